@@ -1,0 +1,5 @@
+//! Flags, file and environment, gathered into one checked value.
+
+mod environment;
+
+pub use environment::Environment;

@@ -1,0 +1,42 @@
+//! What Terraform code sets on a resource, once evaluated.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A place in the code.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+pub struct CodeLocation {
+    #[schema(value_type = String)]
+    pub file: Arc<str>,
+    pub line: u32,
+}
+
+impl fmt::Display for CodeLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// The arguments and nested blocks that a block sets, by name. What is null or left out is absent.
+pub type Body = BTreeMap<String, Argument>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub written: Written,
+    pub at: CodeLocation,
+    pub sensitive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Written {
+    /// A wholly known value, not yet converted to the type that the provider gives the argument.
+    Value(serde_json::Value),
+    /// Nested blocks of one name, static and dynamic together. Never empty.
+    Blocks(Vec<Body>),
+    /// Set to something that could not be evaluated, and why.
+    Unknown(Arc<str>),
+}

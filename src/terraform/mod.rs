@@ -1,0 +1,1 @@
+//! Terraform's side: backends, state and code, read into declared resources.

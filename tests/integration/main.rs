@@ -1,0 +1,1 @@
+//! Tests through the real interfaces. One binary, so that the crate is linked once.
