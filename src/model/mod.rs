@@ -1,4 +1,31 @@
 //! The vocabulary that every other module shares. Nothing here touches the outside world.
 
+mod addresses;
 pub mod code;
+mod finding;
+mod name;
+mod report;
 pub mod text;
+mod traffic;
+mod version;
+
+pub use addresses::{AddressSet, InvalidAddress};
+pub use finding::{Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity};
+pub use name::{InvalidName, ORGANIZATION, ProjectId, ResourceName, ResourceType, relative_link};
+pub use report::{
+    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report, Resource, SourceStatus,
+    SourceType, Standing, StateCoverage, Unevaluated,
+};
+pub use traffic::{InvalidTraffic, Traffic};
+pub use version::{InvalidVersion, Version};
+
+/// Property tests run a fixed, quick sample, so that a failure repeats and nothing is written to disk.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        cases: 256,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0x6b65),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

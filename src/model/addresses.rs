@@ -1,0 +1,182 @@
+//! Sets of IP addresses, so that ranges are compared by what they hold and not by how they are split.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use ipnet::{IpNet, Ipv4Subnets, Ipv6Subnets};
+use rangemap::RangeInclusiveSet;
+
+use super::text::listed;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AddressSet {
+    v4: RangeInclusiveSet<u32>,
+    v6: RangeInclusiveSet<u128>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not an IP address or CIDR range")]
+pub struct InvalidAddress(String);
+
+/// What the internet can send from. The documentation ranges count, since examples stand for real addresses.
+static PUBLIC: LazyLock<AddressSet> = LazyLock::new(|| {
+    let unroutable = [
+        "0.0.0.0/8",
+        "10.0.0.0/8",
+        "100.64.0.0/10",
+        "127.0.0.0/8",
+        "169.254.0.0/16",
+        "172.16.0.0/12",
+        "192.0.0.0/24",
+        "192.168.0.0/16",
+        "198.18.0.0/15",
+        "224.0.0.0/3",
+    ];
+    AddressSet::of_constants(&["0.0.0.0/0", "2000::/3"]).without(&AddressSet::of_constants(&unroutable))
+});
+
+impl AddressSet {
+    /// Each entry is a CIDR range or a bare address.
+    pub fn parse<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> Result<Self, InvalidAddress> {
+        let mut set = Self::default();
+        for entry in entries {
+            let text = entry.as_ref().trim();
+            let range = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+            match range.map_err(|_| InvalidAddress(text.to_owned()))? {
+                IpNet::V4(range) => set.v4.insert(range.network().into()..=range.broadcast().into()),
+                IpNet::V6(range) => set.v6.insert(range.network().into()..=range.broadcast().into()),
+            }
+        }
+        Ok(set)
+    }
+
+    fn of_constants(ranges: &[&str]) -> Self {
+        Self::parse(ranges).expect("constant ranges are valid")
+    }
+
+    /// `0.0.0.0/0`, which is what Google makes of a rule that names no peer.
+    pub fn any_ipv4() -> Self {
+        Self::of_constants(&["0.0.0.0/0"])
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.v4.is_empty() && self.v6.is_empty()
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self { v4: &self.v4 | &other.v4, v6: &self.v6 | &other.v6 }
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self { v4: &self.v4 & &other.v4, v6: &self.v6 & &other.v6 }
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let mut rest = self.clone();
+        other.v4.iter().for_each(|range| rest.v4.remove(range.clone()));
+        other.v6.iter().for_each(|range| rest.v6.remove(range.clone()));
+        rest
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.v4.iter().any(|range| other.v4.overlaps(range)) || self.v6.iter().any(|range| other.v6.overlaps(range))
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        other.without(self).is_empty()
+    }
+
+    pub fn has_public(&self) -> bool {
+        self.overlaps(&PUBLIC)
+    }
+
+    /// Whether it holds every public address of either family.
+    pub fn has_whole_internet(&self) -> bool {
+        let left_out = PUBLIC.without(self);
+        left_out.v4.is_empty() || left_out.v6.is_empty()
+    }
+
+    /// The fewest CIDR ranges that spell the set, in order.
+    pub fn cidrs(&self) -> Vec<String> {
+        let v4 = self.v4.iter().flat_map(|r| Ipv4Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
+        let v6 = self.v6.iter().flat_map(|r| Ipv6Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
+        v4.map(|range| range.to_string()).chain(v6.map(|range| range.to_string())).collect()
+    }
+}
+
+impl FromStr for AddressSet {
+    type Err = InvalidAddress;
+
+    fn from_str(range: &str) -> Result<Self, InvalidAddress> {
+        Self::parse([range])
+    }
+}
+
+/// The first few ranges, for a sentence.
+impl fmt::Display for AddressSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&listed(self.cidrs()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn set(ranges: &[&str]) -> AddressSet {
+        AddressSet::parse(ranges).unwrap()
+    }
+
+    #[test]
+    fn spelling_does_not_matter() {
+        assert_eq!(set(&["10.0.0.128/25", "10.0.0.7/25", " 10.9.9.9"]), set(&["10.9.9.9/32", "10.0.0.0/24"]));
+        assert_eq!(set(&["2001:DB8:0::/32"]).cidrs(), ["2001:db8::/32"]);
+        assert_eq!(set(&["0.0.0.0/1", "128.0.0.0/1", "::/0"]).cidrs(), ["0.0.0.0/0", "::/0"]);
+        assert_eq!(set(&["255.255.255.255"]).cidrs(), ["255.255.255.255/32"]);
+    }
+
+    #[test]
+    fn public_means_routable_from_the_internet() {
+        assert!(!set(&["10.0.0.0/8", "100.64.0.0/10", "240.0.0.0/4", "fd20::/20"]).has_public());
+        assert!(set(&["10.0.0.0/7"]).has_public() && set(&["2600:1900::/28"]).has_public());
+        assert!(set(&["::/0"]).has_whole_internet() && !set(&["0.0.0.0/1"]).has_whole_internet());
+    }
+
+    /// Ranges inside one /24, and the last bytes of the addresses that they hold.
+    fn small_set() -> impl Strategy<Value = (AddressSet, BTreeSet<u8>)> {
+        prop::collection::vec((any::<u8>(), 0u32..7), 0..6).prop_map(|ranges| {
+            let spelt = ranges.iter().map(|(byte, host_bits)| format!("10.0.0.{byte}/{}", 32 - host_bits));
+            let held = (0..=255u8).filter(|n| ranges.iter().any(|(byte, bits)| n >> bits == byte >> bits));
+            (AddressSet::parse(spelt).unwrap(), held.collect())
+        })
+    }
+
+    fn one_by_one<'a>(bytes: impl Iterator<Item = &'a u8>) -> AddressSet {
+        AddressSet::parse(bytes.map(|byte| format!("10.0.0.{byte}"))).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn operations_agree_with_plain_sets((a, in_a) in small_set(), (b, in_b) in small_set()) {
+            prop_assert_eq!(a.union(&b), one_by_one(in_a.union(&in_b)));
+            prop_assert_eq!(a.intersection(&b), one_by_one(in_a.intersection(&in_b)));
+            prop_assert_eq!(a.without(&b), one_by_one(in_a.difference(&in_b)));
+            prop_assert_eq!(a.covers(&b), in_a.is_superset(&in_b));
+            prop_assert_eq!(a.overlaps(&b), !in_a.is_disjoint(&in_b));
+        }
+
+        #[test]
+        fn cidrs_spell_the_same_set(ranges in prop::collection::vec((any::<IpAddr>(), 0u8..=32), 0..6)) {
+            let set = AddressSet::parse(ranges.iter().map(|(address, length)| format!("{address}/{length}"))).unwrap();
+            prop_assert_eq!(AddressSet::parse(set.cidrs()).unwrap(), set);
+        }
+    }
+}

@@ -1,0 +1,279 @@
+//! One difference between what is declared and what is live.
+
+use std::fmt;
+use std::sync::Arc;
+
+use compact_str::{CompactString, format_compact};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use super::ResourceName;
+use super::code::CodeLocation;
+
+/// Declares an enum that is spelt in snake case in JSON, labels, flags and queries alike.
+macro_rules! vocabulary {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[derive(strum::Display, strum::EnumIter, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+        pub enum $name { $($(#[$variant_doc])* $variant,)* }
+    };
+}
+pub(super) use vocabulary;
+
+vocabulary! {
+    /// How much a finding matters, least first.
+    Severity {
+        /// Record: GKE may do this by itself, or it is cosmetic.
+        Info,
+        /// Ticket: someone or something departed from the declaration.
+        Warning,
+        /// Page: something is exposed or gone.
+        Critical,
+    }
+}
+
+vocabulary! {
+    Kind {
+        Changed,
+        /// Declared, not live.
+        Missing,
+        /// Live, not declared.
+        Unmanaged,
+        /// A control-plane rule that does not do its job.
+        Ineffective,
+        /// Two states own one resource.
+        Conflict,
+    }
+}
+
+vocabulary! {
+    /// The topic of a finding, for routing alerts.
+    Check {
+        MasterVersion,
+        GlobalAccess,
+        /// Authorized networks, private nodes and the control plane's endpoints.
+        ControlPlaneAccess,
+        FirewallRanges,
+        /// Everything else about a firewall or policy rule.
+        FirewallRule,
+        /// A rule that should let the control plane reach its nodes.
+        ControlPlaneRule,
+        Security,
+        Networking,
+        /// Release channel, maintenance, pool versions and how nodes are upgraded.
+        Upgrades,
+        /// Pool sizes, autoscaling and where nodes run.
+        Capacity,
+        NodeConfig,
+        Observability,
+        /// Add-ons and optional features.
+        Features,
+        /// Labels and descriptions.
+        Metadata,
+        /// Missing, unmanaged and doubly owned resources.
+        Inventory,
+    }
+}
+
+vocabulary! {
+    /// Where a declared value comes from, weakest first.
+    DeclaredBy {
+        State,
+        Code,
+        Expectation,
+    }
+}
+
+vocabulary! {
+    /// How a finding came to an end.
+    Ending {
+        /// Live moved back.
+        Reverted,
+        /// The code or an expectation moved.
+        Adopted,
+        /// Only the state moved to match: nobody fixed anything.
+        Absorbed,
+        Ignored,
+        /// Its state or project is no longer watched.
+        OutOfScope,
+    }
+}
+
+/// Twelve hex digits that stay the same for as long as the finding is about the same thing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[schema(value_type = String, example = "5be1c0de7a41")]
+pub struct FindingId(CompactString);
+
+impl FindingId {
+    pub fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>) -> Self {
+        let digest = Sha256::digest([resource.as_str(), kind.into(), attribute.unwrap_or_default()].join("\0"));
+        let leading = digest[..6].iter().fold(0u64, |number, byte| number << 8 | u64::from(*byte));
+        Self(format_compact!("{leading:012x}"))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// One difference between what is declared and what is live.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub id: FindingId,
+    pub kind: Kind,
+    pub check: Check,
+    pub severity: Severity,
+    /// Google's name for the resource.
+    #[schema(value_type = String)]
+    pub resource: ResourceName,
+    /// The Terraform type of the resource.
+    #[schema(value_type = String)]
+    pub resource_type: CompactString,
+    /// The Terraform address that declares it.
+    #[schema(value_type = Option<String>)]
+    pub address: Option<Arc<str>>,
+    /// The state that declares it.
+    #[schema(value_type = Option<String>)]
+    pub state: Option<Arc<str>>,
+    /// Where the code declares it.
+    pub code: Option<CodeLocation>,
+    /// The Terraform path, without indexes or map keys.
+    #[schema(value_type = Option<String>)]
+    pub attribute: Option<CompactString>,
+    /// The attribute's declared value; for a missing rule, all of its attributes.
+    #[schema(value_type = Value)]
+    pub declared: Json,
+    /// The attribute's live value; for an unmanaged rule, all of its attributes.
+    #[schema(value_type = Value)]
+    pub live: Json,
+    pub declared_by: Option<DeclaredBy>,
+    pub summary: String,
+    /// The addresses, ports, members or keys that live has and the declaration lacks.
+    pub gained: Vec<String>,
+    /// Those that the declaration has and live lacks.
+    pub lost: Vec<String>,
+    /// The cluster that an ineffective or exposing rule bears on.
+    #[schema(value_type = Option<String>)]
+    pub cluster: Option<ResourceName>,
+    /// State equals live, so `terraform plan` may be showing nothing.
+    pub state_agrees: bool,
+    /// Terraform can change this attribute only by destroying and recreating the resource.
+    pub forces_replacement: bool,
+    /// The values are secret, so `declared` and `live` leave them out.
+    pub redacted: bool,
+    pub remedy: Remedy,
+    /// Who made the change. Null until the daemon has asked the audit log.
+    pub author: Option<Attribution>,
+    /// Why the finding is in the report's `ignored` list.
+    pub ignored_because: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub first_seen: Timestamp,
+    /// The daemon watched this begin as a live change, so a state that later agrees does not soften it.
+    pub witnessed: bool,
+    /// It could not be checked again; this is the last that was known.
+    pub stale: bool,
+    /// An apply or a GKE operation is under way, and may be about to settle it.
+    pub settling: bool,
+}
+
+impl Finding {
+    /// A warning about the inventory with nothing but its identity, for the caller to fill in.
+    pub fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>, first_seen: Timestamp) -> Self {
+        Self {
+            id: FindingId::new(resource, kind, attribute),
+            kind,
+            check: Check::Inventory,
+            severity: Severity::Warning,
+            resource: resource.clone(),
+            resource_type: CompactString::const_new(resource.terraform_type()),
+            address: None,
+            state: None,
+            code: None,
+            attribute: attribute.map(Into::into),
+            declared: Json::Null,
+            live: Json::Null,
+            declared_by: None,
+            summary: String::new(),
+            gained: Vec::new(),
+            lost: Vec::new(),
+            cluster: None,
+            state_agrees: false,
+            forces_replacement: false,
+            redacted: false,
+            remedy: Remedy::default(),
+            author: None,
+            ignored_because: None,
+            first_seen,
+            witnessed: false,
+            stale: false,
+            settling: false,
+        }
+    }
+
+    /// The order of every list of findings: worst first, then by resource.
+    pub fn rank(&self) -> impl Ord + '_ {
+        (std::cmp::Reverse(self.severity), &self.resource, self.kind, &self.attribute)
+    }
+}
+
+/// What to do about a finding, both ways.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Remedy {
+    /// How to keep the change.
+    pub adopt: Option<Fix>,
+    /// How to undo it.
+    pub revert: Option<Fix>,
+    /// What to know before doing either.
+    pub warning: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fix {
+    pub advice: String,
+    /// Terraform code or a shell command, ready to copy.
+    pub snippet: Option<String>,
+}
+
+/// What the audit log says about a finding.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Attribution {
+    Found(Author),
+    Unknown { reason: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Author {
+    pub principal: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// Judged from the user agent, which the caller chooses: a hint, not proof.
+    pub tool: String,
+    pub method: String,
+    pub user_agent: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_id_is_the_start_of_a_sha256() {
+        let rule = ResourceName::firewall("acme", "allow-ssh").unwrap();
+        // printf 'projects/acme/global/firewalls/allow-ssh\0changed\0source_ranges' | sha256sum
+        assert_eq!(FindingId::new(&rule, Kind::Changed, Some("source_ranges")).as_str(), "df85c88f8db3");
+    }
+}

@@ -1,0 +1,207 @@
+//! The one immutable value that the exit code, table, JSON, metrics and pages all render.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use jiff::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::code::CodeLocation;
+use super::finding::vocabulary;
+use super::{Finding, ProjectId, ResourceName};
+
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Report {
+    /// When the latest project was scanned.
+    #[schema(value_type = String, format = DateTime)]
+    pub scanned_at: Timestamp,
+    /// Everything declared was read. Only then does an empty list of findings mean clean.
+    pub complete: bool,
+    /// Every source has been tried at least once.
+    pub ready: bool,
+    /// Worst first.
+    pub findings: Vec<Arc<Finding>>,
+    /// What an ignore rule or `lifecycle.ignore_changes` set aside.
+    pub ignored: Vec<Arc<Finding>>,
+    pub notices: Vec<Notice>,
+    pub gaps: Vec<Gap>,
+    pub coverage: Coverage,
+    pub sources: Vec<SourceStatus>,
+    /// In order of project.
+    #[serde(skip)]
+    pub inventory: Vec<Arc<Inventory>>,
+    #[serde(skip)]
+    pub health: Health,
+}
+
+/// Something declared that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Gap {
+    pub scope: String,
+    pub reason: String,
+    pub fix: String,
+    #[schema(value_type = Option<String>)]
+    pub project: Option<ProjectId>,
+}
+
+vocabulary! {
+    NoticeKind {
+        /// An API failed where nothing of its kind is declared.
+        ApiUnavailable,
+        /// An attribute or resource type that is not compared.
+        NotChecked,
+        /// Code that could not be evaluated, so that state stands in for it.
+        Unevaluated,
+        /// An ignore rule or an expectation that matches nothing, or has expired.
+        UnusedRule,
+        /// The configuration could not be reloaded.
+        Configuration,
+        AuditLog,
+        History,
+    }
+}
+
+/// Something worth knowing that changes neither `complete` nor the exit code.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub scope: String,
+    pub message: String,
+}
+
+/// How much was compared.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Coverage {
+    pub projects: usize,
+    /// Declared resources that were compared with live, by Terraform type.
+    #[schema(value_type = BTreeMap<String, usize>)]
+    pub resources: BTreeMap<&'static str, usize>,
+    /// Attributes whose declared value came from code.
+    pub attributes_from_code: usize,
+    pub states: Vec<Arc<StateCoverage>>,
+}
+
+vocabulary! {
+    /// What a state's resources are judged against.
+    Basis {
+        State,
+        Code,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct StateCoverage {
+    #[schema(value_type = String)]
+    pub state: Arc<str>,
+    pub judged_from: Basis,
+    pub resources: usize,
+    pub attributes_from_code: usize,
+    pub unevaluated: Vec<Unevaluated>,
+}
+
+/// A piece of code whose value is unknown, so that state stands in for it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+pub struct Unevaluated {
+    pub address: String,
+    pub attribute: Option<String>,
+    pub at: CodeLocation,
+    #[schema(value_type = String)]
+    pub reason: Arc<str>,
+}
+
+vocabulary! {
+    SourceType {
+        State,
+        Code,
+        Api,
+    }
+}
+
+/// Whether something that a scan must read could be read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct SourceStatus {
+    pub source_type: SourceType,
+    /// Set for an API.
+    #[schema(value_type = Option<String>)]
+    pub project: Option<ProjectId>,
+    /// A state's URL without credentials or query, a code folder, or an API's name.
+    #[schema(value_type = String)]
+    pub source: Arc<str>,
+    pub up: bool,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_success: Option<Timestamp>,
+}
+
+/// One project's resources, in order of name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inventory {
+    pub project: ProjectId,
+    pub resources: Vec<Resource>,
+}
+
+vocabulary! {
+    Standing {
+        /// Declared and live, and compared.
+        Managed,
+        Missing,
+        Unmanaged,
+        /// Made by GKE for a live cluster.
+        GkeManaged,
+        /// It could not be read, or is not compared.
+        Unknown,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Resource {
+    #[schema(value_type = String)]
+    pub name: ResourceName,
+    #[schema(value_type = String)]
+    pub resource_type: &'static str,
+    pub standing: Standing,
+    #[schema(value_type = Option<String>)]
+    pub address: Option<Arc<str>>,
+    #[schema(value_type = Option<String>)]
+    pub state: Option<Arc<str>>,
+    /// Set for a live cluster.
+    pub cluster: Option<Box<ClusterInfo>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct ClusterInfo {
+    #[schema(value_type = String)]
+    pub master_version: CompactString,
+    #[schema(value_type = Option<String>)]
+    pub declared_version: Option<CompactString>,
+    /// `UNSPECIFIED` when the cluster is on no channel.
+    #[schema(value_type = String)]
+    pub release_channel: CompactString,
+}
+
+/// How the scanner itself is doing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Health {
+    /// The time between polls of one project, against which staleness is measured.
+    pub interval_seconds: f64,
+    /// The longest that any project's latest scan took.
+    pub scan_duration_seconds: f64,
+    /// Project scans finished since the start.
+    pub scans: u64,
+    /// States parsed since the start. It stands still while nothing changes.
+    pub states_parsed: u64,
+    pub api_calls: Vec<ApiCalls>,
+    /// The latest reload was refused, and the configuration before it is still in use.
+    pub reload_failed: bool,
+    pub history_failed: bool,
+    /// Where people reach the pages, for links in alerts.
+    pub external_url: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApiCalls {
+    pub api: &'static str,
+    pub requests: u64,
+    pub failures: u64,
+}

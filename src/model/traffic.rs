@@ -1,0 +1,169 @@
+//! Sets of protocols and ports, so that firewall rules are compared by what they match.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use rangemap::RangeInclusiveSet;
+
+use super::text::listed;
+
+/// Each protocol takes 65,536 consecutive points of one number line, one for each port.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Traffic(RangeInclusiveSet<u32>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidTraffic {
+    #[error("{0:?} is not a protocol: use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255")]
+    Protocol(String),
+    #[error("{0:?} is not a port or a range of ports such as 8000-8080")]
+    Ports(String),
+}
+
+/// Sources disagree on whether `ipip` is 4 or 94, so it gets a number of its own and equals neither.
+const IPIP: u32 = 256;
+const NAMED: [(&str, u32); 7] =
+    [("icmp", 1), ("tcp", 6), ("udp", 17), ("esp", 50), ("ah", 51), ("sctp", 132), ("ipip", IPIP)];
+const LAST_PORT: u32 = u16::MAX as u32;
+const EVERYTHING: RangeInclusive<u32> = 0..=point(IPIP, LAST_PORT);
+
+const fn point(protocol: u32, port: u32) -> u32 {
+    protocol << 16 | port
+}
+
+impl Traffic {
+    /// Adds one `allow` or `deny` entry. No ports means every port.
+    pub fn add<T: AsRef<str>>(&mut self, protocol: &str, ports: &[T]) -> Result<(), InvalidTraffic> {
+        let protocol = protocol.trim();
+        if protocol.eq_ignore_ascii_case("all") {
+            self.0.insert(EVERYTHING);
+            return Ok(());
+        }
+        let named = NAMED.iter().find(|(name, _)| protocol.eq_ignore_ascii_case(name)).map(|(_, number)| *number);
+        let number = named.or_else(|| protocol.parse::<u8>().ok().map(u32::from));
+        let number = number.ok_or_else(|| InvalidTraffic::Protocol(protocol.to_owned()))?;
+        if ports.is_empty() {
+            self.0.insert(point(number, 0)..=point(number, LAST_PORT));
+        }
+        for text in ports.iter().map(AsRef::as_ref) {
+            let (first, last) = text.split_once('-').unwrap_or((text, text));
+            match (first.trim().parse::<u16>(), last.trim().parse::<u16>()) {
+                (Ok(first), Ok(last)) if first <= last => {
+                    self.0.insert(point(number, first.into())..=point(number, last.into()));
+                }
+                _ => return Err(InvalidTraffic::Ports(text.to_owned())),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        Self(&self.0 & &other.0)
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let mut rest = self.0.clone();
+        other.0.iter().for_each(|range| rest.remove(range.clone()));
+        Self(rest)
+    }
+
+    /// The set as gcloud spells it: `all`, or entries such as `icmp`, `tcp:22` and `udp:8000-8080`.
+    pub fn entries(&self) -> Vec<String> {
+        if self.0.first() == Some(&EVERYTHING) {
+            return vec!["all".to_owned()];
+        }
+        let mut entries = Vec::new();
+        for range in self.0.iter() {
+            for protocol in range.start() >> 16..=range.end() >> 16 {
+                let first = point(protocol, 0).max(*range.start()) & LAST_PORT;
+                let last = point(protocol, LAST_PORT).min(*range.end()) & LAST_PORT;
+                let named = NAMED.iter().find(|(_, number)| *number == protocol);
+                let name = named.map_or_else(|| protocol.to_string(), |(name, _)| (*name).to_owned());
+                entries.push(match (first, last) {
+                    (0, LAST_PORT) => name,
+                    _ if first == last => format!("{name}:{first}"),
+                    _ => format!("{name}:{first}-{last}"),
+                });
+            }
+        }
+        entries
+    }
+
+    /// What this set has beyond `other`, in few entries: `all` less a port would take hundreds.
+    pub fn entries_beyond(&self, other: &Self) -> Vec<String> {
+        let beyond = self.without(other);
+        if !beyond.is_empty() && !other.is_empty() && self.0.first() == Some(&EVERYTHING) {
+            return vec![format!("everything but {other}")];
+        }
+        beyond.entries()
+    }
+}
+
+/// The first few entries, for a sentence.
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.entries() {
+            entries if entries == ["all"] => f.write_str("every port"),
+            entries => f.write_str(&listed(entries)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn traffic<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> Traffic {
+        let mut set = Traffic::default();
+        for entry in entries {
+            let parts: Vec<&str> = entry.as_ref().split(':').collect();
+            set.add(parts[0], &parts[1..]).unwrap();
+        }
+        set
+    }
+
+    #[test]
+    fn spelling_does_not_matter() {
+        assert_eq!(traffic(["TCP:23", "tcp:22"]), traffic(["6:22-23"]));
+        assert_eq!(traffic(["udp:0-65535", "ah", "50"]).entries(), ["udp", "esp", "ah"]);
+        assert_eq!(traffic(["tcp:22", "all"]).entries(), ["all"]);
+        assert_eq!(traffic(["all"]).entries_beyond(&traffic(["tcp:22"])), ["everything but tcp:22"]);
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for (protocol, ports) in [("tpc", "22"), ("256", "22"), ("tcp", "65536"), ("tcp", "9-8"), ("tcp", "")] {
+            assert!(Traffic::default().add(protocol, &[ports]).is_err(), "{protocol}:{ports}");
+        }
+    }
+
+    /// Port ranges at both ends of two neighbouring protocols, and each single port that they hold.
+    fn small_set() -> impl Strategy<Value = (Traffic, BTreeSet<String>)> {
+        let range = (6u8..8, prop_oneof![0u16..12, 65_520u16..=65_535], 0u16..8);
+        prop::collection::vec(range, 0..6).prop_map(|ranges| {
+            let ranges = ranges.iter().map(|&(protocol, first, more)| (protocol, first, first.saturating_add(more)));
+            let spelt = ranges.clone().map(|(protocol, first, last)| format!("{protocol}:{first}-{last}"));
+            let held =
+                ranges.flat_map(|(protocol, first, last)| (first..=last).map(move |n| format!("{protocol}:{n}")));
+            (traffic(spelt), held.collect())
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn operations_agree_with_plain_sets((a, in_a) in small_set(), (b, in_b) in small_set()) {
+            prop_assert_eq!(a.intersection(&b), traffic(in_a.intersection(&in_b)));
+            prop_assert_eq!(a.without(&b), traffic(in_a.difference(&in_b)));
+            prop_assert_eq!(traffic(a.entries()), a);
+        }
+    }
+}
