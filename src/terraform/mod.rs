@@ -1,1 +1,3 @@
 //! Terraform's side: backends, state and code, read into declared resources.
+
+pub mod state;

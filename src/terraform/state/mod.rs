@@ -1,0 +1,210 @@
+//! A state document, indexed but not parsed: each instance's attributes stay raw until someone asks.
+
+mod format4;
+mod shown;
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+
+/// Why a document is not a state that can be read. No variant quotes the document, which holds secrets.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StateError {
+    #[error("the file is empty")]
+    Empty,
+    #[error("the JSON stops short at line {line}")]
+    Truncated { line: usize },
+    #[error("this is not valid JSON at line {line}, column {column}")]
+    NotJson { line: usize, column: usize },
+    #[error("this is not laid out as a Terraform state at line {line}, column {column}")]
+    Malformed { line: usize, column: usize },
+    #[error("this JSON is not a Terraform state")]
+    NotAState,
+    #[error("this is state format {0}, from Terraform 0.11 or earlier")]
+    OldFormat(u64),
+    #[error("this is state format {0}, and only format 4 is known")]
+    NewFormat(u64),
+    #[error("the state is encrypted by OpenTofu")]
+    Encrypted,
+    #[error("this is a plan file, not a state")]
+    Plan,
+    #[error("this holds a backend's settings, not a state")]
+    BackendSettings,
+}
+
+impl StateError {
+    pub fn fix(&self) -> &'static str {
+        match self {
+            Self::Empty => "If the state has moved to another backend, delete this file; otherwise restore it.",
+            Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
+                "Fetch it again with `terraform state pull`, or restore it from the backend's history."
+            }
+            Self::NotAState | Self::Plan | Self::BackendSettings => {
+                "Give the state itself: its backend's URL, or the output of `terraform state pull`."
+            }
+            Self::OldFormat(_) => {
+                "Run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4."
+            }
+            Self::NewFormat(_) => "Give the output of `terraform show -json` instead, or upgrade gke-drift.",
+            Self::Encrypted => "Let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`.",
+        }
+    }
+}
+
+impl From<serde_json::Error> for StateError {
+    fn from(error: serde_json::Error) -> Self {
+        let (line, column) = (error.line(), error.column());
+        match error.classify() {
+            Category::Eof => Self::Truncated { line },
+            Category::Data => Self::Malformed { line, column },
+            Category::Syntax | Category::Io => Self::NotJson { line, column },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Managed,
+    /// A lookup, which owns nothing.
+    Data,
+}
+
+/// An instance's `count` index or `for_each` key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(untagged)]
+pub enum Key {
+    Index(u64),
+    Name(String),
+}
+
+/// As it ends an address: `[0]` or `["blue"]`.
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index(index) => write!(f, "[{index}]"),
+            Self::Name(name) => {
+                write!(f, "[{}]", serde_json::Value::from(name.replace("${", "$${").replace("%{", "%%{")))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Current,
+    /// To be replaced at the next apply; its attributes may be incomplete.
+    Tainted,
+    /// The old object of a create-before-destroy.
+    Deposed,
+}
+
+#[derive(Debug)]
+pub struct Instance<'a> {
+    /// Such as `module.env["a"].module.gke`; empty at the root.
+    pub module: Cow<'a, str>,
+    pub mode: Mode,
+    pub resource_type: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub key: Option<Key>,
+    pub status: Status,
+    /// Absent when the instance is still in the flat form of Terraform 0.11.
+    pub attributes: Option<&'a RawValue>,
+    /// The paths marked sensitive: attribute names and map keys, without list indexes.
+    pub sensitive: Vec<Vec<String>>,
+}
+
+impl Instance<'_> {
+    pub fn address(&self) -> String {
+        let address = resource_address(&self.module, self.mode, &self.resource_type, &self.name);
+        match &self.key {
+            Some(key) => format!("{address}{key}"),
+            None => address,
+        }
+    }
+}
+
+fn resource_address(module: &str, mode: Mode, resource_type: &str, name: &str) -> String {
+    let dot = if module.is_empty() { "" } else { "." };
+    [module, dot, if mode == Mode::Data { "data." } else { "" }, resource_type, ".", name].concat()
+}
+
+/// State format 4, or the output of `terraform show -json`.
+#[derive(Debug, Default)]
+pub struct Document<'a> {
+    instances: Vec<Instance<'a>>,
+    /// Built at the first lookup, which only code makes.
+    by_resource: OnceLock<HashMap<String, Vec<usize>>>,
+}
+
+/// The top-level keys that tell the kinds of document apart.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    version: Option<u64>,
+    #[serde(borrow)]
+    resources: Option<Vec<format4::Resource<'a>>>,
+    format_version: Option<IgnoredAny>,
+    #[serde(borrow)]
+    values: Option<shown::Values<'a>>,
+    planned_values: Option<IgnoredAny>,
+    encrypted_data: Option<IgnoredAny>,
+    backend: Option<IgnoredAny>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, StateError> {
+        if text.trim_start().is_empty() {
+            return Err(StateError::Empty);
+        }
+        // A saved plan is a zip archive.
+        if text.starts_with("PK\x03\x04") {
+            return Err(StateError::Plan);
+        }
+        let instances = match serde_json::from_str(text)? {
+            Envelope { encrypted_data: Some(_), .. } => return Err(StateError::Encrypted),
+            Envelope { planned_values: Some(_), .. } => return Err(StateError::Plan),
+            Envelope { backend: Some(_), .. } => return Err(StateError::BackendSettings),
+            Envelope { version: Some(format @ ..4), .. } => return Err(StateError::OldFormat(format)),
+            Envelope { version: Some(format @ 5..), .. } => return Err(StateError::NewFormat(format)),
+            Envelope { version: Some(4), resources: Some(resources), .. } => format4::instances(resources),
+            Envelope { format_version: Some(_), values, .. } => values.map(shown::instances).unwrap_or_default(),
+            Envelope { .. } => return Err(StateError::NotAState),
+        };
+        Ok(Self { instances, by_resource: OnceLock::new() })
+    }
+
+    pub fn instances(&self) -> &[Instance<'a>] {
+        &self.instances
+    }
+
+    /// The instances of one resource or data source, deposed objects aside.
+    pub fn instances_of(
+        &self,
+        module: &str,
+        mode: Mode,
+        resource_type: &str,
+        name: &str,
+    ) -> impl Iterator<Item = &Instance<'a>> + use<'_, 'a> {
+        let index = self.by_resource.get_or_init(|| {
+            let mut index: HashMap<String, Vec<usize>> = HashMap::new();
+            for (position, it) in self.instances.iter().enumerate().filter(|(_, it)| it.status != Status::Deposed) {
+                index
+                    .entry(resource_address(&it.module, it.mode, &it.resource_type, &it.name))
+                    .or_default()
+                    .push(position);
+            }
+            index
+        });
+        let positions = index.get(&resource_address(module, mode, resource_type, name));
+        positions.into_iter().flatten().map(|position| &self.instances[*position])
+    }
+}
+
+#[cfg(test)]
+mod tests;
