@@ -3,5 +3,7 @@
 //! `ARCHITECTURE.md` maps the modules and the order in which they may import each other.
 
 pub mod config;
+pub mod history;
 pub mod model;
 pub mod terraform;
+pub mod web;

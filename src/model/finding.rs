@@ -25,7 +25,7 @@ macro_rules! vocabulary {
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
     };
 }
-pub(super) use vocabulary;
+pub(crate) use vocabulary;
 
 vocabulary! {
     /// How much a finding matters, least first.

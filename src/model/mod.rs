@@ -10,6 +10,7 @@ mod traffic;
 mod version;
 
 pub use addresses::{AddressSet, InvalidAddress};
+pub(crate) use finding::vocabulary;
 pub use finding::{Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity};
 pub use name::{InvalidName, ORGANIZATION, ProjectId, ResourceName, ResourceType, relative_link};
 pub use report::{

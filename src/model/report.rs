@@ -197,6 +197,8 @@ pub struct Health {
     pub history_failed: bool,
     /// Where people reach the pages, for links in alerts.
     pub external_url: Option<String>,
+    /// Which shard this is, and of how many.
+    pub shard: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
