@@ -1,5 +1,86 @@
 //! Flags, file and environment, gathered into one checked value.
 
 mod environment;
+mod file;
+mod flags;
+mod load;
+mod problems;
+mod reader;
+mod server;
+#[cfg(test)]
+mod tests;
+mod values;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 pub use environment::Environment;
+pub use file::read_text;
+pub use flags::{DaemonFlags, Inputs};
+pub use load::{Discover, Loader, Purpose};
+pub use problems::Problems;
+pub use server::{DEFAULT_LISTEN, Server};
+pub use values::{Shard, listen as parse_listen};
+
+use crate::model::ProjectId;
+
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
+
+/// Everything that a command was told. [`Loader`] makes one from flags and the file.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub stacks: Vec<Stack>,
+    /// A module's `source`, and the folder that holds a copy of it.
+    pub module_checkouts: BTreeMap<String, PathBuf>,
+    /// Projects asked for by name, besides those that the states mention. Sorted, without repeats.
+    pub projects: Vec<ProjectId>,
+    /// `folders/NUMBER` and `organizations/NUMBER`, whose projects are all scanned. Sorted, without repeats.
+    pub parents: Vec<String>,
+    pub shard: Option<Shard>,
+    /// Where people reach the pages, without a closing slash.
+    pub external_url: Option<String>,
+    /// The time between polls of one project.
+    pub interval: Duration,
+    /// Whether the daemon asks the audit log who made each change.
+    pub audit_log: bool,
+    pub environment: Environment,
+    /// Whether `TF_VAR_` variables count. They belong to the shell that runs Terraform, which a daemon is not in.
+    pub tf_var_environment: bool,
+    pub server: Server,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            stacks: Vec::new(),
+            module_checkouts: BTreeMap::new(),
+            projects: Vec::new(),
+            parents: Vec::new(),
+            shard: None,
+            external_url: None,
+            interval: DEFAULT_INTERVAL,
+            audit_log: true,
+            environment: Environment::default(),
+            tf_var_environment: false,
+            server: Server::default(),
+        }
+    }
+}
+
+/// A source of states, and the code that wrote them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stack {
+    /// A file, folder, glob or URL as it was written, or `-` for standard input. A URL may hold credentials.
+    pub state: String,
+    /// Where a relative `state` starts. Empty for the working directory.
+    pub base_dir: PathBuf,
+    /// Already joined to `base_dir`.
+    pub code: Option<PathBuf>,
+    /// Paths already joined to `base_dir`, in which `{workspace}` and `{path}` are yet to be filled in.
+    pub var_files: Vec<String>,
+    pub vars: BTreeMap<String, serde_json::Value>,
+    /// Overrides the workspace found in each state's name.
+    pub workspace: Option<String>,
+}

@@ -1,0 +1,96 @@
+//! The configuration file.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::reader::Reader;
+use super::yaml::{self, Node};
+use super::{Problems, Shard, Stack, values};
+use crate::model::{ProjectId, text};
+
+const MAX_BYTES: u64 = 4 << 20;
+
+/// What the file says, with its paths joined to its folder.
+#[derive(Default)]
+pub struct Settings {
+    pub stacks: Vec<Stack>,
+    pub module_checkouts: BTreeMap<String, PathBuf>,
+    pub projects: Vec<ProjectId>,
+    pub parents: Vec<String>,
+    pub external_url: Option<String>,
+    pub interval: Option<Duration>,
+    pub audit_log: Option<bool>,
+    pub listen: Option<SocketAddr>,
+    pub data_dir: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
+    pub authenticated_by_proxy: Option<bool>,
+}
+
+/// The text of a configuration or token file.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("it is over {} MiB; is this the right file?", MAX_BYTES >> 20)));
+    }
+    Ok(text::decode(&bytes).into_owned())
+}
+
+pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Option<Settings> {
+    let text = read_text(file).map_err(|cause| format!("cannot read the configuration: {cause}"));
+    let text = problems.check(file.display(), text)?;
+    let mut reader = Reader { file, problems };
+    match yaml::parse(&text).map_err(|invalid| reader.fail(invalid.line, invalid.message)).ok()? {
+        // The folder is not resolved through links: a ConfigMap's real folder changes with every update.
+        Some(root) => settings(&mut reader, &root, file.parent().unwrap_or(file), shard),
+        None => Some(Settings::default()),
+    }
+}
+
+fn settings(reader: &mut Reader, root: &Node, folder: &Path, shard: Option<Shard>) -> Option<Settings> {
+    #[rustfmt::skip]
+    let [
+        stacks, module_checkouts, projects, parents,
+        external_url, interval, audit_log, listen, data_dir, token_file, authenticated_by_proxy,
+    ] = reader.fields(root, [
+        "stacks", "module_checkouts", "projects", "parents",
+        "external_url", "interval", "audit_log", "listen", "data_dir", "token_file", "authenticated_by_proxy",
+    ])?;
+    Some(Settings {
+        stacks: stacks.items().iter().filter_map(|node| stack(reader, node, folder)).collect(),
+        module_checkouts: (reader.entries(module_checkouts).iter())
+            .filter_map(|entry| Some((entry.key.to_string(), folder.join(reader.text(module_checkouts.entry(entry))?))))
+            .collect(),
+        projects: reader.each_parsed(projects, values::project),
+        parents: reader.each_parsed(parents, values::parent),
+        external_url: reader.parsed(external_url, |text| values::external_url(text, shard)),
+        interval: reader.parsed(interval, values::interval),
+        audit_log: reader.parsed(audit_log, values::boolean),
+        listen: reader.parsed(listen, values::listen),
+        data_dir: reader.text(data_dir).map(|path| folder.join(path)),
+        token_file: reader.text(token_file).map(|path| folder.join(path)),
+        authenticated_by_proxy: reader.parsed(authenticated_by_proxy, values::boolean),
+    })
+}
+
+fn stack(reader: &mut Reader, node: &Node, folder: &Path) -> Option<Stack> {
+    let [state, code, var_files, vars, workspace] =
+        reader.fields(node, ["state", "code", "var_files", "vars", "workspace"])?;
+    let state = reader.required(state, "names a state file, folder, glob or URL");
+    if var_files.node.or(vars.node).is_some() {
+        reader.required(code, "names the Terraform code that the variables are for");
+    }
+    let var_files = reader.each_parsed(var_files, values::var_file);
+    Some(Stack {
+        base_dir: folder.to_owned(),
+        code: reader.text(code).map(|path| folder.join(path)),
+        var_files: var_files.iter().map(|template| folder.join(template).to_string_lossy().into_owned()).collect(),
+        vars: reader.entries(vars).iter().map(|entry| (entry.key.to_string(), entry.node.to_json())).collect(),
+        workspace: reader.text(workspace),
+        state: reader.text(state)?,
+    })
+}

@@ -1,0 +1,59 @@
+//! The settings that can be given on the command line.
+//!
+//! Values stay text here and are checked together with the file's, so that one run lists every mistake.
+
+use std::path::PathBuf;
+
+/// What to compare.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Inputs")]
+pub struct Inputs {
+    /// YAML file with stacks, expectations and ignore rules
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A state: a file, folder, glob, URL such as gs://bucket/prefix/, or - for standard input [repeatable]
+    #[arg(long, value_name = "SOURCE")]
+    pub state: Vec<String>,
+    /// The Terraform root that wrote the states; without --state, its backend is read
+    #[arg(long, value_name = "DIR")]
+    pub code: Option<PathBuf>,
+    /// As Terraform's -var-file; {workspace} and {path} are filled in for each state [repeatable]
+    #[arg(long, value_name = "FILE")]
+    pub var_file: Vec<String>,
+    /// The workspace that the states belong to, where their names do not say
+    #[arg(long, value_name = "NAME")]
+    pub workspace: Option<String>,
+    /// Also scan this project, though no state mentions it [repeatable]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub project: Vec<String>,
+    /// Also scan every project under folders/NUMBER or organizations/NUMBER [repeatable]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub parent: Vec<String>,
+    /// Report only shard I of N, counted from zero
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<String>,
+}
+
+/// How the daemon runs. Each flag overrides the file's key of the same name.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Daemon")]
+pub struct DaemonFlags {
+    /// Where to serve metrics, pages and the API [default: 127.0.0.1:9843]
+    #[arg(long, value_name = "ADDRESS")]
+    pub listen: Option<String>,
+    /// Time between polls of each project [default: 60s]
+    #[arg(long, value_name = "DURATION")]
+    pub interval: Option<String>,
+    /// Where history is kept [default: ~/.local/state/gke-drift]
+    #[arg(long, value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// File with the token that the pages and the API ask for
+    #[arg(long, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// Ask for no token off loopback, because a proxy in front authenticates every request
+    #[arg(long)]
+    pub authenticated_by_proxy: bool,
+    /// Do not ask the audit log who made each change
+    #[arg(long)]
+    pub no_audit_log: bool,
+}

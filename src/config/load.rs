@@ -1,0 +1,138 @@
+//! Lays the flags over the file, and checks what only the two together can show.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::file::{self, Settings};
+use super::{Config, DEFAULT_INTERVAL, DaemonFlags, Environment, Inputs, Problems, Server, Shard, Stack, values};
+
+const STANDARD_INPUT: &str = "-";
+
+/// The state and workspace of the Terraform root in a folder, or `None` if the folder is no root.
+pub type Discover = fn(&Path, &Environment) -> Result<Option<Stack>, String>;
+
+#[derive(Clone, Debug)]
+pub enum Purpose {
+    /// The file's daemon settings are checked for spelling but not used, so its token file need not be here.
+    Check,
+    Serve(DaemonFlags),
+    Doctor(DaemonFlags),
+}
+
+/// Makes a [`Config`], and makes it afresh at each reload.
+#[derive(Clone, Debug)]
+pub struct Loader {
+    pub inputs: Inputs,
+    pub purpose: Purpose,
+    pub environment: Environment,
+    pub discover: Discover,
+}
+
+impl Loader {
+    pub fn load(&self) -> Result<Config, Problems> {
+        let mut problems = Problems::default();
+        let shard = self.inputs.shard.as_deref().and_then(|text| problems.check("--shard", values::shard(text)));
+        let file = self.inputs.config.as_deref().and_then(|path| file::read(path, shard, &mut problems));
+        let config = self.merge(file.unwrap_or_default(), shard, &mut problems);
+        if problems.is_empty() { Ok(config) } else { Err(problems) }
+    }
+
+    /// Loads again, unless the file is a pipe, which would now read as an empty configuration.
+    pub fn reload(&self) -> Result<Config, Problems> {
+        let Some(pipe) = self.inputs.config.as_deref().filter(|path| path.exists() && !path.is_file()) else {
+            return self.load();
+        };
+        let mut problems = Problems::default();
+        problems.add(pipe.display(), "this is no regular file, so it cannot be read again; restart instead");
+        Err(problems)
+    }
+
+    fn merge(&self, mut file: Settings, shard: Option<Shard>, problems: &mut Problems) -> Config {
+        let Self { inputs, purpose, environment, .. } = self;
+        let stacks = self.stacks(std::mem::take(&mut file.stacks), problems);
+        let daemon = match purpose {
+            Purpose::Check => None,
+            Purpose::Serve(flags) | Purpose::Doctor(flags) => Some(flags),
+        };
+        let server = daemon.map(|flags| Server::gather(flags, &file, environment, shard, problems));
+        let interval =
+            daemon.and_then(|flags| problems.check("--interval", values::interval(flags.interval.as_ref()?)));
+        Config {
+            stacks,
+            module_checkouts: file.module_checkouts,
+            projects: union(file.projects, "--project", &inputs.project, values::project, problems),
+            parents: union(file.parents, "--parent", &inputs.parent, values::parent, problems),
+            shard,
+            external_url: file.external_url,
+            interval: interval.or(file.interval).unwrap_or(DEFAULT_INTERVAL),
+            audit_log: file.audit_log != Some(false) && daemon.is_some_and(|flags| !flags.no_audit_log),
+            environment: environment.clone(),
+            tf_var_environment: !matches!(purpose, Purpose::Serve(_)),
+            server: server.unwrap_or_default(),
+        }
+    }
+
+    /// The file's stacks, then the flags'.
+    fn stacks(&self, mut stacks: Vec<Stack>, problems: &mut Problems) -> Vec<Stack> {
+        let Inputs { state, code, var_file, workspace, .. } = &self.inputs;
+        let var_files: Vec<String> =
+            var_file.iter().filter_map(|text| problems.check("--var-file", values::var_file(text))).collect();
+        let mut added: Vec<Stack> =
+            state.iter().map(|state| Stack { state: state.clone(), code: code.clone(), ..Stack::default() }).collect();
+        if state.iter().any(|state| state.trim().is_empty()) {
+            problems.add("--state", "is empty; if it comes from a shell variable, that is not set");
+        }
+        if !state.is_empty() && code.is_none() && !var_file.is_empty() {
+            problems.add("--var-file", "has no code to apply to; add --code");
+        }
+        let describes_a_root = code.is_some() || !var_file.is_empty() || workspace.is_some();
+        // A file with mistakes may have meant to name stacks, so their absence is then no news.
+        if state.is_empty() && (describes_a_root || (stacks.is_empty() && problems.is_empty())) {
+            added.extend(self.root(problems));
+        }
+        stacks.extend(added.into_iter().map(|stack| Stack {
+            var_files: var_files.clone(),
+            workspace: workspace.clone().or(stack.workspace),
+            ..stack
+        }));
+        match (stacks.iter().filter(|stack| stack.state == STANDARD_INPUT).count(), &self.purpose) {
+            (0, _) | (1, Purpose::Check | Purpose::Doctor(_)) => {}
+            (_, Purpose::Serve(_)) => {
+                problems.add("state -", "the daemon reads states again and again; name a file or URL")
+            }
+            _ => problems.add("state -", "standard input can be read only once; save the other states to files"),
+        }
+        stacks
+    }
+
+    /// The stack of the Terraform root at `--code`, or else in the working directory.
+    fn root(&self, problems: &mut Problems) -> Option<Stack> {
+        let folder = self.inputs.code.as_deref().unwrap_or(Path::new("."));
+        // Terraform's own way to select a workspace, so that its state is the one found.
+        let selected = self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
+        let environment = self.environment.iter().chain(selected).collect();
+        let found = problems.check("looking for a state", (self.discover)(folder, &environment))?;
+        if found.is_none() {
+            let place = self.inputs.code.as_ref().map_or("this folder".into(), |code| code.to_string_lossy());
+            problems.add(
+                "nothing to check",
+                format_args!(
+                    "{place} holds no Terraform code, and no state is named; give --state, or --config with `stacks`, \
+                     or try `gke-drift demo`"
+                ),
+            );
+        }
+        found
+    }
+}
+
+fn union<T: Ord>(
+    from_file: Vec<T>,
+    flag: &str,
+    texts: &[String],
+    parse: fn(&str) -> Result<T, String>,
+    problems: &mut Problems,
+) -> Vec<T> {
+    let from_flags = texts.iter().filter_map(|text| problems.check(flag, parse(text.trim())));
+    from_flags.chain(from_file).collect::<BTreeSet<T>>().into_iter().collect()
+}

@@ -1,0 +1,234 @@
+//! YAML as a tree that remembers its lines and the spelling of its scalars.
+//!
+//! Deserializing straight into structs would stop at the first mistake, and turn version `1.40` into 1.4.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde_json::Value as Json;
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
+
+const MAX_DEPTH: usize = 32;
+/// The most that a document may weigh with every alias written out: its text, plus `NODE_WEIGHT` a value.
+const MAX_WEIGHT: usize = 32 << 20;
+const NODE_WEIGHT: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub line: usize,
+    pub value: Value,
+    weight: usize,
+    height: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Null,
+    Scalar { text: Rc<str>, quoted: bool },
+    List(Rc<[Node]>),
+    Map(Rc<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Rc<str>,
+    pub line: usize,
+    pub node: Node,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Invalid {
+    pub line: usize,
+    pub message: String,
+}
+
+fn invalid<T>(line: usize, message: impl Into<String>) -> Result<T, Invalid> {
+    Err(Invalid { line, message: message.into() })
+}
+
+impl Node {
+    /// A number that would not print as it was written, such as `1.40` or `007`, stays text.
+    pub fn to_json(&self) -> Json {
+        match &self.value {
+            Value::Null => Json::Null,
+            Value::Scalar { text, quoted: true } => Json::from(&**text),
+            Value::Scalar { text, quoted: false } => {
+                let boolean = text.to_ascii_lowercase().parse().ok().map(Json::Bool);
+                let number = text.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == **text);
+                boolean.or(number.map(Json::Number)).unwrap_or_else(|| Json::from(&**text))
+            }
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.node.to_json())).collect(),
+        }
+    }
+}
+
+/// The one document in `text`, or `None` if there is nothing but comments.
+pub fn parse(text: &str) -> Result<Option<Node>, Invalid> {
+    let mut builder = Builder { events: Parser::new_from_str(text), anchors: BTreeMap::new() };
+    let mut root = None;
+    while let Some(node) = builder.node(0)? {
+        if !matches!(node.value, Value::Null) && root.replace(node.clone()).is_some() {
+            return invalid(node.line, "a second document starts here; remove the `---` and merge the two");
+        }
+    }
+    Ok(root)
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    anchors: BTreeMap<usize, Node>,
+}
+
+impl Builder<'_> {
+    /// The next value, or `None` at the end of the enclosing list, map or stream.
+    fn node(&mut self, depth: usize) -> Result<Option<Node>, Invalid> {
+        while let Some(next) = self.events.next_event() {
+            let (event, span) =
+                next.or_else(|error| invalid(error.marker().line(), format!("not valid YAML: {}", error.info())))?;
+            let (line, anchor) = (span.start.line(), event.anchor_id());
+            if event.tag().is_some_and(|tag| tag.is_custom()) {
+                return invalid(line, "tags such as `!env` are not supported; quote a value that starts with `!`");
+            }
+            let node = match &event {
+                Event::Scalar { value, style, tag, .. } => {
+                    let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                    scalar(line, value, is_text || !matches!(style, ScalarStyle::Plain { .. }))
+                }
+                Event::SequenceStart { .. } => self.collection(line, depth, |items| Ok(Value::List(items.into())))?,
+                Event::MappingStart { .. } => self.collection(line, depth, map)?,
+                Event::Alias { anchor_id, .. } => match self.anchors.get(anchor_id) {
+                    Some(node) => node.clone(),
+                    None => return invalid(line, "this alias refers to a value that holds it"),
+                },
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => break,
+                _ => continue,
+            };
+            within_depth(line, depth + node.height)?;
+            self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
+            return Ok(Some(node));
+        }
+        Ok(None)
+    }
+
+    fn collection(
+        &mut self,
+        line: usize,
+        depth: usize,
+        build: fn(Vec<Node>) -> Result<Value, Invalid>,
+    ) -> Result<Node, Invalid> {
+        within_depth(line, depth)?;
+        let (mut children, mut weight, mut height) = (Vec::new(), NODE_WEIGHT, 0);
+        while let Some(child) = self.node(depth + 1)? {
+            weight += child.weight;
+            height = height.max(child.height + 1);
+            if weight > MAX_WEIGHT {
+                return invalid(line, format!("this expands to more than {} MiB; use fewer aliases", MAX_WEIGHT >> 20));
+            }
+            children.push(child);
+        }
+        Ok(Node { line, value: build(children)?, weight, height })
+    }
+}
+
+fn within_depth(line: usize, depth: usize) -> Result<(), Invalid> {
+    if depth > MAX_DEPTH { invalid(line, format!("values are nested more than {MAX_DEPTH} deep")) } else { Ok(()) }
+}
+
+fn scalar(line: usize, text: &str, quoted: bool) -> Node {
+    let is_null = !quoted && ["", "~", "null"].iter().any(|null| text.eq_ignore_ascii_case(null));
+    let value = if is_null { Value::Null } else { Value::Scalar { text: text.into(), quoted } };
+    Node { line, value, weight: NODE_WEIGHT + text.len(), height: 0 }
+}
+
+/// Pairs up keys and values, and applies `<<` merges, which never override a key that is written out.
+fn map(children: Vec<Node>) -> Result<Value, Invalid> {
+    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+    for [key, node] in children.as_chunks().0 {
+        match &key.value {
+            Value::Scalar { text, quoted: false } if &**text == "<<" => match &node.value {
+                Value::List(maps) => merged.extend(maps.iter()),
+                _ => merged.push(node),
+            },
+            Value::Scalar { text, .. } if seen.insert(text) => {
+                entries.push(Entry { key: text.clone(), line: key.line, node: node.clone() });
+            }
+            Value::Scalar { text, .. } => {
+                return invalid(key.line, format!("`{text}` is given twice; keep one, or merge them"));
+            }
+            _ => return invalid(key.line, "a key must be plain text; quote a value that starts with `{` or `[`"),
+        }
+    }
+    for node in merged {
+        let Value::Map(more) = &node.value else { return invalid(node.line, "`<<` merges maps only") };
+        entries.extend(more.iter().filter(|entry| seen.insert(&entry.key)).cloned());
+    }
+    Ok(Value::Map(entries.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn json_of(text: &str) -> Json {
+        parse(text).unwrap().unwrap().to_json()
+    }
+
+    fn refusal(text: &str) -> (usize, String) {
+        let Invalid { line, message } = parse(text).unwrap_err();
+        (line, message)
+    }
+
+    #[test]
+    fn scalars_keep_their_spelling() {
+        assert_eq!(
+            json_of("[1.40, 1.33, 007, 22, '22', !!str 5, TRUE, 'true', no, ~, '', 1e3]"),
+            json!(["1.40", 1.33, "007", 22, "22", "5", true, "true", "no", null, "", "1e3"])
+        );
+    }
+
+    #[test]
+    fn aliases_and_merges_are_written_out() {
+        let text = "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}\nc: *a\n";
+        assert_eq!(json_of(text), json!({"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 3}, "c": {"x": 1, "y": 2}}));
+    }
+
+    #[test]
+    fn comments_and_document_marks_are_no_content() {
+        assert!(parse("# nothing yet\n---\n").unwrap().is_none());
+        assert_eq!(json_of("---\na: 1\n---\n"), json!({"a": 1}));
+    }
+
+    #[test]
+    fn what_would_silently_lose_a_value_is_refused() {
+        assert_eq!(refusal("a: 1\nb: 2\na: 3\n"), (3, "`a` is given twice; keep one, or merge them".into()));
+        assert_eq!(refusal("a: 1\n---\nb: 2\n").0, 3);
+        assert!(refusal("a: !env HOME\n").1.contains("tags"));
+    }
+
+    #[test]
+    fn an_alias_bomb_is_refused() {
+        let levels = (1..12).map(|n| format!("l{n}: &l{n} [{}]\n", format!("*l{}, ", n - 1).repeat(9)));
+        assert!(refusal(&format!("l0: &l0 [x]\n{}", levels.collect::<String>())).1.contains("use fewer aliases"));
+    }
+
+    #[test]
+    fn deep_nesting_is_refused_through_aliases_too() {
+        assert!(refusal(&"- ".repeat(10_000)).1.contains("nested"));
+        let chain: String = (1..100).map(|n| format!("l{n}: &l{n} [*l{}]\n", n - 1)).collect();
+        assert!(refusal(&format!("l0: &l0 x\n{chain}")).1.contains("nested"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_version_is_read_as_written(major in 0u32..3, minor in 0u32..1000) {
+            let version = format!("{major}.{minor}");
+            prop_assert_eq!(json_of(&version).to_string().replace('"', ""), version);
+        }
+    }
+}
