@@ -2,8 +2,12 @@
 //!
 //! `ARCHITECTURE.md` maps the modules and the order in which they may import each other.
 
+pub mod catalog;
 pub mod config;
+pub mod diff;
 pub mod history;
 pub mod model;
+pub mod projection;
+pub mod resolve;
 pub mod terraform;
 pub mod web;

@@ -7,6 +7,7 @@ mod name;
 mod report;
 pub mod text;
 mod traffic;
+mod value;
 mod version;
 
 pub use addresses::{AddressSet, InvalidAddress};
@@ -18,6 +19,7 @@ pub use report::{
     SourceType, Standing, StateCoverage, Unevaluated,
 };
 pub use traffic::{InvalidTraffic, Traffic};
+pub use value::Value;
 pub use version::{InvalidVersion, Version};
 
 /// Property tests run a fixed, quick sample, so that a failure repeats and nothing is written to disk.

@@ -1,0 +1,190 @@
+//! One node of the catalog: an attribute, a block around some, or something that is left out on purpose.
+
+use std::fmt;
+use std::ops::Range;
+
+use compact_str::CompactString;
+use serde_json::{Value as Json, json};
+
+use super::Spelling;
+use crate::model::{Check, ResourceType, Severity, Value};
+
+/// The words in `row.rs` say what each field means.
+pub struct Attribute {
+    pub name: &'static str,
+    /// The dotted Terraform path, without indexes.
+    pub path: Box<str>,
+    pub resource_type: ResourceType,
+    /// The positions in [`super::attributes`] of this attribute and of those below it.
+    pub slots: Range<usize>,
+    pub form: Form,
+    /// What a block holds, or the fields of a record.
+    pub children: Vec<Attribute>,
+
+    /// A dotted path from the enclosing block's API object. Empty for a block that the API does not have.
+    pub api: CompactString,
+    pub former_api: Option<&'static str>,
+    pub inverted: bool,
+    pub api_switch: Option<&'static str>,
+    pub api_key: Option<&'static str>,
+    pub unknown_if_absent: bool,
+    pub stored_as: Option<&'static str>,
+
+    pub check: Check,
+    /// The severity of a change, unless `risk` or `special` says otherwise.
+    pub severity: Severity,
+    pub risk: Option<Risk>,
+    pub special: Option<Special>,
+    pub label: Option<&'static str>,
+    pub computed: bool,
+    pub forces_replacement: bool,
+    pub secret: bool,
+    pub set_by_autopilot: bool,
+    pub own_keys: bool,
+    pub default: Option<&'static str>,
+    pub synonyms: Option<[&'static str; 2]>,
+    pub added_by_gke: Option<fn(&str) -> bool>,
+    pub leader: Option<Leader>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Flag,
+    Number,
+    Text(Spelling),
+    Set(Spelling),
+    Map,
+    Addresses,
+    Traffic,
+    /// A block that is one value and one finding.
+    Record,
+    /// A repeated block, which is also one value and one finding.
+    Records,
+    /// A block whose attributes are compared one by one.
+    Block,
+    /// Such a block, which also turns a feature on by being there.
+    Presence,
+    /// Not compared, and why.
+    Excluded(&'static str),
+    /// Not compared because the v1 API lacks it, so a state that sets it is told so.
+    BetaOnly,
+}
+
+/// The way in which a security setting gets weaker, and how much that matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Risk {
+    pub direction: Direction,
+    pub severity: Severity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    On,
+    Off,
+    To(&'static str),
+    From(&'static str),
+}
+
+/// Attributes that a named function of the diff judges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Special {
+    MasterVersion,
+    PoolVersion,
+    PoolSize,
+    AuthorizedRanges,
+    IpEndpoints,
+    PublicEndpoint,
+    MaintenanceExclusions,
+    BinaryAuthorization,
+    /// GKE may turn it on by itself.
+    GkeMayEnable,
+    /// GKE may honour it and still leave it out of its reply.
+    GkeMayOmit,
+}
+
+/// Another attribute whose change explains a change in this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leader {
+    /// Looked up from the enclosing block outwards.
+    pub name: &'static str,
+    /// While the leader is off, this attribute has no effect.
+    pub is_switch: bool,
+}
+
+impl Attribute {
+    /// Whether this is compared, as opposed to a mere block or an exclusion.
+    pub fn has_value(&self) -> bool {
+        !matches!(self.form, Form::Block | Form::Excluded(_) | Form::BetaOnly)
+    }
+
+    /// Whether its children are attributes of their own.
+    pub fn is_block(&self) -> bool {
+        matches!(self.form, Form::Block | Form::Presence)
+    }
+
+    /// What to call it in a sentence.
+    pub fn label(&self) -> &str {
+        self.label.unwrap_or(&self.path)
+    }
+
+    /// The child that Terraform knows by this name.
+    pub fn child(&self, name: &str) -> Option<&Self> {
+        self.children.iter().find(|child| child.answers_to(name))
+    }
+
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name || self.stored_as == Some(name)
+    }
+
+    /// The attribute that [`Self::leader`] names.
+    pub fn led_by(&self) -> Option<&'static Self> {
+        let name = self.leader?.name;
+        let scopes = self.path.rmatch_indices('.').map(|(dot, _)| &self.path[..=dot]).chain([""]);
+        let mut found = scopes.filter_map(|scope| super::find(self.resource_type, &format!("{scope}{name}")));
+        found.find(|leader| *leader != self)
+    }
+
+    /// A value of this attribute as a report shows it.
+    pub fn render(&self, value: &Value) -> Json {
+        match (value, self.form) {
+            (Value::Zero, Form::Flag | Form::Presence) => json!(false),
+            (Value::Zero, Form::Number) => json!(0),
+            (Value::Zero, Form::Text(_)) => json!(self.default.unwrap_or_default()),
+            (Value::Zero, Form::Map | Form::Record | Form::Block) => json!({}),
+            (Value::Zero, _) => json!([]),
+            (Value::Set(records), Form::Records) => records.iter().map(|record| self.render(record)).collect(),
+            (Value::Record(fields), _) => {
+                let fields = fields.iter().filter_map(|(name, value)| Some((self.child(name)?, value)));
+                let shown = fields.filter(|(field, value)| !value.is_zero() || field.default.is_some());
+                shown.map(|(field, value)| (field.name, field.render(value))).collect()
+            }
+            _ => value.to_json(),
+        }
+    }
+}
+
+impl PartialEq for Attribute {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for Attribute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.path)
+    }
+}
+
+/// Gives each node its path and its slots.
+pub(super) fn place(nodes: &mut [Attribute], resource_type: ResourceType, prefix: &str, next_slot: &mut usize) {
+    for node in nodes {
+        node.resource_type = resource_type;
+        node.path = if prefix.is_empty() { node.name.into() } else { [prefix, node.name].join(".").into() };
+        let first = *next_slot;
+        *next_slot += usize::from(node.has_value());
+        // The fields of a record take no slots.
+        let slots = if node.is_block() { &mut *next_slot } else { &mut 0 };
+        place(&mut node.children, resource_type, &node.path, slots);
+        node.slots = first..*next_slot;
+    }
+}

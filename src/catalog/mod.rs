@@ -1,0 +1,87 @@
+//! What each attribute is: its Terraform name, its API name, how its values compare, and how much a change matters.
+//!
+//! Each resource type is a tree of [`Attribute`]s, written in the files under `rows/` with the words in `row.rs`.
+//! To cover a new attribute, add one line there, then run the tests with `UPDATE_DOCS=1` to refresh the reference.
+
+mod attribute;
+mod row;
+mod rows;
+mod spelling;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+pub use attribute::{Attribute, Direction, Form, Leader, Risk, Special};
+pub use spelling::Spelling;
+
+use crate::model::ResourceType;
+
+/// The most attributes that one resource type may have, since sets of them are fixed rows of bits.
+pub const CAPACITY: usize = 256;
+
+struct Index {
+    attributes: Vec<&'static Attribute>,
+    by_path: HashMap<&'static str, &'static Attribute>,
+}
+
+/// The top-level attributes, blocks and exclusions of a type.
+pub fn tree(resource_type: ResourceType) -> &'static [Attribute] {
+    static TREES: [OnceLock<Vec<Attribute>>; 4] = [const { OnceLock::new() }; 4];
+    TREES[resource_type as usize].get_or_init(|| {
+        let mut tree = rows::of(resource_type);
+        attribute::place(&mut tree, resource_type, "", &mut 0);
+        tree
+    })
+}
+
+fn index(resource_type: ResourceType) -> &'static Index {
+    fn gather(nodes: &'static [Attribute], index: &mut Index) {
+        for node in nodes {
+            index.by_path.insert(&node.path, node);
+            index.attributes.extend(node.has_value().then_some(node));
+            if node.is_block() {
+                gather(&node.children, index);
+            }
+        }
+    }
+    static INDEXES: [OnceLock<Index>; 4] = [const { OnceLock::new() }; 4];
+    INDEXES[resource_type as usize].get_or_init(|| {
+        let mut index = Index { attributes: Vec::new(), by_path: HashMap::new() };
+        gather(tree(resource_type), &mut index);
+        index
+    })
+}
+
+/// Every attribute that is compared, in the order of the tree.
+pub fn attributes(resource_type: ResourceType) -> &'static [&'static Attribute] {
+    &index(resource_type).attributes
+}
+
+/// The compared attribute at a dotted Terraform path.
+pub fn find(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
+    node(resource_type, path).filter(|node| node.has_value())
+}
+
+/// The attribute, block or exclusion at a dotted Terraform path.
+pub fn node(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
+    index(resource_type).by_path.get(path).copied()
+}
+
+/// Whether the path is a compared attribute, or a block above some.
+pub fn is_known(resource_type: ResourceType, path: &str) -> bool {
+    node(resource_type, path).is_some_and(|node| !node.slots.is_empty())
+}
+
+/// The attribute or block that a path which is not in the catalog most likely meant.
+pub fn suggest(resource_type: ResourceType, misspelt: &str) -> Option<&'static str> {
+    let misspelt = misspelt.to_ascii_lowercase();
+    let closeness = |node: &Attribute| {
+        let whole = strsim::normalized_damerau_levenshtein(&misspelt, &node.path);
+        let without_blocks = strsim::normalized_damerau_levenshtein(&misspelt, node.name) * 0.9;
+        let inside = node.has_value() && misspelt.strip_prefix(&*node.path).is_some_and(|rest| rest.starts_with('.'));
+        whole.max(without_blocks).max(if inside { 0.8 } else { 0.0 })
+    };
+    let known = index(resource_type).by_path.values().filter(|node| !node.slots.is_empty());
+    let best = known.map(|node| (closeness(node), &*node.path)).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+    best.filter(|(closeness, _)| *closeness >= 0.6).map(|(_, path)| path)
+}

@@ -1,0 +1,78 @@
+//! Who can reach the control plane. The API has two families of fields for this, and they can disagree.
+
+use crate::catalog::Direction::{Off, On};
+use crate::catalog::row::*;
+use crate::catalog::{Attribute, Special};
+use crate::model::Check;
+
+const IP_ENDPOINTS: &str = "control_plane_endpoints_config.ip_endpoints_config.enabled";
+
+pub fn access() -> Vec<Attribute> {
+    topic(Check::ControlPlaneAccess, [private_cluster(), authorized_networks(), endpoints()])
+}
+
+fn private_cluster() -> Attribute {
+    let global_access = flag("enabled")
+        .api("controlPlaneEndpointsConfig.ipEndpointsConfig.globalAccess")
+        .formerly("privateClusterConfig.masterGlobalAccessConfig.enabled")
+        .called("global access")
+        .check(Check::GlobalAccess);
+    let rows = [
+        block("master_global_access_config", [global_access]).flat().follows(IP_ENDPOINTS),
+        flag("enable_private_endpoint")
+            .api("controlPlaneEndpointsConfig.ipEndpointsConfig.enablePublicEndpoint")
+            .inverted()
+            .formerly("privateClusterConfig.enablePrivateEndpoint")
+            .critical(Off)
+            .special(Special::PublicEndpoint)
+            .follows(IP_ENDPOINTS),
+        flag("enable_private_nodes")
+            .api("networkConfig.defaultEnablePrivateNodes")
+            .formerly("privateClusterConfig.enablePrivateNodes")
+            .called("private nodes")
+            .weaker(Off),
+        link("private_endpoint_subnetwork")
+            .api("controlPlaneEndpointsConfig.ipEndpointsConfig.privateEndpointSubnetwork")
+            .formerly("privateClusterConfig.privateEndpointSubnetwork")
+            .computed()
+            .replaces()
+            .follows(IP_ENDPOINTS),
+        range("master_ipv4_cidr_block")
+            .api("privateClusterConfig.masterIpv4CidrBlock")
+            .computed()
+            .replaces()
+            .special(Special::GkeMayOmit),
+        output("peering_name"),
+        output("private_endpoint"),
+        output("public_endpoint"),
+    ];
+    block("private_cluster_config", rows).flat()
+}
+
+fn authorized_networks() -> Attribute {
+    let rows = [
+        records("cidr_blocks", [range("cidr_block"), text("display_name")])
+            .called("authorized networks")
+            .special(Special::AuthorizedRanges),
+        flag("gcp_public_cidrs_access_enabled").called("access from Google Cloud's public addresses").critical(On),
+        flag("private_endpoint_enforcement_enabled").weaker(Off),
+    ];
+    presence("master_authorized_networks_config", "enabled", rows)
+        .api("controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig")
+        .formerly("masterAuthorizedNetworksConfig")
+        .called("authorized networks")
+        .critical(Off)
+        .follows(IP_ENDPOINTS)
+}
+
+fn endpoints() -> Attribute {
+    let dns = [
+        flag("allow_external_traffic").called("the DNS endpoint").weaker(On),
+        flag("enable_k8s_tokens_via_dns").weaker(On),
+        flag("enable_k8s_certs_via_dns").weaker(On),
+        excluded("endpoint", "GKE chooses it"),
+    ];
+    let ip = [flag("enabled").called("IP endpoints").weaker(On).special(Special::IpEndpoints)];
+    let rows = [block("dns_endpoint_config", dns), block("ip_endpoints_config", ip).unknown_if_absent()];
+    block("control_plane_endpoints_config", rows)
+}

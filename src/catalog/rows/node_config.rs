@@ -1,0 +1,139 @@
+//! The machines of a node pool. A cluster's defaults for new pools borrow rows from here.
+
+use super::{node_system, security};
+use crate::catalog::Direction::{From, Off};
+use crate::catalog::row::*;
+use crate::catalog::{Attribute, Spelling};
+use crate::model::Check;
+
+pub fn node_config() -> Attribute {
+    let system = vec![node_system::kubelet(), node_system::linux(), node_system::containerd()];
+    let rows: Vec<_> = [machine(), disks(), identity_and_isolation(), labels(), system].into_iter().flatten().collect();
+    block("node_config", rows).api("config").check(Check::NodeConfig)
+}
+
+fn machine() -> Vec<Attribute> {
+    let accelerator = [
+        link("type").api("acceleratorType"),
+        number("count").api("acceleratorCount"),
+        text("gpu_partition_size"),
+        block("gpu_driver_installation_config", [choice("gpu_driver_version")]).computed(),
+        block("gpu_sharing_config", [choice("gpu_sharing_strategy"), number("max_shared_clients_per_gpu")]),
+    ];
+    let advanced = [
+        number("threads_per_core").replaces(),
+        flag("enable_nested_virtualization").replaces(),
+        choice("performance_monitoring_unit").usually("STANDARD"),
+    ];
+    let reservation = [
+        choice("consume_reservation_type").usually("ANY_RESERVATION"),
+        text("key").follows("consume_reservation_type"),
+        set("values").follows("consume_reservation_type"),
+    ];
+    let affinity = [text("key"), choice("operator"), set("values")];
+    let sole_tenant = [records("node_affinity", affinity).api("nodeAffinities").replaces(), number("min_node_cpus")];
+    vec![
+        text("machine_type").computed(),
+        choice("image_type").computed(),
+        text("min_cpu_platform").usually("automatic").computed().replaces(),
+        flag("preemptible").replaces(),
+        flag("spot").replaces(),
+        flag("flex_start").replaces(),
+        duration("max_run_duration").replaces(),
+        records("guest_accelerator", accelerator).api("accelerators").replaces(),
+        block("advanced_machine_features", advanced),
+        block("reservation_affinity", reservation).replaces(),
+        text("node_group").replaces(),
+        block("sole_tenant_config", sole_tenant),
+        toggle("gvnic"),
+        toggle("fast_socket"),
+        block("windows_node_config", [choice("osversion").api("osVersion").computed()]),
+        logging_variant(),
+        beta_only("host_maintenance_policy"),
+    ]
+}
+
+fn disks() -> Vec<Attribute> {
+    let boot_disk = [
+        number("size_gb").follows("disk_size_gb"),
+        text("disk_type").follows("disk_type"),
+        number("provisioned_iops").follows("node_config.disk_type"),
+        number("provisioned_throughput").follows("node_config.disk_type"),
+    ];
+    vec![
+        number("disk_size_gb").computed(),
+        text("disk_type").computed(),
+        block("boot_disk", boot_disk).computed(),
+        text("boot_disk_kms_key").replaces().weaker(Off),
+        flag("enable_confidential_storage").replaces().weaker(Off),
+        number("local_ssd_count").replaces(),
+        choice("local_ssd_encryption_mode").usually("STANDARD_ENCRYPTION").replaces(),
+        block("local_nvme_ssd_block_config", [number("local_ssd_count")]).replaces(),
+        block("ephemeral_storage_local_ssd_config", [number("local_ssd_count"), number("data_cache_count")]).replaces(),
+        records("secondary_boot_disks", [link("disk_image"), choice("mode")]).replaces(),
+        set_of("storage_pools", Spelling::Link),
+        toggle("gcfs_config"),
+    ]
+}
+
+fn identity_and_isolation() -> Vec<Attribute> {
+    let metadata_server = choice("mode").usually("GCE_METADATA").critical(From("GKE_METADATA"));
+    topic(
+        Check::Security,
+        [
+            service_account().replaces(),
+            oauth_scopes().replaces(),
+            block("workload_metadata_config", [metadata_server]),
+            shielded_instance().replaces(),
+            security::confidential_nodes(),
+            block("sandbox_config", [choice("type")]).replaces().weaker(Off),
+        ],
+    )
+}
+
+fn labels() -> Vec<Attribute> {
+    vec![
+        set("tags").called("network tags"),
+        map("labels").own_keys().gke_adds(is_gkes_label),
+        map("resource_labels").own_keys().gke_adds(|key| key.starts_with("goog-")).check(Check::Metadata),
+        resource_manager_tags(),
+        map("metadata").own_keys().gke_adds(|key| key == "disable-legacy-endpoints").secret().replaces(),
+        records("taint", [text("key"), text("value"), choice("effect")])
+            .api("taints")
+            .stored_as("effective_taints")
+            .own_keys()
+            .gke_adds(is_gkes_taint),
+    ]
+}
+
+fn is_gkes_label(key: &str) -> bool {
+    key.starts_with("sandbox.gke.io/") || key.starts_with("cloud.google.com/gke-")
+}
+
+fn is_gkes_taint(key: &str) -> bool {
+    is_gkes_label(key)
+        || ["nvidia.com/gpu", "google.com/tpu", "kubernetes.io/arch", "node.kubernetes.io/os"].contains(&key)
+}
+
+pub fn service_account() -> Attribute {
+    text("service_account").usually("default").computed().check(Check::Security)
+}
+
+pub fn oauth_scopes() -> Attribute {
+    let is_needed_by_gke =
+        |scope: &str| scope.ends_with("/auth/monitoring.write") || scope.ends_with("/auth/logging.write");
+    set_of("oauth_scopes", Spelling::Scope).computed().gke_adds(is_needed_by_gke).check(Check::Security)
+}
+
+pub fn shielded_instance() -> Attribute {
+    let rows = [flag("enable_secure_boot"), flag("enable_integrity_monitoring").computed()];
+    block("shielded_instance_config", rows).weaker(Off).check(Check::Security)
+}
+
+pub fn resource_manager_tags() -> Attribute {
+    map("resource_manager_tags").api("resourceManagerTags.tags")
+}
+
+pub fn logging_variant() -> Attribute {
+    choice("logging_variant").api("loggingConfig.variantConfig.variant").default("DEFAULT").check(Check::Observability)
+}

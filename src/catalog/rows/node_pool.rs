@@ -1,0 +1,91 @@
+//! A node pool, whether it is a resource of its own or a `node_pool` block of its cluster.
+
+use super::{networking, node_config};
+use crate::catalog::Direction::Off;
+use crate::catalog::row::*;
+use crate::catalog::{Attribute, Special, Spelling};
+use crate::model::Check;
+
+pub fn rows() -> Vec<Attribute> {
+    let limits = [
+        number("min_node_count").follows("total_max_node_count"),
+        number("max_node_count").follows("total_max_node_count"),
+        number("total_min_node_count").follows("total_max_node_count"),
+        number("total_max_node_count"),
+        choice("location_policy").computed(),
+    ];
+    let placement = [choice("type"), text("policy_name").replaces(), text("tpu_topology")];
+    topic(
+        Check::Capacity,
+        [
+            spelt("version", Spelling::Version).computed().special(Special::PoolVersion).check(Check::Upgrades),
+            management(),
+            upgrade_settings().unknown_if_absent(),
+            block("node_drain_config", [flag("respect_pdb_during_node_pool_deletion")]).check(Check::Upgrades),
+            number("node_count").api("").special(Special::PoolSize),
+            presence("autoscaling", "enabled", limits),
+            set("node_locations").api("locations").computed(),
+            number("max_pods_per_node")
+                .api("maxPodsConstraint.maxPodsPerNode")
+                .unknown_if_absent()
+                .computed()
+                .replaces(),
+            block("placement_policy", placement),
+            toggle("queued_provisioning").replaces(),
+            block("network_config", network()).check(Check::Networking),
+            node_config::node_config(),
+        ],
+    )
+}
+
+pub fn management() -> Attribute {
+    block("management", [flag("auto_repair"), flag("auto_upgrade"), output("upgrade_options")]).check(Check::Upgrades)
+}
+
+pub fn upgrade_settings() -> Attribute {
+    let rollout = [number("batch_node_count"), number("batch_percentage"), duration("batch_soak_duration")];
+    let blue_green = [duration("node_pool_soak_duration"), block("standard_rollout_policy", rollout)];
+    let rows = [
+        choice("strategy").default("SURGE"),
+        number("max_surge").follows("strategy"),
+        number("max_unavailable").follows("strategy"),
+        block("blue_green_settings", blue_green).computed().follows("strategy"),
+    ];
+    block("upgrade_settings", rows).check(Check::Upgrades)
+}
+
+fn network() -> Vec<Attribute> {
+    let pod_network = [
+        link("subnetwork"),
+        text("secondary_pod_range"),
+        number("max_pods_per_node").api("maxPodsPerNode.maxPodsPerNode").computed(),
+    ];
+    vec![
+        flag("enable_private_nodes").called("private nodes").computed().weaker(Off),
+        link("subnetwork").computed().replaces(),
+        text("pod_range").computed().replaces(),
+        range("pod_ipv4_cidr_block").computed().replaces().follows("pod_range"),
+        text("accelerator_network_profile").replaces(),
+        records("additional_node_network_configs", [link("network"), link("subnetwork")]).computed().replaces(),
+        records("additional_pod_network_configs", pod_network).replaces(),
+        networking::network_performance(),
+        networking::pod_cidr_overprovision(),
+        excluded("create_pod_range", "Sent at creation and never returned"),
+    ]
+}
+
+pub fn left_out() -> Vec<Attribute> {
+    vec![
+        identity("name"),
+        identity("name_prefix"),
+        identity("cluster"),
+        identity("location"),
+        identity("zone"),
+        identity("region"),
+        excluded("initial_node_count", "Applies only at creation, and a resize may rewrite it"),
+        client_side("ignore_node_count_changes"),
+        output("instance_group_urls"),
+        output("managed_instance_group_urls"),
+        output("operation"),
+    ]
+}

@@ -1,0 +1,177 @@
+//! The value of one attribute, held so that equal meanings are equal values.
+
+use compact_str::CompactString;
+use serde_json::Value as Json;
+
+use super::{AddressSet, Traffic};
+
+/// Build one with the constructors, which turn whatever is false or empty into [`Value::Zero`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    /// False, 0 or empty. Google's APIs and Terraform's state spell these alike as nothing at all.
+    #[default]
+    Zero,
+    True,
+    Number(Number),
+    Text(CompactString),
+    /// Sorted, without repeats.
+    Set(Box<[Value]>),
+    /// Sorted by key.
+    Map(Box<[(CompactString, CompactString)]>),
+    /// The fields of a block that is compared whole. A field that is left out is unknown.
+    Record(Box<[(&'static str, Value)]>),
+    Addresses(Box<AddressSet>),
+    Traffic(Box<Traffic>),
+}
+
+/// A number in millionths, so that `0.3` equals its round trip through a 32-bit float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Number {
+    whole: i64,
+    millionths: i32,
+}
+
+const MILLION: f64 = 1e6;
+
+impl Value {
+    pub fn flag(on: bool) -> Self {
+        if on { Self::True } else { Self::Zero }
+    }
+
+    pub fn number(number: f64) -> Self {
+        let rounded = (number * MILLION).round() / MILLION;
+        match (rounded.trunc() as i64, (rounded.fract() * MILLION).round() as i32) {
+            (0, 0) => Self::Zero,
+            (whole, millionths) => Self::Number(Number { whole, millionths }),
+        }
+    }
+
+    pub fn text(text: impl Into<CompactString>) -> Self {
+        Some(text.into()).filter(|text| !text.is_empty()).map_or(Self::Zero, Self::Text)
+    }
+
+    pub fn set(mut members: Vec<Self>) -> Self {
+        members.retain(|member| !member.is_zero());
+        members.sort_unstable();
+        members.dedup();
+        if members.is_empty() { Self::Zero } else { Self::Set(members.into()) }
+    }
+
+    /// Of two entries with one key, the first is kept.
+    pub fn map(mut entries: Vec<(CompactString, CompactString)>) -> Self {
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        entries.dedup_by(|a, b| a.0 == b.0);
+        if entries.is_empty() { Self::Zero } else { Self::Map(entries.into()) }
+    }
+
+    pub fn addresses(addresses: AddressSet) -> Self {
+        if addresses.is_empty() { Self::Zero } else { Self::Addresses(addresses.into()) }
+    }
+
+    pub fn traffic(traffic: Traffic) -> Self {
+        if traffic.is_empty() { Self::Zero } else { Self::Traffic(traffic.into()) }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Zero)
+    }
+
+    /// The whole part of a number; 0 for anything else.
+    pub fn as_integer(&self) -> i64 {
+        if let Self::Number(number) = self { number.whole } else { 0 }
+    }
+
+    /// Empty for anything but text.
+    pub fn as_text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+
+    /// Empty for anything but a set.
+    pub fn members(&self) -> &[Self] {
+        if let Self::Set(members) = self { members } else { &[] }
+    }
+
+    /// Empty for anything but a map.
+    pub fn entries(&self) -> &[(CompactString, CompactString)] {
+        if let Self::Map(entries) = self { entries } else { &[] }
+    }
+
+    /// Empty for anything but a record.
+    pub fn fields(&self) -> &[(&'static str, Self)] {
+        if let Self::Record(fields) = self { fields } else { &[] }
+    }
+
+    /// A record's field, or zero.
+    pub fn field(&self, name: &str) -> &Self {
+        self.fields().iter().find(|(field, _)| *field == name).map_or(&Self::Zero, |(_, value)| value)
+    }
+
+    /// Empty for anything but addresses.
+    pub fn as_addresses(&self) -> &AddressSet {
+        static NONE: std::sync::LazyLock<AddressSet> = std::sync::LazyLock::new(AddressSet::default);
+        if let Self::Addresses(addresses) = self { addresses } else { &NONE }
+    }
+
+    /// Empty for anything but traffic.
+    pub fn as_traffic(&self) -> &Traffic {
+        static NONE: std::sync::LazyLock<Traffic> = std::sync::LazyLock::new(Traffic::default);
+        if let Self::Traffic(traffic) = self { traffic } else { &NONE }
+    }
+
+    /// Zero has no type of its own and becomes null; the catalog knows how each attribute spells it.
+    pub fn to_json(&self) -> Json {
+        match self {
+            Self::Zero => Json::Null,
+            Self::True => true.into(),
+            Self::Number(Number { whole, millionths: 0 }) => (*whole).into(),
+            Self::Number(Number { whole, millionths }) => {
+                ((*whole as f64 * MILLION + f64::from(*millionths)) / MILLION).into()
+            }
+            Self::Text(text) => text.as_str().into(),
+            Self::Set(members) => members.iter().map(Self::to_json).collect(),
+            Self::Map(entries) => entries.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect(),
+            Self::Record(fields) => fields.iter().map(|(name, value)| (*name, value.to_json())).collect(),
+            Self::Addresses(addresses) => addresses.cidrs().into(),
+            Self::Traffic(traffic) => traffic.entries().into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn whatever_is_empty_is_zero() {
+        let empty = [
+            Value::flag(false),
+            Value::number(-0.0),
+            Value::text(""),
+            Value::set(vec![Value::text("")]),
+            Value::map(Vec::new()),
+            Value::addresses(AddressSet::default()),
+            Value::traffic(Traffic::default()),
+        ];
+        assert!(empty.iter().all(Value::is_zero), "{empty:?}");
+    }
+
+    #[test]
+    fn a_fraction_survives_a_narrow_float() {
+        assert_eq!(Value::number(f64::from(0.3f32)), Value::number(0.3));
+        assert_eq!(Value::number(0.3).to_json(), json!(0.3));
+        assert_eq!(Value::number(2_147_483_647.0).to_json(), json!(2_147_483_647));
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn order_and_repeats_do_not_change_a_set(words in prop::collection::vec("[a-c]{0,2}", 0..8)) {
+            let twice_backwards = words.iter().chain(&words).rev().map(Value::text).collect();
+            prop_assert_eq!(Value::set(words.iter().map(Value::text).collect()), Value::set(twice_backwards));
+        }
+    }
+}

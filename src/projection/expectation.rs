@@ -1,0 +1,77 @@
+//! The values that the configuration says a resource must have.
+
+use serde_json::Value as Json;
+
+use super::Attributes;
+use super::json::Document;
+use super::read::{Dialect, Reader, invalid};
+use crate::catalog::{self, Attribute, Form, Spelling};
+use crate::model::{ResourceType, Value, Version};
+
+/// One attribute and the value that it must have.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expected {
+    pub attribute: &'static Attribute,
+    pub value: Value,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidExpectation {
+    #[error("a {noun} has no attribute {path:?}; {}", suggestion.map_or_else(
+        || "docs/attributes.md lists them".to_owned(),
+        |suggestion| format!("did you mean {suggestion:?}?"),
+    ))]
+    NoSuchAttribute { noun: &'static str, path: String, suggestion: Option<&'static str> },
+    #[error("{path} is a block: name an attribute in it, such as {example}")]
+    Block { path: String, example: &'static str },
+    #[error("{path} is not compared, so it cannot be expected ({reason})")]
+    NotCompared { path: String, reason: &'static str },
+    #[error(transparent)]
+    Value(#[from] super::ProjectionError),
+}
+
+impl Expected {
+    /// A version must arrive as text, since the number 1.40 is 1.4.
+    pub fn parse(resource_type: ResourceType, path: &str, json: &Json) -> Result<Self, InvalidExpectation> {
+        let attribute = expectable(resource_type, path)?;
+        let document = Document::parse(json, &[]).map_err(super::ProjectionError::from)?;
+        let mut reader = Reader::new(Dialect::Written);
+        let value = reader.value(attribute, Some(document.root()))?;
+        if let Some(field) = reader.not_checked.first() {
+            return Err(invalid(field, "there is no such field").into());
+        }
+        if attribute.form == Form::Text(Spelling::Version) {
+            value.as_text().parse::<Version>().map_err(|error| invalid(path, error))?;
+        }
+        Ok(Self { attribute, value })
+    }
+}
+
+fn expectable(resource_type: ResourceType, path: &str) -> Result<&'static Attribute, InvalidExpectation> {
+    let Some(node) = catalog::node(resource_type, path) else {
+        let suggestion = catalog::suggest(resource_type, path);
+        return Err(InvalidExpectation::NoSuchAttribute { noun: resource_type.noun(), path: path.into(), suggestion });
+    };
+    let path = path.to_owned();
+    match node.form {
+        Form::Block => {
+            Err(InvalidExpectation::Block { path, example: &catalog::attributes(resource_type)[node.slots.start].path })
+        }
+        Form::Excluded(reason) => Err(InvalidExpectation::NotCompared { path, reason }),
+        Form::BetaOnly => Err(InvalidExpectation::NotCompared { path, reason: "The v1 API lacks it" }),
+        _ => Ok(node),
+    }
+}
+
+impl Attributes {
+    /// Of two expectations for one attribute, the later wins. Those for other types are passed over.
+    pub fn expecting<'a>(resource_type: ResourceType, expected: impl IntoIterator<Item = &'a Expected>) -> Self {
+        let mut attributes = Self::new(resource_type);
+        for Expected { attribute, value } in expected {
+            if attribute.resource_type == resource_type {
+                attributes.set(attribute, value.clone());
+            }
+        }
+        attributes
+    }
+}

@@ -1,0 +1,213 @@
+//! One resource's JSON, parsed once into a flat list of tokens that borrow from the text.
+//!
+//! A tree of maps would cost an allocation for every key and every object.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+
+pub struct Document<'a>(Vec<Token<'a>>);
+
+struct Token<'a> {
+    /// Empty unless the parent is an object.
+    key: Cow<'a, str>,
+    shape: Shape<'a>,
+    /// How many tokens this value takes, itself included.
+    length: usize,
+}
+
+pub enum Shape<'a> {
+    Null,
+    Bool(bool),
+    Number(f64),
+    Text(Cow<'a, str>),
+    List,
+    Object,
+}
+
+/// One value of a [`Document`].
+#[derive(Clone, Copy)]
+pub struct Node<'a>(&'a [Token<'a>]);
+
+impl<'a> Document<'a> {
+    /// Top-level keys in `skipped` are passed over unread.
+    pub fn parse<D: Deserializer<'a>>(source: D, skipped: &[&str]) -> Result<Self, D::Error> {
+        let mut tokens = Vec::with_capacity(64);
+        Reader { tokens: &mut tokens, key: Cow::Borrowed(""), skipped }.deserialize(source)?;
+        Ok(Self(tokens))
+    }
+
+    pub fn from_text(text: &'a str, skipped: &[&str]) -> serde_json::Result<Self> {
+        Self::parse(&mut serde_json::Deserializer::from_str(text), skipped)
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node(&self.0)
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn key(self) -> &'a str {
+        &self.0[0].key
+    }
+
+    pub fn shape(self) -> &'a Shape<'a> {
+        &self.0[0].shape
+    }
+
+    /// A list's items or an object's members.
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let mut rest = &self.0[1..];
+        std::iter::from_fn(move || {
+            let (child, after) = rest.split_at(rest.first()?.length);
+            rest = after;
+            Some(Self(child))
+        })
+    }
+
+    /// A member, even a null one.
+    pub fn member(self, key: &str) -> Option<Self> {
+        self.children().find(|child| child.key() == key)
+    }
+
+    /// A member that is not null.
+    pub fn get(self, key: &str) -> Option<Self> {
+        self.member(key).filter(|member| !member.is_null())
+    }
+
+    /// Follows a dotted path, stepping into the one-item lists that stand for blocks in state.
+    pub fn at(self, path: &str) -> Option<Self> {
+        path.split('.').try_fold(self, |node, key| match node.shape() {
+            Shape::List => node.children().next()?.get(key),
+            _ => node.get(key),
+        })
+    }
+
+    /// The text at a path, unless it is empty.
+    pub fn text_at(self, path: &str) -> Option<&'a str> {
+        match self.at(path)?.shape() {
+            Shape::Text(text) if !text.is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_true_at(self, path: &str) -> bool {
+        self.at(path).is_some_and(|node| matches!(node.shape(), Shape::Bool(true)))
+    }
+
+    pub fn is_null(self) -> bool {
+        matches!(self.shape(), Shape::Null)
+    }
+
+    /// Whether there is nothing in it but null, false, 0 and empty text.
+    pub fn is_zero(self) -> bool {
+        self.0.iter().all(|token| match &token.shape {
+            Shape::Bool(on) => !on,
+            Shape::Number(number) => *number == 0.0,
+            Shape::Text(text) => text.is_empty(),
+            Shape::Null | Shape::List | Shape::Object => true,
+        })
+    }
+
+    /// Its type, for an error. The value may be a secret.
+    pub fn describe(self) -> &'static str {
+        match self.shape() {
+            Shape::Null => "null",
+            Shape::Bool(_) => "a boolean",
+            Shape::Number(_) => "a number",
+            Shape::Text(_) => "text",
+            Shape::List => "a list",
+            Shape::Object => "an object",
+        }
+    }
+}
+
+struct Reader<'r, 'a> {
+    tokens: &'r mut Vec<Token<'a>>,
+    key: Cow<'a, str>,
+    skipped: &'r [&'r str],
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    fn scalar<E>(self, shape: Shape<'a>) -> Result<(), E> {
+        self.tokens.push(Token { key: self.key, shape, length: 1 });
+        Ok(())
+    }
+
+    fn container<E>(self, shape: Shape<'a>, fill: impl FnOnce(&mut Vec<Token<'a>>) -> Result<(), E>) -> Result<(), E> {
+        let start = self.tokens.len();
+        self.tokens.push(Token { key: self.key, shape, length: 1 });
+        fill(self.tokens)?;
+        self.tokens[start].length = self.tokens.len() - start;
+        Ok(())
+    }
+}
+
+impl<'a> DeserializeSeed<'a> for Reader<'_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, source: D) -> Result<(), D::Error> {
+        source.deserialize_any(self)
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Visitor<'a> for Reader<'_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<(), E> {
+        self.scalar(Shape::Null)
+    }
+
+    fn visit_bool<E: Error>(self, on: bool) -> Result<(), E> {
+        self.scalar(Shape::Bool(on))
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
+        self.scalar(Shape::Number(number as f64))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
+        self.scalar(Shape::Number(number as f64))
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<(), E> {
+        self.scalar(Shape::Number(number))
+    }
+
+    fn visit_borrowed_str<E: Error>(self, text: &'a str) -> Result<(), E> {
+        self.scalar(Shape::Text(Cow::Borrowed(text)))
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        self.scalar(Shape::Text(Cow::Owned(text.to_owned())))
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
+        self.container(Shape::List, |tokens| {
+            while items.next_element_seed(Reader { tokens, key: Cow::Borrowed(""), skipped: &[] })?.is_some() {}
+            Ok(())
+        })
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<(), A::Error> {
+        let skipped = self.skipped;
+        self.container(Shape::Object, |tokens| {
+            while let Some(Key(key)) = members.next_key()? {
+                if skipped.contains(&&*key) {
+                    members.next_value::<IgnoredAny>()?;
+                } else {
+                    members.next_value_seed(Reader { tokens, key, skipped: &[] })?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

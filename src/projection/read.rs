@@ -1,0 +1,282 @@
+//! Walks the catalog over one JSON object, in any of the dialects that describe a resource.
+
+use compact_str::{CompactString, ToCompactString};
+
+use super::json::{Node, Shape};
+use super::{Attributes, ProjectionError};
+use crate::catalog::{self, Attribute, Form, Spelling};
+use crate::model::{AddressSet, ResourceType, Traffic, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// Terraform's names. A missing key is unknown to that provider.
+    State,
+    /// The API's names. A missing key is zero.
+    Api,
+    /// The same, from the deprecated control-plane fields.
+    FormerApi,
+    /// Terraform's names as people write them: null declares nothing, and scalars convert.
+    Written,
+}
+
+pub struct Reader {
+    dialect: Dialect,
+    /// Paths in a state that hold something and are not compared.
+    pub not_checked: Vec<String>,
+}
+
+enum Found<'a> {
+    Unknown,
+    Nothing,
+    Json(Node<'a>),
+}
+
+type Read<T> = Result<T, ProjectionError>;
+
+pub fn invalid(attribute: &str, problem: impl ToString) -> ProjectionError {
+    ProjectionError::Invalid { attribute: attribute.to_owned(), problem: problem.to_string() }
+}
+
+fn mismatch(attribute: &str, expected: &str, found: Node) -> ProjectionError {
+    invalid(attribute, format!("expected {expected}, found {}", found.describe()))
+}
+
+/// The items of a list, nulls aside.
+pub fn items<'a>(attribute: &str, json: Option<Node<'a>>) -> Read<impl Iterator<Item = Node<'a>> + use<'a>> {
+    match json {
+        Some(json) if !matches!(json.shape(), Shape::List) => Err(mismatch(attribute, "a list", json)),
+        _ => Ok(json.into_iter().flat_map(Node::children).filter(|item| !item.is_null())),
+    }
+}
+
+fn object<'a>(attribute: &str, json: Node<'a>) -> Read<Node<'a>> {
+    if matches!(json.shape(), Shape::Object) { Ok(json) } else { Err(mismatch(attribute, "an object", json)) }
+}
+
+impl Reader {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, not_checked: Vec::new() }
+    }
+
+    pub fn resource(&mut self, resource_type: ResourceType, json: Node) -> Read<Attributes> {
+        let mut attributes = Attributes::new(resource_type);
+        let json = object(resource_type.noun(), json)?;
+        self.note_unchecked("", catalog::tree(resource_type), json);
+        self.block(catalog::tree(resource_type), Some(json), &mut attributes)?;
+        Ok(attributes)
+    }
+
+    fn is_api(&self) -> bool {
+        matches!(self.dialect, Dialect::Api | Dialect::FormerApi)
+    }
+
+    fn block(&mut self, nodes: &[Attribute], parent: Option<Node>, into: &mut Attributes) -> Read<()> {
+        for node in nodes.iter().filter(|node| !node.slots.is_empty()) {
+            let json = match self.locate(node, parent)? {
+                Found::Unknown => continue,
+                Found::Nothing => None,
+                Found::Json(json) => Some(json),
+            };
+            if node.is_block() {
+                let inner = json.map(|json| self.enter(node, json)).transpose()?.flatten();
+                if node.form == Form::Presence {
+                    // State writes a block whose every field is empty as `[null]`.
+                    let is_there =
+                        inner.is_some() || (!self.is_api() && json.is_some_and(|j| j.children().count() > 0));
+                    into.set(node, Value::flag(is_there));
+                }
+                self.block(&node.children, inner, into)?;
+            } else if json.is_some() || (self.is_api() && parent.is_some()) {
+                into.set(node, self.value(node, json)?);
+            } else {
+                into.set_blank(node);
+            }
+        }
+        Ok(())
+    }
+
+    fn locate<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Read<Found<'a>> {
+        if self.is_api() {
+            return self.locate_in_api(node, parent);
+        }
+        let Some(parent) = parent else { return Ok(Found::Nothing) };
+        let other = node.stored_as.and_then(|name| parent.member(name));
+        Ok(match other.filter(|other| !other.is_null()).or_else(|| parent.member(node.name)).or(other) {
+            Some(json) if !json.is_null() => Found::Json(json),
+            Some(_) if self.dialect == Dialect::State => Found::Nothing,
+            _ => Found::Unknown,
+        })
+    }
+
+    fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Read<Found<'a>> {
+        let path = node.former_api.filter(|_| self.dialect == Dialect::FormerApi).unwrap_or(&node.api);
+        let absent = if node.unknown_if_absent { Found::Unknown } else { Found::Nothing };
+        if path.is_empty() {
+            return Ok(parent.filter(|_| node.is_block()).map_or(Found::Unknown, Found::Json));
+        }
+        let Some(mut json) = parent else { return Ok(absent) };
+        for (depth, key) in path.split('.').enumerate() {
+            match object(&node.path, json)?.get(key) {
+                Some(inner) => json = inner,
+                None => return Ok(if depth == 0 { absent } else { Found::Nothing }),
+            }
+        }
+        Ok(Found::Json(json))
+    }
+
+    /// The object that holds a block's attributes, if the block is there and on.
+    fn enter<'a>(&mut self, node: &Attribute, json: Node<'a>) -> Read<Option<Node<'a>>> {
+        let inner = match json.shape() {
+            Shape::List if !self.is_api() => json.children().next().filter(|item| !item.is_null()),
+            _ => Some(json),
+        };
+        let Some(inner) = inner.map(|inner| object(&node.path, inner)).transpose()? else { return Ok(None) };
+        self.note_unchecked(&node.path, &node.children, inner);
+        let is_on = match node.api_switch.filter(|_| self.is_api()) {
+            Some(switch) => self.flag(node, inner.get(switch))?,
+            None => true,
+        };
+        Ok(is_on.then_some(inner))
+    }
+
+    fn note_unchecked(&mut self, path: &str, nodes: &[Attribute], json: Node) {
+        if self.is_api() {
+            return;
+        }
+        for member in json.children().filter(|member| !member.is_zero()) {
+            if !nodes.iter().any(|node| node.answers_to(member.key()) && node.form != Form::BetaOnly) {
+                self.not_checked.push([path, if path.is_empty() { "" } else { "." }, member.key()].concat());
+            }
+        }
+    }
+
+    /// The value of one attribute, or of one field of a record.
+    pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Read<Value> {
+        let path = &*node.path;
+        Ok(match (node.form, json) {
+            (Form::Flag | Form::Presence, _) => {
+                Value::flag(self.flag(node, json)? != (node.inverted && self.dialect == Dialect::Api))
+            }
+            (Form::Text(Spelling::Words { on, off }), _) if self.is_api() => {
+                Value::text(if self.flag(node, json)? { on } else { off })
+            }
+            (Form::Excluded(_) | Form::BetaOnly, _) | (_, None) => Value::Zero,
+            (Form::Number, Some(json)) => number(path, json)?,
+            (Form::Text(spelling), Some(json)) => self.spelt(node, spelling, json)?,
+            (Form::Set(spelling), _) => {
+                Value::set(items(path, json)?.map(|item| self.spelt(node, spelling, item)).collect::<Read<_>>()?)
+            }
+            (Form::Map, Some(json)) => {
+                let entries = object(path, json)?.children().filter(|entry| !entry.is_null());
+                Value::map(entries.map(|entry| Ok((entry.key().into(), self.text(path, entry)?))).collect::<Read<_>>()?)
+            }
+            (Form::Addresses, _) => {
+                Value::addresses(AddressSet::parse(self.texts(path, json)?).map_err(|error| invalid(path, error))?)
+            }
+            (Form::Traffic, _) => Value::traffic(self.traffic(path, json)?),
+            (Form::Record | Form::Block, Some(json)) => match self.enter(node, json)? {
+                Some(inner) => self.record(node, inner)?,
+                None => Value::Zero,
+            },
+            (Form::Records, Some(json)) => self.records(node, json)?,
+        })
+    }
+
+    fn records(&mut self, node: &Attribute, json: Node) -> Read<Value> {
+        let entries: Vec<Node> = match node.api_key.filter(|_| self.is_api()) {
+            Some(_) => object(&node.path, json)?.children().collect(),
+            None => items(&node.path, Some(json))?.collect(),
+        };
+        let records = entries.into_iter().map(|entry| match (entry.shape(), node.children.first()) {
+            // `cidr_blocks: [10.0.0.0/8]` is short for the blocks with that first field.
+            (Shape::Text(_), Some(first)) if self.dialect == Dialect::Written => {
+                Ok(Value::Record([(first.name, self.value(first, Some(entry))?)].into()))
+            }
+            _ => {
+                self.note_unchecked(&node.path, &node.children, object(&node.path, entry)?);
+                self.record(node, entry)
+            }
+        });
+        Ok(Value::set(records.collect::<Read<_>>()?))
+    }
+
+    fn record(&mut self, node: &Attribute, json: Node) -> Read<Value> {
+        let mut fields = Vec::with_capacity(node.children.len());
+        for field in node.children.iter().filter(|field| !matches!(field.form, Form::Excluded(_))) {
+            let value = match self.locate(field, Some(json))? {
+                _ if self.is_api() && node.api_key == Some(field.name) => Value::text(json.key()),
+                Found::Unknown => continue,
+                Found::Nothing => Value::Zero,
+                Found::Json(json) => self.value(field, Some(json))?,
+            };
+            fields.push((field.name, value));
+        }
+        Ok(Value::Record(fields.into()))
+    }
+
+    fn traffic(&self, path: &str, json: Option<Node>) -> Read<Traffic> {
+        let mut traffic = Traffic::default();
+        for entry in items(path, json)? {
+            let added = match entry.shape() {
+                Shape::Text(text) if self.dialect == Dialect::Written => match text.split_once(':') {
+                    Some((protocol, ports)) => traffic.add(protocol, &[ports]),
+                    None => traffic.add::<&str>(text, &[]),
+                },
+                _ => {
+                    let entry = object(path, entry)?;
+                    let names = ["protocol", "IPProtocol", "ip_protocol", "ipProtocol"];
+                    let protocol = names.into_iter().find_map(|name| entry.get(name));
+                    let protocol = protocol.ok_or_else(|| invalid(path, "an entry has no protocol"))?;
+                    traffic.add(&self.text(path, protocol)?, &self.texts(path, entry.get("ports"))?)
+                }
+            };
+            added.map_err(|error| invalid(path, error))?;
+        }
+        Ok(traffic)
+    }
+
+    fn flag(&self, node: &Attribute, json: Option<Node>) -> Read<bool> {
+        let Some(json) = json else { return Ok(false) };
+        match json.shape() {
+            Shape::Bool(on) => Some(*on),
+            Shape::Text(text) if self.dialect == Dialect::Written => text.to_ascii_lowercase().parse().ok(),
+            _ => None,
+        }
+        .ok_or_else(|| mismatch(&node.path, "true or false", json))
+    }
+
+    fn text(&self, path: &str, json: Node) -> Read<CompactString> {
+        match json.shape() {
+            Shape::Text(text) => Ok(CompactString::new(text)),
+            Shape::Number(number) if self.dialect == Dialect::Written => Ok(number.to_compact_string()),
+            Shape::Bool(on) if self.dialect == Dialect::Written => Ok(on.to_compact_string()),
+            _ => Err(mismatch(path, "text", json)),
+        }
+    }
+
+    pub fn texts(&self, path: &str, json: Option<Node>) -> Read<Vec<CompactString>> {
+        items(path, json)?.map(|item| self.text(path, item)).collect()
+    }
+
+    fn spelt(&self, node: &Attribute, spelling: Spelling, json: Node) -> Read<Value> {
+        let canonical = |text: &str| {
+            spelling.canonical(text).ok_or_else(|| invalid(&node.path, format!("{text:?} is not a CIDR range")))
+        };
+        let text = match json.shape() {
+            Shape::Text(text) => canonical(text)?,
+            _ => canonical(&self.text(&node.path, json)?)?,
+        };
+        Ok(if node.default == Some(&text) { Value::Zero } else { Value::text(text) })
+    }
+}
+
+/// The API sends 64-bit numbers as text.
+pub fn number(path: &str, json: Node) -> Read<Value> {
+    match json.shape() {
+        Shape::Number(number) => Some(*number),
+        Shape::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
+        _ => None,
+    }
+    .map(Value::number)
+    .ok_or_else(|| mismatch(path, "a number", json))
+}
