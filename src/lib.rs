@@ -5,6 +5,7 @@
 pub mod catalog;
 pub mod config;
 pub mod diff;
+pub mod google;
 pub mod history;
 pub mod model;
 pub mod projection;

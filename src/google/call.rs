@@ -1,0 +1,144 @@
+//! Every call that is made to Google, with the API and the permission that it needs.
+
+use std::fmt;
+
+use strum::{EnumCount, EnumIter};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount, EnumIter)]
+pub enum Api {
+    Container,
+    Compute,
+    Storage,
+    Logging,
+    ResourceManager,
+}
+
+impl Api {
+    /// The short name, as in `container`.
+    pub fn name(self) -> &'static str {
+        self.service().trim_end_matches(".googleapis.com")
+    }
+
+    /// The name that `gcloud services enable` takes, which is also the API's host.
+    pub fn service(self) -> &'static str {
+        match self {
+            Self::Container => "container.googleapis.com",
+            Self::Compute => "compute.googleapis.com",
+            Self::Storage => "storage.googleapis.com",
+            Self::Logging => "logging.googleapis.com",
+            Self::ResourceManager => "cloudresourcemanager.googleapis.com",
+        }
+    }
+
+    /// The variable with which Terraform's provider moves this API, and the path that the API has by default.
+    pub fn endpoint(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Container => ("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "v1/"),
+            Self::Compute => ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", "compute/v1/"),
+            Self::Storage => ("GOOGLE_STORAGE_CUSTOM_ENDPOINT", "storage/v1/"),
+            Self::Logging => ("GOOGLE_LOGGING_CUSTOM_ENDPOINT", "v2/"),
+            Self::ResourceManager => ("GOOGLE_RESOURCE_MANAGER_V3_CUSTOM_ENDPOINT", "v3/"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
+pub enum Call {
+    ListClusters,
+    ListFirewalls,
+    ListInstanceGroupManagers,
+    GetEffectiveFirewalls,
+    GetRegionEffectiveFirewalls,
+    GetNetwork,
+    GetSubnetwork,
+    GetHierarchicalFirewallPolicy,
+    GetNetworkFirewallPolicy,
+    GetRegionFirewallPolicy,
+    ListObjects,
+    GetObject,
+    ListLogEntries,
+    ListProjects,
+    ListFolders,
+}
+
+impl Call {
+    pub fn api(self) -> Api {
+        match self {
+            Self::ListClusters => Api::Container,
+            Self::ListFirewalls
+            | Self::ListInstanceGroupManagers
+            | Self::GetEffectiveFirewalls
+            | Self::GetRegionEffectiveFirewalls
+            | Self::GetNetwork
+            | Self::GetSubnetwork
+            | Self::GetHierarchicalFirewallPolicy
+            | Self::GetNetworkFirewallPolicy
+            | Self::GetRegionFirewallPolicy => Api::Compute,
+            Self::ListObjects | Self::GetObject => Api::Storage,
+            Self::ListLogEntries => Api::Logging,
+            Self::ListProjects | Self::ListFolders => Api::ResourceManager,
+        }
+    }
+
+    pub fn permission(self) -> &'static str {
+        match self {
+            Self::ListClusters => "container.clusters.list",
+            Self::ListFirewalls => "compute.firewalls.list",
+            Self::ListInstanceGroupManagers => "compute.instanceGroupManagers.list",
+            Self::GetEffectiveFirewalls => "compute.networks.getEffectiveFirewalls",
+            Self::GetRegionEffectiveFirewalls => "compute.networks.getRegionEffectiveFirewalls",
+            Self::GetNetwork => "compute.networks.get",
+            Self::GetSubnetwork => "compute.subnetworks.get",
+            Self::GetHierarchicalFirewallPolicy | Self::GetNetworkFirewallPolicy => "compute.firewallPolicies.get",
+            Self::GetRegionFirewallPolicy => "compute.regionFirewallPolicies.get",
+            Self::ListObjects => "storage.objects.list",
+            Self::GetObject => "storage.objects.get",
+            Self::ListLogEntries => "logging.logEntries.list",
+            Self::ListProjects => "resourcemanager.projects.list",
+            Self::ListFolders => "resourcemanager.folders.list",
+        }
+    }
+
+    /// A predefined read-only role that holds the permission.
+    pub fn role(self) -> &'static str {
+        match self.api() {
+            Api::Container => "roles/container.clusterViewer",
+            Api::Compute => "roles/compute.viewer",
+            Api::Storage => "roles/storage.objectViewer",
+            Api::Logging => "roles/logging.viewer",
+            Api::ResourceManager => "roles/browser",
+        }
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.permission())
+    }
+}
+
+/// What a call is made on: where its permission is granted, and whose share of the connections it uses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Scope {
+    Project(String),
+    Bucket(String),
+    Folder(String),
+    Organization(String),
+    /// A hierarchical firewall policy's name does not say which organisation holds it.
+    Policy(String),
+}
+
+impl Scope {
+    pub fn project(id: &str) -> Self {
+        Self::Project(id.to_owned())
+    }
+
+    pub fn name(&self) -> &str {
+        let (Self::Project(name)
+        | Self::Bucket(name)
+        | Self::Folder(name)
+        | Self::Organization(name)
+        | Self::Policy(name)) = self;
+        name
+    }
+}
