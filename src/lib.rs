@@ -9,6 +9,7 @@ pub mod google;
 pub mod history;
 pub mod model;
 pub mod projection;
+pub mod remedy;
 pub mod resolve;
 pub mod terraform;
 pub mod web;

@@ -122,6 +122,12 @@ impl Attributes {
         shown.map_or(Json::Null, |value| attribute.render(value))
     }
 
+    /// An object of what is known in a block, by name. Empty text and 0 are left out.
+    pub fn render_block(&self, block: &Attribute) -> Json {
+        let known = block.children.iter().filter(|child| child.has_value() && self.get(child).is_some());
+        known.map(|child| (child.name, self.render(child))).filter(|(_, json)| *json != "" && *json != 0).collect()
+    }
+
     /// An object of all that is set, by Terraform path. What may not be shown is null.
     pub fn render_all(&self) -> Json {
         // A rule's priority of 0 is its strongest, and not the default.

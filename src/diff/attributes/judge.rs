@@ -43,7 +43,7 @@ impl<'a> Comparison<'a> {
         }?;
         let is_quiet = |stored| self.verdict(attribute, DeclaredBy::State, stored, live).is_none();
         let state_agrees = verdict.by != DeclaredBy::State && stored.is_some_and(is_quiet);
-        Some(verdict.describe(self.sources, state_agrees))
+        Some(verdict.describe(self.sources, [&self.declared, self.live], state_agrees))
     }
 
     /// Each source declares the keys that it names; the state, if there is one, declares that there are no others.

@@ -16,6 +16,12 @@ pub struct Member {
     pub spelt: String,
 }
 
+impl Member {
+    pub fn shown(&self, redacted: bool) -> &str {
+        if redacted { &self.key } else { &self.spelt }
+    }
+}
+
 #[derive(Default)]
 pub struct Change {
     pub gained: Vec<Member>,

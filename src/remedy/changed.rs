@@ -1,0 +1,128 @@
+//! The remedy for one attribute that is not as declared.
+
+use serde_json::Value as Json;
+
+use super::{declaration, fix, gcloud, hcl, terraform};
+use crate::catalog::{self, Attribute};
+use crate::model::{DeclaredBy, Finding, Fix, Remedy, ResourceType, Severity, Version};
+
+pub fn remedy(finding: &Finding) -> Remedy {
+    let path = finding.attribute.as_deref().unwrap_or_default();
+    Remedy { adopt: adopt(finding, path), revert: revert(finding, path), warning: warning(finding, path) }
+}
+
+fn adopt(finding: &Finding, path: &str) -> Option<Fix> {
+    let place = declaration(finding);
+    let live = Some(&finding.live).filter(|_| !finding.redacted);
+    if finding.declared_by == Some(DeclaredBy::Expectation) {
+        let advice = "Change the `expect` entry in gke-drift's configuration, or narrow it to leave this resource out.";
+        // An expectation says only whether such a block is there.
+        let is_presence = catalog::find(finding.resource.resource_type(), path).is_some_and(Attribute::is_block);
+        let expected = live.map(|live| if is_presence { Json::Bool(live != false) } else { live.clone() });
+        return fix(advice, expected.map(|expected| format!("{path}: {expected}")));
+    }
+    let Some(live) = live else {
+        return fix(format!("Read the live value of {path} in the console, and put it in {place}."), None);
+    };
+    match hcl::arguments(finding, [(path, live)]) {
+        _ if finding.severity == Severity::Info
+            && finding.declared_by == Some(DeclaredBy::State)
+            && path != "description" =>
+        {
+            fix(
+                "Record it in the state. If the plan then shows a change, put the live value in the code.",
+                terraform("apply -refresh-only", finding),
+            )
+        }
+        _ if path == "master_version" => fix(
+            format!("Declare the version that it runs in {place}. In the GKE module, that is `kubernetes_version`."),
+            Some(hcl::argument("min_master_version", live)),
+        ),
+        None => fix(format!("Remove every {path} block from {place}, then apply."), None),
+        code if finding.state_agrees => fix(format!("The state already has it. Put it in {place} too."), code),
+        code => fix(format!("Put the live value in {place}, then apply."), code),
+    }
+}
+
+fn revert(finding: &Finding, path: &str) -> Option<Fix> {
+    let version = |json: &Json| json.as_str().filter(|_| path == "master_version")?.parse().ok();
+    if let Some((declared, live)) = version(&finding.declared).zip(version(&finding.live)) {
+        return control_plane_version(finding, declared, live);
+    }
+    let command = gcloud::update(&finding.resource, [(path, &finding.declared)], &finding.live);
+    match command.filter(|_| !finding.redacted && !finding.forces_replacement) {
+        Some(command) if finding.state_agrees => {
+            fix("The state agrees with live, so a plan may show nothing. This sets the declared value.", Some(command))
+        }
+        Some(command) => fix("Set the declared value.", Some(command)),
+        None => {
+            let advice = match finding.declared_by {
+                Some(DeclaredBy::Expectation) => {
+                    format!("Put the expected value in {}, then apply.", declaration(finding))
+                }
+                _ if finding.state_agrees => {
+                    "Apply the code. If the plan shows nothing, the provider or a module is dropping the setting."
+                        .into()
+                }
+                Some(DeclaredBy::Code) => "Apply the code.".into(),
+                _ => "Apply Terraform. If the plan shows nothing, the code leaves this open: set the declared value \
+                      there first."
+                    .into(),
+            };
+            fix(advice, terraform(if finding.forces_replacement { "plan" } else { "apply" }, finding))
+        }
+    }
+}
+
+/// A control plane goes back only within its minor version, and forward one minor at a time.
+fn control_plane_version(finding: &Finding, declared: Version, live: Version) -> Option<Fix> {
+    let upgrade = |version: &str| gcloud::upgrade(&finding.resource, version);
+    let next = next_minor(live)?;
+    if declared.minor().compare(&live).is_lt() {
+        fix(
+            format!(
+                "GKE cannot take a control plane back to {}. Keep {live}, or build a new cluster.",
+                declared.minor()
+            ),
+            None,
+        )
+    } else if declared.minor().compare(&next).is_gt() {
+        fix(format!("Upgrade one minor version at a time, starting with {next}."), upgrade(&next.to_string()))
+    } else {
+        fix(format!("Move the control plane to {declared}, if GKE still offers it."), upgrade(&declared.to_string()))
+    }
+}
+
+fn next_minor(version: Version) -> Option<Version> {
+    let spelt = version.minor().to_string();
+    let (major, minor) = spelt.split_once('.')?;
+    format!("{major}.{}", minor.parse::<u64>().ok()? + 1).parse().ok()
+}
+
+fn warning(finding: &Finding, path: &str) -> Option<String> {
+    let resource_type = finding.resource.resource_type();
+    if finding.forces_replacement {
+        return Some(format!(
+            "Terraform can change {path} only by replacing the {0}, so the next apply may destroy the {0}. Read the plan first.",
+            resource_type.noun()
+        ));
+    }
+    let is_cleared = finding.declared.as_array().is_some_and(Vec::is_empty);
+    let warning = match path {
+        "version" => "Changing a pool's version recreates its nodes.",
+        "master_version" if finding.severity > Severity::Info => {
+            "A zonal cluster's API server is unavailable while its version changes."
+        }
+        "master_authorized_networks_config"
+        | "master_authorized_networks_config.cidr_blocks"
+        | "private_cluster_config.enable_private_endpoint"
+        | "control_plane_endpoints_config.ip_endpoints_config.enabled" => {
+            "Reverting may cut off whoever now reaches the control plane this way, you included."
+        }
+        _ if is_cleared && resource_type == ResourceType::Firewall && path.starts_with("source_") => {
+            "A rule left with no source admits every address, so restore its other sources first."
+        }
+        _ => return None,
+    };
+    Some(warning.to_owned())
+}
