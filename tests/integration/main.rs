@@ -1,1 +1,2 @@
 //! Tests through the real interfaces. One binary, so that the crate is linked once.
+mod deploy;

@@ -1,0 +1,89 @@
+//! The Helm chart.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{outcome, repository, tool};
+
+pub const NAMESPACE: &str = "drift";
+const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";
+
+/// Runs Helm on the chart, with the two required values and then `values`.
+fn helm(arguments: &[&str], values: &Value) -> Result<String, String> {
+    let home = tempfile::tempdir().unwrap();
+    let required = json!({"image": {"repository": "registry.example.com/gke-drift"}, "config": CONFIG});
+    fs::write(home.path().join("required.json"), required.to_string()).unwrap();
+    fs::write(home.path().join("values.json"), values.to_string()).unwrap();
+    let flags = ["--namespace", NAMESPACE, "--kube-version=1.29.0", "--values=required.json", "--values=values.json"];
+    outcome(tool("helm", home.path()).args(arguments).arg(repository("deploy/helm/gke-drift")).args(flags))
+}
+
+pub fn render(values: &Value) -> Result<Vec<Value>, String> {
+    helm(&["template", "gke-drift"], values).map(|text| serde_saphyr::from_str_multiple(&text).unwrap())
+}
+
+#[track_caller]
+pub fn only<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    let found: Vec<_> = objects.iter().filter(|object| object["kind"] == kind).collect();
+    assert_eq!(found.len(), 1, "objects of kind {kind}");
+    found[0]
+}
+
+/// Between them, these take every branch of the templates.
+pub fn variants() -> [Value; 3] {
+    let everything = json!({
+        "shards": 3,
+        "image": {"digest": format!("sha256:{}", "0".repeat(64)), "pullSecrets": [{"name": "registry"}]},
+        "serviceAccount": {"googleServiceAccount": "gke-drift@acme.iam.gserviceaccount.com"},
+        "auth": {"existingSecret": "drift-token"},
+        "persistence": {"storageClass": "standard-rwo"},
+        "gitSync": {"enabled": true, "repo": "https://git.example.com/infrastructure.git", "secret": "git"},
+        "monitoring": {"prometheusOperator": true, "googleManaged": true, "dashboard": true, "labels": {"release": "k"}},
+        "networkPolicy": {"from": [{"ipBlock": {"cidr": "35.191.0.0/16"}}], "egress": [{"ports": [{"port": 3128}]}]},
+        "env": [{"name": "HTTPS_PROXY", "value": "http://proxy.example.com:3128"}],
+        "envFrom": [{"secretRef": {"name": "aws"}}],
+        "volumes": [{"name": "roots", "configMap": {"name": "roots"}}],
+        "volumeMounts": [{"name": "roots", "mountPath": "/roots"}],
+        "podAnnotations": {"a": "b"}, "podLabels": {"team": "platform"}, "priorityClassName": "high",
+        "nodeSelector": {"pool": "ops"}, "tolerations": [{"operator": "Exists"}],
+    });
+    let spare = json!({
+        "auth": {"byProxy": true},
+        "persistence": {"enabled": false},
+        "serviceAccount": {"create": false, "name": "existing"},
+        "gitSync": {"enabled": true, "repo": "git@git.example.com:infrastructure.git", "secret": "git"},
+    });
+    [json!({}), everything, spare]
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn it_lints_and_its_version_is_the_crates() {
+    for values in variants() {
+        helm(&["lint", "--strict"], &values).unwrap_or_else(|complaint| panic!("{values}: {complaint}"));
+    }
+    let image =
+        only(&render(&json!({})).unwrap(), "StatefulSet")["spec"]["template"]["spec"]["containers"][0]["image"].clone();
+    assert_eq!(image, concat!("registry.example.com/gke-drift:", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_missing_or_misspelt_value_is_refused_by_name() {
+    assert!(render(&json!({"image": {"repository": ""}})).unwrap_err().contains("image.repository is required"));
+    assert!(render(&json!({"config": ""})).unwrap_err().contains("--set-file config="));
+    assert!(render(&json!({"monitoring": {"dashbord": true}})).unwrap_err().contains("dashbord"));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_rules_and_the_dashboard_come_from_their_one_source() {
+    let objects = render(&variants()[1]).unwrap();
+    let source = |path| fs::read_to_string(repository(path)).unwrap();
+    let rules: Value = serde_saphyr::from_str(&source("config/alerts.yml")).unwrap();
+    assert_eq!(only(&objects, "PrometheusRule")["spec"], rules);
+    assert_eq!(only(&objects, "Rules")["spec"], rules);
+    let dashboard = objects.iter().find(|object| object["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap();
+    assert_eq!(dashboard["data"]["gke-drift.json"], source("dashboards/gke-drift.json"));
+}

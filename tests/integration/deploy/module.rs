@@ -1,0 +1,86 @@
+//! The Terraform module.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use gke_drift::config::Environment;
+use gke_drift::google::{Api, Call};
+use hcl_edit::expr::Expression;
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+
+use super::{outcome, repository, run, tool};
+
+/// The strings in one of the locals of `permissions.tf`.
+fn local(name: &str) -> BTreeSet<String> {
+    let text = fs::read_to_string(repository("deploy/terraform/permissions.tf")).unwrap();
+    let file = hcl_edit::parser::parse_body(&text).unwrap();
+    let value = &file.get_blocks("locals").next().unwrap().body.get_attribute(name).unwrap().value;
+    let string = |item: &Expression| item.as_str().unwrap().to_owned();
+    value.as_array().map_or_else(|| [string(value)].into(), |items| items.iter().map(string).collect())
+}
+
+#[test]
+fn the_role_holds_exactly_what_the_calls_need() {
+    let of = |apis: &[Api], need: fn(Call) -> &'static str| -> BTreeSet<String> {
+        Call::iter().filter(|call| apis.contains(&call.api())).map(|call| need(call).to_owned()).collect()
+    };
+    let apart = [Api::Logging, Api::ResourceManager, Api::Storage];
+    let the_rest: Vec<Api> = Api::iter().filter(|api| !apart.contains(api)).collect();
+    assert_eq!(local("scan_permissions"), of(&the_rest, Call::permission));
+    assert_eq!(local("audit_log_permissions"), of(&[Api::Logging], Call::permission));
+    assert_eq!(local("discovery_permissions"), of(&[Api::ResourceManager], Call::permission));
+    assert_eq!(local("state_role"), of(&[Api::Storage], Call::role));
+}
+
+#[test]
+#[ignore = "needs terraform"]
+fn the_module_validates_and_plans_with_the_real_provider() {
+    let prefix = PathBuf::from(Environment::of_process().get("TERRAFORM_PREFIX").expect("source .ci/environment"));
+    let folder = tempfile::tempdir().unwrap();
+    for file in fs::read_dir(repository("deploy/terraform")).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    let terraform = |arguments: &[&str]| {
+        let mut command = tool(prefix.join("bin/terraform"), folder.path());
+        // A plan from an empty state needs no call. Whatever the provider tries anyway stops at a closed local port.
+        command.envs([("HTTPS_PROXY", "http://127.0.0.1:1"), ("GCE_METADATA_HOST", "127.0.0.1:1")]);
+        command.envs([("GOOGLE_OAUTH_ACCESS_TOKEN", "unused"), ("CHECKPOINT_DISABLE", "1")]).args(arguments);
+        command
+    };
+    run(&mut terraform(&["fmt", "-check", "-diff"]));
+    run(&mut terraform(&["init", &format!("-plugin-dir={}", prefix.join("plugins").display())]));
+    run(&mut terraform(&["validate"]));
+
+    // The permissions of each planned resource, by address.
+    let plan = |variables: Value| {
+        fs::write(folder.path().join("terraform.tfvars.json"), variables.to_string()).unwrap();
+        outcome(&mut terraform(&["plan", "-no-color", "-var=project_id=acme-ops", "-out=plan"]))?;
+        let plan: Value = serde_json::from_str(&run(&mut terraform(&["show", "-json", "plan"]))).unwrap();
+        let resources = plan["planned_values"]["root_module"]["resources"].as_array().unwrap().iter();
+        Ok::<Value, String>(resources.map(|r| (r["address"].as_str().unwrap(), r["values"].clone())).collect())
+    };
+
+    let workload_identity = json!({"project_id": "acme-ops"});
+    let small =
+        plan(json!({"projects": ["acme-prod"], "audit_log": false, "workload_identity": workload_identity})).unwrap();
+    assert_eq!(
+        small[r#"google_project_iam_custom_role.reader["acme-prod"]"#]["permissions"],
+        json!(local("scan_permissions"))
+    );
+    let member = &small["google_service_account_iam_member.workload_identity[0]"]["member"];
+    assert_eq!(member, "serviceAccount:acme-ops.svc.id.goog[gke-drift/gke-drift]");
+
+    let parents = ["folders/7", "organizations/1"];
+    let large = plan(
+        json!({"organization_id": "1", "parents": parents, "projects": ["acme-net"], "state_buckets": ["tfstate"]}),
+    )
+    .unwrap();
+    let everything: BTreeSet<_> =
+        Call::iter().filter(|call| call.api() != Api::Storage).map(Call::permission).collect();
+    assert_eq!(large["google_organization_iam_custom_role.reader[0]"]["permissions"], json!(everything));
+    assert_eq!(large[r#"google_organization_iam_member.reader["organizations/1"]"#]["org_id"], "1");
+
+    assert!(plan(json!({"parents": parents})).unwrap_err().contains("organization_id"));
+}
