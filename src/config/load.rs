@@ -62,6 +62,7 @@ impl Loader {
             module_checkouts: file.module_checkouts,
             projects: union(file.projects, "--project", &inputs.project, values::project, problems),
             parents: union(file.parents, "--parent", &inputs.parent, values::parent, problems),
+            policy: Default::default(),
             shard,
             external_url: file.external_url,
             interval: interval.or(file.interval).unwrap_or(DEFAULT_INTERVAL),

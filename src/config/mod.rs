@@ -14,6 +14,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use environment::Environment;
@@ -25,6 +26,7 @@ pub use server::{DEFAULT_LISTEN, Server};
 pub use values::{Shard, listen as parse_listen};
 
 use crate::model::ProjectId;
+use crate::resolve::Policy;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -38,6 +40,7 @@ pub struct Config {
     pub projects: Vec<ProjectId>,
     /// `folders/NUMBER` and `organizations/NUMBER`, whose projects are all scanned. Sorted, without repeats.
     pub parents: Vec<String>,
+    pub policy: Arc<Policy>,
     pub shard: Option<Shard>,
     /// Where people reach the pages, without a closing slash.
     pub external_url: Option<String>,
@@ -58,6 +61,7 @@ impl Default for Config {
             module_checkouts: BTreeMap::new(),
             projects: Vec::new(),
             parents: Vec::new(),
+            policy: Arc::default(),
             shard: None,
             external_url: None,
             interval: DEFAULT_INTERVAL,

@@ -99,10 +99,14 @@ impl AddressSet {
     }
 
     /// The fewest CIDR ranges that spell the set, in order.
-    pub fn cidrs(&self) -> Vec<String> {
+    pub fn ranges(&self) -> impl Iterator<Item = IpNet> {
         let v4 = self.v4.iter().flat_map(|r| Ipv4Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
         let v6 = self.v6.iter().flat_map(|r| Ipv6Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
-        v4.map(|range| range.to_string()).chain(v6.map(|range| range.to_string())).collect()
+        v4.map(IpNet::V4).chain(v6.map(IpNet::V6))
+    }
+
+    pub fn cidrs(&self) -> Vec<String> {
+        self.ranges().map(|range| range.to_string()).collect()
     }
 }
 
@@ -117,7 +121,7 @@ impl FromStr for AddressSet {
 /// The first few ranges, for a sentence.
 impl fmt::Display for AddressSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&listed(self.cidrs()))
+        f.write_str(&listed(self.ranges()))
     }
 }
 
