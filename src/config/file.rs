@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::reader::Reader;
 use super::yaml::{self, Node};
-use super::{Problems, Shard, Stack, values};
+use super::{Problems, Shard, Stack, policy, values};
 use crate::model::{ProjectId, text};
+use crate::resolve::Policy;
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -21,6 +22,7 @@ pub struct Settings {
     pub module_checkouts: BTreeMap<String, PathBuf>,
     pub projects: Vec<ProjectId>,
     pub parents: Vec<String>,
+    pub policy: Policy,
     pub external_url: Option<String>,
     pub interval: Option<Duration>,
     pub audit_log: Option<bool>,
@@ -54,10 +56,10 @@ pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Optio
 fn settings(reader: &mut Reader, root: &Node, folder: &Path, shard: Option<Shard>) -> Option<Settings> {
     #[rustfmt::skip]
     let [
-        stacks, module_checkouts, projects, parents,
+        stacks, module_checkouts, projects, parents, expect, ignore,
         external_url, interval, audit_log, listen, data_dir, token_file, authenticated_by_proxy,
     ] = reader.fields(root, [
-        "stacks", "module_checkouts", "projects", "parents",
+        "stacks", "module_checkouts", "projects", "parents", "expect", "ignore",
         "external_url", "interval", "audit_log", "listen", "data_dir", "token_file", "authenticated_by_proxy",
     ])?;
     Some(Settings {
@@ -67,6 +69,7 @@ fn settings(reader: &mut Reader, root: &Node, folder: &Path, shard: Option<Shard
             .collect(),
         projects: reader.each_parsed(projects, values::project),
         parents: reader.each_parsed(parents, values::parent),
+        policy: policy::read(reader, expect, ignore),
         external_url: reader.parsed(external_url, |text| values::external_url(text, shard)),
         interval: reader.parsed(interval, values::interval),
         audit_log: reader.parsed(audit_log, values::boolean),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::file::{self, Settings};
 use super::{Config, DEFAULT_INTERVAL, DaemonFlags, Environment, Inputs, Problems, Server, Shard, Stack, values};
@@ -62,7 +63,7 @@ impl Loader {
             module_checkouts: file.module_checkouts,
             projects: union(file.projects, "--project", &inputs.project, values::project, problems),
             parents: union(file.parents, "--parent", &inputs.parent, values::parent, problems),
-            policy: Default::default(),
+            policy: Arc::new(file.policy),
             shard,
             external_url: file.external_url,
             interval: interval.or(file.interval).unwrap_or(DEFAULT_INTERVAL),

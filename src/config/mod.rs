@@ -4,6 +4,7 @@ mod environment;
 mod file;
 mod flags;
 mod load;
+mod policy;
 mod problems;
 mod reader;
 mod server;

@@ -47,15 +47,15 @@ fn invalid<T>(line: usize, message: impl Into<String>) -> Result<T, Invalid> {
 }
 
 impl Node {
-    /// A number that would not print as it was written, such as `1.40` or `007`, stays text.
+    /// Only a plain whole number becomes a number. `1.40` and `007` stay text, which converts where a number is wanted.
     pub fn to_json(&self) -> Json {
         match &self.value {
             Value::Null => Json::Null,
             Value::Scalar { text, quoted: true } => Json::from(&**text),
             Value::Scalar { text, quoted: false } => {
                 let boolean = text.to_ascii_lowercase().parse().ok().map(Json::Bool);
-                let number = text.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == **text);
-                boolean.or(number.map(Json::Number)).unwrap_or_else(|| Json::from(&**text))
+                let number = text.parse::<i32>().ok().filter(|number| number.to_string() == **text);
+                boolean.or(number.map(Json::from)).unwrap_or_else(|| Json::from(&**text))
             }
             Value::List(items) => items.iter().map(Self::to_json).collect(),
             Value::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.node.to_json())).collect(),
@@ -186,7 +186,7 @@ mod tests {
     fn scalars_keep_their_spelling() {
         assert_eq!(
             json_of("[1.40, 1.33, 007, 22, '22', !!str 5, TRUE, 'true', no, ~, '', 1e3]"),
-            json!(["1.40", 1.33, "007", 22, "22", "5", true, "true", "no", null, "", "1e3"])
+            json!(["1.40", "1.33", "007", 22, "22", "5", true, "true", "no", null, "", "1e3"])
         );
     }
 
@@ -228,7 +228,7 @@ mod tests {
         #[test]
         fn a_version_is_read_as_written(major in 0u32..3, minor in 0u32..1000) {
             let version = format!("{major}.{minor}");
-            prop_assert_eq!(json_of(&version).to_string().replace('"', ""), version);
+            prop_assert_eq!(json_of(&version), Json::from(version));
         }
     }
 }

@@ -1,0 +1,57 @@
+# A commented example. Copy it, keep what you need, and try it with:
+#   gke-drift doctor --config gke-drift.yaml
+# Relative paths start at this file. An unknown key is an error. docs/configuration.md is the reference.
+
+# Where the states are and, where you have it, the code that wrote them.
+stacks:
+  # Every workspace under a prefix, judged from state alone.
+  - state: gs://acme-tfstate/gke/
+
+  # With the code, drift that an apply has already copied into state is caught too.
+  - state: gs://acme-tfstate/clusters/
+    code: ../terraform/clusters
+    # {workspace} and {path} come from each state found.
+    var_files: ["../terraform/clusters/env/{workspace}.tfvars"]
+    vars:
+      region: us-central1
+
+# Copies of remote modules, for code in which `terraform init` has not been run.
+module_checkouts:
+  git::https://git.example.com/platform/network.git: ../modules/network
+
+# Projects come from the states. These add more, so that clusters nobody declared are found.
+projects: [acme-sandbox]
+parents: [folders/123456789012]
+
+# What must hold, whatever the code and state say. `*` stays within one segment of a name.
+expect:
+  - resource: projects/acme-prod-*/locations/*/clusters/*
+    attributes:
+      master_version: "1.33"
+      private_cluster_config.master_global_access_config.enabled: true
+
+# Findings to set aside. They stay in the report, under `ignored`, and raise no alert.
+ignore:
+  - resource: projects/acme-prod/global/firewalls/allow-ssh
+    attribute: source_ranges # optional; covers what is below it
+    kind: changed # optional
+    reason: vendor access during the migration
+    until: 2027-03-01 # optional; inclusive, UTC
+
+# The rest is for `serve`. Where a flag has the same name, the flag wins.
+
+# Where people reach the pages, for links in alerts.
+external_url: https://drift.example.com
+
+# The time between polls of each project.
+interval: 60s
+
+# Ask the Admin Activity log who made each change.
+audit_log: true
+
+# Off loopback, also give `token_file`, or `authenticated_by_proxy: true`.
+listen: 127.0.0.1:9843
+# token_file: /etc/gke-drift/token
+
+# Where history is kept.
+# data_dir: /var/lib/gke-drift

@@ -1,0 +1,108 @@
+//! The file's `expect` and `ignore` lists.
+
+use serde_json::Value as Json;
+use strum::{IntoEnumIterator, VariantNames};
+
+use super::reader::{Field, Reader};
+use super::values;
+use super::yaml::{Entry, Node, Value};
+use crate::catalog;
+use crate::model::{Kind, ResourceType};
+use crate::projection::Expected;
+use crate::resolve::{Expectation, IgnoreRule, Policy, ResourcePattern};
+
+const RESOURCE_PURPOSE: &str = "names the resources, as in projects/acme-*/locations/*/clusters/*";
+
+pub fn read(reader: &mut Reader, expect: Field, ignore: Field) -> Policy {
+    let expectations = expect.items().iter().filter_map(|node| expectation(reader, node)).collect();
+    let ignores = ignore.items().iter().filter_map(|node| ignore_rule(reader, node)).collect();
+    reader.check(expect.line, Policy::new(expectations, ignores)).unwrap_or_default()
+}
+
+fn expectation(reader: &mut Reader, node: &Node) -> Option<Expectation> {
+    let [resource, attributes] = reader.fields(node, ["resource", "attributes"])?;
+    reader.required(resource, RESOURCE_PURPOSE);
+    reader.required(attributes, "lists what must hold, as in `master_version: \"1.33\"`");
+    let resource: ResourcePattern = reader.parsed(resource, str::parse)?;
+    let (types, mut expected) = (types_of(&resource), Vec::new());
+    for entry in reader.entries(attributes) {
+        expect(reader, &types, &entry.key, entry, &mut expected);
+    }
+    Some(Expectation { resource, attributes: expected })
+}
+
+/// Adds the value at `path` for each of `types` that has such an attribute. A block may be written as nested keys.
+fn expect(reader: &mut Reader, types: &[ResourceType], path: &str, entry: &Entry, expected: &mut Vec<Expected>) {
+    let path = without_indexes(path);
+    let types = knowing(types, &path);
+    let is_block = |&resource_type: &ResourceType| catalog::node(resource_type, &path).is_some_and(|n| n.is_block());
+    match &entry.node.value {
+        Value::Map(children) if !children.is_empty() && types.iter().any(is_block) => {
+            children.iter().for_each(|child| expect(reader, &types, &format!("{path}.{}", child.key), child, expected));
+        }
+        Value::Null => reader.fail(entry.line, format!("`{path}` has no value; for none, write \"\", [], 0 or false")),
+        _ => {
+            let json: Json = entry.node.to_json();
+            let parsed: Result<Vec<_>, _> = types.iter().map(|&of| Expected::parse(of, &path, &json)).collect();
+            for new in reader.check(entry.line, parsed).unwrap_or_default() {
+                if expected.iter().any(|old| std::ptr::eq(old.attribute, new.attribute)) {
+                    return reader.fail(entry.line, format!("`{path}` is given twice; keep one"));
+                }
+                expected.push(new);
+            }
+        }
+    }
+}
+
+fn ignore_rule(reader: &mut Reader, node: &Node) -> Option<IgnoreRule> {
+    let [resource, attribute, kind, reason, until] =
+        reader.fields(node, ["resource", "attribute", "kind", "reason", "until"])?;
+    reader.required(resource, RESOURCE_PURPOSE);
+    reader.required(reason, "tells the next reader why this drift is acceptable");
+    let resource: Option<ResourcePattern> = reader.parsed(resource, str::parse);
+    let types = resource.as_ref().map_or_else(|| ResourceType::iter().collect(), types_of);
+    let kinds = || format!("there is no such kind; the kinds are {}", Kind::VARIANTS.join(", "));
+    let reason = reader.text(reason);
+    Some(IgnoreRule {
+        attribute: reader.parsed(attribute, |path| known_attribute(&types, path)),
+        kind: reader.parsed(kind, |text| text.parse::<Kind>().map_err(|_| kinds())),
+        until: reader.parsed(until, values::date),
+        reason: reason?,
+        resource: resource?,
+    })
+}
+
+fn known_attribute(types: &[ResourceType], path: &str) -> Result<String, String> {
+    let path = without_indexes(path);
+    let likeliest = knowing(types, &path)[0];
+    if catalog::is_known(likeliest, &path) {
+        return Ok(path);
+    }
+    let advice = catalog::suggest(likeliest, &path)
+        .map_or_else(|| "docs/attributes.md lists them".to_owned(), |near| format!("did you mean {near:?}?"));
+    Err(format!("a {} has no compared attribute {path:?}; {advice}", likeliest.noun()))
+}
+
+/// The types of resource that a pattern may match. Never empty.
+fn types_of(pattern: &ResourcePattern) -> Vec<ResourceType> {
+    pattern.resource_type().map_or_else(|| ResourceType::iter().collect(), |only| vec![only])
+}
+
+/// Those of `types` that have `path`, or else the one that has something most like it. Never empty.
+fn knowing(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
+    let having: Vec<_> = types.iter().copied().filter(|&of| catalog::is_known(of, path)).collect();
+    if !having.is_empty() {
+        return having;
+    }
+    let distance =
+        |&&of: &&ResourceType| catalog::suggest(of, path).map_or(usize::MAX, |near| strsim::levenshtein(path, near));
+    types.iter().min_by_key(distance).copied().into_iter().collect()
+}
+
+/// Terraform spells a single block as `node_config[0]` or `node_config.0`, and people paste that.
+fn without_indexes(path: &str) -> String {
+    path.replace("[0]", "").replace(".0.", ".").to_ascii_lowercase()
+}
+
+#[cfg(test)]
+mod tests;
