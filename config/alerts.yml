@@ -24,7 +24,7 @@ groups:
       #   3. stays open until a ready daemon covers its project without it. If other daemons are ready and none has
       #      reported it for an hour, its project is taken to be no longer watched.
       - record: finding:gke_drift_open_since_timestamp_seconds:min
-        expr: |
+        expr: |2
             finding:gke_drift_open_since_timestamp_seconds:min < finding:gke_drift_reported_since_timestamp_seconds:min
           or
             finding:gke_drift_reported_since_timestamp_seconds:min
@@ -99,7 +99,7 @@ groups:
           runbook_url: '{{ with query "external_url:gke_drift_external_url_info:max" }}{{ . | sortByLabel "external_url" | first | label "external_url" }}{{ else }}http://localhost:9843{{ end }}/runbook#gkedriftsourcefailing'
 
       - alert: GkeDriftSourceStale
-        expr: |
+        expr: |2
             (
                 time()
               -
@@ -120,7 +120,7 @@ groups:
           runbook_url: '{{ with query "external_url:gke_drift_external_url_info:max" }}{{ . | sortByLabel "external_url" | first | label "external_url" }}{{ else }}http://localhost:9843{{ end }}/runbook#gkedriftsourcestale'
 
       - alert: GkeDriftIncomplete
-        expr: max(min_over_time(gke_drift_gaps[5m]) and on (job, instance) max_over_time(gke_drift_ready[5m]) == 1) > 0
+        expr: max(last_over_time((gke_drift_gaps and gke_drift_ready == 1)[5m:1m])) > 0
         for: 15m
         labels:
           severity: warning
@@ -131,7 +131,7 @@ groups:
           runbook_url: '{{ with query "external_url:gke_drift_external_url_info:max" }}{{ . | sortByLabel "external_url" | first | label "external_url" }}{{ else }}http://localhost:9843{{ end }}/runbook#gkedriftincomplete'
 
       - alert: GkeDriftAbsent
-        expr: |
+        expr: |2
             absent(gke_drift_ready == 1)
           or
             count(count by (shard_index) (gke_drift_shards and on (job, instance) gke_drift_ready == 1)) < max(gke_drift_shards)
@@ -148,7 +148,7 @@ groups:
           runbook_url: '{{ with query "external_url:gke_drift_external_url_info:max" }}{{ . | sortByLabel "external_url" | first | label "external_url" }}{{ else }}http://localhost:9843{{ end }}/runbook#gkedriftabsent'
 
       - alert: GkeDriftDegraded
-        expr: |
+        expr: |2
             label_replace(min(last_over_time(gke_drift_history_up[5m])) == 0, "problem", "history", "", "")
           or
             label_replace(min(last_over_time(gke_drift_config_last_reload_successful[5m])) == 0, "problem", "reload", "", "")
