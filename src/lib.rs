@@ -7,6 +7,7 @@ pub mod config;
 pub mod diff;
 pub mod google;
 pub mod history;
+pub mod metrics;
 pub mod model;
 pub mod projection;
 pub mod remedy;

@@ -264,6 +264,8 @@ pub struct Author {
     pub tool: String,
     pub method: String,
     pub user_agent: Option<String>,
+    /// Why this call may not be the one that made the difference.
+    pub caveat: Option<String>,
 }
 
 #[cfg(test)]

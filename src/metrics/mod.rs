@@ -1,0 +1,108 @@
+//! A report as Prometheus text. Series are built afresh from each report, so nothing that has ended lingers.
+
+mod families;
+
+use prometheus::TextEncoder;
+use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
+
+use crate::model::Report;
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+/// Everything that a report says. It takes milliseconds on a large fleet: call it once, off the async threads.
+pub fn encode(report: &Report) -> prometheus::Result<String> {
+    TextEncoder::new().encode_to_string(&gather(report).into_iter().filter_map(Family::finish).collect::<Vec<_>>())
+}
+
+/// CPU, memory and file descriptors as they are now. Only Linux has them.
+pub fn encode_process() -> prometheus::Result<String> {
+    let registry = prometheus::Registry::new();
+    #[cfg(target_os = "linux")]
+    registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+    TextEncoder::new().encode_to_string(&registry.gather())
+}
+
+fn gather(report: &Report) -> Vec<Family> {
+    let mut families = families::of(report);
+    let capped = families.iter().filter(|family| family.cap.is_some());
+    let dropped = Family::gauge("gke_drift_series_dropped", "Series left out because their metric is at its cap.")
+        .by(["metric"], capped.map(|family| ([family.name], family.dropped as f64)));
+    families.push(dropped);
+    families
+}
+
+/// One metric and its series.
+struct Family {
+    name: &'static str,
+    help: &'static str,
+    metric_type: MetricType,
+    labels: Vec<&'static str>,
+    cap: Option<usize>,
+    dropped: usize,
+    series: Vec<Metric>,
+}
+
+impl Family {
+    fn gauge(name: &'static str, help: &'static str) -> Self {
+        Self { name, help, metric_type: MetricType::GAUGE, labels: vec![], cap: None, dropped: 0, series: vec![] }
+    }
+
+    fn counter(name: &'static str, help: &'static str) -> Self {
+        Self { metric_type: MetricType::COUNTER, ..Self::gauge(name, help) }
+    }
+
+    /// Keeps only the first `cap` of the series that follow.
+    fn capped(self, cap: usize) -> Self {
+        Self { cap: Some(cap), ..self }
+    }
+
+    fn value(self, value: impl Into<f64>) -> Self {
+        self.by::<0, &str>([], [([], value.into())])
+    }
+
+    fn by<const N: usize, V: Into<String>>(
+        mut self,
+        labels: [&'static str; N],
+        series: impl IntoIterator<Item = ([V; N], f64)>,
+    ) -> Self {
+        self.labels = labels.into();
+        let mut series = series.into_iter();
+        let kept = series.by_ref().take(self.cap.unwrap_or(usize::MAX));
+        self.series = kept.map(|(values, value)| self.sample(values, value)).collect();
+        self.dropped = series.count();
+        self
+    }
+
+    fn sample(&self, values: impl IntoIterator<Item: Into<String>>, value: f64) -> Metric {
+        let pairs = self.labels.iter().zip(values).map(|(&name, value)| {
+            let mut pair = LabelPair::default();
+            pair.set_name(name.to_owned());
+            pair.set_value(value.into());
+            pair
+        });
+        let mut metric = Metric::from_label(pairs.collect());
+        if self.metric_type == MetricType::COUNTER {
+            let mut counter = Counter::default();
+            counter.set_value(value);
+            metric.set_counter(counter);
+        } else {
+            let mut gauge = Gauge::default();
+            gauge.set_value(value);
+            metric.set_gauge(gauge);
+        }
+        metric
+    }
+
+    /// The text format has no place for a metric without series.
+    fn finish(self) -> Option<MetricFamily> {
+        let mut family = MetricFamily::default();
+        family.set_name(self.name.to_owned());
+        family.set_help(self.help.to_owned());
+        family.set_field_type(self.metric_type);
+        family.set_metric(self.series);
+        (!family.get_metric().is_empty()).then_some(family)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,88 @@
+//! Cursors name a place in a list's order and not a row number, so paging neither skips nor repeats when the list
+//! changes between requests.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
+use crate::history::Event;
+use crate::model::{Finding, Resource, Severity};
+
+/// The list that a cursor belongs to, as its prefix.
+#[derive(Clone, Copy)]
+pub struct List(&'static str);
+
+impl List {
+    pub const FINDINGS: Self = Self("f.");
+    pub const RESOURCES: Self = Self("r.");
+    pub const EVENTS: Self = Self("e.");
+}
+
+/// Bytes that sort as the rows of a list do. The default comes before every row.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(Vec<u8>);
+
+impl Key {
+    /// Sorts as [`Finding::rank`] does.
+    pub fn of_finding(finding: &Finding) -> Self {
+        let worst_first = Severity::Critical as u8 - finding.severity as u8;
+        let attribute = finding.attribute.as_deref().unwrap_or_default();
+        let kind = [0, 1 + finding.kind as u8];
+        Self([&[worst_first], finding.resource.as_str().as_bytes(), &kind, attribute.as_bytes()].concat())
+    }
+
+    pub fn of_resource(resource: &Resource) -> Self {
+        Self([resource.name.project(), "\0", resource.name.as_str()].concat().into())
+    }
+
+    pub fn of_event(event: &Event) -> Self {
+        Self(event.sequence.to_be_bytes().into())
+    }
+
+    /// The sequence number in an event's key.
+    pub fn sequence(&self) -> Option<i64> {
+        self.0.first_chunk().copied().map(i64::from_be_bytes)
+    }
+
+    pub fn encode(mut self, List(prefix): List) -> String {
+        // In whole groups, every text of the documented pattern is a valid cursor. Zeros at the end pass no other row.
+        self.0.resize(self.0.len().next_multiple_of(3).max(9), 0);
+        format!("{prefix}{}", URL_SAFE_NO_PAD.encode(self.0))
+    }
+
+    pub fn decode(cursor: &str, List(prefix): List) -> Option<Self> {
+        let groups = cursor.strip_prefix(prefix).filter(|groups| groups.len() >= 12 && groups.len() % 4 == 0)?;
+        URL_SAFE_NO_PAD.decode(groups).ok().map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::model::{Kind, ResourceName};
+
+    fn finding() -> impl Strategy<Value = Finding> {
+        let (severities, kinds) = (Vec::from_iter(Severity::iter()), Vec::from_iter(Kind::iter()));
+        (select(severities), "[a-]{1,2}", select(kinds), prop::option::of("[a_]{1,2}")).prop_map(
+            |(severity, name, kind, attribute)| {
+                let rule = ResourceName::firewall("acme", &name).unwrap();
+                Finding { severity, ..Finding::new(&rule, kind, attribute.as_deref(), Timestamp::UNIX_EPOCH) }
+            },
+        )
+    }
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn a_cursor_is_passed_by_exactly_the_findings_that_rank_after_it(last in finding(), other in finding()) {
+            let cursor = Key::decode(&Key::of_finding(&last).encode(List::FINDINGS), List::FINDINGS).unwrap();
+            prop_assert_eq!(Key::of_finding(&other) > cursor, other.rank() > last.rank());
+            prop_assert!(Key::of_finding(&last) <= cursor);
+        }
+    }
+}

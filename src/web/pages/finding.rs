@@ -1,0 +1,205 @@
+//! One finding: what changed, when, who did it, whether it is dangerous and how to undo it.
+
+use axum::extract::Path;
+use axum::extract::rejection::PathRejection;
+use maud::{Markup, html};
+
+use super::history::{ending_tone, heading, tone};
+use super::layout::Page;
+use super::widgets::{badge, exact_time, explain_ending, label, place, sentence};
+use super::{diff, overview};
+use crate::history::{End, Event};
+use crate::model::{Attribution, Finding, Fix, Kind, Severity};
+use crate::web::api::FindingDetail;
+use crate::web::problem::Problem;
+
+const EVENTS_SHOWN: u32 = 20;
+const NEIGHBOURS_SHOWN: usize = 10;
+
+pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Result<Markup, Problem> {
+    let FindingDetail { finding, ended } = page.app.find(id).await?;
+    let id = finding.id.clone();
+    let events = page.app.ask_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
+    let content = html! {
+        div #heading.heading data-live {
+            p {
+                @if ended.is_some() { span.badge.unknown { "Ended" } } @else { (badge(finding.severity)) }
+                " " span.quiet { (label(finding.resource.resource_type().noun())) " " (place(&finding.resource)) }
+            }
+            h1 { (finding.summary) }
+            (standing(page, &finding, ended))
+        }
+        div.columns {
+            div {
+                section #difference.card data-live {
+                    h2 {
+                        @if ended.is_some() { "What differed" } @else { "What differs" }
+                        @if let Some(attribute) = &finding.attribute { code { (attribute) } }
+                    }
+                    (diff::side_by_side(&finding))
+                }
+                div #author data-live { (author(page, &finding)) }
+                div #fixes data-live {
+                    // The change behind any other ending is still in effect, and may still need undoing.
+                    @if ended.is_none_or(|end| ending_tone(end.ending) != "good") { (fixes(&finding)) }
+                }
+                div #neighbours data-live { (neighbours(page, &finding)) }
+            }
+            aside #about data-live { (facts(page, &finding)) (timeline(page, &finding, &events)) }
+        }
+    };
+    Ok(page.frame(&finding.resource.short(), content))
+}
+
+/// Whether it is dangerous, and anything that changes how to read the rest.
+fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
+    if let Some(End { at, ending }) = ended {
+        return html! {
+            p class={ "callout " (ending_tone(ending)) } { b { (label(ending)) " " (page.ago(at)) ". " } (explain_ending(ending)) }
+        };
+    }
+    let (meaning, entry) = match finding.severity {
+        Severity::Critical => ("Something is exposed or gone. Act now.", "gkedriftcritical"),
+        _ if finding.kind == Kind::Ineffective => {
+            ("The control plane may not reach its nodes.", "gkedriftcontrolplaneruleineffective")
+        }
+        Severity::Warning => ("Someone or something departed from the declaration.", "gkedriftlasting"),
+        Severity::Info => ("GKE may do this by itself, or it is cosmetic. It raises no alert.", ""),
+    };
+    html! {
+        @if let Some(reason) = &finding.ignored_because {
+            p.callout.unknown { b { "Ignored: " } (reason) }
+        } @else {
+            p.lead {
+                (meaning)
+                @if finding.state_agrees { " The state agrees with live, so " code { "terraform plan" } " may show nothing." }
+                @if !entry.is_empty() { " " a href={ (page.link("runbook", &[])) "#" (entry) } { "Runbook" } }
+            }
+        }
+        @if finding.stale {
+            p.callout.warning {
+                b { "Stale. " } "It could not be checked again, so this is the last that was known. "
+                a href=(page.link("coverage", &[])) { "See why" }
+            }
+        }
+        @if finding.settling {
+            p.callout.info { b { "Settling. " } "An apply or a GKE operation is under way and may end it, so it raises no alert yet." }
+        }
+    }
+}
+
+fn author(page: &Page, finding: &Finding) -> Markup {
+    html! {
+        section.card {
+            h2 { "Who changed it" }
+            div.body {
+                @match &finding.author {
+                    Some(Attribution::Found(author)) => {
+                        p { b { (author.principal) } " · " (author.tool) " · " (page.ago(author.at)) }
+                        @if let Some(caveat) = &author.caveat { p.callout.unknown { (sentence(caveat)) } }
+                        dl.facts.quiet {
+                            dt { "Time" } dd { (exact_time(author.at)) }
+                            dt { "Call" } dd { (author.method) }
+                            @if let Some(agent) = &author.user_agent {
+                                dt title="The caller chooses this text, so the tool is a hint and no proof" { "User agent" }
+                                dd { (agent) }
+                            }
+                        }
+                    }
+                    Some(Attribution::Unknown { reason }) => p.quiet { "Not known: " (reason) },
+                    None => p.quiet { "Not known: the audit log has not been searched for this finding." },
+                }
+            }
+        }
+    }
+}
+
+fn fixes(finding: &Finding) -> Markup {
+    let remedy = &finding.remedy;
+    let fix = |title: &str, fix: &Option<Fix>| {
+        html! {
+            @if let Some(Fix { advice, snippet }) = fix {
+                h3 { (title) }
+                p { (with_code(advice)) }
+                @if let Some(snippet) = snippet {
+                    div.snippet {
+                        pre tabindex="0" { code { (snippet) } }
+                        button type="button" data-copy aria-label={ "Copy: " (title) } { "Copy" }
+                    }
+                }
+            }
+        }
+    };
+    html! {
+        @if remedy.revert.is_some() || remedy.adopt.is_some() || remedy.warning.is_some() {
+            section.card {
+                h2 { "What to do" }
+                div.body {
+                    @if let Some(warning) = &remedy.warning { p.callout.warning { (with_code(warning)) } }
+                    (fix("Undo the change", &remedy.revert))
+                    (fix("Or keep it", &remedy.adopt))
+                }
+            }
+        }
+    }
+}
+
+/// Sets what stands between backticks as code.
+fn with_code(text: &str) -> Markup {
+    html! { @for (position, part) in text.split('`').enumerate() { @if position % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+fn neighbours(page: &Page, finding: &Finding) -> Markup {
+    let others = page.view.findings.on(&finding.resource).filter(|other| other.id != finding.id);
+    let others: Vec<_> = others.take(NEIGHBOURS_SHOWN).collect();
+    html! {
+        @if !others.is_empty() {
+            section.card {
+                h2 { "Also on this " (finding.resource.resource_type().noun()) }
+                ul.findings { @for other in others { (overview::row(page, other)) } }
+            }
+        }
+    }
+}
+
+fn facts(page: &Page, finding: &Finding) -> Markup {
+    let filtered = |name, value: &str, text: &str| html! { a href=(page.link("", &[(name, value)])) { (text) } };
+    let project = finding.resource.project();
+    html! {
+        section.card {
+            h2 { "Details" a href=(page.link(&format!("api/v1/findings/{}", finding.id), &[])) { "JSON" } }
+            dl.facts.body {
+                dt { "First seen" } dd { (exact_time(finding.first_seen)) }
+                dt { "Project" } dd { (filtered("project", project, project)) }
+                dt { "Check" } dd { (filtered("check", finding.check.into(), &label(finding.check))) }
+                dt { "Kind" } dd { (label(finding.kind)) }
+                dt { "Resource" } dd.mono { (finding.resource) }
+                @if let Some(cluster) = &finding.cluster { dt { "Cluster" } dd { (place(cluster)) } }
+                @if let Some(address) = &finding.address { dt { "Address" } dd.mono { (address) } }
+                @if let Some(code) = &finding.code { dt { "Code" } dd.mono { (code) } }
+                @if let Some(state) = &finding.state { dt { "State" } dd.mono { (state) } }
+                dt { "Id" } dd.mono { (finding.id) }
+            }
+        }
+    }
+}
+
+fn timeline(page: &Page, finding: &Finding, events: &Result<Vec<Event>, Problem>) -> Markup {
+    html! {
+        section.card {
+            h2 { "Timeline" a href=(page.link("history", &[("finding_id", finding.id.as_str())])) { "All" } }
+            @match events {
+                Ok(events) if events.is_empty() => p.empty { "No events are recorded." },
+                Ok(events) => ol.events {
+                    @for event in events {
+                        li class=(tone(event)) {
+                            p { (heading(page, event)) }
+                            p { (event.ending.map_or(event.summary.as_str(), |ending| explain_ending(ending))) }
+                        }
+                    }
+                },
+                Err(problem) => p.empty { (sentence(&problem.error)) },
+            }
+        }
+    }
+}

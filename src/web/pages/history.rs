@@ -1,0 +1,112 @@
+//! What opened, changed and ended, and when.
+
+use maud::{Markup, html};
+use strum::{IntoEnumIterator, VariantNames};
+
+use super::chart::{self, Span};
+use super::layout::Page;
+use super::widgets::{PAGE_SIZE, label, place, sentence};
+use crate::history::{Event, EventType};
+use crate::model::{Ending, Severity};
+use crate::web::cursor::{Key, List};
+use crate::web::params::take_event_filter;
+use crate::web::problem::Problem;
+
+pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
+    let span = page.params.choice("span")?.unwrap_or(Span::Week);
+    let filter = take_event_filter(&mut page.params)?;
+    let is_first = filter.before.is_none();
+    let events = page.app.ask_history(move |history| history.events(&filter, PAGE_SIZE as u32 + 1)).await?;
+    let (shown, rest) = events.split_at(events.len().min(PAGE_SIZE));
+    let older = rest.first().and(shown.last()).map(|last| Key::of_event(last).encode(List::EVENTS));
+    let chart = chart::over(page, span).await;
+
+    let projects = page.view.report.inventory.iter().map(|inventory| inventory.project.as_str());
+    let menus = html! {
+        (page.menu("severity", Severity::VARIANTS)) (page.menu("event", EventType::VARIANTS))
+        input type="hidden" name="span" value=(page.params.typed("span"));
+    };
+    Ok(page.frame(
+        "History",
+        html! {
+            h1 { "History" }
+            div #trend data-live {
+                (page.history_problem())
+                section.card.tall {
+                    h2 {
+                        "Open findings, in all projects"
+                        span.switch {
+                            @for choice in Span::iter() {
+                                @let name: &str = choice.into();
+                                a href=(page.params.with("span", name)) aria-current=[(choice == span).then_some("true")] { (label(name)) }
+                            }
+                        }
+                    }
+                    (chart)
+                }
+            }
+            section.card aria-label="Events" {
+                (page.filters("Search names, summaries, people", projects, menus))
+                div #events data-live {
+                    (event_list(page, shown))
+                    @if older.is_some() || !is_first {
+                        nav.pager aria-label="Paging" {
+                            a.button href=[(!is_first).then(|| page.params.with("cursor", ""))] { "Newest" }
+                            a.button href=[older.map(|cursor| page.params.with("cursor", &cursor))] { "Older" }
+                        }
+                    }
+                }
+            }
+        },
+    ))
+}
+
+pub fn event_list(page: &Page, events: &[Event]) -> Markup {
+    html! {
+        @if events.is_empty() { p.empty { "No events." } }
+        ol.events {
+            @for event in events {
+                li class=(tone(event)) {
+                    p { (heading(page, event)) }
+                    a href=(page.finding_link(&event.finding_id)) { (event.summary) }
+                    p.quiet { (place(&event.resource)) }
+                }
+            }
+        }
+    }
+}
+
+/// `Opened as critical, 5 min ago, by oncall@example.com`.
+pub fn heading(page: &Page, event: &Event) -> Markup {
+    html! {
+        b { (event.ending.map_or_else(|| label(event.event), label)) }
+        span.quiet {
+            @match event.ending {
+                None => { " · " (event.severity) }
+                Some(Ending::Absorbed) => " · not fixed",
+                Some(_) => {}
+            }
+            " · " (page.ago(event.at))
+            @if let Some(principal) = &event.principal { " · " (principal) }
+        }
+    }
+}
+
+pub fn tone(event: &Event) -> &'static str {
+    event.ending.map_or(event.severity.into(), ending_tone)
+}
+
+/// Only an end that somebody brought about is good news.
+pub fn ending_tone(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Reverted | Ending::Adopted => "good",
+        Ending::Absorbed => "warning",
+        Ending::Ignored | Ending::OutOfScope => "unknown",
+    }
+}
+
+impl Page {
+    pub fn history_problem(&self) -> Markup {
+        html! { @if let Some(problem) = self.app.history.problem() { p.callout.warning { (sentence(&problem)) } } }
+    }
+}

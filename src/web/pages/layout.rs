@@ -1,0 +1,138 @@
+//! What every page knows about its request, and the frame around it.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use http::request::Parts;
+use jiff::Timestamp;
+use maud::{DOCTYPE, Markup, html};
+use url::form_urlencoded;
+
+use super::assets;
+use super::widgets::{number, sentence};
+use crate::model::Severity;
+use crate::web::App;
+use crate::web::params::Params;
+use crate::web::problem::Problem;
+use crate::web::view::View;
+
+pub struct Page {
+    pub app: App,
+    pub view: Arc<View>,
+    pub params: Params,
+    pub now: Timestamp,
+    /// The way from this page to `/`.
+    pub root: String,
+    path: String,
+}
+
+impl FromRequestParts<App> for Page {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Infallible> {
+        let path = parts.uri.path().trim_start_matches('/').to_owned();
+        let root = match path.matches('/').count() {
+            0 => "./".to_owned(),
+            depth => "../".repeat(depth),
+        };
+        Ok(Self {
+            app: app.clone(),
+            view: app.view(),
+            params: Params::of_form(&parts.uri),
+            now: (app.clock)(),
+            root,
+            path,
+        })
+    }
+}
+
+impl Page {
+    /// A link to another page, with a query.
+    pub fn link(&self, path: &str, query: &[(&str, &str)]) -> String {
+        let link = format!("{}{path}{}", self.root, if query.is_empty() { "" } else { "?" });
+        let start = link.len();
+        form_urlencoded::Serializer::for_suffix(link, start).extend_pairs(query).finish()
+    }
+
+    pub fn finding_link(&self, id: &str) -> String {
+        format!("{}findings/{id}", self.root)
+    }
+
+    /// This page without its filters.
+    pub fn unfiltered(&self) -> String {
+        self.link(&self.path, &[])
+    }
+
+    /// The script replaces each element that has `data-live` and an id with its newer self.
+    pub fn frame(&self, title: &str, content: Markup) -> Markup {
+        let critical = self.view.findings.count(Severity::Critical);
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta name="color-scheme" content="light dark";
+                    title { @if critical > 0 { "(" (critical) ") " } (title) " · gke-drift" }
+                    link rel="icon" href=(assets::link(&self.root, "icon.svg"));
+                    link rel="stylesheet" href=(assets::link(&self.root, "app.css"));
+                    script type="module" src=(assets::link(&self.root, "app.js")) {}
+                    noscript { meta http-equiv="refresh" content="60"; }
+                }
+                body {
+                    a.skip href="#content" { "Skip to content" }
+                    header #masthead data-live { (self.masthead()) }
+                    p #offline role="alert" hidden { "gke-drift is not answering. What you see may be out of date." }
+                    main #content { (content) }
+                    footer {
+                        span { "gke-drift " (env!("CARGO_PKG_VERSION")) " only reads. Times are UTC." }
+                        a href=(self.link("api/v1/openapi.json", &[])) { "API" }
+                        a href=(self.link("metrics", &[])) { "Metrics" }
+                    }
+                }
+            }
+        }
+    }
+
+    fn masthead(&self) -> Markup {
+        let report = &self.view.report;
+        let tabs = [
+            ("", "Findings", report.findings.len()),
+            ("fleet", "Fleet", 0),
+            ("history", "History", 0),
+            ("coverage", "Coverage", report.gaps.len()),
+            ("ignored", "Ignored", report.ignored.len()),
+            ("runbook", "Runbook", 0),
+        ];
+        let current = if self.path.starts_with("findings/") { "" } else { &self.path };
+        html! {
+            a.brand href=(self.root) { img src=(assets::link(&self.root, "icon.svg")) alt="" width="22" height="22"; "gke-drift" }
+            nav aria-label="Pages" {
+                @for (path, name, count) in tabs {
+                    a href=(self.link(path, &[])) aria-current=[(path == current).then_some("page")] {
+                        (name)
+                        @if count > 0 { " " span.count.warning[path == "coverage"] { (number(count)) } }
+                    }
+                }
+            }
+            span.scanned {
+                @if report.ready { "Scanned " (self.ago(report.scanned_at)) } @else { "First scan under way" }
+            }
+        }
+    }
+
+    pub fn problem(&self, problem: &Problem) -> Markup {
+        let title = problem.status.canonical_reason().unwrap_or_default();
+        self.frame(
+            title,
+            html! {
+                section #problem.card.empty data-live {
+                    h1 { (title) }
+                    p { (sentence(&problem.error)) }
+                    p { a href=(self.root) { "See the open findings" } }
+                }
+            },
+        )
+    }
+}

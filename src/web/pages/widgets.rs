@@ -1,0 +1,144 @@
+//! Small pieces that several pages use.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use super::layout::Page;
+use crate::model::{Ending, Gap, ResourceName, Severity};
+use crate::web::problem::Problem;
+
+pub const PAGE_SIZE: usize = 50;
+/// A longer list of projects is slow to send and no help to scroll; any name can still be typed.
+const MAX_SUGGESTIONS: usize = 200;
+
+/// `12,345`.
+pub fn number(count: usize) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", number(count / 1000), count % 1000) }
+}
+
+/// `1 gap`, `1,200 gaps`.
+pub fn amount(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// With a capital first letter.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// `firewall_ranges` as `Firewall ranges`.
+pub fn label(word: impl Display) -> String {
+    sentence(&word.to_string().replace('_', " "))
+}
+
+pub fn badge(severity: Severity) -> Markup {
+    html! { span class={ "badge " (severity) } { (label(severity)) } }
+}
+
+pub fn exact_time(at: Timestamp) -> impl Display {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC")
+}
+
+pub fn explain_ending(ending: Ending) -> &'static str {
+    match ending {
+        Ending::Reverted => "Live moved back to what is declared.",
+        Ending::Adopted => "The code or an expectation was changed to match live.",
+        Ending::Absorbed => "Only the state moved to match live. Nobody fixed anything: the change is still in effect.",
+        Ending::Ignored => "An ignore rule or ignore_changes set it aside. The difference may still be there.",
+        Ending::OutOfScope => "Its state or project is no longer watched. The difference may still be there.",
+    }
+}
+
+/// `acme-prod / us-east1 / prod/main`.
+pub fn place(resource: &ResourceName) -> Markup {
+    html! {
+        span.place {
+            (resource.project()) " / "
+            @if let Some(location) = resource.location() { (location) " / " }
+            b { (resource.short()) }
+        }
+    }
+}
+
+pub fn gap(gap: &Gap) -> Markup {
+    html! {
+        li {
+            p { b { (gap.scope) } ": " (gap.reason) }
+            @if !gap.fix.is_empty() { p.quiet { "Fix: " code { (gap.fix) } } }
+        }
+    }
+}
+
+/// One page of a list, with the links to the others.
+pub struct Paged<'a, T> {
+    pub rows: &'a [T],
+    pub links: Markup,
+}
+
+impl Page {
+    /// `5 min ago`, with the exact time on hover.
+    pub fn ago(&self, at: Timestamp) -> Markup {
+        let age = match self.now.duration_since(at).as_secs() {
+            ..5 => "just now".to_owned(),
+            seconds @ 5..60 => format!("{seconds} s ago"),
+            seconds @ 60..3600 => format!("{} min ago", seconds / 60),
+            seconds @ 3600..172_800 => format!("{} h ago", seconds / 3600),
+            seconds => format!("{} days ago", seconds / 86_400),
+        };
+        html! { time datetime=(at.strftime("%FT%TZ")) title=(exact_time(at)) { (age) } }
+    }
+
+    /// The page of `rows` that the parameter asks for, or the last if the list has shrunk.
+    pub fn paged<'a, T>(&mut self, parameter: &'static str, rows: &'a [T]) -> Result<Paged<'a, T>, Problem> {
+        let last = rows.len().div_ceil(PAGE_SIZE).max(1);
+        let current = last.min(self.params.number(parameter, 1..=u32::MAX)?.unwrap_or(1) as usize);
+        let (start, end) = ((current - 1) * PAGE_SIZE, rows.len().min(current * PAGE_SIZE));
+        let steps = [("First", 1), ("Previous", current - 1), ("Next", current + 1), ("Last", last)];
+        let links = html! {
+            @if last > 1 {
+                nav.pager aria-label="Paging" {
+                    span.quiet { (number(start + 1)) "–" (number(end)) " of " (number(rows.len())) }
+                    @for (name, to) in steps {
+                        @let leads_on = to != current && (1..=last).contains(&to);
+                        a.button href=[leads_on.then(|| self.params.with(parameter, &to.to_string()))] { (name) }
+                    }
+                }
+            }
+        };
+        Ok(Paged { rows: &rows[start..end], links })
+    }
+
+    /// A search box, a project box and the given menus. Submitting it puts them in the URL.
+    pub fn filters<'a>(&self, hint: &str, projects: impl Iterator<Item = &'a str>, menus: Markup) -> Markup {
+        html! {
+            form.filters role="search" action=(self.unfiltered()) {
+                input #search type="search" name="q" value=(self.params.typed("q")) placeholder=(hint)
+                    aria-label="Search" aria-keyshortcuts="/" maxlength="200";
+                input name="project" value=(self.params.typed("project")) placeholder="Any project" aria-label="Project"
+                    list="projects" autocomplete="off";
+                datalist #projects { @for project in projects.take(MAX_SUGGESTIONS) { option value=(project) {} } }
+                (menus)
+                button { "Filter" }
+            }
+        }
+    }
+
+    pub fn menu(&self, name: &str, choices: &[&str]) -> Markup {
+        let chosen = self.params.typed(name);
+        html! {
+            select name=(name) aria-label=(label(name)) {
+                option value="" { "Any " (name) }
+                @for choice in choices {
+                    option value=(choice) selected[choice.eq_ignore_ascii_case(chosen)] { (label(choice)) }
+                }
+            }
+        }
+    }
+
+    pub fn no_match(&self) -> Markup {
+        html! { p.empty { "Nothing matches these filters. " a href=(self.unfiltered()) { "Clear them" } } }
+    }
+}

@@ -1,0 +1,93 @@
+//! A report with everything that requests need worked out once.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use tokio::sync::watch;
+use tokio::task::spawn_blocking;
+
+use super::index::{FindingIndex, InventoryIndex};
+use super::problem::Problem;
+use crate::metrics;
+use crate::model::{Finding, Report};
+
+pub type Latest = watch::Receiver<Arc<View>>;
+
+pub struct View {
+    pub report: Arc<Report>,
+    pub findings: Arc<FindingIndex>,
+    pub ignored: Arc<FindingIndex>,
+    /// The projects that have resources, in order.
+    pub inventory: Vec<Arc<InventoryIndex>>,
+    metrics: OnceLock<Result<Bytes, Problem>>,
+    json: OnceLock<Result<Bytes, Problem>>,
+}
+
+/// The view of the present report, and the work of following later ones, which ends only if it fails.
+/// Requests are answered from the view before while the next is built.
+pub async fn follow(
+    mut reports: watch::Receiver<Arc<Report>>,
+) -> io::Result<(Latest, impl Future<Output = io::Error>)> {
+    let first = Arc::clone(&reports.borrow_and_update());
+    let (views, latest) = watch::channel(spawn_blocking(|| View::new(first, None)).await?);
+    let indexer = async move {
+        while reports.changed().await.is_ok() {
+            let (report, views) = (Arc::clone(&reports.borrow_and_update()), views.clone());
+            let indexed = spawn_blocking(move || {
+                let previous = Arc::clone(&views.borrow());
+                views.send_replace(View::new(report, Some(&previous)));
+            });
+            if let Err(error) = indexed.await {
+                return error.into();
+            }
+        }
+        std::future::pending().await
+    };
+    Ok((latest, indexer))
+}
+
+impl View {
+    /// Most reports differ from the one before in a project or two, so indexes of the same data are taken over.
+    fn new(report: Arc<Report>, previous: Option<&Self>) -> Arc<Self> {
+        let indexed = |findings: &[Arc<Finding>], previous: Option<&Arc<FindingIndex>>| {
+            let same = previous.filter(|index| index.is_of(findings));
+            same.map_or_else(|| Arc::new(FindingIndex::new(findings)), Arc::clone)
+        };
+        let known = previous.iter().flat_map(|view| &view.inventory);
+        let known: HashMap<_, _> = known.map(|index| (Arc::as_ptr(&index.inventory), index)).collect();
+        let inventory = report.inventory.iter().filter(|inventory| !inventory.resources.is_empty()).map(|inventory| {
+            let same = known.get(&Arc::as_ptr(inventory));
+            same.map_or_else(|| Arc::new(InventoryIndex::new(inventory)), |&index| Arc::clone(index))
+        });
+        Arc::new(Self {
+            findings: indexed(&report.findings, previous.map(|view| &view.findings)),
+            ignored: indexed(&report.ignored, previous.map(|view| &view.ignored)),
+            inventory: inventory.collect(),
+            report,
+            metrics: OnceLock::new(),
+            json: OnceLock::new(),
+        })
+    }
+
+    /// Blocks while the first caller encodes it.
+    pub fn metrics(&self) -> Result<Bytes, Problem> {
+        self.metrics.get_or_init(|| metrics::encode(&self.report).map(Bytes::from).map_err(Problem::internal)).clone()
+    }
+
+    /// Blocks while the first caller encodes it.
+    pub fn json(&self) -> Result<Bytes, Problem> {
+        self.json.get_or_init(|| serde_json::to_vec(&self.report).map(Bytes::from).map_err(Problem::internal)).clone()
+    }
+
+    /// An open or ignored finding.
+    pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
+        self.findings.get(id).or_else(|| self.ignored.get(id))
+    }
+
+    /// Whether an empty list means that there is nothing.
+    pub fn is_complete(&self) -> bool {
+        self.report.ready && self.report.complete
+    }
+}
