@@ -1,0 +1,113 @@
+//! The state's instances, arranged by the addresses that they have once every `moved` block is applied.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use crate::terraform::code::address::{self, Level};
+use crate::terraform::code::module::Move;
+use crate::terraform::code::syntax::Expr;
+use crate::terraform::code::tree::Tree;
+use crate::terraform::state::{Document, Instance, Key, Mode, Status};
+
+/// Each pass follows at least one link of every chain of moves. Only a cycle, which Terraform rejects, needs more.
+const PASSES: usize = 64;
+
+/// A module instance with what lies in it, or a resource instance.
+#[derive(Default)]
+pub struct Recorded<'a> {
+    children: BTreeMap<Level, Recorded<'a>>,
+    pub instance: Option<&'a Instance<'a>>,
+}
+
+impl<'a> Recorded<'a> {
+    pub fn new(state: &'a Document<'a>, code: &Tree) -> Self {
+        let (mut root, mut modules) = (Self::default(), HashMap::new());
+        for instance in state.instances().iter().filter(|instance| instance.status != Status::Deposed) {
+            let path = modules.entry(&*instance.module).or_insert_with(|| match &*instance.module {
+                "" => Some(Vec::new()),
+                module => address::levels(&Expr::Literal(module.into())),
+            });
+            let data = if instance.mode == Mode::Data { "data." } else { "" };
+            let level = (format!("{data}{}.{}", instance.resource_type, instance.name).into(), instance.key.clone());
+            if let Some(path) = path {
+                root.make(path).children.entry(level).or_default().instance = Some(instance);
+            }
+        }
+        root.apply_moves(code);
+        root
+    }
+
+    pub fn child(&self, name: &Arc<str>, key: Option<&Key>) -> Option<&Self> {
+        self.children.get(&(name.clone(), key.cloned()))
+    }
+
+    /// The keys of the instances of one resource or module call.
+    pub fn keys(&self, name: &Arc<str>) -> impl Iterator<Item = &Option<Key>> {
+        let from_first = self.children.range((name.clone(), None)..);
+        from_first.take_while(move |((other, _), _)| other == name).map(|((_, key), _)| key)
+    }
+
+    fn make(&mut self, path: &[Level]) -> &mut Self {
+        path.iter().fold(self, |node, level| node.children.entry(level.clone()).or_default())
+    }
+
+    fn find(&mut self, path: &[Level]) -> Option<&mut Self> {
+        path.iter().try_fold(self, |node, level| node.children.get_mut(level))
+    }
+
+    /// A chain may pass into a module and out again, so the moves here and those below take turns.
+    fn apply_moves(&mut self, code: &Tree) {
+        if !code.has_moves {
+            return;
+        }
+        self.apply_own(&code.folder.module.moves);
+        for ((name, _), child) in &mut self.children {
+            let callee = name.strip_prefix("module.").and_then(|name| code.callees.get(name));
+            if let Some(tree) = callee.and_then(|callee| callee.tree.as_ref().ok()) {
+                child.apply_moves(tree);
+            }
+        }
+        self.apply_own(&code.folder.module.moves);
+    }
+
+    fn apply_own(&mut self, moves: &[Move]) {
+        for _ in 0..PASSES {
+            if moves.iter().filter(|statement| self.apply(statement) == Some(true)).count() == 0 {
+                return;
+            }
+        }
+    }
+
+    /// Whether anything moved. With no key at either end, every instance moves and keeps its key.
+    fn apply(&mut self, Move { from, to }: &Move) -> Option<bool> {
+        let ((from_name, from_key), from_module) = from.split_last()?;
+        let ((to_name, to_key), to_module) = to.split_last()?;
+        let keys: Vec<_> = match (from_key, to_key) {
+            (None, None) => self.find(from_module)?.keys(from_name).map(|key| (key.clone(), key.clone())).collect(),
+            _ => vec![(from_key.clone(), to_key.clone())],
+        };
+        let mut moved = false;
+        for (from_key, to_key) in keys {
+            let source = (from_name.clone(), from_key);
+            let target = [to_module, &[(to_name.clone(), to_key)]].concat();
+            // A module cannot move into itself, though the code may say so.
+            let into_itself =
+                target.len() > from.len() && target[from_module.len()] == source && to.starts_with(from_module);
+            if into_itself || self.find(&target).is_some_and(|held| held.instance.is_some()) {
+                continue;
+            }
+            if let Some(node) = self.find(from_module)?.children.remove(&source) {
+                self.make(&target).absorb(node);
+                moved = true;
+            }
+        }
+        Some(moved)
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.instance = self.instance.or(other.instance);
+        for (level, child) in other.children {
+            self.children.entry(level).or_default().absorb(child);
+        }
+    }
+}

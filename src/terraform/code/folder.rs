@@ -1,0 +1,99 @@
+//! Which files of a folder make up its module.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::CodeError;
+use super::disk::{Disk, Unread, unreadable};
+use super::functions::clean_path;
+use super::module::{Module, ModuleBuilder};
+use super::syntax::{parse_body, parse_json_configuration};
+
+const EXTENSIONS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
+
+/// Terraform passes over hidden files, and so over editors' lock files.
+pub fn is_code_file(name: &str) -> bool {
+    !name.starts_with('.') && EXTENSIONS.iter().any(|extension| name.ends_with(extension))
+}
+
+fn is_tofu_file(name: &str) -> bool {
+    name.trim_end_matches(".json").ends_with(".tofu")
+}
+
+fn is_override_file(name: &str) -> bool {
+    let stem = EXTENSIONS.iter().find_map(|extension| name.strip_suffix(extension)).unwrap_or(name);
+    stem == "override" || stem.ends_with("_override")
+}
+
+/// The root as it was given, from which paths are built and shown.
+pub struct RootPath(PathBuf);
+
+impl RootPath {
+    pub fn new(root: &Path) -> Self {
+        Self(if root.as_os_str().is_empty() { ".".into() } else { root.into() })
+    }
+
+    pub fn join(&self, relative: &str) -> PathBuf {
+        if relative == "." { self.0.clone() } else { self.0.join(relative) }
+    }
+
+    pub fn shown(&self, relative: &str) -> Arc<str> {
+        clean_path(&self.join(relative).to_string_lossy()).into()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Folder {
+    pub module: Module,
+    /// Files that link to somewhere outside the root and its modules.
+    pub unread: Vec<Arc<str>>,
+}
+
+/// Whether the root is run by OpenTofu, which lets `x.tofu` stand in for `x.tf`. The lock file tells, if there is one.
+pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
+    let lock = disk.read_within_bounds(&root.join(".terraform.lock.hcl")).unwrap_or_default();
+    let has_tofu_files =
+        || code_files(disk, &root.join(".")).is_ok_and(|names| names.iter().any(|it| is_tofu_file(it)));
+    lock.contains("registry.opentofu.org/") || (!lock.contains("registry.terraform.io/") && has_tofu_files())
+}
+
+pub fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
+    let mut names = disk.list(folder, "code", is_code_file).map_err(|cause| unreadable(folder, cause))?;
+    names.retain(|name| !folder.join(name).is_dir());
+    Ok(names)
+}
+
+impl Folder {
+    /// `None` if it holds no code.
+    pub fn read(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Option<Self>, CodeError> {
+        let all = code_files(disk, &root.join(relative))?;
+        let tofu = tofu || all.iter().all(|name| is_tofu_file(name));
+        let has_tofu_twin = |name: &str| {
+            let twin = name.rsplit_once(".tf").map(|(stem, json)| format!("{stem}.tofu{json}"));
+            twin.is_some_and(|twin| all.binary_search(&twin).is_ok())
+        };
+        let mut names: Vec<_> =
+            all.iter().filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) }).collect();
+        names.sort_by_key(|name| is_override_file(name));
+
+        let (mut builder, mut unread, mut overridden) = (ModuleBuilder::default(), Vec::new(), false);
+        for name in names {
+            let file = format!("{relative}/{name}");
+            let (path, shown) = (root.join(&file), root.shown(&file));
+            let text = match disk.read_within_bounds(&path) {
+                Ok(text) => text,
+                Err(Unread::Failed(cause)) => return Err(unreadable(Path::new(&*shown), cause)),
+                Err(Unread::Outside) => {
+                    overridden |= is_override_file(name);
+                    unread.push(shown);
+                    continue;
+                }
+            };
+            let parse = if name.ends_with(".json") { parse_json_configuration } else { parse_body };
+            builder.add_file(parse(&text, &shown).map_err(|error| error.in_file(&shown))?, is_override_file(name))?;
+        }
+        // An override that was not read could change anything.
+        let module = if overridden { Module::default() } else { builder.finish()? };
+        Ok((!all.is_empty()).then_some(Self { module, unread }))
+    }
+}

@@ -1,0 +1,201 @@
+//! Functions on lists, sets and maps.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
+
+use super::strings::ascii;
+use crate::terraform::code::value::{Data, Fault, MappingKind, Marks, Outcome, SequenceKind, Type, Value, unify};
+
+pub fn length(value: &Value) -> Outcome {
+    let length = match &value.data {
+        Data::Text(_) => ascii(value)?.replace("\r\n", "\n").len(),
+        Data::Sequence(_, items) => items.len(),
+        _ => value.entries()?.len(),
+    };
+    Ok(Value::from(length).marked(value.marks))
+}
+
+pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> Outcome {
+    let found = map.entry(&key.text()?)?;
+    // A map's default takes the type of its elements, and must fit it even when the key is there.
+    let element = match &map.data {
+        Data::Mapping(MappingKind::Map, entries) => entries.values().take(8).find_map(Type::of_primitive),
+        _ => None,
+    };
+    let default = default.map(|default| element.unwrap_or(Type::Any).convert(default)).transpose()?;
+    let fallback = default.map(|default| default.marked(map.marks | Marks::FROM_DEFAULT));
+    Ok(found.or(fallback).ok_or_else(|| Fault::invalid("lookup finds no such key"))?.marked(key.marks))
+}
+
+pub fn element(list: &Value, index: &Value) -> Outcome {
+    let (_, items) = list.ordered_items()?;
+    let position = index.integer()?.checked_rem_euclid(items.len() as i64);
+    let position = position.ok_or_else(|| Fault::invalid("element is given an empty list"))?;
+    Ok(items[position as usize].clone().marked(list.marks | index.marks))
+}
+
+fn position(list: &Value, wanted: &Value) -> Outcome<Option<usize>> {
+    let items = list.items()?;
+    if let (Data::Text(text), Some(positions)) = (&wanted.data, items.positions()) {
+        return Ok(positions.get(text).copied());
+    }
+    for (position, item) in items.iter().enumerate() {
+        if item.equals(wanted)? {
+            return Ok(Some(position));
+        }
+    }
+    Ok(None)
+}
+
+pub fn contains(list: &Value, wanted: &Value) -> Outcome {
+    Ok(Value::from(position(list, wanted)?.is_some()).marked(wanted.all_marks() | list.all_marks()))
+}
+
+pub fn index(list: &Value, wanted: &Value) -> Outcome {
+    list.ordered_items()?;
+    let position = position(list, wanted)?.ok_or_else(|| Fault::invalid("index finds no such item"))?;
+    Ok(Value::from(position).marked(wanted.all_marks() | list.all_marks()))
+}
+
+pub fn coalesce(values: &[Value]) -> Outcome {
+    for value in unify(values.to_vec())? {
+        match &value.known()?.data {
+            Data::Null => {}
+            Data::Text(text) if text.is_empty() => {}
+            _ => return Ok(value),
+        }
+    }
+    Err(Fault::invalid("every argument of coalesce is null or empty"))
+}
+
+pub fn coalescelist(lists: &[Value]) -> Outcome {
+    let mut first = None;
+    for list in lists {
+        match &list.data {
+            Data::Unknown(_) if first.is_some() => {}
+            Data::Null => {}
+            _ if list.ordered_items()?.1.is_empty() => {}
+            _ => first = first.or(Some(list)),
+        }
+    }
+    first.cloned().ok_or_else(|| Fault::invalid("every argument of coalescelist is empty"))
+}
+
+pub fn compact(list: &Value) -> Outcome {
+    let texts = list.items()?.iter().filter(|item| !item.is_null()).map(Value::text).collect::<Outcome<Vec<_>>>()?;
+    Ok(Value::list(texts.into_iter().filter(|text| !text.is_empty()).map(|text| Data::Text(text).into())))
+}
+
+pub fn sort(list: &Value) -> Outcome {
+    let mut texts = list.items()?.iter().map(Value::text).collect::<Outcome<Vec<_>>>()?;
+    texts.sort();
+    Ok(Value::list(texts.into_iter().map(|text| Data::Text(text).into())))
+}
+
+pub fn distinct(list: &Value) -> Outcome {
+    let mut seen = HashSet::new();
+    Ok(Value::list(unify(list.items()?.to_vec())?.into_iter().filter(|item| seen.insert(item.fingerprint()))))
+}
+
+pub fn concat(lists: &[Value]) -> Outcome {
+    let (mut all, mut only_lists) = (Vec::new(), true);
+    for list in lists {
+        let (kind, items) = list.ordered_items()?;
+        only_lists &= kind == SequenceKind::List;
+        all.extend_from_slice(items);
+    }
+    match only_lists.then(|| unify(all.clone())) {
+        Some(Ok(unified)) => Ok(Value::list(unified)),
+        _ => Ok(Value::tuple(all)),
+    }
+}
+
+pub fn flatten(list: &Value) -> Outcome {
+    fn add(list: &Value, flat: &mut Vec<Value>, marks: &mut Marks) -> Outcome<()> {
+        *marks |= list.marks;
+        for item in list.items()?.iter() {
+            match item.known()?.data {
+                // What is partly known may be the instances of a resource with `count`.
+                Data::Sequence(..) | Data::Mapping(MappingKind::Partial, _) => add(item, flat, marks)?,
+                _ => flat.push(item.clone()),
+            }
+        }
+        Ok(())
+    }
+    let (mut flat, mut marks) = (Vec::new(), Marks::default());
+    add(list, &mut flat, &mut marks)?;
+    Ok(Value::tuple(flat).marked(marks))
+}
+
+pub fn reverse(list: &Value) -> Outcome {
+    let reversed = list.items()?.iter().rev().cloned();
+    let is_tuple = matches!(list.data, Data::Sequence(SequenceKind::Tuple, _));
+    Ok(if is_tuple { Value::tuple(reversed) } else { Value::list(reversed) })
+}
+
+pub fn slice(list: &Value, start: &Value, end: &Value) -> Outcome {
+    let (kind, items) = list.ordered_items()?;
+    let part = items.get(start.natural()?..end.natural()?).ok_or_else(|| Fault::invalid("slice is out of range"))?;
+    Ok(Value::sequence(kind, part.to_vec()))
+}
+
+pub fn min(numbers: &[Value]) -> Outcome {
+    let least = numbers.iter().try_fold(f64::INFINITY, |least, number| Ok(least.min(number.number()?)))?;
+    Ok(Value::from_number(least))
+}
+
+pub fn keys(map: &Value) -> Outcome {
+    Ok(listed(map, map.entries()?.keys().map(|key| Data::Text(key.clone()).into())))
+}
+
+pub fn values(map: &Value) -> Outcome {
+    Ok(listed(map, map.entries()?.values().cloned()))
+}
+
+fn listed(map: &Value, items: impl Iterator<Item = Value>) -> Value {
+    if matches!(map.data, Data::Mapping(MappingKind::Map, _)) { Value::list(items) } else { Value::tuple(items) }
+}
+
+pub fn merge(maps: &[Value]) -> Outcome {
+    let mut all = Vec::new();
+    for map in maps.iter().filter(|map| !map.is_null()) {
+        all.extend_from_slice(map.entries()?);
+    }
+    let only_maps = !maps.is_empty() && maps.iter().all(|map| matches!(map.data, Data::Mapping(MappingKind::Map, _)));
+    let one_type = all.windows(2).all(|pair| discriminant(&pair[0].1.data) == discriminant(&pair[1].1.data));
+    Ok(Value::mapping(if only_maps && one_type { MappingKind::Map } else { MappingKind::Object }, all))
+}
+
+pub fn zipmap(keys: &Value, values: &Value) -> Outcome {
+    let names = keys.items()?.iter().map(Value::text).collect::<Outcome<Vec<_>>>()?;
+    let (kind, items) = values.ordered_items()?;
+    if names.len() != items.len() {
+        return Err(Fault::invalid("zipmap is given lists of different lengths"));
+    }
+    let kind = if kind == SequenceKind::List { MappingKind::Map } else { MappingKind::Object };
+    Ok(Value::mapping(kind, names.into_iter().zip(items.iter().cloned())).marked(keys.all_marks()))
+}
+
+/// The arguments as sets of one type.
+fn sets(lists: &[Value]) -> Outcome<Vec<Value>> {
+    let as_set = Type::Set(Type::Any.into());
+    unify(lists.iter().map(|list| as_set.convert(list)).collect::<Outcome<_>>()?)
+}
+
+pub fn setunion(lists: &[Value]) -> Outcome {
+    let mut all = Vec::new();
+    for set in sets(lists)? {
+        all.extend_from_slice(set.items()?);
+    }
+    Ok(Value::sequence(SequenceKind::Set, all))
+}
+
+pub fn setintersection(lists: &[Value]) -> Outcome {
+    let sets = sets(lists)?;
+    let mut common = sets[0].items()?.to_vec();
+    for set in &sets[1..] {
+        let held: HashSet<_> = set.items()?.iter().map(Value::fingerprint).collect();
+        common.retain(|item| held.contains(&item.fingerprint()));
+    }
+    Ok(Value::sequence(SequenceKind::Set, common))
+}

@@ -1,0 +1,130 @@
+//! A module call's `source` and `version`.
+
+/// A release as major, minor and patch.
+pub type Release = [u64; 3];
+
+/// The releases that a call may mean, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releases {
+    pub oldest: Release,
+    pub newest: Release,
+}
+
+impl Releases {
+    pub const ANY: Self = Self { oldest: [0; 3], newest: [u64::MAX; 3] };
+
+    /// From a constraint such as `~> 30.2` or `>= 27, < 31`, or a tag such as `v30.2.0`.
+    /// A clause that cannot be read rules nothing out.
+    pub fn allowed_by(constraint: &str) -> Self {
+        constraint.split(',').filter_map(Self::allowed_by_clause).fold(Self::ANY, Self::and)
+    }
+
+    fn allowed_by_clause(clause: &str) -> Option<Self> {
+        let version = clause.trim_start_matches([' ', '=', '!', '<', '>', '~']);
+        let operator = clause[..clause.len() - version.len()].trim();
+        let numbers = version.trim().trim_start_matches('v').split(['-', '+']).next()?.split('.');
+        let numbers = numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u64>>>()?;
+        let part = |index: usize, missing| numbers.get(index).copied().unwrap_or(missing);
+        let [major, minor, patch] = [part(0, 0), part(1, 0), part(2, 0)];
+        let (release, any) = ([major, minor, patch], u64::MAX);
+        let (oldest, newest) = match operator {
+            "" | "=" => (release, release),
+            ">=" => (release, Self::ANY.newest),
+            ">" => ([major, minor, patch.saturating_add(1)], Self::ANY.newest),
+            "<=" => (Self::ANY.oldest, release),
+            "<" if patch > 0 => (Self::ANY.oldest, [major, minor, patch - 1]),
+            "<" if minor > 0 => (Self::ANY.oldest, [major, minor - 1, any]),
+            "<" => (Self::ANY.oldest, [major.checked_sub(1)?, any, any]),
+            "~>" if numbers.len() == 3 => (release, [major, minor, any]),
+            "~>" if numbers.len() == 2 => (release, [major, any, any]),
+            "~>" => (release, Self::ANY.newest),
+            _ => return None,
+        };
+        Some(Self { oldest, newest })
+    }
+
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        Self { oldest: self.oldest.max(other.oldest), newest: self.newest.min(other.newest) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.oldest > self.newest
+    }
+
+    /// Whether every release is of this major or later; `None` if only some are.
+    pub fn since(self, major: u64) -> Option<bool> {
+        let (oldest, newest) = (self.oldest[0] >= major, self.newest[0] >= major);
+        (oldest == newest).then_some(oldest)
+    }
+}
+
+/// A source that is not a local path, in its parts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remote {
+    /// The registry address or repository, without what only says how to reach it.
+    pub package: String,
+    /// The folder after `//`.
+    pub folder: String,
+    /// The `ref` of a git source.
+    pub reference: Option<String>,
+}
+
+pub fn is_local(source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) || matches!(source, "." | "..")
+}
+
+impl Remote {
+    pub fn parse(source: &str) -> Self {
+        let (address, query) = source.split_once('?').unwrap_or((source, ""));
+        // Some write the folder after the query.
+        let (query, late_folder) = query.split_once("//").unwrap_or((query, ""));
+        let address = address.split_once("::").map_or(address, |(_getter, rest)| rest);
+        let address = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
+        let (package, folder) = address.split_once("//").unwrap_or((address, late_folder));
+        let package = package.split_once('@').map_or(package, |(_user, rest)| rest).to_lowercase().replace(':', "/");
+        let package = package.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/");
+        Self {
+            package: package.trim_end_matches('/').trim_end_matches(".git").into(),
+            folder: folder.trim_start_matches("./").trim_matches('/').into(),
+            reference: query.split('&').find_map(|pair| pair.strip_prefix("ref=")).map(str::to_owned),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_constraint_says_whether_a_major_is_reached() {
+        let cases = [
+            ("26.1.1", Some(false)),
+            ("v27.0.0", Some(true)),
+            ("~> 26.1", Some(false)),
+            ("~> 27.0.1", Some(true)),
+            (">= 20, < 27", Some(false)),
+            (">= 20, <= 27", None),
+            ("> 26", None),
+            ("!= 27.0.0", None),
+            ("main", None),
+        ];
+        for (constraint, reached) in cases {
+            assert_eq!(Releases::allowed_by(constraint).since(27), reached, "{constraint}");
+        }
+    }
+
+    #[test]
+    fn spellings_of_one_repository_are_one_package() {
+        let expected =
+            Remote { package: "github.com/acme/infra".into(), folder: "gke".into(), reference: Some("v1".into()) };
+        for source in [
+            "github.com/acme/infra//gke?ref=v1",
+            "git::https://token@github.com/Acme/infra.git//gke/?depth=1&ref=v1",
+            "git::ssh://git@github.com/acme/infra.git?ref=v1//gke",
+            "git@github.com:acme/infra.git//gke?ref=v1",
+        ] {
+            assert_eq!(Remote::parse(source), expected, "{source}");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Type constraints, and the conversions that Terraform makes without being asked.
+
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use super::{Data, Fault, MappingKind, Marks, Outcome, SequenceKind, Value};
+
+#[derive(Clone, Debug)]
+pub enum Type {
+    Any,
+    String,
+    Number,
+    Bool,
+    List(Box<Type>),
+    Set(Box<Type>),
+    Map(Box<Type>),
+    Tuple(Vec<Type>),
+    Object(Vec<Field>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: Arc<str>,
+    pub kind: Type,
+    /// What stands for a missing or null attribute. `None` if the attribute is required.
+    pub default: Option<Value>,
+}
+
+impl Type {
+    /// The type of a string, number or bool.
+    pub fn of_primitive(value: &Value) -> Option<Self> {
+        match value.data {
+            Data::Text(_) => Some(Self::String),
+            Data::Number(_) => Some(Self::Number),
+            Data::Bool(_) => Some(Self::Bool),
+            _ => None,
+        }
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Self::String | Self::Number | Self::Bool)
+    }
+
+    /// A part that cannot be known becomes unknown by itself, and leaves the rest known.
+    pub fn convert(&self, value: &Value) -> Outcome {
+        match self.convert_known(value) {
+            Ok(converted) => Ok(converted.marked(value.marks)),
+            Err(Fault::Unknown(reason)) => Ok(Value::unknown(reason).marked(value.marks)),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn convert_known(&self, value: &Value) -> Outcome {
+        Ok(match self {
+            _ if value.is_null() => value.clone(),
+            Self::Any => value.clone(),
+            Self::String => Data::Text(value.text()?).into(),
+            Self::Number => Data::Number(value.number()?).into(),
+            Self::Bool => value.flag()?.into(),
+            Self::List(element) => Value::list(element.convert_all(value.items()?.iter())?),
+            Self::Set(element) => Value::sequence(SequenceKind::Set, element.convert_all(value.items()?.iter())?),
+            Self::Map(element) => {
+                let entries = value.entries()?;
+                Value::mapping(MappingKind::Map, entries.keys().cloned().zip(element.convert_all(entries.values())?))
+            }
+            Self::Tuple(elements) => {
+                let items = value.items()?;
+                if items.len() != elements.len() {
+                    return Err(Fault::invalid("a tuple of another length is required"));
+                }
+                let converted = elements.iter().zip(items.iter()).map(|(element, item)| element.convert(item));
+                Value::tuple(converted.collect::<Outcome<Vec<_>>>()?)
+            }
+            Self::Object(fields) => {
+                Value::object(fields.iter().map(|field| field.take_from(value)).collect::<Outcome<Vec<_>>>()?)
+            }
+        })
+    }
+
+    /// Converts the elements of one collection, which must all end up with one type.
+    fn convert_all<'a>(&self, values: impl Iterator<Item = &'a Value>) -> Outcome<Vec<Value>> {
+        let converted = values.map(|value| self.convert(value)).collect::<Outcome<_>>()?;
+        if self.holds_any() { unify(converted) } else { Ok(converted) }
+    }
+
+    fn holds_any(&self) -> bool {
+        match self {
+            Self::Any => true,
+            Self::String | Self::Number | Self::Bool => false,
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.holds_any(),
+            Self::Tuple(elements) => elements.iter().any(Self::holds_any),
+            Self::Object(fields) => fields.iter().any(|field| field.kind.holds_any()),
+        }
+    }
+
+    /// How many attributes a conversion may add to each element that it is given.
+    pub fn weight(&self) -> usize {
+        match self {
+            Self::Any | Self::String | Self::Number | Self::Bool => 1,
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.weight(),
+            Self::Tuple(elements) => elements.iter().map(Self::weight).sum(),
+            Self::Object(fields) => {
+                fields.iter().map(|field| field.kind.weight() + field.default.as_ref().map_or(0, Value::weight)).sum()
+            }
+        }
+    }
+}
+
+impl Field {
+    fn take_from(&self, object: &Value) -> Outcome<(Arc<str>, Value)> {
+        let given = match object.entry(&self.name) {
+            Err(Fault::Unknown(reason)) if matches!(object.data, Data::Mapping(..)) => Some(Value::unknown(reason)),
+            given => given?,
+        };
+        let value = match (given, &self.default) {
+            (Some(given), default) if !given.is_null() || default.is_none() => self.kind.convert(&given)?,
+            (_, Some(default)) => default.clone().marked(Marks::FROM_DEFAULT),
+            (_, None) => return Err(Fault::invalid(format!("the attribute `{}` is required", self.name))),
+        };
+        Ok((self.name.clone(), value))
+    }
+}
+
+/// Converts values to the one type that Terraform would find for them, as for the results of a conditional.
+/// Nulls and unknowns have no say.
+pub fn unify(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
+    let has_a_say = |value: &&mut Value| {
+        !matches!(value.data, Data::Null | Data::Unknown(_) | Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _))
+    };
+    let mut typed: Vec<&mut Value> = values.iter_mut().filter(has_a_say).collect();
+    let [first, _, ..] = typed.as_slice() else { return Ok(values) };
+    let alike = typed.iter().all(|value| discriminant(&value.data) == discriminant(&first.data));
+    if alike && !first.is_primitive() {
+        unify_collections(&mut typed)?;
+    } else if !alike {
+        let any_text = typed.iter().any(|value| matches!(value.data, Data::Text(_)));
+        if !any_text || !typed.iter().all(|value| value.is_primitive()) {
+            return Err(Fault::unknown("it mixes values that have no type in common"));
+        }
+        for value in typed {
+            value.data = Data::Text(value.text()?);
+        }
+    }
+    Ok(values)
+}
+
+/// Tuples of one length, and objects with the same attributes, keep their form. Others become lists, sets or maps.
+fn unify_collections(values: &mut [&mut Value]) -> Outcome<()> {
+    let same_form = values.iter().all(|value| match (&value.data, &values[0].data) {
+        (Data::Sequence(SequenceKind::Tuple, left), Data::Sequence(_, right)) => left.len() == right.len(),
+        (Data::Mapping(MappingKind::Object, left), Data::Mapping(_, right)) => left.keys().eq(right.keys()),
+        _ => false,
+    });
+    let any = |wanted| values.iter().any(|value| matches!(value.data, Data::Sequence(kind, _) if kind == wanted));
+    let (sequence, mapping) = match same_form {
+        true => (SequenceKind::Tuple, MappingKind::Object),
+        false if any(SequenceKind::Set) && !any(SequenceKind::List) => (SequenceKind::Set, MappingKind::Map),
+        false => (SequenceKind::List, MappingKind::Map),
+    };
+
+    let column_of = |position: usize| if same_form { position } else { 0 };
+    let mut columns = vec![Vec::new(); if same_form { values[0].width() } else { 1 }];
+    for value in values.iter() {
+        let mut add = |(position, element): (usize, &Value)| columns[column_of(position)].push(element.clone());
+        match &value.data {
+            Data::Sequence(_, items) => items.iter().enumerate().for_each(&mut add),
+            _ => value.entries()?.values().enumerate().for_each(&mut add),
+        }
+    }
+    let mut columns: Vec<_> =
+        columns.into_iter().map(|column| Ok(unify(column)?.into_iter())).collect::<Outcome<_>>()?;
+
+    for value in values {
+        let elements = (0..value.width()).filter_map(|position| columns[column_of(position)].next());
+        let rebuilt = match &value.data {
+            Data::Mapping(_, entries) => Value::mapping(mapping, entries.keys().cloned().zip(elements)),
+            _ => Value::sequence(sequence, elements.collect()),
+        };
+        **value = rebuilt.marked(value.marks);
+    }
+    Ok(())
+}
