@@ -42,7 +42,7 @@ pub struct Attribute {
     pub set_by_autopilot: bool,
     pub own_keys: bool,
     pub default: Option<&'static str>,
-    pub synonyms: Option<[&'static str; 2]>,
+    pub synonyms: Vec<&'static str>,
     pub added_by_gke: Option<fn(&str) -> bool>,
     pub leader: Option<Leader>,
 }

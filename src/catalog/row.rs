@@ -36,7 +36,7 @@ fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
         set_by_autopilot: false,
         own_keys: false,
         default: None,
-        synonyms: None,
+        synonyms: Vec::new(),
         added_by_gke: None,
         leader: None,
     }
@@ -207,14 +207,14 @@ impl Attribute {
         Self { default: Some(value), ..self }
     }
 
-    /// The two behave alike, so a move between them is at most info.
-    pub(super) fn synonyms(self, one: &'static str, other: &'static str) -> Self {
-        Self { synonyms: Some([one, other]), ..self }
+    /// These behave alike, so a move between them is at most info.
+    pub(super) fn synonyms(self, values: &[&'static str]) -> Self {
+        Self { synonyms: values.into(), ..self }
     }
 
     /// Nothing at all behaves as this does.
     pub(super) fn usually(self, value: &'static str) -> Self {
-        self.synonyms("", value)
+        self.synonyms(&["", value])
     }
 
     /// GKE fills it in when nobody does. Its appearing is info, and an empty value in code declares nothing.

@@ -157,17 +157,6 @@ fn cluster_attributes(json: Node, location: &str, dialect: Dialect) -> Read<Attr
     Ok(attributes.finish())
 }
 
-impl Attributes {
-    /// Terraform's `node_locations` leaves out a zonal cluster's own zone.
-    pub(super) fn drop_own_zone(&mut self, location: &str) {
-        let zones = self.at("node_locations").members();
-        if zones.iter().any(|zone| zone.as_text() == location) {
-            let others = zones.iter().filter(|zone| zone.as_text() != location).cloned().collect();
-            self.set_at("node_locations", Value::set(others));
-        }
-    }
-}
-
 impl LivePool {
     fn read(json: Node, in_private_cluster: bool) -> Read<Self> {
         let name = name(json)?;

@@ -160,9 +160,7 @@ impl Attributes {
     }
 
     pub(super) fn set_at(&mut self, path: &str, value: Value) {
-        if let Some(attribute) = catalog::find(self.resource_type, path) {
-            self.set(attribute, value);
-        }
+        self.set(self.named(path), value);
     }
 
     /// Makes unknown the attribute at a path, or all in the block there.
@@ -171,13 +169,16 @@ impl Attributes {
     }
 
     pub(super) fn forget_if(&mut self, path: &str, is_unreliable: impl Fn(&Value) -> bool) {
-        let slots = catalog::node(self.resource_type, path).map(|node| node.slots.clone()).unwrap_or_default();
-        for attribute in &catalog::attributes(self.resource_type)[slots] {
+        for attribute in &catalog::attributes(self.resource_type)[self.named(path).slots.clone()] {
             if self.get(attribute).is_some_and(&is_unreliable) {
                 self.set(attribute, Value::Zero);
                 self.known.put(attribute.slots.start, false);
             }
         }
+    }
+
+    fn named(&self, path: &str) -> &'static Attribute {
+        catalog::node(self.resource_type, path).expect("the projections name only what is in the catalog")
     }
 
     /// Gives back spare memory, since a fleet's worth of these is kept.

@@ -191,8 +191,9 @@ fn declared(node: &Attribute, value: Value) -> Option<Value> {
         Form::Records if node.name == "guest_accelerator" => {
             Some(Value::set(value.members().iter().filter(|gpu| !gpu.field("count").is_zero()).cloned().collect()))
         }
+        _ if !value.is_zero() || node.default.is_some() => Some(value),
         Form::Flag => Some(value),
-        _ if node.computed && value.is_zero() && node.default.is_none() => None,
-        _ => Some(value),
+        Form::Text(Spelling::Choice) => None,
+        _ => Some(value).filter(|_| !node.computed),
     }
 }

@@ -4,10 +4,10 @@ mod api;
 mod attributes;
 mod code;
 mod expectation;
+mod implied;
 mod json;
 mod naming;
 mod read;
-mod rule;
 mod state;
 
 pub use api::{LiveCluster, LiveFirewall, LivePolicyRule, LivePool};
@@ -15,7 +15,6 @@ pub use attributes::Attributes;
 pub use code::{Coded, CodedCluster, UnknownArgument, from_code};
 pub use expectation::{Expected, InvalidExpectation};
 pub use naming::{ProviderDefaults, TerraformType, name_in_code};
-pub use rule::{Action, Rule};
 pub use state::{Projected, Stored, StoredCluster, StoredPolicy, StoredPool, StoredRule, from_state};
 
 use crate::model::InvalidName;

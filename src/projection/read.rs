@@ -1,6 +1,6 @@
 //! Walks the catalog over one JSON object, in any of the dialects that describe a resource.
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::json::{Node, Shape};
 use super::{Attributes, ProjectionError};
@@ -248,7 +248,7 @@ impl Reader {
     fn text(&self, path: &str, json: Node) -> Read<CompactString> {
         match json.shape() {
             Shape::Text(text) => Ok(CompactString::new(text)),
-            Shape::Number(number) if self.dialect == Dialect::Written => Ok(number.to_compact_string()),
+            Shape::Number(number) if self.dialect == Dialect::Written => Ok(format_compact!("{number}")),
             Shape::Bool(on) if self.dialect == Dialect::Written => Ok(on.to_compact_string()),
             _ => Err(mismatch(path, "text", json)),
         }

@@ -1,6 +1,6 @@
 //! One instance of a Terraform state, from any provider since 3.
 
-use compact_str::{CompactString, ToCompactString};
+use compact_str::{CompactString, format_compact};
 use serde_json::value::RawValue;
 
 use super::attributes::Family;
@@ -80,7 +80,7 @@ pub fn from_state(
     let document = Document::from_text(attributes.get(), skipped)?;
     let json = document.root();
     let argument = |key: &str| match json.get(key)?.shape() {
-        Shape::Number(number) => Some(number.to_compact_string()),
+        Shape::Number(number) => Some(format_compact!("{number}")),
         _ => json.text_at(key).map(Into::into),
     };
     let namer = Namer(&argument);
@@ -170,7 +170,8 @@ impl Instance<'_> {
     fn rule(&mut self, name: ResourceName, json: Node, block: Option<&str>) -> Read<StoredRule> {
         let mut attributes = self.read(name.resource_type(), json, block)?;
         attributes.imply_any_peer();
-        if json.member("log_config").is_none() && json.member("enable_logging").is_some() {
+        let predates_log_config = name.resource_type() == ResourceType::Firewall && json.member("log_config").is_none();
+        if predates_log_config && json.member("enable_logging").is_some() {
             attributes.set_at("log_config", Value::flag(json.is_true_at("enable_logging")));
         }
         Ok(StoredRule { name, network: attributes.at("network").as_text().into(), attributes: attributes.finish() })

@@ -1,2 +1,3 @@
 //! Tests through the real interfaces. One binary, so that the crate is linked once.
+mod catalog;
 mod deploy;

@@ -66,7 +66,7 @@ fn disks() -> Vec<Attribute> {
         block("boot_disk", boot_disk).computed(),
         text("boot_disk_kms_key").replaces().weaker(Off),
         flag("enable_confidential_storage").replaces().weaker(Off),
-        number("local_ssd_count").replaces(),
+        number("local_ssd_count").computed().replaces(),
         choice("local_ssd_encryption_mode").usually("STANDARD_ENCRYPTION").replaces(),
         block("local_nvme_ssd_block_config", [number("local_ssd_count")]).replaces(),
         block("ephemeral_storage_local_ssd_config", [number("local_ssd_count"), number("data_cache_count")]).replaces(),

@@ -81,7 +81,7 @@ fn encryption() -> Vec<Attribute> {
             [
                 choice("state")
                     .default("DECRYPTED")
-                    .synonyms("ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED")
+                    .synonyms(&["ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED"])
                     .called("secrets in etcd")
                     .weaker(Off),
                 text("key_name").only_with("state"),

@@ -32,17 +32,21 @@ impl<'a> Comparison<'a> {
         let stored = self.sources.state.and_then(|state| state.get(attribute));
         let (by, _) = self.sources.get(attribute)?;
         let declared = self.declared.get(attribute)?;
-        let verdict = if attribute.own_keys {
-            self.verdict_by_key(attribute, live)
-        } else {
-            // Where a stronger source says only part of what the state does, the state still speaks for the rest.
-            let refines =
-                |stored: &&Value| by != DeclaredBy::State && likeness(attribute, declared, stored) == Likeness::Same;
-            self.verdict(attribute, by, declared, live)
-                .or_else(|| self.verdict(attribute, DeclaredBy::State, stored.filter(refines)?, live))
+        let from_state = || self.verdict(attribute, DeclaredBy::State, stored?, live);
+        let verdict = match attribute.own_keys {
+            true => self.verdict_by_key(attribute, live),
+            false if by == DeclaredBy::State => self.verdict(attribute, by, declared, live),
+            false => match self.verdict(attribute, by, declared, live) {
+                // Where a stronger source says only part of what the state does, the state speaks for the rest.
+                None => from_state().filter(|from| likeness(attribute, declared, &from.declared) == Likeness::Same),
+                // A pool that is still above the code's version may have fallen since the state was written.
+                Some(rise) if attribute.special == Some(Special::PoolVersion) => {
+                    from_state().filter(|fall| fall.severity > rise.severity).or(Some(rise))
+                }
+                verdict => verdict,
+            },
         }?;
-        let is_quiet = |stored| self.verdict(attribute, DeclaredBy::State, stored, live).is_none();
-        let state_agrees = verdict.by != DeclaredBy::State && stored.is_some_and(is_quiet);
+        let state_agrees = verdict.by != DeclaredBy::State && stored.is_some() && from_state().is_none();
         Some(verdict.describe(self.sources, [&self.declared, self.live], state_agrees))
     }
 
@@ -121,7 +125,8 @@ impl<'a> Comparison<'a> {
             }
             _ => false,
         };
-        special || self.is_server_default(verdict) || self.is_moot(attribute)
+        // An expectation is not met by switching off what it is about.
+        special || self.is_server_default(verdict) || (verdict.by != DeclaredBy::Expectation && self.is_moot(attribute))
     }
 
     /// A mode wins over the older boolean.
@@ -137,7 +142,8 @@ impl<'a> Comparison<'a> {
         let was_blank = || self.sources.state.is_some_and(|state| state.is_blank(attribute));
         let was_empty = match attribute.form {
             Form::Text(_) | Form::Number => attribute.default.is_none(),
-            _ => was_blank(),
+            Form::Flag | Form::Set(_) | Form::Records => was_blank(),
+            _ => false,
         };
         *by == DeclaredBy::State && attribute.computed && declared.is_zero() && was_empty
     }

@@ -1,6 +1,6 @@
 //! Whether two values that are not equal still mean the same.
 
-use crate::catalog::{Attribute, Form};
+use crate::catalog::{Attribute, Form, Spelling};
 use crate::model::Value;
 
 /// How far apart two values are, least first.
@@ -20,7 +20,7 @@ pub fn likeness(node: &Attribute, declared: &Value, live: &Value) -> Likeness {
         _ if declared == live => Same,
         Form::Text(spelling) => match (declared.as_text(), live.as_text()) {
             (declared, live) if spelling.matches(declared, live) => Same,
-            (a, b) if node.synonyms.is_some_and(|pair| pair == [a, b] || pair == [b, a]) => Harmless,
+            (declared, live) if node.synonyms.contains(&declared) && node.synonyms.contains(&live) => Harmless,
             _ => Different,
         },
         Form::Record | Form::Block => record(node, declared, live),
@@ -56,6 +56,9 @@ pub fn pair_up<'a>(node: &Attribute, declared: &'a [Value], live: &'a [Value]) -
         ours.iter().filter(|member| theirs.binary_search(member).is_err()).collect()
     };
     let mut pairing = Pairing { lost: beyond(declared, live), gained: beyond(live, declared), worst: Same };
+    if matches!(node.form, Form::Set(spelling) if spelling != Spelling::Link) {
+        return pairing;
+    }
     let member_likeness = |declared: &Value, live: &Value| match node.form {
         Form::Set(spelling) if spelling.matches(declared.as_text(), live.as_text()) => Same,
         Form::Set(_) => Different,

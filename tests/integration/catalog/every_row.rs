@@ -1,0 +1,116 @@
+//! What must hold for each row, so that a new one is tested as soon as it is written.
+
+use gke_drift::catalog::{self, Attribute, Special};
+use gke_drift::model::{Check, Finding, Kind, ResourceType};
+use gke_drift::projection::{Attributes, Expected};
+use gke_drift::remedy;
+use gke_drift::resolve::Sources;
+use serde_json::json;
+use strum::IntoEnumIterator;
+
+use super::sample::Sample;
+use super::{compare, drift, live, merged, stored};
+
+/// The control plane's version and a pool's size are not read from the resource alone.
+fn rows() -> impl Iterator<Item = &'static Attribute> {
+    let all = ResourceType::iter().flat_map(catalog::attributes).copied();
+    all.filter(|row| !matches!(row.special, Some(Special::MasterVersion | Special::PoolSize)))
+}
+
+/// The attribute itself, or each field of a record at any depth.
+fn leaves(node: &'static Attribute) -> Vec<&'static Attribute> {
+    if node.children.is_empty() { vec![node] } else { node.children.iter().flat_map(leaves).collect() }
+}
+
+fn edits(row: &'static Attribute) -> Vec<Sample<'static>> {
+    let edited = if row.is_block() { vec![row] } else { leaves(row) };
+    edited.into_iter().filter(|leaf| leaf.has_value()).map(|leaf| sample(row, &leaf.path)).collect()
+}
+
+fn sample(row: &Attribute, edited: &'static str) -> Sample<'static> {
+    let without = match edited {
+        // An exclusion whose end GKE moves has no end time to compare.
+        _ if edited.ends_with(".end_time") => {
+            "maintenance_policy.maintenance_exclusion.exclusion_options.end_time_behavior"
+        }
+        // A routes-based cluster has no allocation policy.
+        "networking_mode" => "ip_allocation_policy",
+        _ => "",
+    };
+    Sample { resource_type: row.resource_type, edited, without }
+}
+
+#[test]
+fn an_edit_of_any_row_is_exactly_its_finding() {
+    for row in rows() {
+        for edited in edits(row) {
+            let before = Sample { edited: "", ..edited };
+            let found = drift(row.resource_type, before.state(), edited.api());
+            let found: Vec<_> = found.iter().map(|difference| difference.attribute).collect();
+            assert_eq!(found, [row], "{} was edited", edited.edited);
+            assert_eq!(drift(row.resource_type, edited.state(), edited.api()), [], "{} on both sides", edited.edited);
+        }
+    }
+}
+
+#[test]
+fn what_a_remedy_offers_to_expect_settles_the_finding() {
+    for row in rows() {
+        let edited = edits(row)[0];
+        let now = live(row.resource_type, edited.api());
+        let expected = Expected::parse(row.resource_type, &row.path, &row.render(now.get(row).unwrap())).unwrap();
+        let expectation = Attributes::expecting(row.resource_type, [&expected]);
+        let sources = Sources { expectation: Some(&expectation), ..Sources::default() };
+        assert_eq!(compare(sources, &now), [], "{row:?}");
+        assert_eq!(compare(sources, &live(row.resource_type, Sample::of(row.resource_type).api())).len(), 1, "{row:?}");
+    }
+}
+
+#[test]
+fn the_code_that_adopts_any_row_is_valid() {
+    for row in rows().filter(|row| !row.secret) {
+        let (state, now) = (edits(row)[0].state(), Sample::of(row.resource_type).api());
+        let difference = drift(row.resource_type, state, now).into_iter().find(|found| found.attribute == row);
+        let name = match row.resource_type {
+            ResourceType::Cluster => "projects/acme/locations/us-east1/clusters/prod",
+            ResourceType::NodePool => "projects/acme/locations/us-east1/clusters/prod/nodePools/main",
+            ResourceType::Firewall => "projects/acme/global/firewalls/ssh",
+            ResourceType::PolicyRule => "projects/acme/global/firewallPolicies/edge/rules/100",
+        };
+        let blank = Finding::new(&name.parse().unwrap(), Kind::Changed, Some(&row.path), Default::default());
+        let finding = Finding { live: difference.unwrap_or_else(|| panic!("{row:?}")).live_json, ..blank };
+        let code = remedy::for_finding(&finding).adopt.unwrap().snippet.unwrap_or_else(|| panic!("{row:?}"));
+        assert!(hcl_edit::parser::parse_body(&code).is_ok() && code.contains(row.name), "{code}");
+    }
+}
+
+#[test]
+fn a_key_that_the_state_lacks_is_not_compared() {
+    for resource_type in ResourceType::iter() {
+        assert_eq!(drift(resource_type, json!({}), Sample::of(resource_type).api()), []);
+    }
+}
+
+#[test]
+fn fields_that_the_api_adds_change_nothing() {
+    for sample in ResourceType::iter().map(Sample::of) {
+        let newer = merged(sample.api(), json!({"future": [{"mode": 1}], "config": {"future": true}}));
+        assert_eq!(live(sample.resource_type, newer), live(sample.resource_type, sample.api()));
+        assert!(stored(sample.resource_type, sample.state()).count() > 10);
+    }
+}
+
+#[test]
+fn every_row_is_complete() {
+    for resource_type in ResourceType::iter() {
+        let all = catalog::attributes(resource_type);
+        assert!(all.len() <= catalog::CAPACITY);
+        for row in all {
+            assert_eq!(catalog::find(resource_type, &row.path), Some(*row), "{row:?} is written twice");
+            assert_ne!(row.check, Check::Inventory, "{row:?} has no topic");
+            assert_eq!(row.leader.is_some(), row.led_by().is_some(), "{row:?} follows something that is not there");
+            let chain = std::iter::successors(row.led_by(), |leader| leader.led_by());
+            assert!(chain.take(10).count() < 10, "{row:?} follows itself");
+        }
+    }
+}
