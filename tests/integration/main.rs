@@ -1,3 +1,5 @@
 //! Tests through the real interfaces. One binary, so that the crate is linked once.
 mod catalog;
 mod deploy;
+
+mod code;

@@ -7,12 +7,12 @@ use super::CodeError;
 use super::disk::{Disk, Unread, unreadable};
 use super::functions::clean_path;
 use super::module::{Module, ModuleBuilder};
-use super::syntax::{parse_body, parse_json_configuration};
+use super::syntax::{Body, parse_body, parse_json_configuration};
 
 const EXTENSIONS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 
 /// Terraform passes over hidden files, and so over editors' lock files.
-pub fn is_code_file(name: &str) -> bool {
+fn is_code_file(name: &str) -> bool {
     !name.starts_with('.') && EXTENSIONS.iter().any(|extension| name.ends_with(extension))
 }
 
@@ -57,43 +57,68 @@ pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
     lock.contains("registry.opentofu.org/") || (!lock.contains("registry.terraform.io/") && has_tofu_files())
 }
 
-pub fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
+fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
     let mut names = disk.list(folder, "code", is_code_file).map_err(|cause| unreadable(folder, cause))?;
     names.retain(|name| !folder.join(name).is_dir());
     Ok(names)
 }
 
-impl Folder {
-    /// `None` if it holds no code.
-    pub fn read(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Option<Self>, CodeError> {
+pub struct CodeFile {
+    path: PathBuf,
+    pub shown: Arc<str>,
+    pub overrides: bool,
+}
+
+impl CodeFile {
+    /// The files that make up the module in a folder, in the order in which they apply.
+    pub fn all_in(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Vec<Self>, CodeError> {
         let all = code_files(disk, &root.join(relative))?;
         let tofu = tofu || all.iter().all(|name| is_tofu_file(name));
         let has_tofu_twin = |name: &str| {
             let twin = name.rsplit_once(".tf").map(|(stem, json)| format!("{stem}.tofu{json}"));
             twin.is_some_and(|twin| all.binary_search(&twin).is_ok())
         };
-        let mut names: Vec<_> =
-            all.iter().filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) }).collect();
-        names.sort_by_key(|name| is_override_file(name));
-
-        let (mut builder, mut unread, mut overridden) = (ModuleBuilder::default(), Vec::new(), false);
-        for name in names {
+        let names = all.iter().filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) });
+        let file = |name: &String| {
             let file = format!("{relative}/{name}");
-            let (path, shown) = (root.join(&file), root.shown(&file));
-            let text = match disk.read_within_bounds(&path) {
-                Ok(text) => text,
-                Err(Unread::Failed(cause)) => return Err(unreadable(Path::new(&*shown), cause)),
-                Err(Unread::Outside) => {
-                    overridden |= is_override_file(name);
-                    unread.push(shown);
-                    continue;
+            Self { path: root.join(&file), shown: root.shown(&file), overrides: is_override_file(name) }
+        };
+        let mut files: Vec<_> = names.map(file).collect();
+        files.sort_by_key(|file| file.overrides);
+        Ok(files)
+    }
+
+    /// `None` if it links to somewhere outside the root and its modules.
+    pub fn text(&self, disk: &Disk) -> Result<Option<String>, CodeError> {
+        match disk.read_within_bounds(&self.path) {
+            Ok(text) => Ok(Some(text)),
+            Err(Unread::Outside) => Ok(None),
+            Err(Unread::Failed(cause)) => Err(unreadable(Path::new(&*self.shown), cause)),
+        }
+    }
+
+    pub fn parse(&self, text: &str) -> Result<Body, CodeError> {
+        let parse = if self.shown.ends_with(".json") { parse_json_configuration } else { parse_body };
+        parse(text, &self.shown).map_err(|error| error.in_file(&self.shown))
+    }
+}
+
+impl Folder {
+    /// `None` if it holds no code.
+    pub fn read(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Option<Self>, CodeError> {
+        let files = CodeFile::all_in(disk, root, relative, tofu)?;
+        let (mut builder, mut unread, mut overridden) = (ModuleBuilder::default(), Vec::new(), false);
+        for file in &files {
+            match file.text(disk)? {
+                Some(text) => builder.add_file(file.parse(&text)?, file.overrides)?,
+                None => {
+                    overridden |= file.overrides;
+                    unread.push(file.shown.clone());
                 }
-            };
-            let parse = if name.ends_with(".json") { parse_json_configuration } else { parse_body };
-            builder.add_file(parse(&text, &shown).map_err(|error| error.in_file(&shown))?, is_override_file(name))?;
+            }
         }
         // An override that was not read could change anything.
         let module = if overridden { Module::default() } else { builder.finish()? };
-        Ok((!all.is_empty()).then_some(Self { module, unread }))
+        Ok((!files.is_empty()).then_some(Self { module, unread }))
     }
 }

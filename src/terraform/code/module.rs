@@ -23,8 +23,6 @@ pub struct Module {
     /// By name and alias, as in `google.west`.
     pub providers: Named<Body>,
     pub moves: Vec<Move>,
-    /// The `backend` or `cloud` block.
-    pub backend: Option<Block>,
 }
 
 #[derive(Debug)]
@@ -112,10 +110,6 @@ impl ModuleBuilder {
                     }
                     self.module.locals.insert(local.name.clone(), local);
                 }
-            }
-            ("terraform", _) => {
-                let backend = block.body.blocks.into_iter().find(|inner| matches!(&*inner.kind, "backend" | "cloud"));
-                self.module.backend = backend.or(self.module.backend.take());
             }
             ("moved", _) => {
                 let end = |name| address::levels(&block.body.attribute(name)?.expr);

@@ -66,6 +66,9 @@ impl<'a> Evaluator<'a> {
             (name, _, None) => Err(Fault::unknown(format!("it calls {name}(), which is not evaluated"))),
             (_, _, Some(function)) => {
                 let arguments = self.arguments_of(call, frame)?;
+                if matches!(&*call.name, "coalescelist" | "contains") && arguments.iter().any(Value::is_null) {
+                    self.doubt.get_or_insert_with(|| "whether a null is accepted depends on its type".into());
+                }
                 let cost = function.cost(&arguments);
                 self.operate(call, arguments, cost, |this, arguments| {
                     let result = function.call(arguments, &mut this.patterns)?;

@@ -103,6 +103,7 @@ impl<'a> Evaluator<'a> {
     fn logical(&mut self, decisive: bool, operands: &'a [Expr; 2], frame: &mut Frame<'a>) -> Outcome {
         let mut operand = |expr| match self.evaluate(expr, frame) {
             Err(refusal @ Fault::Refused(_)) => Err(refusal),
+            Ok(value) if value.is_null() => Ok(Err(Fault::unknown("only newer Terraform takes null for false"))),
             value => Ok(value.and_then(|value| Ok((value.flag()?, value.marks)))),
         };
         match (operand(&operands[0])?, operand(&operands[1])?) {

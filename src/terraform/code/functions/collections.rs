@@ -17,12 +17,16 @@ pub fn length(value: &Value) -> Outcome {
 
 pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> Outcome {
     let found = map.entry(&key.text()?)?;
-    // A map's default takes the type of its elements, and must fit it even when the key is there.
-    let element = match &map.data {
-        Data::Mapping(MappingKind::Map, entries) => entries.values().take(8).find_map(Type::of_primitive),
+    // A map's default takes the type of its elements. A primitive one must fit even when the key is there.
+    let sample = match &map.data {
+        Data::Mapping(MappingKind::Map, entries) => entries.values().take(8).find(|value| !value.is_null()),
         _ => None,
     };
-    let default = default.map(|default| element.unwrap_or(Type::Any).convert(default)).transpose()?;
+    let default = match (default, sample, sample.and_then(Type::of_primitive)) {
+        (Some(default), _, Some(element)) => Some(element.convert(default)?),
+        (Some(default), Some(sample), None) if found.is_none() => unify(vec![sample.clone(), default.clone()])?.pop(),
+        _ => default.cloned(),
+    };
     let fallback = default.map(|default| default.marked(map.marks | Marks::FROM_DEFAULT));
     Ok(found.or(fallback).ok_or_else(|| Fault::invalid("lookup finds no such key"))?.marked(key.marks))
 }

@@ -73,8 +73,9 @@ pub fn clean_path(path: &str) -> String {
 pub fn cidrsubnet(prefix: &Value, new_bits: &Value, number: &Value) -> Outcome {
     let prefix = prefix.text()?;
     let Ok(network) = prefix.parse::<IpNet>() else {
-        // Terraform forgives leading zeros, which our parser may not.
-        let near_miss = prefix.contains('/') && prefix.split(['.', '/']).any(|part| part.starts_with("00"));
+        // Terraform forgives leading zeros, which our parser does not.
+        let near_miss =
+            prefix.contains('/') && prefix.split(['.', '/']).any(|part| part.len() > 1 && part.starts_with('0'));
         let problem = "cidrsubnet is given no address range";
         return Err(if near_miss { Fault::unknown(problem) } else { Fault::invalid(problem) });
     };

@@ -1,0 +1,127 @@
+//! How files are saved, which may be read, and when they have changed.
+
+use std::fs;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+
+use super::language::fleet;
+use super::{Project, UNKNOWN};
+
+#[test]
+fn files_saved_on_windows_give_the_same_result() {
+    let savings: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("\u{feff}{}", text.trim_end()).encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    let described = |project: &Project| project.relative(&format!("{:?}", project.evaluate()));
+    for save in savings {
+        let project = fleet();
+        let expected = described(&project);
+        for file in
+            walkdir::WalkDir::new(project.root()).into_iter().map(Result::unwrap).filter(|it| it.path().is_file())
+        {
+            fs::write(file.path(), save(&fs::read_to_string(file.path()).unwrap())).unwrap();
+        }
+        assert_eq!(described(&project), expected);
+    }
+}
+
+#[test]
+fn editors_files_are_passed_over() {
+    let project = Project::probing("1", "").with(".#main.tf", "}").with("main.tf~", "}").with("folder.tf/a", "}");
+    assert_eq!(project.probe(), 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn functions_read_nothing_outside_the_root_and_its_modules() {
+    let beside_a_secret = |expression: &str| {
+        let project = Project::probing(expression, "module \"m\" { source = \"../m\" }")
+            .with("../m/main.tf", "")
+            .with("../m/ranges", "10.0.0.0/8")
+            .with("../private/secret", "hunter2");
+        symlink("../private/secret", project.root().join("link")).unwrap();
+        symlink("../private", project.root().join("folder")).unwrap();
+        project
+    };
+    let escapes = [
+        "file(\"../private/secret\")",
+        "file(\"link\")",
+        "file(\"folder/secret\")",
+        "can(file(\"../private/absent\"))",
+        "can(file(\"~/secret\"))",
+        "fileset(\"../private\", \"*\")",
+        "fileset(\".\", \"../private/*\")",
+        "fileset(\".\", \"folder/*\")",
+    ];
+    for expression in escapes {
+        assert_eq!(
+            beside_a_secret(expression).reason(),
+            "it reads a file outside the root and its modules",
+            "{expression}"
+        );
+    }
+    assert_eq!(beside_a_secret("fileset(\".\", \"**\")").probe(), UNKNOWN);
+    assert_eq!(beside_a_secret("file(\"../m/ranges\")").probe(), "10.0.0.0/8");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_that_leaves_the_root_is_not_read_and_what_it_could_change_is_unknown() {
+    let linking = |name: &str, content: &str| {
+        let project = Project::probing("var.a", "variable \"a\" { default = 1 }").with("../shared", content);
+        symlink("../shared", project.root().join(name)).unwrap();
+        project
+    };
+    let code = linking("shared.tf", "this would not parse");
+    assert_eq!(code.reason(), "the default of var.a does not count: shared.tf was not read");
+    assert_eq!(code.relative(&code.evaluate().unevaluated[0].at), "shared.tf:1");
+    assert!(linking("override.tf", "").evaluate().resources.is_empty());
+
+    let mut values = linking("shared.auto.tfvars", "a = 2");
+    assert_eq!(values.reason(), "shared.auto.tfvars links to a file outside the root; name it as a var file");
+    values.var_files.push(values.root().join("../shared"));
+    assert_eq!(values.probe(), 2);
+}
+
+#[test]
+fn code_is_current_until_something_that_was_read_changes() {
+    let is_current_after = |change: &dyn Fn(&Project)| {
+        let project = fleet().with("remote.tf", "module \"later\" { source = \"./later\" }");
+        let code = project.load().unwrap();
+        project.evaluate_with(&code).unwrap();
+        change(&project);
+        code.is_current()
+    };
+    let matter = [
+        "main.tf",
+        "new.tf",
+        "modules/rules/new.tf.json",
+        "later/main.tf",
+        "terraform.tfvars",
+        "new.auto.tfvars",
+        "env/prod.tfvars",
+        "rules/common.yaml",
+        "rules/new.yaml",
+        ".terraform/modules/modules.json",
+    ];
+    for file in matter {
+        assert!(!is_current_after(&|project| project.write(file, "# changed")), "{file}");
+    }
+    assert!(!is_current_after(&|project| fs::remove_file(project.root().join("main_override.tf")).unwrap()));
+    for file in ["terraform.tfstate", "env/dev.tfvars", "README.md"] {
+        assert!(is_current_after(&|project| project.write(file, "# changed")), "{file}");
+    }
+}
+
+#[test]
+fn a_var_file_that_appears_is_noticed() {
+    let mut project = Project::probing("1", "");
+    project.var_files.push(project.root().join("prod.tfvars"));
+    let code = project.load().unwrap();
+    assert!(project.evaluate_with(&code).is_err() && code.is_current());
+    project.write("prod.tfvars", "");
+    assert!(!code.is_current());
+}
