@@ -112,6 +112,8 @@ impl fmt::Display for Failure {
     }
 }
 
+impl std::error::Error for Failure {}
+
 fn classify(status: StatusCode, reasons: &[&str]) -> ErrorClass {
     let any = |known: &[&str]| reasons.iter().any(|reason| known.contains(reason));
     match status.as_u16() {
@@ -146,7 +148,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
-pub(crate) fn redact(text: String, secrets: &[String]) -> String {
+fn redact(text: String, secrets: &[String]) -> String {
     secrets.iter().filter(|secret| !secret.is_empty()).fold(text, |text, secret| text.replace(secret, "[redacted]"))
 }
 

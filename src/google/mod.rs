@@ -28,7 +28,7 @@ pub use settings::{Limits, SettingsError};
 pub use storage::{CustomerKey, StorageObject};
 
 // The state backends that are not Google's share its connections, retries and limits.
-pub(crate) use failure::{Failure, Hint, one_line, redact, root_cause};
+pub(crate) use failure::{Failure, Hint, one_line, root_cause};
 pub(crate) use retry::Payload;
 pub(crate) use settings::{below, first_set, web_url};
-pub(crate) use transport::{Reply, SMALL_REPLY, secret_header, too_large};
+pub(crate) use transport::{Reply, secret_header, too_large};

@@ -34,10 +34,6 @@ impl Transport {
         Self { proxies, stall, plain: OnceCell::new(), secure: OnceCell::new() }
     }
 
-    pub fn proxy_for(&self, url: &Url) -> Option<(&Url, Option<&str>)> {
-        Some((self.proxies.choose(url)?, self.proxies.exceptions.as_deref()))
-    }
-
     /// Gives the body of a 200; any other status is a failure.
     pub async fn fetch(&self, request: Request, max_bytes: usize) -> Result<Vec<u8>, Failure> {
         let secrets = secrets_in(&request);
@@ -179,12 +175,12 @@ impl Proxies {
 
     /// The proxy for a URL, unless `NO_PROXY` excepts it.
     fn choose(&self, url: &Url) -> Option<&Url> {
-        let loopback = match url.host()? {
+        let local = match url.host()? {
             Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv4(address) => address.is_loopback() || address.is_link_local(),
             Host::Ipv6(address) => address.is_loopback(),
         };
-        let direct = loopback || self.metadata_server.as_ref().is_some_and(|server| server.origin() == url.origin());
+        let direct = local || self.metadata_server.as_ref().is_some_and(|server| server.origin() == url.origin());
         if url.scheme() == "https" { &self.https } else { &self.http }.as_ref().filter(|_| !direct)
     }
 }

@@ -1,4 +1,5 @@
 //! Terraform's side: backends, state and code, read into declared resources.
 
-pub mod state;
+pub mod backend;
 pub mod code;
+pub mod state;
