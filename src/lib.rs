@@ -12,5 +12,6 @@ pub mod model;
 pub mod projection;
 pub mod remedy;
 pub mod resolve;
+pub mod scan;
 pub mod terraform;
 pub mod web;

@@ -1,0 +1,3 @@
+//! Scanning projects, and repeating that.
+
+pub mod authors;
