@@ -13,5 +13,6 @@ pub mod projection;
 pub mod remedy;
 pub mod resolve;
 pub mod scan;
+pub mod simulator;
 pub mod terraform;
 pub mod web;

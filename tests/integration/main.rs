@@ -3,3 +3,6 @@ mod catalog;
 mod deploy;
 
 mod code;
+
+mod sample;
+mod support;

@@ -1,0 +1,60 @@
+//! Tokens: the OAuth and STS endpoint at `/token`, the metadata server, and impersonation.
+
+use http::{Method, StatusCode};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::exchange::{Reply, Request};
+
+/// A token that is always valid. Those that are issued are this with `-1`, `-2` and so on.
+pub const TOKEN: &str = "simulated-token";
+const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Default)]
+pub(super) struct Tokens {
+    issued: u64,
+    revoked: u64,
+}
+
+impl Tokens {
+    pub fn revoke(&mut self) {
+        self.revoked = self.issued;
+    }
+
+    pub fn admits(&self, request: &Request) -> bool {
+        let serial =
+            request.header("authorization").and_then(|value| value.strip_prefix("Bearer ")?.strip_prefix(TOKEN));
+        let is_live =
+            |serial: &str| Some((self.revoked + 1..=self.issued).contains(&serial.strip_prefix('-')?.parse().ok()?));
+        serial.is_some_and(|serial| serial.is_empty() || is_live(serial) == Some(true))
+    }
+
+    /// Issues a token or refuses the request. None lets it through.
+    pub fn answer(&mut self, request: &Request) -> Option<Reply> {
+        let for_token = match request.path() {
+            "/token" => request.parameter("grant_type").is_some(),
+            "/computeMetadata/v1/instance/service-accounts/default/token" => {
+                request.header("metadata-flavor") == Some("Google")
+            }
+            _ => false,
+        };
+        if for_token {
+            Some(Reply::json(
+                &json!({"access_token": self.issue(), "token_type": "Bearer", "expires_in": LIFETIME.as_secs()}),
+            ))
+        } else if request.method == Method::CONNECT {
+            Some(Reply::error(StatusCode::FORBIDDEN, "forbidden", "Nothing leaves the simulator."))
+        } else if !self.admits(request) {
+            Some(Reply::error(StatusCode::UNAUTHORIZED, "authError", "Request had invalid authentication credentials."))
+        } else if request.path().ends_with(":generateAccessToken") {
+            Some(Reply::json(&json!({"accessToken": self.issue(), "expireTime": Timestamp::now() + LIFETIME})))
+        } else {
+            None
+        }
+    }
+
+    fn issue(&mut self) -> String {
+        self.issued += 1;
+        format!("{TOKEN}-{}", self.issued)
+    }
+}

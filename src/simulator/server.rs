@@ -1,0 +1,178 @@
+//! The HTTP side: it records each request, plays the script, and routes what is left.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use http::{HeaderMap, Method, StatusCode, Uri, header};
+use percent_encoding::percent_decode_str;
+use tokio::net::TcpSocket;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::auth::Tokens;
+use super::exchange::{Reply, Request};
+use super::fault::{Effect, Fault};
+use super::world::World;
+use super::{compute, container, services};
+
+const LOG_LENGTH: usize = 10_000;
+/// A scan opens hundreds of connections at once, and one that the kernel drops waits a second.
+const BACKLOG: u32 = 4096;
+
+type Hook = Box<dyn FnMut(&mut World) + Send>;
+
+pub(super) struct Shared {
+    script: Mutex<Script>,
+    cloud: Mutex<Cloud>,
+}
+
+#[derive(Default)]
+pub(super) struct Script {
+    pub latency: Duration,
+    pub faults: Vec<Fault>,
+    pub hooks: Vec<(String, Hook)>,
+    pub log: VecDeque<Request>,
+    pub count: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Cloud {
+    world: World,
+    pub tokens: Tokens,
+    /// Compressed replies by target, since the last edit.
+    zipped: HashMap<String, Bytes>,
+}
+
+impl Shared {
+    pub fn new(world: World) -> Self {
+        Self { script: Mutex::default(), cloud: Mutex::new(Cloud { world, ..Cloud::default() }) }
+    }
+
+    pub fn script(&self) -> MutexGuard<'_, Script> {
+        self.script.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.cloud.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn receive(&self, request: &Request) -> (Duration, Option<Effect>) {
+        let mut script = self.script();
+        script.count += 1;
+        if script.log.len() == LOG_LENGTH {
+            script.log.pop_front();
+        }
+        script.log.push_back(request.clone());
+        for (_, hook) in script.hooks.iter_mut().filter(|(text, _)| request.target.contains(text)) {
+            hook(self.cloud().world_mut());
+        }
+        (script.latency, script.faults.iter_mut().find_map(|fault| fault.hit(&request.target)))
+    }
+}
+
+impl Cloud {
+    pub fn world_mut(&mut self) -> &mut World {
+        self.zipped.clear();
+        &mut self.world
+    }
+
+    fn respond(&mut self, request: &Request) -> Response {
+        // Google compresses only for a client that says "gzip" in its User-Agent too.
+        let wants_gzip = ["accept-encoding", "user-agent"]
+            .iter()
+            .all(|name| request.header(name).is_some_and(|value| value.contains("gzip")));
+        let same_for_all = request.method == Method::GET && request.parameter("alt").is_none_or(|alt| alt != "media");
+        if !(wants_gzip && same_for_all && self.tokens.admits(request)) {
+            return self.answer(request).into_response();
+        }
+        if !self.zipped.contains_key(&request.target) {
+            let reply = self.answer(request);
+            match gzip(&reply.body) {
+                Ok(body) if reply.status == StatusCode::OK => self.zipped.insert(request.target.clone(), body.into()),
+                _ => return reply.into_response(),
+            };
+        }
+        ([(header::CONTENT_ENCODING, "gzip")], Reply::ok(self.zipped[&request.target].clone())).into_response()
+    }
+
+    fn answer(&mut self, request: &Request) -> Reply {
+        if let Some(reply) = self.tokens.answer(request) {
+            return reply;
+        }
+        let segments: Vec<_> =
+            request.path().split('/').skip(1).map(|part| percent_decode_str(part).decode_utf8_lossy()).collect();
+        let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
+        let world = &self.world;
+        let found = match segments.as_slice() {
+            // Providers before 7 repeat the version after a plain-http endpoint.
+            ["v1" | "v1beta1", "v1", path @ ..] | ["v1" | "v1beta1", path @ ..] => {
+                container::answer(world, request, path)
+            }
+            ["compute", _, path @ ..] => compute::answer(world, request, path),
+            ["storage", "v1", path @ ..] => services::storage(world, request, path),
+            ["v2", "entries:list"] => services::log_entries(world, request),
+            ["v3", kind @ ("projects" | "folders")] => services::children(world, request, kind),
+            _ => None,
+        };
+        found.unwrap_or_else(|| Reply::error(StatusCode::NOT_FOUND, "notFound", "The resource was not found."))
+    }
+}
+
+fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes)?;
+    encoder.finish()
+}
+
+impl IntoResponse for Reply {
+    fn into_response(self) -> Response {
+        (self.status, [(header::CONTENT_TYPE, "application/json; charset=UTF-8")], self.body).into_response()
+    }
+}
+
+async fn handle(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    // A CONNECT has only a host.
+    let target = uri.path_and_query().map_or_else(|| uri.to_string(), ToString::to_string);
+    let request = Request { method, target, headers, body };
+    let (latency, effect) = shared.receive(&request);
+    if !latency.is_zero() {
+        tokio::time::sleep(latency).await;
+    }
+    match effect {
+        Some(effect) => effect.apply(|| shared.cloud().answer(&request)).await,
+        None => shared.cloud().respond(&request),
+    }
+}
+
+/// Serves until the guard is dropped.
+pub(super) fn spawn(shared: Arc<Shared>) -> io::Result<(SocketAddr, DropGuard)> {
+    let socket = TcpSocket::new_v4()?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+    let address = socket.local_addr()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = {
+        let _context = runtime.enter();
+        socket.listen(BACKLOG)?.tap_io(|stream| drop(stream.set_nodelay(true)))
+    };
+    let stop = CancellationToken::new();
+    let running = stop.clone().drop_guard();
+    let serving = axum::serve(listener, axum::Router::new().fallback(handle).with_state(shared)).into_future();
+    std::thread::Builder::new()
+        .name("simulator".to_owned())
+        .spawn(move || runtime.block_on(stop.run_until_cancelled(serving)))?;
+    Ok((address, running))
+}

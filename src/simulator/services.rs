@@ -1,0 +1,70 @@
+//! Cloud Storage, Cloud Logging and Resource Manager.
+
+use http::StatusCode;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::exchange::{Reply, Request};
+use super::world::{Object, World, starting_with};
+
+pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option<Reply> {
+    let ["b", bucket, "o", name @ ..] = path else { return None };
+    let objects = world.buckets.get(*bucket)?;
+    let [name] = name else {
+        let prefix = request.parameter("prefix").unwrap_or_default();
+        let items = starting_with(objects, &prefix).map(|(name, object)| metadata(name, object).to_string());
+        return Some(Reply::page(world, request, "items", items));
+    };
+    let is_current =
+        |object: &&Object| request.parameter("generation").is_none_or(|pinned| pinned == object.generation.to_string());
+    let object = objects.get(*name).filter(is_current)?;
+    if request.parameter("alt").is_none_or(|alt| alt != "media") {
+        return Some(Reply::json(&metadata(name, object)));
+    }
+    let (reason, message) = match (object.customer_key.as_deref(), request.header("x-goog-encryption-key")) {
+        (stored, given) if stored == given => return Some(Reply::ok(object.content.clone())),
+        (None, _) => {
+            ("resourceNotEncryptedWithCustomerEncryptionKey", "The object has no customer-supplied encryption key.")
+        }
+        (_, None) => {
+            ("resourceIsEncryptedWithCustomerEncryptionKey", "The object has a customer-supplied encryption key.")
+        }
+        _ => ("customerEncryptionKeyIsIncorrect", "The provided encryption key is incorrect."),
+    };
+    Some(Reply::error(StatusCode::BAD_REQUEST, reason, message))
+}
+
+fn metadata(name: &str, object: &Object) -> Value {
+    let mut metadata =
+        json!({"name": name, "generation": object.generation.to_string(), "size": object.content.len().to_string()});
+    if object.customer_key.is_some() {
+        metadata["customerEncryption"] = json!({"encryptionAlgorithm": "AES256"});
+    }
+    metadata
+}
+
+/// Newest first. Of the filter, only the lower bound on time is applied.
+pub(super) fn log_entries(world: &World, request: &Request) -> Option<Reply> {
+    let search = request.json();
+    let project = search["resourceNames"][0].as_str()?.strip_prefix("projects/")?;
+    let bound = search["filter"]
+        .as_str()?
+        .split_once("timestamp>=\"")
+        .and_then(|(_, rest)| rest.split('"').next()?.parse().ok());
+    let entries = world.audit_logs.get(project).into_iter().flatten().rev();
+    let recent = entries.take_while(|(time, _)| *time >= bound.unwrap_or(Timestamp::MIN));
+    Some(Reply::page(world, request, "entries", recent.map(|(_, entry)| entry.to_string())))
+}
+
+/// The `projects` or `folders` directly under a parent.
+pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<Reply> {
+    let parent = request.parameter("parent")?;
+    let children = starting_with(&world.parents, kind).filter(|(_, found)| **found == parent).map(|(name, _)| {
+        let mut child = json!({"name": name, "parent": parent, "state": "ACTIVE"});
+        if let Some(id) = name.strip_prefix("projects/") {
+            child["projectId"] = id.into();
+        }
+        child.to_string()
+    });
+    Some(Reply::page(world, request, kind, children))
+}

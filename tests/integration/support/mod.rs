@@ -1,0 +1,32 @@
+//! What every integration test shares: a world to edit, the real binary, and real Terraform.
+
+mod process;
+mod scenario;
+mod terraform;
+
+use std::time::{Duration, Instant};
+
+pub use process::{Daemon, Outcome, Server, free_port, get};
+pub use scenario::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
+pub use terraform::Terraform;
+
+/// Long enough for a busy machine. A test that passes never waits it out.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Asks until there is an answer.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{Outcome, Scenario};
+
+const PROVIDERS: &str = r#"terraform {
+  required_providers {
+    google = { source = "registry.terraform.io/hashicorp/google" }
+  }
+}
+"#;
+
+/// Real Terraform and the real Google provider, in a scenario's folder and against its cloud.
+pub struct Terraform<'a> {
+    scenario: &'a Scenario,
+    program: PathBuf,
+}
+
+impl<'a> Terraform<'a> {
+    /// Writes `main.tf` and runs `init`, offline.
+    pub fn init(scenario: &'a Scenario, code: &str) -> Self {
+        let prefix =
+            PathBuf::from(std::env::var_os("TERRAFORM_PREFIX").expect("set TERRAFORM_PREFIX; .ci/install makes one"));
+        scenario.write("providers.tf", PROVIDERS);
+        scenario.write("main.tf", code);
+        let terraform = Self { scenario, program: prefix.join("bin/terraform") };
+        terraform.run(&["init", &format!("-plugin-dir={}", prefix.join("plugins").display())]);
+        terraform
+    }
+
+    /// Gives what it printed. It must succeed.
+    #[track_caller]
+    pub fn run(&self, arguments: &[&str]) -> String {
+        let mut command = self.scenario.program(&self.program);
+        let outcome =
+            Outcome::of(command.args(arguments).env("CHECKPOINT_DISABLE", "1").env("TF_CLI_ARGS", "-no-color"));
+        assert_eq!(outcome.status, 0, "terraform {arguments:?}:\n{}{}", outcome.stdout, outcome.stderr);
+        outcome.stdout
+    }
+
+    /// The state that the provider writes for what the cloud now holds.
+    pub fn refresh(&self) -> Value {
+        self.run(&["apply", "-refresh-only", "-auto-approve"]);
+        self.scenario.state()
+    }
+}
