@@ -9,6 +9,7 @@ use super::client::Request;
 use super::failure::{ErrorClass, Failure};
 use super::listing::{Listing, Page, Shape, bad_reply};
 use super::{ApiError, Google};
+use crate::model::relative_link;
 
 const LIST_FIELDS: &[&str] = &["kind", "selfLink", "items", "warning", "unreachables"];
 
@@ -53,7 +54,15 @@ pub struct FirewallPolicy {
     pub kind: String,
     /// In effective firewalls only, and not for hierarchical policies.
     pub priority: Option<i64>,
+    /// The networks, folders or organisations that it applies to. Not in effective firewalls.
+    pub attached_to: Vec<String>,
     pub rules: Listing,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Association {
+    attachment_target: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -176,7 +185,9 @@ impl Google {
         };
         let read = |page: Page| {
             let (name, short_name) = (page.field("name")?, page.field("shortName")?);
-            Ok(FirewallPolicy { name, short_name, rules: page.into_items(), ..FirewallPolicy::default() })
+            let associations = page.field::<Vec<Association>>("associations")?;
+            let attached_to = associations.iter().map(|it| relative_link(&it.attachment_target).to_owned()).collect();
+            Ok(FirewallPolicy { name, short_name, attached_to, rules: page.into_items(), ..FirewallPolicy::default() })
         };
         request.get(Shape { items: Some("rules"), ..Shape::RESOURCE }, read).await
     }

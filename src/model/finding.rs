@@ -181,7 +181,7 @@ pub struct Finding {
     pub ignored_because: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub first_seen: Timestamp,
-    /// The daemon watched this begin as a live change, so a state that later agrees does not soften it.
+    /// It was seen as a change to live that no state had, so a state that later agrees does not soften it.
     pub witnessed: bool,
     /// It could not be checked again; this is the last that was known.
     pub stale: bool,

@@ -122,6 +122,11 @@ impl ResourceName {
         }
     }
 
+    pub fn cluster_of_pool(&self) -> Option<Self> {
+        let path = self.parent().filter(|_| self.resource_type == ResourceType::NodePool)?;
+        Some(Self { path: path.into(), resource_type: ResourceType::Cluster })
+    }
+
     /// The last segment: a name, or a policy rule's priority.
     pub fn leaf(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()

@@ -91,7 +91,16 @@ fn within<T>(name: &str, read: Read<T>) -> Read<T> {
     })
 }
 
+fn is_transient(status: &str) -> bool {
+    matches!(status, "PROVISIONING" | "RECONCILING" | "STOPPING")
+}
+
 impl LiveCluster {
+    /// Whether GKE is working on neither it nor any of its pools.
+    pub fn is_steady(&self) -> bool {
+        !is_transient(&self.status) && self.pools.iter().all(LivePool::is_steady)
+    }
+
     pub fn parse(raw: &RawValue) -> Read<Self> {
         let document = Document::from_text(raw.get(), &["masterAuth", "nodeConfig"])?;
         let name = name(document.root())?;
@@ -176,6 +185,11 @@ impl LivePool {
             instance_group_urls: reader.texts("instanceGroupUrls", json.get("instanceGroupUrls"))?,
             attributes: attributes.finish(),
         })
+    }
+
+    /// Whether GKE is not creating, changing or deleting it.
+    pub fn is_steady(&self) -> bool {
+        !is_transient(&self.status)
     }
 
     /// The nodes in each zone. Only the instance groups know, so it is unknown until this is called.

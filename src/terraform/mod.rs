@@ -2,4 +2,8 @@
 
 pub mod backend;
 pub mod code;
+mod contents;
+mod intent;
 pub mod state;
+
+pub use contents::Contents;
