@@ -3,6 +3,7 @@
 //! `ARCHITECTURE.md` maps the modules and the order in which they may import each other.
 
 pub mod catalog;
+pub mod cli;
 pub mod config;
 pub mod diff;
 pub mod google;

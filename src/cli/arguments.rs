@@ -1,0 +1,120 @@
+//! The command line.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
+
+use super::logging::LogFormat;
+use crate::config::{DaemonFlags, Inputs};
+use crate::model::Severity;
+
+const EXAMPLES: &str = "\
+Examples:
+  gke-drift demo                             a sample fleet; needs no account
+  gke-drift check                            the Terraform root you are in
+  gke-drift check --state gs://bucket/gke/   every state under a prefix
+  gke-drift doctor --config gke-drift.yaml   what works, and how to fix the rest
+  gke-drift serve --config gke-drift.yaml    metrics and pages on :9843";
+
+const CHECK_EXAMPLES: &str = "\
+Exit status:
+  0  everything was read, and nothing is at or above --fail-on
+  1  something could not be read, or any other error
+  2  there are findings at or above --fail-on
+
+Examples:
+  gke-drift check
+  gke-drift check --state gs://bucket/gke/ --fail-on critical
+  gke-drift check --state states/ --code . --var-file 'env/{workspace}.tfvars'
+  terraform state pull | gke-drift check --state - --code .
+  gke-drift check --config gke-drift.yaml --output markdown > comment.md";
+
+const SERVE_EXAMPLES: &str = "\
+SIGHUP, or a change to the configuration file, reloads it. SIGTERM ends.
+
+Examples:
+  gke-drift serve --state gs://bucket/gke/
+  gke-drift serve --config gke-drift.yaml --listen :9843 --token-file token
+  gke-drift serve --config gke-drift.yaml --shard 0/3 --log-format json";
+
+const DOCTOR_EXAMPLES: &str = "\
+Exits 1 if something that a scan needs fails, and 0 otherwise.
+
+Examples:
+  gke-drift doctor
+  gke-drift doctor --config gke-drift.yaml";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(gke-drift completions bash)
+  gke-drift completions zsh > ~/.zfunc/_gke-drift
+  gke-drift completions fish > ~/.config/fish/completions/gke-drift.fish";
+
+/// Reports where GKE clusters, node pools and firewall rules differ from what Terraform declares. It only reads.
+#[derive(Debug, clap::Parser)]
+#[command(name = "gke-drift", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// How logs are written to standard error; RUST_LOG sets their level
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    #[arg(help_heading = "Options", display_order = 100)]
+    pub log_format: LogFormat,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Compare once, print a report and exit
+    #[command(after_help = CHECK_EXAMPLES)]
+    Check(Check),
+    /// Keep comparing, and serve metrics, pages and a JSON API
+    #[command(after_help = SERVE_EXAMPLES)]
+    Serve(Daemon),
+    /// Test the configuration, credentials and permissions, and say how to fix what fails
+    #[command(after_help = DOCTOR_EXAMPLES)]
+    Doctor(Daemon),
+    /// Print a completion script for a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Check {
+    /// The form of the report
+    #[arg(long, short, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    pub output: Output,
+    /// The least severity that exits 2
+    #[arg(long, value_name = "SEVERITY", default_value = "warning", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Severity::VARIANTS).try_map(|name| name.parse::<Severity>()))]
+    pub fail_on: Severity,
+    /// In the table, show every finding in full, with its fixes, and the ignored ones too
+    #[arg(long, short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Output {
+    Table,
+    Json,
+    Markdown,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Daemon {
+    #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
+    pub flags: DaemonFlags,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Demo {
+    /// Where to serve the pages, metrics and API
+    #[arg(long, value_name = "ADDRESS", default_value_t = crate::config::DEFAULT_LISTEN)]
+    #[arg(value_parser = crate::config::parse_listen)]
+    pub listen: std::net::SocketAddr,
+}

@@ -1,0 +1,38 @@
+//! `gke-drift check`
+
+use super::arguments::{Check, Output};
+use super::render::{self, Detail};
+use super::{Exit, Failure, loader, terminal};
+use crate::config::{Environment, Purpose};
+use crate::model::{Report, Severity};
+
+pub async fn run(arguments: Check, environment: Environment) -> Result<Exit, Failure> {
+    let config = loader(arguments.inputs, Purpose::Check, environment).load()?;
+    let report = terminal::scan_with_progress(&config).await?;
+    match arguments.output {
+        Output::Table => {
+            let usual = Detail::From(arguments.fail_on.min(Severity::Warning));
+            let detail = if arguments.verbose { Detail::Everything } else { usual };
+            terminal::print_styled(&render::table(&report, detail, terminal::width()))?;
+        }
+        Output::Json => {
+            terminal::print(render::json(&report).map_err(|error| Failure::Output(error.into()))?.as_bytes())?
+        }
+        Output::Markdown => terminal::print(render::markdown(&report).as_bytes())?,
+    }
+    let exit = verdict(&report, arguments.fail_on);
+    // The process is about to end, and the system frees a large report far faster than dropping it would.
+    std::mem::forget(report);
+    Ok(exit)
+}
+
+/// A settling finding counts: nothing will look again after this one scan.
+fn verdict(report: &Report, fail_on: Severity) -> Exit {
+    if !report.complete {
+        Exit::Failed
+    } else if report.findings.iter().any(|finding| finding.severity >= fail_on) {
+        Exit::Drift
+    } else {
+        Exit::Clean
+    }
+}

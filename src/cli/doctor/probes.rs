@@ -1,0 +1,104 @@
+//! What a scan tries only when it comes to need it.
+
+use std::io;
+use std::path::Path;
+
+use futures_util::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Trial, Verdict};
+use crate::google::{ApiError, Google};
+use crate::model::text::listed;
+use crate::model::{ORGANIZATION, Report, ResourceType};
+
+#[derive(Clone, Copy)]
+enum Feature {
+    AuditLog,
+    InstanceGroups,
+    EffectiveFirewalls,
+}
+
+impl Feature {
+    /// Its name, and what is lost without it.
+    fn description(self) -> (&'static str, &'static str) {
+        match self {
+            Self::AuditLog => ("audit log", "Findings there will not say who made the change."),
+            Self::InstanceGroups => ("instance groups", "The size of a pool without autoscaling cannot be read there."),
+            Self::EffectiveFirewalls => {
+                ("effective firewalls", "A firewall policy that blocks a control-plane rule cannot be seen there.")
+            }
+        }
+    }
+
+    /// `None` where the project has nothing to try it on.
+    async fn probe(self, google: &Google, project: &str, has_clusters: bool) -> Option<Result<(), ApiError>> {
+        match self {
+            Self::AuditLog => {
+                Some(google.admin_activity(project, Timestamp::now() - SignedDuration::from_mins(1)).await.map(drop))
+            }
+            Self::InstanceGroups if has_clusters => Some(google.group_sizes(project).await.map(drop)),
+            Self::InstanceGroups => None,
+            Self::EffectiveFirewalls => {
+                let network = any_network(google, project).await?;
+                Some(google.effective_firewalls(project, &network, None).await.map(drop))
+            }
+        }
+    }
+}
+
+/// The bare name of a network that has a firewall rule. If rules cannot be listed, the scan has said so.
+async fn any_network(google: &Google, project: &str) -> Option<String> {
+    let rules = google.firewalls(project).await.ok()?;
+    let rule: serde_json::Value = serde_json::from_str(rules.items().next()?.get()).ok()?;
+    Some(rule["network"].as_str()?.rsplit('/').next()?.to_owned())
+}
+
+pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -> Vec<Trial> {
+    let features =
+        [audit_log.then_some(Feature::AuditLog), Some(Feature::InstanceGroups), Some(Feature::EffectiveFirewalls)];
+    let per_feature = features.into_iter().flatten().map(|feature| in_every_project(google, report, feature));
+    join_all(per_feature).await.into_iter().flatten().collect()
+}
+
+async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Trial> {
+    let projects = report.inventory.iter().filter(|inventory| inventory.project != ORGANIZATION);
+    let outcomes = join_all(projects.map(async |inventory| {
+        let has_clusters = inventory.resources.iter().any(|found| found.name.resource_type() == ResourceType::Cluster);
+        Some((&inventory.project, feature.probe(google, &inventory.project, has_clusters).await?))
+    }));
+    let (name, loss) = feature.description();
+    let (mut working, mut trials) = (Vec::new(), Vec::new());
+    for (project, outcome) in outcomes.await.into_iter().flatten() {
+        match outcome {
+            Ok(()) => working.push(project),
+            Err(error) => trials.push(Trial {
+                verdict: Verdict::Limited,
+                subject: format!("{name} of {project}"),
+                details: vec![error.to_string(), loss.to_owned()],
+                fix: Some(error.fix()),
+            }),
+        }
+    }
+    if !working.is_empty() {
+        trials.push(Trial::new(Verdict::Works, name, format!("read in {}", listed(working))));
+    }
+    trials
+}
+
+pub fn data_dir(folder: &Path) -> Trial {
+    let subject = format!("history in {}", folder.display());
+    match try_writing(folder) {
+        Ok(()) => Trial::new(Verdict::Works, subject, "writable"),
+        Err(cause) => {
+            Trial::new(Verdict::Limited, subject, format!("{cause}. `serve` would detect drift but keep no history."))
+                .fixed_by("name a writable folder with --data-dir")
+        }
+    }
+}
+
+/// Leaves nothing behind, and does not open the database, which a running daemon may hold.
+fn try_writing(folder: &Path) -> io::Result<()> {
+    let folder = std::path::absolute(folder)?;
+    let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&folder);
+    io::Write::write_all(&mut tempfile::tempfile_in(nearest)?, b"probe")
+}

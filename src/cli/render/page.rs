@@ -1,0 +1,92 @@
+//! Coloured text for a terminal of a given width. Whatever is written through it is made inert first.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
+
+use super::inert;
+
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const STRONG: Style = Style::new().bold();
+pub const QUIET: Style = Style::new().dimmed();
+
+/// The column at which the text beside a label starts.
+const MARGIN: usize = 10;
+
+/// Lines in two columns: a short label, and text that wraps beside it.
+pub struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Page {
+    pub fn new(width: usize) -> Self {
+        Self { text: String::new(), width }
+    }
+
+    /// Text across the whole width.
+    pub fn paragraph(&mut self, style: Style, text: &str) {
+        self.wrapped(0, Style::new(), "", style, text);
+    }
+
+    /// Starts an entry: its label in the margin, and its title.
+    pub fn entry(&mut self, label_style: Style, label: &str, style: Style, title: &str) {
+        self.wrapped(MARGIN, label_style, label, style, title);
+    }
+
+    /// More text under an entry's title.
+    pub fn text(&mut self, text: &str) {
+        self.entry(Style::new(), "", Style::new(), text);
+    }
+
+    /// A named value under an entry's title.
+    pub fn fact(&mut self, name: &str, style: Style, value: &str) {
+        self.wrapped(2 * MARGIN, QUIET, &format!("{:MARGIN$}{name}", ""), style, value);
+    }
+
+    /// How to fix something. A command is broken with backslashes, so that it can still be pasted.
+    pub fn fix(&mut self, fix: &str) {
+        if !fix.starts_with("gcloud ") {
+            return self.fact("to fix", Style::new(), fix);
+        }
+        self.fact("to fix", Style::new(), "run:");
+        let room = wrapping(self.width.saturating_sub(MARGIN + 6)).break_words(false);
+        self.verbatim(&textwrap::wrap(&inert::line(fix), room).join(" \\\n  "));
+    }
+
+    /// Text to copy, so it is never wrapped.
+    pub fn verbatim(&mut self, text: &str) {
+        for line in text.lines() {
+            _ = writeln!(self.text, "{:MARGIN$}  {}", "", inert::line(line));
+        }
+    }
+
+    /// One empty line between two things.
+    pub fn space(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    fn wrapped(&mut self, margin: usize, label_style: Style, mut label: &str, style: Style, text: &str) {
+        for line in textwrap::wrap(&inert::line(text), wrapping(self.width.saturating_sub(margin))) {
+            _ = writeln!(self.text, "{label_style}{label:margin$}{label_style:#}{style}{line}{style:#}");
+            label = "";
+        }
+    }
+}
+
+/// Names are full of hyphens and slashes; breaking at them would defeat searching and copying.
+fn wrapping(width: usize) -> Options<'static> {
+    Options::new(width)
+        .word_separator(WordSeparator::AsciiSpace)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .wrap_algorithm(WrapAlgorithm::FirstFit)
+}

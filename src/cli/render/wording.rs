@@ -1,0 +1,134 @@
+//! The words that the table and the Markdown share.
+
+use serde_json::Value as Json;
+
+use super::inert;
+use crate::model::text::counted;
+use crate::model::{Attribution, Finding, Fix, Kind, Report, Severity};
+
+/// A longer value is cut short; the JSON report has all of it.
+const VALUE_LIMIT: usize = 240;
+
+/// `1 critical, 2 warnings, 1 info`, or `No drift` only if everything was read.
+pub fn verdict(report: &Report) -> String {
+    let count = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
+    let (critical, warning, info) = (count(Severity::Critical), count(Severity::Warning), count(Severity::Info));
+    let parts = [
+        (critical, format!("{critical} critical")),
+        (warning, counted(warning, "warning")),
+        (info, format!("{info} info")),
+    ];
+    let parts: Vec<String> = parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
+    let gaps = counted(report.gaps.len(), "gap");
+    match (report.complete, parts.is_empty()) {
+        (true, true) => "No drift".to_owned(),
+        (true, false) => parts.join(", "),
+        (false, true) => format!("Incomplete: {gaps}, and no findings in what could be read"),
+        (false, false) => format!("Incomplete: {gaps}, and {} in what could be read", parts.join(", ")),
+    }
+}
+
+/// `Compared 9 resources in 2 projects with 3 states.`
+pub fn coverage(report: &Report) -> String {
+    let coverage = &report.coverage;
+    let mut sentence = format!(
+        "Compared {} in {} with {}",
+        counted(coverage.resources.values().sum(), "resource"),
+        counted(coverage.projects, "project"),
+        counted(coverage.states.len(), "state"),
+    );
+    if coverage.attributes_from_code > 0 {
+        sentence += &format!("; {} came from code", counted(coverage.attributes_from_code, "attribute"));
+    }
+    if !report.ignored.is_empty() {
+        sentence += &format!("; {} ignored", counted(report.ignored.len(), "finding"));
+    }
+    sentence + "."
+}
+
+/// `acme-prod/us-central1`, or just the project for what is global.
+pub fn place(finding: &Finding) -> String {
+    let project = finding.resource.project();
+    finding.resource.location().map_or_else(|| project.to_owned(), |location| format!("{project}/{location}"))
+}
+
+/// `changed`, `missing, stale`, and so on.
+pub fn standing(finding: &Finding) -> String {
+    let flags = [(finding.stale, "stale"), (finding.settling, "settling")];
+    let flags = flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word));
+    [finding.kind.into()].into_iter().chain(flags).collect::<Vec<&str>>().join(", ")
+}
+
+/// Which side of a difference a fact is on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Declared,
+    Live,
+    Neither,
+}
+
+pub struct Fact {
+    pub name: &'static str,
+    pub side: Side,
+    pub value: String,
+}
+
+/// What differs, where it is declared and who changed it, as far as the finding says.
+pub fn facts(finding: &Finding) -> Vec<Fact> {
+    let compares = finding.attribute.is_some() && finding.kind == Kind::Changed && !finding.redacted;
+    let shown = |json: &Json| (compares || !json.is_null()).then(|| value(json)).filter(|_| !finding.redacted);
+    let (declared, live) = (shown(&finding.declared), shown(&finding.live));
+    // In short values the eye finds the difference; in long ones it has to be pointed out.
+    let is_long = [&declared, &live].iter().any(|text| text.as_ref().is_none_or(|text| text.len() > 60));
+    let members = |list: &[String]| (is_long && !list.is_empty()).then(|| list.join(", "));
+    let author = match &finding.author {
+        Some(Attribution::Found(author)) => {
+            Some(format!("{} ({}), {}", author.principal, author.tool, author.at.strftime("%F %R UTC")))
+        }
+        _ => None,
+    };
+    let facts = [
+        ("attribute", Side::Neither, finding.attribute.as_deref().map(str::to_owned)),
+        ("declared", Side::Declared, declared),
+        ("live", Side::Live, live),
+        ("lost", Side::Declared, members(&finding.lost)),
+        ("gained", Side::Live, members(&finding.gained)),
+        ("address", Side::Neither, finding.address.as_deref().map(str::to_owned)),
+        ("code", Side::Neither, finding.code.as_ref().map(ToString::to_string)),
+        ("state", Side::Neither, finding.state.as_deref().map(str::to_owned)),
+        ("author", Side::Neither, author),
+        ("reason", Side::Neither, finding.ignored_because.clone()),
+    ];
+    let fact = |(name, side, text): (_, _, Option<String>)| {
+        let mut value = inert::clipped(&text?, VALUE_LIMIT).into_owned();
+        if let ("declared", Some(source)) = (name, finding.declared_by) {
+            value += &format!(" (by {source})");
+        }
+        Some(Fact { name, side, value })
+    };
+    facts.into_iter().filter_map(fact).collect()
+}
+
+/// The ways to end a finding, each with its name.
+pub fn fixes(finding: &Finding) -> impl Iterator<Item = (&'static str, &Fix)> {
+    let both = [("to undo", &finding.remedy.revert), ("to keep", &finding.remedy.adopt)];
+    both.into_iter().filter_map(|(name, fix)| Some((name, fix.as_ref()?)))
+}
+
+fn value(json: &Json) -> String {
+    let inner = |json: &Json| match json {
+        Json::Array(_) => format!("[{}]", value(json)),
+        Json::Object(_) => format!("{{{}}}", value(json)),
+        _ => value(json),
+    };
+    let text = match json {
+        Json::Null => return "not set".to_owned(),
+        Json::String(text) => text.clone(),
+        Json::Array(items) => items.iter().map(inner).collect::<Vec<_>>().join(", "),
+        Json::Object(fields) => {
+            fields.iter().map(|(name, json)| format!("{name}={}", inner(json))).collect::<Vec<_>>().join(", ")
+        }
+        Json::Bool(_) | Json::Number(_) => json.to_string(),
+    };
+    if text.is_empty() { "empty".to_owned() } else { text }
+}
