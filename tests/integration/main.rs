@@ -6,3 +6,5 @@ mod code;
 
 mod sample;
 mod support;
+mod history;
+mod web;
