@@ -63,6 +63,8 @@ pub struct Arguments {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
+    /// Scan a built-in sample fleet, print its findings, then serve them
+    Demo(Demo),
     /// Compare once, print a report and exit
     #[command(after_help = CHECK_EXAMPLES)]
     Check(Check),

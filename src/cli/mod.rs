@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod demo;
 mod doctor;
 mod logging;
 mod render;
@@ -62,11 +63,17 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command, log_format: LogFormat, environment: Environment) -> Result<Exit, Failure> {
-    let level = if matches!(command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
+    let level = match command {
+        Command::Serve(_) => LevelFilter::INFO,
+        // Its gap is part of the show, and the table has it.
+        Command::Demo(_) => LevelFilter::ERROR,
+        _ => LevelFilter::WARN,
+    };
     logging::start(log_format, level, &environment);
     let runtime = tokio::runtime::Runtime::new().map_err(|cause| Failure::System("start threads", cause))?;
     let outcome = runtime.block_on(async {
         match command {
+            Command::Demo(arguments) => demo::run(arguments.listen).await,
             Command::Check(arguments) => check::run(arguments, environment).await,
             Command::Serve(arguments) => serve::run(arguments, environment).await,
             Command::Doctor(arguments) => doctor::run(arguments, environment).await,

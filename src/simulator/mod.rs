@@ -6,6 +6,7 @@
 mod auth;
 mod compute;
 mod container;
+pub mod demo;
 mod exchange;
 mod fault;
 pub mod sample;

@@ -2,6 +2,7 @@
 mod catalog;
 mod deploy;
 
+mod cli;
 mod code;
 
 mod sample;

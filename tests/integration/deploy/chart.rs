@@ -2,9 +2,11 @@
 
 use std::fs;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{outcome, repository, tool};
+use crate::support::{Scenario, Server, free_port, get};
 
 pub const NAMESPACE: &str = "drift";
 const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";
@@ -86,4 +88,50 @@ fn the_rules_and_the_dashboard_come_from_their_one_source() {
     assert_eq!(only(&objects, "Rules")["spec"], rules);
     let dashboard = objects.iter().find(|object| object["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap();
     assert_eq!(dashboard["data"]["gke-drift.json"], source("dashboards/gke-drift.json"));
+}
+
+/// Does what the kubelet would: mounts the ConfigMap and the Secret (below a folder), and fills in the pod's index.
+#[test]
+#[ignore = "needs helm"]
+fn what_it_renders_starts_the_real_binary() {
+    for (values, shard, status_without_token) in [(json!({"shards": 2}), 1, 401), (variants()[2].clone(), 0, 200)] {
+        let (objects, scenario, port) = (render(&values).unwrap(), Scenario::new(), free_port());
+        let pod = &only(&objects, "StatefulSet")["spec"]["template"]["spec"];
+        let container = &pod["containers"][0];
+        let each = |list: &Value| list.as_array().unwrap().clone();
+        for mount in each(&container["volumeMounts"]) {
+            let volume =
+                each(&pod["volumes"]).into_iter().find(|volume| volume["name"] == mount["name"]).unwrap_or_default();
+            let is_mounted = |object: &&Value| match object["kind"].as_str().unwrap() {
+                "ConfigMap" => object["metadata"]["name"] == volume["configMap"]["name"],
+                "Secret" => object["metadata"]["name"] == volume["secret"]["secretName"],
+                _ => false,
+            };
+            for object in objects.iter().filter(is_mounted) {
+                for (key, value) in object["data"].as_object().unwrap() {
+                    let text = value.as_str().unwrap();
+                    let bytes =
+                        if object["kind"] == "Secret" { BASE64_STANDARD.decode(text).unwrap() } else { text.into() };
+                    scenario.write(&format!(".{}/{key}", mount["mountPath"].as_str().unwrap()), bytes);
+                }
+            }
+        }
+        scenario.write("etc/gke-drift/terraform.tfstate", scenario.state().to_string());
+        let local = |argument: Value| {
+            let listen = format!("0.0.0.0:{}", container["ports"][0]["containerPort"]);
+            let argument = argument.as_str().unwrap().replace("=/", "=./").replace("$(POD_INDEX)", &shard.to_string());
+            argument.replace(&listen, &format!("0.0.0.0:{port}"))
+        };
+
+        let mut server = Server::start(scenario.command(&[]).args(each(&container["args"]).into_iter().map(local)));
+        let url = |path: &str| format!("http://127.0.0.1:{port}{path}");
+        for probe in ["livenessProbe", "readinessProbe"] {
+            server.wait_for_url(&url(container[probe]["httpGet"]["path"].as_str().unwrap()), |status| status == 200);
+        }
+        assert_eq!(get(&url("/api/v1/report")).unwrap().0, status_without_token);
+        let metrics = get(&url("/metrics")).unwrap().1;
+        for line in ["gke_drift_gaps 0", "gke_drift_history_up 1", &format!("shard_index=\"{shard}\"")] {
+            assert!(metrics.contains(line), "{line} is not in:\n{metrics}");
+        }
+    }
 }

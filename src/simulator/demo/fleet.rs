@@ -1,0 +1,138 @@
+//! The fleet as Terraform left it. State equals live throughout, and four things are wrong all the same.
+
+use serde_json::{Value, json};
+
+use crate::simulator::sample::{LOCATION, Project, Sample, VERSION};
+
+pub const SHOP: &str = "acme-shop";
+pub const PAYMENTS: &str = "acme-payments";
+pub const DATA: &str = "acme-data";
+pub const STAGING: &str = "acme-staging";
+pub const SANDBOX: &str = "acme-sandbox";
+pub const RETIRED: &str = "acme-retired";
+
+const STABLE: (&str, &str) = ("STABLE", "1.33.8-gke.1026000");
+const RAPID: (&str, &str) = ("RAPID", "1.35.2-gke.1485000");
+
+/// A project without code is judged from its state alone.
+pub fn projects(sample: &Sample) -> [(&'static str, Project<'_>); 6] {
+    let state_only = |id, build: for<'a> fn(Project<'a>) -> Project<'a>| {
+        let mut project = build(sample.project(id));
+        project.code.clear();
+        (id, project)
+    };
+    [
+        (SHOP, shop(sample.project(SHOP))),
+        (PAYMENTS, payments(sample.project(PAYMENTS))),
+        (DATA, data(sample.project(DATA))),
+        state_only(STAGING, staging),
+        state_only(SANDBOX, |project| project.cluster("playground", &["spot"])),
+        state_only(RETIRED, |project| project.rule("allow-ssh")),
+    ]
+}
+
+/// The second cluster's webhook rule was copied from the first's, range and all.
+fn shop(project: Project) -> Project {
+    let project = project.cluster("storefront", &["general", "search"]).cluster("checkout", &["general"]);
+    let mut project = project.rule("allow-ssh").rule("vendor-sftp");
+    set_channel(&mut project, "checkout", STABLE);
+    rewrite(&mut project, "checkout", LOCATION, "europe-west4");
+    rewrite(&mut project, "gke-checkout-webhooks", "172.16.0.16/28", "172.16.0.0/28");
+    project
+}
+
+/// The GKE module dropped the version that was asked for.
+fn payments(project: Project) -> Project {
+    let mut project = project.cluster("ledger", &["general"]);
+    set_channel(&mut project, "ledger", STABLE);
+    move_into_module(&mut project, "ledger");
+    edit_cluster(&mut project, "ledger", |_, recorded| recorded["min_master_version"] = Value::Null);
+    project.code = include_str!("ledger.tf").to_owned();
+    project
+}
+
+/// The provider lost one cluster's global access, and the module never made the other's webhook rule.
+fn data(project: Project) -> Project {
+    let mut project = project.cluster("analytics", &["general", "batch"]).cluster("pipelines", &[]);
+    project.live.retain(|live| live["kind"] != "compute#firewall");
+    project.resources.retain(|resource| resource["type"] != "google_compute_firewall");
+    edit_cluster(&mut project, "analytics", |live, recorded| {
+        leave_peering(live, recorded);
+        live["privateClusterConfig"]["enablePrivateNodes"] = false.into();
+        live["networkConfig"]["defaultEnablePrivateNodes"] = false.into();
+        recorded["private_cluster_config"][0]["enable_private_nodes"] = false.into();
+        live["privateClusterConfig"]["masterGlobalAccessConfig"] = json!({});
+        live["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["globalAccess"] = false.into();
+        recorded["private_cluster_config"][0]["master_global_access_config"] = json!([{"enabled": false}]);
+    });
+    edit_cluster(&mut project, "pipelines", |live, recorded| {
+        leave_peering(live, recorded);
+        (live["autopilot"], recorded["enable_autopilot"]) = (json!({"enabled": true}), true.into());
+        (live["nodeConfig"], recorded["node_config"]) = (Value::Null, json!([]));
+        recorded["remove_default_node_pool"] = Value::Null;
+    });
+    move_into_module(&mut project, "pipelines");
+    project.code = [include_str!("analytics.tf"), include_str!("pipelines.tf")].join("\n");
+    project
+}
+
+fn staging(project: Project) -> Project {
+    let mut project = project.cluster("preview", &["general"]).cluster("loadtest", &["workers"]).rule("allow-ssh");
+    set_channel(&mut project, "preview", RAPID);
+    rewrite(&mut project, "loadtest", LOCATION, "us-east1");
+    project
+}
+
+/// Makes it a Private Service Connect cluster, which has no control-plane range.
+fn leave_peering(live: &mut Value, recorded: &mut Value) {
+    for (api_name, name) in [("peeringName", "peering_name"), ("masterIpv4CidrBlock", "master_ipv4_cidr_block")] {
+        live["privateClusterConfig"][api_name] = "".into();
+        recorded["private_cluster_config"][0][name] = "".into();
+    }
+}
+
+fn set_channel(project: &mut Project, cluster: &str, (channel, version): (&str, &str)) {
+    let quoted_minor = |version: &str| format!("\"{}\"", &version[.."1.34".len()]);
+    rewrite(project, cluster, "\"REGULAR\"", &format!("\"{channel}\""));
+    rewrite(project, cluster, VERSION, version);
+    rewrite(project, cluster, &quoted_minor(VERSION), &quoted_minor(version));
+}
+
+/// Replaces text on every side, in the resources that mention `name`.
+fn rewrite(project: &mut Project, name: &str, old: &str, new: &str) {
+    for resource in project.live.iter_mut().chain(&mut project.resources) {
+        let text = resource.to_string();
+        if text.contains(name) {
+            *resource = serde_json::from_str(&text.replace(old, new)).unwrap_or_default();
+        }
+    }
+    project.code = rewritten_code(&project.code, name, old, new);
+}
+
+/// Replaces text in the top-level blocks that mention `name`.
+pub fn rewritten_code(code: &str, name: &str, old: &str, new: &str) -> String {
+    let rewritten = |block: &str| if block.contains(name) { block.replace(old, new) } else { block.to_owned() };
+    code.split_inclusive("\n}\n").map(rewritten).collect()
+}
+
+/// Edits a cluster as the API returns it and as the state records it.
+fn edit_cluster(project: &mut Project, name: &str, edit: impl Fn(&mut Value, &mut Value)) {
+    let live = project.live.iter_mut().find(|live| live["name"] == name);
+    if let Some((live, resource)) = live.zip(project.resources.iter_mut().find(|resource| resource["name"] == name)) {
+        edit(live, &mut resource["instances"][0]["attributes"]);
+    }
+}
+
+/// Gives a cluster, its pools and its rule the addresses that the GKE module gives them.
+fn move_into_module(project: &mut Project, cluster: &str) {
+    let belongs = |resource: &&mut Value| resource["name"].as_str().is_some_and(|label| label.contains(cluster));
+    for resource in project.resources.iter_mut().filter(belongs) {
+        let (label, key) = match resource["type"].as_str() {
+            Some("google_container_cluster") => ("primary", Value::Null),
+            Some("google_container_node_pool") => ("pools", resource["instances"][0]["attributes"]["name"].clone()),
+            _ => ("master_webhooks", 0.into()),
+        };
+        (resource["module"], resource["name"]) = (format!("module.{cluster}").into(), label.into());
+        resource["instances"][0]["index_key"] = key;
+    }
+}

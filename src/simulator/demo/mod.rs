@@ -1,0 +1,112 @@
+//! A made-up company's fleet, with a past and a present, for `gke-drift demo`.
+//!
+//! Only the cloud, the states and the code are scripted. Findings and their endings come from real scans of them.
+
+mod fleet;
+mod story;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
+
+use super::sample::{self, Sample};
+use super::{Simulator, World};
+use crate::config::{Config, Stack};
+use crate::history::History;
+use crate::scan::{Daemon, Runtime};
+
+const BUCKET: &str = "acme-tfstate";
+const SCAN_EVERY: Duration = Duration::from_secs(5);
+const CHANGE_EVERY: Duration = Duration::from_secs(20);
+
+pub struct Demo {
+    cloud: Simulator,
+    /// Holds the code, and is deleted with the demo.
+    folder: TempDir,
+    /// Its environment is the simulator's alone, so the user's credentials and proxies play no part.
+    config: Config,
+    terraform: BTreeMap<&'static str, Terraform>,
+    /// The time in the story.
+    now: Timestamp,
+}
+
+/// What Terraform has for one project.
+struct Terraform {
+    resources: Vec<Value>,
+    /// `None` where only the state is watched.
+    code: Option<String>,
+}
+
+impl Demo {
+    /// Lives through the past two weeks, recording them in `history`, and gives the daemon that watches from now on.
+    pub async fn start(history: &History) -> io::Result<(Self, Daemon)> {
+        let mut demo = Self::untouched()?;
+        let present = Timestamp::now();
+        for (ago, happen) in story::PAST {
+            let then = present - ago;
+            demo.now = then;
+            happen(&mut demo)?;
+            let runtime = Runtime { clock: Arc::new(move || then), ..Runtime::default() };
+            scan_once(demo.daemon(history, runtime)?).await;
+            tokio::task::block_in_place(|| history.flush());
+        }
+        demo.now = present;
+        story::just_now(&demo);
+        let daemon = demo.daemon(history, Runtime::default())?;
+        Ok((demo, daemon))
+    }
+
+    /// Makes and undoes a few changes, over and over.
+    pub async fn keep_changing(&mut self) -> std::convert::Infallible {
+        loop {
+            for happen in story::PRESENT {
+                tokio::time::sleep(CHANGE_EVERY).await;
+                self.now = Timestamp::now();
+                happen(self);
+            }
+        }
+    }
+
+    fn untouched() -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("acme-").tempdir()?;
+        let (mut world, mut terraform, mut stacks) = (World::default(), BTreeMap::new(), Vec::new());
+        for (id, project) in fleet::projects(&Sample::default()) {
+            project.add_to(&mut world);
+            let code = Some(project.code).filter(|code| !code.is_empty());
+            let root = code.as_ref().map(|_| folder.path().join(id));
+            stacks.push(Stack { state: format!("gs://{BUCKET}/{id}/"), code: root, ..Stack::default() });
+            terraform.insert(id, Terraform { resources: project.resources, code });
+        }
+        let cloud = Simulator::start(world)?;
+        let config = Config { stacks, interval: SCAN_EVERY, environment: cloud.environment(), ..Config::default() };
+        Ok(Self { cloud, folder, config, terraform, now: Timestamp::now() })
+    }
+
+    /// Saves the states and the code as they now are, and makes a daemon that will read them.
+    fn daemon(&self, history: &History, runtime: Runtime) -> io::Result<Daemon> {
+        for (id, Terraform { resources, code }) in &self.terraform {
+            let state = sample::state(resources.clone()).to_string();
+            self.cloud.edit(|world| world.put_object(BUCKET, &format!("{id}/default.tfstate"), state));
+            if let Some(code) = code {
+                let root = self.folder.path().join(id);
+                fs::create_dir_all(&root)?;
+                fs::write(root.join("main.tf"), code)?;
+            }
+        }
+        Daemon::with_runtime(self.config.clone(), history.clone(), runtime).map_err(io::Error::other)
+    }
+}
+
+async fn scan_once(daemon: Daemon) {
+    let (mut reports, stop) = (daemon.reports(), CancellationToken::new());
+    tokio::join!(daemon.run(stop.clone()), async {
+        _ = reports.wait_for(|report| report.ready).await;
+        stop.cancel();
+    });
+}

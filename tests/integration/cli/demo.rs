@@ -1,0 +1,48 @@
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde_json::Value;
+
+use crate::support::{Daemon, Scenario, wait_until};
+
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+fn brief(finding: &Value) -> String {
+    let text = |key: &str| finding[key].as_str().unwrap_or("-");
+    let name = text("resource").rsplit('/').next().unwrap();
+    [text("severity"), name, text("kind"), text("check"), text("declared_by")].join(" ")
+}
+
+#[test]
+fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
+    // The scenario's cloud stands for the user's own: its endpoints, credentials and proxy must all go unused.
+    let mut user = Scenario::empty();
+    let (proxy, temporary) = (user.cloud.url(), user.folder().display().to_string());
+    user.set("HTTP_PROXY", &proxy).set("ALL_PROXY", &proxy).set("NO_PROXY", "").set("TMPDIR", temporary);
+    user.set("GOOGLE_APPLICATION_CREDENTIALS", "absent.json");
+    let mut demo = Daemon::start(user.command(&["demo"]));
+    wait_until("the introduction", || demo.process.output().contains("/api/v1/report"));
+
+    let printed = demo.process.output();
+    assert!(printed.contains("contractor@example.com") && printed.lines().all(|line| line.len() <= 80), "{printed}");
+    let report = demo.json("/api/v1/report");
+    insta::assert_snapshot!(each(&report["findings"]).map(brief).collect::<Vec<_>>().join("\n"), @r"
+    critical allow-ssh changed firewall_ranges code
+    warning gke-pipelines-webhooks missing firewall_ranges code
+    warning analytics changed global_access code
+    warning ledger changed master_version code
+    warning gke-checkout-webhooks ineffective control_plane_rule state
+    info storefront changed master_version state
+    ");
+    assert_eq!((each(&report["ignored"]).count(), each(&report["gaps"]).count()), (1, 1));
+
+    let events = demo.json("/api/v1/events?limit=100");
+    let endings: BTreeSet<_> = each(&events["events"]).filter_map(|event| event["ending"].as_str()).collect();
+    assert_eq!(Vec::from_iter(endings), ["absorbed", "adopted", "ignored", "out_of_scope", "reverted"]);
+
+    demo.process.signal("INT");
+    assert_eq!(demo.process.wait(), Some(0));
+    assert_eq!((user.cloud.request_count(), fs::read_dir(user.folder()).unwrap().count()), (0, 0));
+}

@@ -1,0 +1,57 @@
+//! The commands, through the real binary.
+
+mod check;
+mod demo;
+mod doctor;
+mod serve;
+
+use serde_json::json;
+
+use crate::support::{SSH, Scenario};
+
+fn with_ssh_open() -> Scenario {
+    let scenario = Scenario::new();
+    scenario.live(SSH, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
+    scenario
+}
+
+/// Text as one line, so that where it wrapped does not matter.
+fn unwrapped(text: &str) -> String {
+    text.split_whitespace().filter(|word| *word != "\\").collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_usage_error_is_not_drift() {
+    let scenario = Scenario::empty();
+    for arguments in [&[][..], &["chek"], &["check", "--no-such-flag"], &["check", "--output", "xml"]] {
+        let outcome = scenario.run(arguments);
+        assert_eq!((outcome.status, outcome.stdout.as_str()), (1, ""), "{arguments:?}");
+    }
+}
+
+#[test]
+fn version_help_and_completions_succeed() {
+    let scenario = Scenario::empty();
+    let printed = |arguments: &[&str]| {
+        let outcome = scenario.run(arguments);
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        outcome.stdout
+    };
+    assert_eq!(printed(&["--version"]), concat!("gke-drift ", env!("CARGO_PKG_VERSION"), "\n"));
+    for command in ["check", "serve", "doctor", "completions"] {
+        assert!(printed(&[command, "--help"]).contains("Examples:"), "{command}");
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(printed(&["completions", shell]).contains("fail-on"), "{shell}");
+    }
+}
+
+#[test]
+fn every_flag_is_in_the_manual() {
+    let manual = [include_str!("../../../docs/cli.md"), include_str!("../../../docs/configuration.md")].concat();
+    let scenario = Scenario::empty();
+    let help = ["check", "serve", "demo"].map(|command| scenario.run(&[command, "--help"]).stdout).concat();
+    let flags: Vec<_> = help.split([' ', ',', ';', '\n']).filter(|word| word.starts_with("--")).collect();
+    assert!(flags.len() > 20);
+    assert_eq!(flags.iter().find(|flag| !manual.contains(**flag)), None);
+}
