@@ -94,7 +94,7 @@ fn the_rules_and_the_dashboard_come_from_their_one_source() {
 #[test]
 #[ignore = "needs helm"]
 fn what_it_renders_starts_the_real_binary() {
-    for (values, shard, status_without_token) in [(json!({"shards": 2}), 1, 401), (variants()[2].clone(), 0, 200)] {
+    for (values, status_without_token) in [(json!({"shards": 2}), 401), (variants()[2].clone(), 200)] {
         let (objects, scenario, port) = (render(&values).unwrap(), Scenario::new(), free_port());
         let pod = &only(&objects, "StatefulSet")["spec"]["template"]["spec"];
         let container = &pod["containers"][0];
@@ -119,7 +119,7 @@ fn what_it_renders_starts_the_real_binary() {
         scenario.write("etc/gke-drift/terraform.tfstate", scenario.state().to_string());
         let local = |argument: Value| {
             let listen = format!("0.0.0.0:{}", container["ports"][0]["containerPort"]);
-            let argument = argument.as_str().unwrap().replace("=/", "=./").replace("$(POD_INDEX)", &shard.to_string());
+            let argument = argument.as_str().unwrap().replace("=/", "=./").replace("$(POD_INDEX)", "1");
             argument.replace(&listen, &format!("0.0.0.0:{port}"))
         };
 
@@ -130,7 +130,8 @@ fn what_it_renders_starts_the_real_binary() {
         }
         assert_eq!(get(&url("/api/v1/report")).unwrap().0, status_without_token);
         let metrics = get(&url("/metrics")).unwrap().1;
-        for line in ["gke_drift_gaps 0", "gke_drift_history_up 1", &format!("shard_index=\"{shard}\"")] {
+        assert_eq!(metrics.contains(r#"gke_drift_shards{shard_index="1"} 2"#), values["shards"] == 2);
+        for line in ["gke_drift_gaps 0", "gke_drift_history_up 1"] {
             assert!(metrics.contains(line), "{line} is not in:\n{metrics}");
         }
     }
