@@ -45,7 +45,14 @@ fn a_finding_s_life_survives_a_restart() {
     let dir = tempdir().unwrap();
     let (ssh, web) = (rule("ssh", Severity::Warning), rule("web", Severity::Info));
     let by = |principal: &str, at| {
-        let author = Author { principal: principal.into(), at, tool: "gcloud".into(), method: "patch".into(), user_agent: None, caveat: None };
+        let author = Author {
+            principal: principal.into(),
+            at,
+            tool: "gcloud".into(),
+            method: "patch".into(),
+            user_agent: None,
+            caveat: None,
+        };
         Arc::new(Finding { author: Some(Attribution::Found(author)), ..Finding::clone(&ssh) })
     };
     let (first, second) = (by("first@example.com", minute(-1)), by("second@example.com", minute(4)));
@@ -61,7 +68,10 @@ fn a_finding_s_life_survives_a_restart() {
     let timeline = history.timeline(ssh.id.as_str(), 10).unwrap();
     assert_eq!(
         Vec::from_iter(timeline.iter().map(|event| (event.event, event.at, event.principal.as_deref()))),
-        [(EventType::Changed, minute(5), Some("second@example.com")), (EventType::Opened, NOW, Some("first@example.com"))]
+        [
+            (EventType::Changed, minute(5), Some("second@example.com")),
+            (EventType::Opened, NOW, Some("first@example.com"))
+        ]
     );
     let end = history.finding(web.id.as_str()).unwrap().unwrap().end.unwrap();
     assert_eq!((end.at, end.ending), (minute(5), Ending::Adopted));
@@ -76,7 +86,9 @@ fn levels_carry_forward_and_keep_spikes() {
     write(&history, minute(32), [Change::Ended(brief, Ending::Reverted)]);
     let from = |start| {
         let levels = history.levels(minute(start), SignedDuration::from_mins(10), 5).unwrap();
-        Vec::from_iter(levels.iter().map(|level| (level.at.duration_since(NOW).as_mins(), level.critical, level.warning)))
+        Vec::from_iter(
+            levels.iter().map(|level| (level.at.duration_since(NOW).as_mins(), level.critical, level.warning)),
+        )
     };
     assert_eq!(from(0), [(10, 0, 1), (20, 0, 1), (30, 1, 1), (40, 0, 1)]);
     assert_eq!(from(100)[0], (100, 0, 1));

@@ -5,7 +5,9 @@ mod deploy;
 mod cli;
 mod code;
 
-mod sample;
-mod support;
+mod drift;
 mod history;
+mod sample;
+mod scanning;
+mod support;
 mod web;

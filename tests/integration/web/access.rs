@@ -78,7 +78,8 @@ async fn only_get_is_served() {
 
 #[tokio::test]
 async fn a_request_that_never_ends_is_cut_off() {
-    let site = limited(web::Limits { header_timeout: Duration::from_millis(100), ..Default::default() }, report([])).await;
+    let site =
+        limited(web::Limits { header_timeout: Duration::from_millis(100), ..Default::default() }, report([])).await;
     until_closed(half_a_request(&site).await).await;
     until_closed(TcpStream::connect(site.address).await.unwrap()).await;
 }
@@ -96,7 +97,8 @@ async fn a_reply_that_is_not_read_is_cut_off() {
 
 #[tokio::test]
 async fn slow_clients_make_way_for_new_ones() {
-    let site = limited(web::Limits { connections: 4, header_timeout: PATIENCE * 2, ..Default::default() }, report([])).await;
+    let site =
+        limited(web::Limits { connections: 4, header_timeout: PATIENCE * 2, ..Default::default() }, report([])).await;
     let mut slow = Vec::new();
     for _ in 0..4 {
         slow.push(half_a_request(&site).await);

@@ -36,8 +36,15 @@ async fn nothing_reads_as_clean_before_the_first_scan() {
 
 #[tokio::test]
 async fn filters_combine() {
-    let missing = Finding { kind: Kind::Missing, check: Check::Inventory, gained: vec![], ..finding("dev", "web", Severity::Warning) };
-    let site = Site::of(report([finding("prod", "ssh", Severity::Critical), finding("prod", "db", Severity::Info), missing])).await;
+    let missing = Finding {
+        kind: Kind::Missing,
+        check: Check::Inventory,
+        gained: vec![],
+        ..finding("dev", "web", Severity::Warning)
+    };
+    let site =
+        Site::of(report([finding("prod", "ssh", Severity::Critical), finding("prod", "db", Severity::Info), missing]))
+            .await;
     let cases: [(&str, &[&str]); 9] = [
         ("", &["ssh", "web", "db"]),
         ("project=prod", &["ssh", "db"]),
@@ -62,7 +69,10 @@ async fn a_cursor_keeps_its_place_while_findings_come_and_go() {
     let first = site.json("/api/v1/findings?limit=2").await;
     site.publish(of(&["a", "aa", "b", "d", "e"])).await;
     let second = site.json(&format!("/api/v1/findings?cursor={}", first["next_cursor"].as_str().unwrap())).await;
-    assert_eq!([column(&first, "findings", "resource"), column(&second, "findings", "resource")], [["b", "c"], ["d", "e"]]);
+    assert_eq!(
+        [column(&first, "findings", "resource"), column(&second, "findings", "resource")],
+        [["b", "c"], ["d", "e"]]
+    );
 }
 
 #[tokio::test]
@@ -97,7 +107,8 @@ async fn the_document_lists_exactly_the_parameters_that_are_taken() {
     for list in ["findings", "resources", "events"] {
         let mut documented = column(&document["paths"][format!("/api/v1/{list}")]["get"], "parameters", "name");
         let refusal: Json = serde_json::from_str(&site.get(&format!("/api/v1/{list}?unknown=1")).await.1).unwrap();
-        let mut taken: Vec<&str> = refusal["error"].as_str().unwrap().split_once("use ").unwrap().1.split(", ").collect();
+        let mut taken: Vec<&str> =
+            refusal["error"].as_str().unwrap().split_once("use ").unwrap().1.split(", ").collect();
         documented.sort_unstable();
         taken.sort_unstable();
         assert_eq!(documented, taken);
@@ -110,7 +121,8 @@ async fn resources_are_paged_across_projects() {
         let resources = names.iter().map(|name| cluster(project, name, "1.33.1", "REGULAR")).collect();
         Arc::new(Inventory { project: project.into(), resources })
     };
-    let inventory = vec![project("p", &["a", "b", "c"]), project("p-empty", &[]), project("p-two", &["d"]), project("q", &["e"])];
+    let inventory =
+        vec![project("p", &["a", "b", "c"]), project("p-empty", &[]), project("p-two", &["d"]), project("q", &["e"])];
     let site = Site::of(Report { inventory, ..report([]) }).await;
     assert_eq!(walk(&site, "resources", "", "name").await, ["a", "b", "c", "d", "e"]);
     assert_eq!(walk(&site, "resources", "project=p&standing=managed", "name").await, ["a", "b", "c"]);
@@ -121,15 +133,20 @@ async fn resources_are_paged_across_projects() {
 #[tokio::test]
 async fn an_ended_finding_and_its_events_are_still_served() {
     let site = Site::of(report([])).await;
-    let [ssh, web] = [("prod", "ssh"), ("dev", "web")].map(|(project, rule)| Arc::new(finding(project, rule, Severity::Critical)));
-    site.history.record(ssh.first_seen, vec![Change::Opened(ssh.clone()), Change::Opened(web), Change::Changed(ssh.clone())]);
+    let [ssh, web] =
+        [("prod", "ssh"), ("dev", "web")].map(|(project, rule)| Arc::new(finding(project, rule, Severity::Critical)));
+    site.history
+        .record(ssh.first_seen, vec![Change::Opened(ssh.clone()), Change::Opened(web), Change::Changed(ssh.clone())]);
     site.history.record(NOW, vec![Change::Ended(ssh.clone(), Ending::Absorbed)]);
     site.history.flush();
 
     assert_eq!(walk(&site, "events", "", "event").await, ["ended", "changed", "opened", "opened"]);
     assert_eq!(walk(&site, "events", &format!("finding_id={}", ssh.id), "event").await, ["ended", "changed", "opened"]);
     assert_eq!(walk(&site, "events", "event=opened&q=WEB&check=firewall_ranges", "resource").await, ["web"]);
-    assert_eq!(site.json(&format!("/api/v1/findings/{}", ssh.id)).await["ended"], json!({"at": NOW, "ending": "absorbed"}));
+    assert_eq!(
+        site.json(&format!("/api/v1/findings/{}", ssh.id)).await["ended"],
+        json!({"at": NOW, "ending": "absorbed"})
+    );
     assert!(site.text(&format!("/findings/{}", ssh.id)).await.contains("Nobody fixed anything"));
     for path in ["/api/v1/findings/000000000000", "/findings/000000000000", "/findings/%FF", "/api/v2/x"] {
         assert_eq!(site.get(path).await.0, 404, "{path}");

@@ -120,7 +120,14 @@ pub async fn hostile_site() -> (Site, FindingId) {
     let (text, name) = (|| HOSTILE.to_owned(), HOSTILE.replace('/', ""));
     let at = code::CodeLocation { file: HOSTILE.into(), line: 1 };
     let fix = Some(Fix { advice: format!("`{HOSTILE}` {HOSTILE}"), snippet: Some(text()) });
-    let author = Author { principal: text(), at: NOW, tool: text(), method: text(), user_agent: Some(text()), caveat: Some(text()) };
+    let author = Author {
+        principal: text(),
+        at: NOW,
+        tool: text(),
+        method: text(),
+        user_agent: Some(text()),
+        caveat: Some(text()),
+    };
     let open = Finding {
         summary: text(),
         attribute: Some(HOSTILE.into()),
@@ -136,15 +143,32 @@ pub async fn hostile_site() -> (Site, FindingId) {
         ..finding(&name, &name, Severity::Critical)
     };
     let unevaluated = vec![Unevaluated { address: text(), attribute: Some(text()), at, reason: HOSTILE.into() }];
-    let state = StateCoverage { state: HOSTILE.into(), judged_from: Basis::Code, resources: 1, attributes_from_code: 1, unevaluated };
-    let source = SourceStatus { source_type: SourceType::State, project: Some(HOSTILE.into()), source: HOSTILE.into(), up: false, last_success: None };
+    let state = StateCoverage {
+        state: HOSTILE.into(),
+        judged_from: Basis::Code,
+        resources: 1,
+        attributes_from_code: 1,
+        unevaluated,
+    };
+    let source = SourceStatus {
+        source_type: SourceType::State,
+        project: Some(HOSTILE.into()),
+        source: HOSTILE.into(),
+        up: false,
+        last_success: None,
+    };
     let site = Site::of(Report {
-        ignored: vec![Finding { ignored_because: Some(text()), ..finding("acme", "ignored", Severity::Warning) }.into()],
+        ignored: vec![
+            Finding { ignored_because: Some(text()), ..finding("acme", "ignored", Severity::Warning) }.into(),
+        ],
         gaps: vec![Gap { scope: text(), reason: text(), fix: text(), project: None }],
         notices: vec![Notice { kind: NoticeKind::Configuration, scope: text(), message: text() }],
         sources: vec![source],
         coverage: Coverage { states: vec![state.into()], ..Coverage::default() },
-        inventory: vec![Inventory { project: name.as_str().into(), resources: vec![cluster(&name, &name, HOSTILE, HOSTILE)] }.into()],
+        inventory: vec![
+            Inventory { project: name.as_str().into(), resources: vec![cluster(&name, &name, HOSTILE, HOSTILE)] }
+                .into(),
+        ],
         ..report([open.clone()])
     })
     .await;

@@ -24,11 +24,15 @@ async fn outside_text_stays_text() {
 
 #[tokio::test]
 async fn no_drift_is_said_only_of_a_complete_and_recent_scan() {
-    let gap = Gap { scope: "projects/dev clusters".into(), reason: "403".into(), fix: "grant it".into(), project: None };
+    let gap =
+        Gap { scope: "projects/dev clusters".into(), reason: "403".into(), fix: "grant it".into(), project: None };
     let blind = Site::of(Report { complete: false, gaps: vec![gap], ..report([]) }).await.text("/").await;
-    assert!(blind.contains("Not everything could be checked") && blind.contains("grant it") && !blind.contains("No drift"));
+    assert!(
+        blind.contains("Not everything could be checked") && blind.contains("grant it") && !blind.contains("No drift")
+    );
 
-    let stalled = Site::of(Report { scanned_at: NOW - SignedDuration::from_hours(1), ..report([]) }).await.text("/").await;
+    let stalled =
+        Site::of(Report { scanned_at: NOW - SignedDuration::from_hours(1), ..report([]) }).await.text("/").await;
     assert!(stalled.contains("Scanning has stalled") && !stalled.contains("No drift"));
 }
 
@@ -58,9 +62,12 @@ async fn the_diff_marks_only_what_moved() {
 
 #[tokio::test]
 async fn the_fleet_lists_the_newest_version_first() {
-    let clusters = [("a", "1.9.0-gke.1", "STABLE"), ("b", "1.33.1-gke.1", "RAPID"), ("c", "1.33.1-gke.1", "UNSPECIFIED")];
+    let clusters =
+        [("a", "1.9.0-gke.1", "STABLE"), ("b", "1.33.1-gke.1", "RAPID"), ("c", "1.33.1-gke.1", "UNSPECIFIED")];
     let resources = clusters.map(|(name, version, channel)| cluster("acme", name, version, channel)).into();
-    let site = Site::of(Report { inventory: vec![Inventory { project: "acme".into(), resources }.into()], ..report([]) }).await;
+    let site =
+        Site::of(Report { inventory: vec![Inventory { project: "acme".into(), resources }.into()], ..report([]) })
+            .await;
     let page = site.text("/fleet?channel=RAPID").await;
     assert!(page.find("1.33.1").unwrap() < page.find("1.9.0").unwrap() && page.contains("No channel"));
     assert_eq!(page.matches("<td>us-east1</td>").count(), 1);
@@ -74,6 +81,9 @@ async fn every_alert_links_to_a_whole_runbook_entry() {
         let anchor = rule.lines().next().unwrap().to_lowercase();
         assert!(rule.contains(&format!("/runbook#{anchor}'")), "{anchor}");
         let entry = runbook.split("<h2 ").find(|entry| entry.starts_with(&format!("id=\"{anchor}\""))).expect(&anchor);
-        assert!(["Meaning.", "Impact.", "Diagnosis.", "Mitigation."].iter().all(|part| entry.contains(part)), "{anchor}");
+        assert!(
+            ["Meaning.", "Impact.", "Diagnosis.", "Mitigation."].iter().all(|part| entry.contains(part)),
+            "{anchor}"
+        );
     }
 }

@@ -1,0 +1,74 @@
+//! What cannot be read is never clean, and never missing.
+
+use gke_drift::simulator::{Effect, Fault};
+use serde_json::json;
+
+use super::patch;
+use crate::support::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
+
+#[test]
+fn one_failing_api_leaves_the_other_checked() {
+    let scenario = Scenario::new();
+    scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
+    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
+    let report = scenario.has_gap(&[], "container.clusters.list", &["critical changed allow-ssh source_ranges"]);
+    assert!(report["gaps"][0]["fix"].as_str().unwrap().contains("add-iam-policy-binding shop-prod"));
+}
+
+#[test]
+fn an_api_that_nothing_declared_needs_is_a_notice_unless_the_project_was_named() {
+    let scenario = Scenario::new();
+    [CLUSTER, POOL, WEBHOOKS].iter().for_each(|name| drop(scenario.forget(name)));
+    scenario.delete(WEBHOOKS);
+    scenario.cloud.fault(Fault::on("/clusters", Effect::api_disabled()));
+    let report = scenario.finds(&[], &[]);
+    assert_eq!(report["notices"][0]["kind"], "api_unavailable");
+    assert!(report["sources"].as_array().unwrap().iter().all(|source| source["up"] == true));
+    scenario.has_gap(&["--project", PROJECT], "is disabled", &[]);
+}
+
+#[test]
+fn a_silent_zone_hides_only_the_clusters_that_may_be_in_it() {
+    for (zone, is_hidden) in [("us-central1-b", true), ("us-central1", true), ("europe-west1-b", false)] {
+        let scenario = Scenario::new();
+        scenario.delete(CLUSTER);
+        scenario.cloud.fault(Fault::on("/clusters", Effect::MissingZones(vec![zone.to_owned()])));
+        if is_hidden {
+            scenario.has_gap(&[], zone, &[]);
+        } else {
+            scenario.finds(&[], &["critical missing web"]);
+        }
+    }
+}
+
+#[test]
+fn a_garbled_rule_is_a_gap_and_hides_no_other() {
+    let scenario = Scenario::new();
+    scenario.live(SSH, patch(json!({"sourceRanges": ["everywhere"]})));
+    scenario.delete(WEBHOOKS);
+    scenario.has_gap(&[], "allow-ssh", &["warning missing gke-web-webhooks"]);
+}
+
+#[test]
+fn a_broken_state_hides_no_drift_and_makes_nothing_unmanaged() {
+    let scenario = Scenario::new();
+    scenario.write("broken.tfstate", &scenario.state().to_string()[..900]);
+    scenario.add_rule("maybe-declared-there", json!({"sourceRanges": ["0.0.0.0/0"]}));
+    scenario.delete(SSH);
+    scenario.has_gap(&["--state", "."], "broken.tfstate", &["warning missing allow-ssh"]);
+}
+
+#[test]
+fn a_resource_that_cannot_be_read_from_state_is_not_unmanaged() {
+    let scenario = Scenario::new();
+    scenario.declared(SSH, patch(json!({"source_ranges": 5})));
+    scenario.has_gap(&[], "google_compute_firewall.allow-ssh", &[]);
+}
+
+#[test]
+fn nothing_to_check_is_not_clean() {
+    let scenario = Scenario::new();
+    scenario.edit_state(|state| state["resources"] = json!([]));
+    scenario.has_gap(&[], STATE_FILE, &[]);
+    scenario.has_gap(&["--state", "absent.tfstate"], "absent.tfstate", &[]);
+}

@@ -1,0 +1,84 @@
+//! The rules of firewall policies, judged as classic rules are.
+
+use gke_drift::simulator::{Effect, Fault};
+use serde_json::{Value, json};
+
+use crate::support::{STATE_FILE, Scenario};
+
+pub const NETWORK: &str = "projects/shop-prod/global/networks/main";
+
+pub fn policy_rule(priority: u32, action: &str, source: &str, port: &str) -> Value {
+    let matching = json!({"srcIpRanges": [source], "layer4Configs": [{"ipProtocol": "tcp", "ports": [port]}]});
+    json!({"priority": priority, "action": action, "direction": "INGRESS", "match": matching})
+}
+
+pub fn policy(name: &str, rules: &[&Value]) -> Value {
+    json!({"name": name.rsplit('/').next(), "selfLink": name, "rules": rules})
+}
+
+/// One rule on both sides, in each of the six forms that Terraform has for it. Gives the policy's name too.
+fn each_form(action: &str) -> impl Iterator<Item = (Scenario, &'static str)> {
+    let scopes = [
+        ("", "locations/global/firewallPolicies/7"),
+        ("network_", "projects/shop-prod/global/firewallPolicies/7"),
+        ("region_network_", "projects/shop-prod/regions/us-central1/firewallPolicies/7"),
+    ];
+    scopes.into_iter().flat_map(|scope| [(scope, "rule"), (scope, "with_rules")]).map(move |((prefix, name), form)| {
+        let layer4 = if form == "rule" { "layer4_configs" } else { "layer4_config" };
+        let matching = json!([{"src_ip_ranges": ["10.0.0.0/8"], layer4: [{"ip_protocol": "tcp", "ports": ["22"]}]}]);
+        let rule =
+            json!({"priority": 100, "action": action, "direction": "INGRESS", "disabled": false, "match": matching});
+        let mut attributes = if form == "rule" { rule } else { json!({"rule": [rule]}) };
+        attributes["id"] = json!(name);
+        let kind = format!("google_compute_{prefix}firewall_policy_{form}");
+        let resource =
+            json!({"mode": "managed", "type": kind, "name": "ssh", "instances": [{"attributes": attributes}]});
+        let scenario = Scenario::empty();
+        scenario.write(STATE_FILE, json!({"version": 4, "resources": [resource]}).to_string());
+        set_rules(&scenario, name, &[&policy_rule(100, action, "10.0.0.0/8", "22")]);
+        (scenario, name)
+    })
+}
+
+fn set_rules(scenario: &Scenario, name: &str, rules: &[&Value]) {
+    let predefined = policy_rule(2_147_483_647, "goto_next", "0.0.0.0/0", "1");
+    scenario.cloud.edit(|world| world.insert(&policy(name, &[rules, &[&predefined]].concat())));
+}
+
+#[test]
+fn an_opened_or_added_rule_is_seen() {
+    for (scenario, name) in each_form("allow") {
+        scenario.finds(&[], &[]);
+        set_rules(
+            &scenario,
+            name,
+            &[&policy_rule(100, "allow", "0.0.0.0/0", "22"), &policy_rule(90, "allow", "0.0.0.0/0", "80")],
+        );
+        scenario.finds(&[], &["critical changed 100 match.src_ip_ranges", "warning unmanaged 90"]);
+    }
+}
+
+#[test]
+fn a_deny_that_is_weakened_or_deleted_pages() {
+    for (scenario, name) in each_form("deny") {
+        set_rules(&scenario, name, &[&policy_rule(100, "goto_next", "10.0.0.0/8", "22")]);
+        scenario.finds(&[], &["critical changed 100 action"]);
+        scenario.delete(name);
+        scenario.finds(&[], &["critical missing 100"]);
+    }
+}
+
+#[test]
+fn a_policy_that_cannot_be_read_is_a_gap() {
+    for (scenario, _) in each_form("deny") {
+        scenario.cloud.fault(Fault::on("firewallPolicies", Effect::denied("compute.firewallPolicies.get")));
+        scenario.has_gap(&[], "irewallPolicies.get", &[]);
+    }
+}
+
+#[test]
+fn a_project_that_is_not_found_has_not_lost_its_rules() {
+    let (scenario, _) = each_form("deny").nth(2).unwrap();
+    scenario.cloud.fault(Fault::on("projects/shop-prod", Effect::error(404, "notFound", "No such project.")));
+    scenario.has_gap(&[], "404", &[]);
+}

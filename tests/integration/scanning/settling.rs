@@ -1,0 +1,72 @@
+//! Findings that an apply or GKE may be about to settle.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use gke_drift::scan::Runtime;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::{OPENED, Watcher, config, open_ssh};
+use crate::drift::patch;
+use crate::support::{CLUSTER, POOL, SSH, Scenario};
+
+const LOCK: &str = ".terraform.tfstate.lock.info";
+
+fn lock(scenario: &Scenario, operation: &str, age: SignedDuration) {
+    scenario.write(LOCK, json!({"Operation": operation, "Created": Timestamp::now() - age}).to_string());
+}
+
+/// A wall clock, and the minutes by which it is off.
+pub fn movable_clock() -> (Runtime, Arc<AtomicI64>) {
+    let minutes = Arc::new(AtomicI64::new(0));
+    let offset = minutes.clone();
+    let clock = move || Timestamp::now() + SignedDuration::from_mins(offset.load(Ordering::Relaxed));
+    (Runtime { clock: Arc::new(clock), ..Runtime::default() }, minutes)
+}
+
+#[test]
+fn only_a_recent_applys_lock_makes_a_finding_settle_and_check_counts_it_all_the_same() {
+    let locks = [("OperationTypeApply", 0, true), ("OperationTypePlan", 0, false), ("OperationTypeApply", 24, false)];
+    for (operation, hours, settling) in locks {
+        let scenario = Scenario::new();
+        open_ssh(&scenario);
+        lock(&scenario, operation, SignedDuration::from_hours(hours));
+        assert_eq!(scenario.finds(&[], &[OPENED])["findings"][0]["settling"], settling);
+    }
+}
+
+#[test]
+fn a_critical_finding_waits_for_an_apply_fifteen_minutes_at_most() {
+    let (scenario, (runtime, minutes)) = (Scenario::new(), movable_clock());
+    lock(&scenario, "OperationTypeApply", SignedDuration::ZERO);
+    open_ssh(&scenario);
+    let watcher = Watcher::start(config(&scenario), runtime);
+    minutes.store(13, Ordering::Relaxed);
+    assert!(watcher.after_scans(3).findings[0].settling);
+    minutes.store(16, Ordering::Relaxed);
+    watcher.until("its release", |report| !report.findings[0].settling);
+}
+
+#[test]
+fn an_apply_that_records_the_change_adopts_it() {
+    let scenario = Scenario::new();
+    lock(&scenario, "OperationTypeApply", SignedDuration::ZERO);
+    open_ssh(&scenario);
+    let watcher = Watcher::start(config(&scenario), Runtime::default());
+    scenario.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
+    std::fs::remove_file(scenario.folder().join(LOCK)).unwrap();
+    watcher.shows(&[]);
+    assert_eq!(watcher.events(), ["opened", "adopted"]);
+}
+
+#[test]
+fn a_warning_waits_while_its_cluster_is_reconciling() {
+    let scenario = Scenario::new();
+    scenario.live(CLUSTER, patch(json!({"status": "RECONCILING"})));
+    scenario.live(POOL, |pool| pool["config"]["diskSizeGb"] = json!(200));
+    let watcher = Watcher::start(config(&scenario), Runtime::default());
+    assert!(watcher.after_scans(3).findings[0].settling);
+    scenario.live(CLUSTER, patch(json!({"status": "RUNNING"})));
+    watcher.until("its release", |report| !report.findings[0].settling);
+}
