@@ -64,7 +64,7 @@ fn operation(path: &[&str]) -> Reply {
     let link = format!("{BASE}/{}/operations/operation-1", path[..scope].join("/"));
     let target = format!("{BASE}/{}", path.join("/"));
     Reply::json(
-        &json!({"kind": "compute#operation", "name": "operation-1", "status": "DONE", "selfLink": link, "targetLink": target}),
+        &json!({"kind": "compute#operation", "name": "operation-1", "operationType": "patch", "status": "DONE", "selfLink": link, "targetLink": target}),
     )
 }
 

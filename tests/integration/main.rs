@@ -7,6 +7,8 @@ mod code;
 
 mod drift;
 mod history;
+mod backends;
+mod google;
 mod sample;
 mod scanning;
 mod support;

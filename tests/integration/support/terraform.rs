@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -29,12 +30,16 @@ impl<'a> Terraform<'a> {
         terraform
     }
 
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.scenario.program(&self.program);
+        command.args(arguments).env("CHECKPOINT_DISABLE", "1").env("TF_CLI_ARGS", "-no-color");
+        command
+    }
+
     /// Gives what it printed. It must succeed.
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> String {
-        let mut command = self.scenario.program(&self.program);
-        let outcome =
-            Outcome::of(command.args(arguments).env("CHECKPOINT_DISABLE", "1").env("TF_CLI_ARGS", "-no-color"));
+        let outcome = Outcome::of(&mut self.command(arguments));
         assert_eq!(outcome.status, 0, "terraform {arguments:?}:\n{}{}", outcome.stdout, outcome.stderr);
         outcome.stdout
     }
