@@ -8,12 +8,14 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use super::authors::{Answer, Authors, Question};
 use super::context::Context;
 use super::engine::{Engine, Mode, News};
+use super::tracker::is_open;
 use super::{Error, Runtime};
 use crate::config::Config;
 use crate::history::{Change, History};
-use crate::model::{Gap, Notice, NoticeKind, Report, Severity};
+use crate::model::{Finding, Gap, Notice, NoticeKind, Report, Severity};
 
 /// The least time between two reports, however many scans end in between.
 const PUBLISH_EVERY: Duration = Duration::from_secs(1);
@@ -24,6 +26,8 @@ pub type Reloader = mpsc::UnboundedSender<Result<Config, String>>;
 pub struct Daemon {
     engine: Engine,
     history: History,
+    /// Nothing while audit logs are turned off.
+    authors: Option<Authors>,
     reports: watch::Sender<Arc<Report>>,
     reloader: Reloader,
     reloads: mpsc::UnboundedReceiver<Result<Config, String>>,
@@ -42,8 +46,15 @@ impl Daemon {
             engine.records.entry(finding.resource.project().into()).or_default().tracker.restore(finding);
         }
         let (reloader, reloads) = mpsc::unbounded_channel();
-        let daemon =
-            Self { engine, history, reports: watch::Sender::default(), reloader, reloads, reload_problem: None };
+        let daemon = Self {
+            engine,
+            history,
+            authors: None,
+            reports: watch::Sender::default(),
+            reloader,
+            reloads,
+            reload_problem: None,
+        };
         daemon.reports.send_replace(Arc::new(daemon.report()));
         Ok(daemon)
     }
@@ -58,6 +69,7 @@ impl Daemon {
 
     pub async fn run(mut self, shutdown: CancellationToken) {
         self.engine.start();
+        self.follow_audit_setting();
         let (mut next_publish, mut is_outdated) = (Instant::now(), false);
         loop {
             tokio::select! {
@@ -72,6 +84,7 @@ impl Daemon {
                     continue;
                 }
                 Some(config) = self.reloads.recv() => self.reload(config),
+                Some(answers) = async { self.authors.as_mut()?.answers().await } => self.attribute(answers),
                 () = self.engine.step() => {}
             }
             for news in std::mem::take(&mut self.engine.news) {
@@ -85,6 +98,7 @@ impl Daemon {
         let context =
             config.and_then(|config| self.engine.context.reconfigured(config).map_err(|error| error.to_string()));
         self.reload_problem = context.map(|context| self.engine.reconfigure(context)).err();
+        self.follow_audit_setting();
         match &self.reload_problem {
             Some(problem) => {
                 tracing::error!(problem, "the new configuration was refused, and the old one stays in use")
@@ -93,13 +107,51 @@ impl Daemon {
         }
     }
 
-    fn pass_on(&self, News { at, changes, .. }: News) {
+    /// Starts or stops looking for authors. A start catches up on the findings that have none.
+    fn follow_audit_setting(&mut self) {
+        let context = &self.engine.context;
+        if !context.config.audit_log {
+            self.authors = None;
+        } else if self.authors.is_none() {
+            let known = self.engine.records.values().flat_map(|record| record.tracker.known().values());
+            let question = |finding: &Arc<Finding>| Question {
+                finding: finding.clone(),
+                seen_at: finding.first_seen,
+                absent_at: None,
+            };
+            self.authors
+                .insert(Authors::start(context.google.clone()))
+                .ask(known.filter(|finding| is_open(finding)).map(question));
+        }
+    }
+
+    fn attribute(&mut self, answers: Vec<Answer>) {
+        let changes = answers.into_iter().filter_map(|(asked, author)| {
+            let tracker = &mut self.engine.records.get_mut(asked.resource.project())?.tracker;
+            // If it has changed since, that is another question, with an answer of its own.
+            tracker.known().get(&asked.id).filter(|now| now.live == asked.live)?;
+            tracker.attribute(&asked.id, author)
+        });
+        let changes = changes.collect();
+        self.history.record(self.engine.context.now(), changes);
+    }
+
+    fn pass_on(&self, News { at, previous_scan, changes }: News) {
+        if let Some(authors) = &self.authors {
+            let new = changes.iter().filter(|change| matches!(change, Change::Opened(_) | Change::Changed(_)));
+            authors.ask(new.map(|change| Question {
+                finding: change.finding().clone(),
+                seen_at: at,
+                absent_at: previous_scan,
+            }));
+        }
         changes.iter().filter(|change| change.finding().severity > Severity::Info).for_each(log_change);
         self.history.record(at, changes);
     }
 
     fn report(&self) -> Report {
         let mut report = self.engine.report();
+        report.notices.extend(self.authors.iter().flat_map(Authors::notices));
         let history_problem = self.history.problem();
         (report.health.reload_failed, report.health.history_failed) =
             (self.reload_problem.is_some(), history_problem.is_some());

@@ -243,7 +243,9 @@ impl Engine {
             return;
         }
         self.scans += 1;
-        let (at, previous_scan) = (outcome.at, record.scanned_at);
+        // What shows as a gap closes may have been there for as long as the gap.
+        let saw_as_much = record.gaps.len() <= outcome.judgement.gaps.len();
+        let (at, previous_scan) = (outcome.at, record.scanned_at.filter(|_| saw_as_much));
         let changes = record.accept(project, *outcome);
         self.news.push(News { at, previous_scan, changes });
     }

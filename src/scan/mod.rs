@@ -5,7 +5,7 @@
 
 mod agenda;
 mod assemble;
-pub mod authors;
+mod authors;
 mod context;
 mod daemon;
 mod discovery;

@@ -1,14 +1,13 @@
 //! Tests through the real interfaces. One binary, so that the crate is linked once.
-mod catalog;
-mod deploy;
 
+mod backends;
+mod catalog;
 mod cli;
 mod code;
-
+mod deploy;
 mod drift;
-mod history;
-mod backends;
 mod google;
+mod oncall;
 mod sample;
 mod scanning;
 mod support;

@@ -1,12 +1,15 @@
 use std::sync::Mutex;
+use std::time::Duration;
 
 use jiff::SignedDuration;
 use serde_json::{Value as Json, json};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
+use super::searches::{Failure, spawn};
+use super::verdict::Calls;
 use super::*;
-use crate::google::AuditEntry;
-use crate::model::Author;
+use crate::google::{AuditEntry, AuditLog};
+use crate::model::{Author, Kind};
 
 const RULE: &str = "projects/acme/global/firewalls/ssh";
 const CLUSTER: &str = "projects/acme/locations/us-east1-b/clusters/prod";
@@ -21,6 +24,7 @@ fn at(second: i64) -> Timestamp {
 fn watched(resource: &str, kind: Kind, attribute: Option<&str>) -> Question {
     Question {
         finding: Finding::new(&resource.parse().unwrap(), kind, attribute, at(0)).into(),
+        seen_at: at(0),
         absent_at: Some(at(-60)),
     }
 }
@@ -89,6 +93,8 @@ fn nobody_is_blamed_for_an_unrelated_old_late_or_failed_call() {
 
 #[test]
 fn doubt_is_said() {
+    let reverted = entry(-50, "b", PATCH, RULE, json!({"sourceRanges": ["10.0.0.0/8"]}));
+    assert!(author(&widened(), [reverted, widening(-100, "a")]).unwrap().caveat.unwrap().contains("a later one"));
     let from_the_start = Question { absent_at: None, ..widened() };
     assert!(author(&from_the_start, [widening(-86_400, "a")]).unwrap().caveat.unwrap().contains("first looked"));
     assert_eq!(author(&from_the_start, [entry(-86_400, "a", PATCH, RULE, Json::Null)]), None);
@@ -211,7 +217,7 @@ impl Rig {
     fn new(reply: fn(u64) -> Result<Vec<AuditEntry>, Failure>) -> Self {
         let (start, searches) = (Instant::now(), Arc::new(Mutex::new(Vec::new())));
         let log = Arc::clone(&searches);
-        let (ask, answers) = spawn_with(move |project, _| {
+        let (ask, answers) = spawn(move |project, _| {
             let second = start.elapsed().as_secs();
             log.lock().unwrap().push((second, project));
             std::future::ready(reply(second).map(|entries| AuditLog { entries, truncated: false }))

@@ -17,9 +17,9 @@ const LONGEST_OPERATION: SignedDuration = SignedDuration::from_hours(3);
 const LOOKBACK: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// The earliest that a call could have caused the finding.
-pub fn earliest(Question { finding, absent_at }: &Question) -> Timestamp {
+pub fn earliest(Question { finding, seen_at, absent_at }: &Question) -> Timestamp {
     let (from, back) = match (absent_at, finding.resource.resource_type()) {
-        (None, _) => (finding.first_seen, LOOKBACK),
+        (None, _) => (*seen_at, LOOKBACK),
         (Some(absent_at), ResourceType::Cluster | ResourceType::NodePool) => (*absent_at, LONGEST_OPERATION),
         (Some(absent_at), ResourceType::Firewall | ResourceType::PolicyRule) => (*absent_at, SLACK),
     };
@@ -50,17 +50,15 @@ impl<'a> Calls<'a> {
     }
 
     pub fn explain(&self, question: &Question) -> Attribution {
-        let Question { finding, absent_at } = question;
+        let Question { finding, seen_at, absent_at } = question;
         let since = earliest(question);
-        // A call made after the finding opened did not cause it, though it may have changed it since.
-        let has_changed = absent_at.is_some_and(|absent_at| absent_at >= finding.first_seen);
-        let in_time = |at: Timestamp| at >= since && (has_changed || at.duration_since(finding.first_seen) <= SLACK);
+
+        let in_time = |at: Timestamp| at >= since && at.duration_since(*seen_at) <= SLACK;
         let calls = self.by_target.get(&target_of(&finding.resource)).into_iter().flatten();
         let mut fits: Vec<(&AuditEntry, Fit)> =
             calls.filter(|call| in_time(call.entry.time)).map(|call| (call.entry, call.fit(finding))).collect();
 
-        let is_recent =
-            |entry: &AuditEntry| absent_at.unwrap_or(finding.first_seen).duration_since(entry.time) <= SLACK;
+        let is_recent = |entry: &AuditEntry| absent_at.unwrap_or(*seen_at).duration_since(entry.time) <= SLACK;
         fits.retain(|&(entry, fit)| {
             fit != Fit::Unrelated && (fit != Fit::Silent || absent_at.is_some() || is_recent(entry))
         });
@@ -70,6 +68,8 @@ impl<'a> Calls<'a> {
         let Some((entry, fit)) = best(&fits) else { return self.nobody(question, since) };
 
         let has_rival = fits.iter().any(|&(other, other_fit)| other_fit == fit && other.principal != entry.principal);
+        let is_overtaken =
+            fits.iter().any(|&(other, fit)| fit == Fit::Touches && entry.time < other.time && other.time < *seen_at);
         let caveat = match fit {
             Fit::Silent => Some("the log shows this call on the resource, but not that it caused this difference"),
             _ if !is_recent(entry) && absent_at.is_none() => {
@@ -77,6 +77,9 @@ impl<'a> Calls<'a> {
             }
             _ if !is_recent(entry) => {
                 Some("the call came well before the difference showed, as a slow operation's does")
+            }
+            Fit::SetsLive if is_overtaken => {
+                Some("this call set the live value, but a later one changed the same thing")
             }
             Fit::Touches if has_rival => {
                 Some("others changed the same thing at about that time; this call was the last")

@@ -1,0 +1,35 @@
+//! The pages in Chromium, and the API under a fuzzer.
+
+use super::*;
+use crate::web::{HOSTILE, hostile_site};
+
+fn walk(arguments: &[&str]) {
+    succeeds(Command::new("node").arg(in_repository("tests/node/walk.js")).args(arguments));
+}
+
+#[test]
+#[ignore = "needs chromium and the packages of tests/node"]
+fn the_demo_can_be_walked() {
+    let scenario = Scenario::empty();
+    let demo = Daemon::start(scenario.command(&["demo"]));
+    walk(&["demo", &format!("http://{}/", demo.address)]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs chromium and the packages of tests/node"]
+async fn hostile_strings_stay_text() {
+    let (site, _) = hostile_site().await;
+    walk(&["hostile", &site.url("/"), HOSTILE]);
+}
+
+#[test]
+#[ignore = "needs schemathesis"]
+fn the_api_keeps_to_its_document() {
+    let scenario = Scenario::empty();
+    let demo = Daemon::start(scenario.command(&["demo"]));
+    wait_for_finding(&demo, "an author", |finding| finding["author"].is_object());
+    let document = format!("http://{}/api/v1/openapi.json", demo.address);
+    let flags =
+        ["--checks", "all", "--max-examples", "30", "--seed", "1", "--generation-database", "none", "--no-color"];
+    succeeds(scenario.program("schemathesis").args(["run", &document]).args(flags));
+}

@@ -1,0 +1,152 @@
+//! The shipped rules and samples, on real Prometheus and Alertmanager.
+
+use std::fs::{self, File};
+use std::sync::{Arc, Mutex};
+
+use axum::Json;
+use axum::extract::Path as UrlPath;
+use axum::routing::post;
+use tokio::runtime::Runtime;
+use url::Url;
+
+use super::*;
+use crate::support::{STATE_FILE, Server, WEBHOOKS, free_port, get, wait_for, wait_until};
+
+/// A shipped sample, with only its addresses and its pace changed.
+fn adapted(scenario: &Scenario, name: &str, changes: &[(&str, &str)]) -> String {
+    let sample = fs::read_to_string(in_repository("config").join(name)).unwrap();
+    let text = changes.iter().fold(sample, |text, (from, to)| {
+        assert!(text.contains(from), "{name} has no {from}");
+        text.replace(from, to)
+    });
+    scenario.write(name, text);
+    format!("--config.file={name}")
+}
+
+fn start(command: &mut Command) -> (Server, String) {
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut server = Server::start(command.arg(format!("--web.listen-address={address}")));
+    server.wait_for_url(&format!("http://{address}/-/ready"), |status| status == 200);
+    (server, address)
+}
+
+pub struct Prometheus {
+    _server: Server,
+    address: String,
+}
+
+impl Prometheus {
+    pub fn start(scenario: &Scenario, daemons: &[&str], alertmanager: Option<&str>) -> Self {
+        let (daemons, alertmanagers) = (json!(daemons).to_string(), json!(alertmanager.as_slice()).to_string());
+        let changes = [("15s", "1s"), (r#"["127.0.0.1:9843"]"#, &daemons), (r#"["127.0.0.1:9093"]"#, &alertmanagers)];
+        fs::copy(in_repository("config/alerts.yml"), scenario.folder().join("alerts.yml")).unwrap();
+        let config = adapted(scenario, "prometheus.yml", &changes);
+        let flags = [&config, "--storage.tsdb.path=tsdb", "--rules.alert.resend-delay=2s"];
+        let (_server, address) = start(scenario.program("prometheus").args(flags));
+        Self { _server, address }
+    }
+
+    #[track_caller]
+    pub fn query(&self, expression: &str) -> Vec<Value> {
+        let url = Url::parse_with_params(&format!("http://{}/api/v1/query", self.address), [("query", expression)]);
+        let (status, body) = get(url.unwrap().as_str()).unwrap();
+        assert_eq!(status, 200, "{expression}: {body}");
+        serde_json::from_value(serde_json::from_str::<Value>(&body).unwrap()["data"]["result"].take()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, expression: &str) {
+        wait_until(expression, || !self.query(expression).is_empty());
+    }
+}
+
+/// Takes Alertmanager's notifications, and keeps those that page.
+struct Pager {
+    _runtime: Runtime,
+    address: String,
+    pages: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Pager {
+    fn start() -> Self {
+        let (runtime, pages) = (Runtime::new().unwrap(), Arc::new(Mutex::new(Vec::new())));
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let (address, inbox) = (listener.local_addr().unwrap().to_string(), Arc::clone(&pages));
+        let receive = move |UrlPath(receiver): UrlPath<String>, Json(notification): Json<Value>| async move {
+            inbox.lock().unwrap().extend((receiver == "page").then_some(notification));
+        };
+        runtime.spawn(axum::serve(listener, axum::Router::new().route("/{receiver}", post(receive))).into_future());
+        Self { _runtime: runtime, address, pages }
+    }
+
+    fn pages(&self) -> Vec<Value> {
+        self.pages.lock().unwrap().clone()
+    }
+}
+
+#[test]
+#[ignore = "needs promtool and amtool"]
+fn the_rules_pass_their_tests_and_the_samples_load() {
+    let run = |program, arguments: &[&str]| {
+        succeeds(Command::new(program).current_dir(in_repository("config")).args(arguments))
+    };
+    run("promtool", &["test", "rules", "alerts.test.yml"]);
+    run("promtool", &["check", "config", "prometheus.yml"]);
+    run("amtool", &["check-config", "alertmanager.yml"]);
+    for (severity, receiver) in [("severity=critical", "page\n"), ("severity=warning", "ticket\n")] {
+        assert_eq!(
+            run("amtool", &["config", "routes", "test", "--config.file=alertmanager.yml", severity]).stdout,
+            receiver
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs prometheus, promtool and prometheus-alertmanager"]
+fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
+    const FINDINGS: &str = r#"gke_drift_finding_info{severity="critical", check="firewall_ranges"}"#;
+    const FIRING: &str = r#"count(ALERTS{alertname="GkeDriftCritical", alertstate="firing"}) == 2"#;
+    let (scenario, pager) = (Scenario::new(), Pager::start());
+    scenario
+        .write("drift.yaml", format!("stacks:\n  - state: {STATE_FILE}\nexternal_url: https://drift.example.com\n"));
+    let serve = |data_dir| scenario.serve(&["--config", "drift.yaml", "--data-dir", data_dir]);
+    let replicas = [serve("a"), serve("b")];
+    let changes = [("127.0.0.1:5001", &*pager.address), ("90s", "5s"), ("5m", "1s")];
+    let flags = [&adapted(&scenario, "alertmanager.yml", &changes), "--storage.path=am", "--cluster.listen-address="];
+    let (_alertmanager, alertmanager) = start(scenario.program("prometheus-alertmanager").args(flags));
+    let prometheus = Prometheus::start(&scenario, &[&replicas[0].address, &replicas[1].address], Some(&alertmanager));
+    prometheus.wait_for("sum(gke_drift_complete) == 2 and sum(gke_drift_findings) == 0");
+
+    let webhooks = scenario.cloud.edit(|world| world.get(WEBHOOKS)).unwrap();
+    open_ssh(&scenario);
+    scenario.live(WEBHOOKS, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
+    prometheus.wait_for(&format!("count({FINDINGS}) == 4"));
+
+    let scrape = scenario.write("scrape.txt", replicas[0].get("/metrics").1);
+    let lint = succeeds(Command::new("promtool").args(["check", "metrics"]).stdin(File::open(scrape).unwrap()));
+    assert_eq!(lint.stdout + &lint.stderr, "");
+
+    let page = wait_for("a page", || pager.pages().pop());
+    let alerts = page["alerts"].as_array().unwrap();
+    assert_eq!((&page["status"], alerts.len()), (&json!("firing"), 2), "{page}");
+    let path_of = |link: &str| {
+        alerts[0]["annotations"][link].as_str().unwrap().strip_prefix("https://drift.example.com").unwrap()
+    };
+    assert!(replicas[0].get(path_of("runbook_url")).1.contains(r#"id="gkedriftcritical""#));
+
+    // Both die, and one comes back with no history.
+    let address = replicas[0].address.clone();
+    drop(replicas);
+    prometheus.wait_for("sum(max_over_time(up[4s])) == 0");
+    prometheus.wait_for(FIRING);
+    let flags = ["serve", "--config", "drift.yaml", "--data-dir", "c", "--interval", "1s", "--listen", &address];
+    let daemon = Daemon { process: Server::start(&mut scenario.command(&flags)), address };
+    prometheus.wait_for(&format!("count({FINDINGS}) == 2"));
+    assert_eq!(pager.pages().len(), 1, "{:?}", pager.pages());
+
+    restore_ssh(&scenario);
+    scenario.cloud.edit(|world| world.insert(&webhooks));
+    prometheus.wait_for(&format!("absent({FINDINGS})"));
+    wait_until("the page to resolve", || pager.pages().pop().unwrap()["status"] == "resolved");
+    assert!(daemon.get(path_of("finding_url")).1.contains("Live moved back"));
+}

@@ -1,0 +1,54 @@
+//! The real daemon and its history, through crashes and damage.
+
+use gke_drift::simulator::{Effect, Fault};
+
+use super::*;
+use crate::support::wait_until;
+
+const WITH_DATA: [&str; 2] = ["--data-dir", "data"];
+
+fn events(daemon: &Daemon) -> Vec<Value> {
+    daemon.json("/api/v1/events")["events"].as_array().unwrap().iter().map(|event| event["event"].clone()).collect()
+}
+
+#[test]
+fn neither_kill_9_nor_a_gap_after_it_ends_a_finding_or_resets_its_age() {
+    let scenario = Scenario::new();
+    let mut daemon = scenario.serve(&WITH_DATA);
+    open_ssh(&scenario);
+    let before = wait_for_finding(&daemon, "the finding", |_| true);
+    wait_until("the event", || events(&daemon) == ["opened"]);
+    wait_until("the next second", || daemon.json("/api/v1/report")["scanned_at"] != before["first_seen"]);
+    daemon.process.signal("KILL");
+    daemon.process.wait();
+
+    scenario.cloud.fault(Fault::on("/firewalls", Effect::denied("compute.firewalls.list")));
+    let daemon = scenario.serve(&WITH_DATA);
+    assert_eq!(daemon.json("/api/v1/report")["findings"][0]["stale"], true);
+    assert!(daemon.get("/metrics").1.contains(before["id"].as_str().unwrap()));
+
+    scenario.cloud.clear_faults();
+    let after = wait_for_finding(&daemon, "a fresh look", |finding| finding["stale"] == false);
+    assert_eq!((&after["id"], &after["first_seen"]), (&before["id"], &before["first_seen"]));
+
+    restore_ssh(&scenario);
+    wait_until("the end", || events(&daemon) == ["ended", "opened"]);
+    daemon.wait_for_report("a clean report", |report| report["findings"] == json!([]));
+    let ended = daemon.json(&format!("/api/v1/findings/{}", before["id"].as_str().unwrap()));
+    assert_eq!(ended["ended"]["ending"], "reverted");
+}
+
+#[test]
+fn a_damaged_file_costs_history_loudly_and_nothing_else() {
+    let scenario = Scenario::new();
+    let garbage = "not a database\n".repeat(1000);
+    let file = scenario.write("data/history.sqlite3", &garbage);
+    let daemon = scenario.serve(&WITH_DATA);
+    open_ssh(&scenario);
+    let report = daemon.wait_for_report("the finding", |report| report["findings"][0]["severity"] == "critical");
+    assert_eq!(report["complete"], true);
+    assert!(report["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "history"));
+    assert!(daemon.get("/metrics").1.contains("\ngke_drift_history_up 0\n"));
+    assert!(daemon.process.output().contains("is damaged"));
+    assert!(std::fs::read_to_string(file).unwrap() == garbage);
+}
