@@ -1,0 +1,144 @@
+//! Fleets to measure on. A unit is 5 clusters of 3 pools and 50 rules, 5 of which have been opened to the internet.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use gke_drift::simulator::sample::{Project, Sample};
+use gke_drift::simulator::{Simulator, World};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use wait4::Wait4;
+
+pub const FINDINGS_PER_UNIT: usize = 5;
+const LATENCY: Duration = Duration::from_millis(50);
+pub const MIB: f64 = (1 << 20) as f64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Each unit has its own project and its own state.
+    Spread,
+    OneProject,
+    OneState,
+}
+
+pub struct Fleet {
+    pub units: usize,
+    pub largest_state_mib: f64,
+    cloud: Simulator,
+    folder: TempDir,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub wall: f64,
+    pub cpu: f64,
+    pub peak_mib: f64,
+}
+
+fn unit<'a>(sample: &'a Sample, project: &str, prefix: &str) -> Project<'a> {
+    let with_clusters =
+        (0..5).fold(sample.project(project), |unit, n| unit.cluster(&format!("{prefix}c{n}"), &["a", "b", "c"]));
+    let mut unit = (0..45).fold(with_clusters, |unit, n| unit.rule(&format!("{prefix}rule{n}")));
+    for rule in unit.live.iter_mut().rev().take(FINDINGS_PER_UNIT) {
+        rule["sourceRanges"] = json!(["0.0.0.0/0"]);
+    }
+    unit
+}
+
+/// A state file, written a few resources at a time and indented as Terraform does.
+struct StateFile(BufWriter<File>, &'static str);
+
+impl StateFile {
+    fn create(folder: &TempDir, workspace: &str) -> Self {
+        let folder = folder.path().join("states/terraform.tfstate.d").join(workspace);
+        fs::create_dir_all(&folder).unwrap();
+        let mut file = BufWriter::new(File::create(folder.join("terraform.tfstate")).unwrap());
+        file.write_all(br#"{"version": 4, "serial": 1, "lineage": "bench", "resources": ["#).unwrap();
+        Self(file, "")
+    }
+
+    fn add(&mut self, resources: &[Value]) {
+        for resource in resources {
+            let text = serde_json::to_string_pretty(resource).unwrap().replace('\n', "\n    ");
+            write!(self.0, "{}\n    {text}", std::mem::replace(&mut self.1, ",")).unwrap();
+        }
+    }
+
+    /// Gives its size in MiB.
+    fn finish(mut self) -> f64 {
+        self.0.write_all(b"]}").unwrap();
+        self.0.into_inner().unwrap().metadata().unwrap().len() as f64 / MIB
+    }
+}
+
+impl Fleet {
+    pub fn new(layout: Layout, units: usize) -> Self {
+        let (sample, folder, mut world) = (Sample::default(), TempDir::new().unwrap(), World::default());
+        let mut shared = (layout == Layout::OneState).then(|| StateFile::create(&folder, "all"));
+        let mut largest_state_mib = 0.0;
+        for number in 0..units {
+            let name = format!("unit-{number:04}");
+            let unit = match layout {
+                Layout::Spread => unit(&sample, &name, ""),
+                Layout::OneProject => unit(&sample, "everything", &format!("{name}-")),
+                Layout::OneState => unit(&sample, &name, "").in_module(&name),
+            };
+            unit.add_to(&mut world);
+            if let Some(state) = &mut shared {
+                state.add(&unit.resources);
+            } else {
+                let mut state = StateFile::create(&folder, &name);
+                state.add(&unit.resources);
+                largest_state_mib = state.finish();
+            }
+        }
+        // One folder of code serves every workspace of a spread fleet.
+        fs::create_dir(folder.path().join("code")).unwrap();
+        let code = unit(&sample, "WORKSPACE", "").code.replace("WORKSPACE", "${terraform.workspace}");
+        fs::write(folder.path().join("code/main.tf"), code).unwrap();
+
+        let fleet = Self {
+            units,
+            largest_state_mib: shared.map_or(largest_state_mib, StateFile::finish),
+            cloud: Simulator::start(world).unwrap(),
+            folder,
+        };
+        // The simulator shares the machine, so it encodes its replies before the clock starts.
+        fleet.check(&["--output", "json"]);
+        let report: Value = serde_json::from_slice(&fs::read(fleet.folder.path().join("output")).unwrap()).unwrap();
+        assert_eq!(report["findings"].as_array().unwrap().len(), units * FINDINGS_PER_UNIT);
+        fleet.cloud.set_latency(LATENCY);
+        fleet
+    }
+
+    pub fn command(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gke-drift"));
+        command
+            .current_dir(self.folder.path())
+            .env_clear()
+            .envs(self.cloud.environment().iter())
+            .env("HOME", self.folder.path());
+        command.args([subcommand, "--state", "states"]).stdin(Stdio::null());
+        command
+    }
+
+    /// The median of three runs.
+    pub fn time_check(&self, arguments: &[&str]) -> Cost {
+        let mut runs = [(); 3].map(|()| self.check(arguments));
+        runs.sort_by(|a, b| a.wall.total_cmp(&b.wall));
+        runs[1]
+    }
+
+    fn check(&self, arguments: &[&str]) -> Cost {
+        let (output, began) = (File::create(self.folder.path().join("output")).unwrap(), Instant::now());
+        let child = self.command("check").args(arguments).stdout(output).stderr(Stdio::null()).spawn().unwrap();
+        // A child's `maxrss` starts from its parent's, which holds the whole simulated world.
+        let peak = crate::daemon::watch_peak_memory(child.id());
+        let ended = child.wait4().unwrap();
+        let wall = began.elapsed().as_secs_f64();
+        assert_eq!(ended.status.code(), Some(2), "the scan should be complete and find drift");
+        Cost { wall, cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(), peak_mib: peak.join().unwrap() }
+    }
+}
