@@ -1,7 +1,10 @@
 //! Whether the rules that should let a control plane reach its nodes really do.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value as Json};
 
+use super::Verdict;
 use super::networks::{Networks, node_groups, node_tag};
 use super::observation::{Sighting, region_of};
 use super::rule::Rule;
@@ -38,6 +41,7 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
         }
     }
     let filters = Filters::new(firewalls.items.values(), networks);
+    let edits = decisive_edits(&sheet.judgement.verdicts);
     for ControlPlaneRule { rule: name, clusters } in &declared.control_plane_rules {
         let (Some(Ownership::Owned(owners)), Some(firewall)) =
             (declared.resources.get(name), firewalls.items.get(name))
@@ -45,7 +49,7 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
             continue;
         };
         if matches!(owners[0].claim, Claim::Current | Claim::Planned) && Rule::of(&firewall.attributes).lets_in() {
-            judge_rule(sheet, &filters, &owners[0], firewall, clusters);
+            judge_rule(sheet, &filters, &owners[0], firewall, clusters, edits.get(name).copied());
         }
     }
 }
@@ -56,6 +60,7 @@ fn judge_rule(
     owner: &Declaration,
     firewall: &LiveFirewall,
     clusters: &[ResourceName],
+    edit: Option<usize>,
 ) {
     let (evidence, rule) = (sheet.evidence, Rule::of(&firewall.attributes));
     let mut failing = Vec::new();
@@ -102,26 +107,25 @@ fn judge_rule(
         finding
             .summary
             .push_str(". This cluster's control plane does not come through the firewall, so no harm is done");
-    } else if is_echo && tell_the_edit(sheet, &owner.name, name) {
+    } else if let Some(edit) = edit.filter(|_| is_echo) {
+        // One change is one ticket, so the finding on the edit that broke the rule carries the consequence.
+        let edit = &mut sheet.judgement.verdicts[edit].finding;
+        edit.summary
+            .push_str(&format!("; the control plane of {} can no longer reach its nodes through it", name.short()));
+        edit.cluster = Some(name.clone());
         finding.severity = Severity::Info;
     }
     sheet.add(finding);
 }
 
-/// One change is one finding, so where an edit broke the rule, the finding on that edit carries the consequence.
-fn tell_the_edit(sheet: &mut Sheet<'_>, rule: &ResourceName, cluster: &ResourceName) -> bool {
+/// For each rule whose sources or targets were edited, the position of a verdict that says so.
+fn decisive_edits(verdicts: &[Verdict]) -> HashMap<ResourceName, usize> {
     const DECISIVE: [&str; 3] = ["source_ranges", "target_tags", "target_service_accounts"];
-    let mut findings = sheet.judgement.verdicts.iter_mut().map(|verdict| &mut verdict.finding);
-    let edit = findings.find(|finding| {
-        finding.resource == *rule
-            && finding.ignored_because.is_none()
-            && finding.attribute.as_deref().is_some_and(|attribute| DECISIVE.contains(&attribute))
-    });
-    let Some(edit) = edit else { return false };
-    edit.summary
-        .push_str(&format!("; the control plane of {} can no longer reach its nodes through it", cluster.short()));
-    edit.cluster = Some(cluster.clone());
-    true
+    let is_decisive = |finding: &Finding| {
+        finding.ignored_because.is_none() && finding.attribute.as_deref().is_some_and(|path| DECISIVE.contains(&path))
+    };
+    let edits = verdicts.iter().enumerate().filter(|(_, verdict)| is_decisive(&verdict.finding));
+    edits.map(|(position, verdict)| (verdict.finding.resource.clone(), position)).collect()
 }
 
 fn control_plane_range(cluster: &LiveCluster) -> Option<&AddressSet> {

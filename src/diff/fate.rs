@@ -54,6 +54,9 @@ impl Evidence<'_> {
         Fate::Ended(match (live.attributes(name), finding.kind) {
             (Sighting::Unknown, _) => return Fate::Unknown,
             (Sighting::Live(_), Kind::Missing) | (Sighting::Absent, Kind::Unmanaged) => Ending::Reverted,
+            (Sighting::Absent, Kind::Changed | Kind::Missing | Kind::Ineffective) if owner.is_some() => {
+                Ending::Superseded
+            }
             (Sighting::Live(live), Kind::Changed) if self.has_moved(finding, live, owner) => Ending::Reverted,
             (_, Kind::Changed | Kind::Missing) if !is_by_choice(finding, owner) => Ending::Absorbed,
             (_, Kind::Ineffective) if owner.is_some() => Ending::Reverted,

@@ -103,6 +103,8 @@ vocabulary! {
         Ignored,
         /// Its state or project is no longer watched.
         OutOfScope,
+        /// Its resource is gone, and the finding that says so takes over.
+        Superseded,
     }
 }
 

@@ -7,6 +7,7 @@ mod code;
 mod deploy;
 mod drift;
 mod google;
+mod layers;
 mod oncall;
 mod sample;
 mod scanning;

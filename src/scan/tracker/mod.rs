@@ -97,7 +97,11 @@ impl Tracker {
                     let waited = self.settling_since.get(id).map(|since| now.duration_since(*since));
                     let applying = Activity { applying: before.state.iter().cloned().collect(), ..Activity::default() };
                     let settling = waited.is_some_and(|waited| applying.excuses(before, waited));
-                    known.insert(id.clone(), Arc::new(Finding { stale: true, settling, ..Finding::clone(before) }));
+                    let mut kept = before.clone();
+                    if !kept.stale || kept.settling != settling {
+                        kept = Arc::new(Finding { stale: true, settling, ..Finding::clone(before) });
+                    }
+                    known.insert(id.clone(), kept);
                 }
                 Fate::Ended(_) if !is_open(before) => {}
                 // The apply that it was waiting for recorded it.
@@ -134,9 +138,9 @@ impl Tracker {
         if let Some(before) = same_live {
             finding.author.clone_from(&before.author);
         }
-        let witnessed_before = same_live.is_some_and(|before| before.witnessed);
-        if witnessed_before {
-            finding.severity = if_witnessed;
+        let witnessed_before = same_live.filter(|before| before.witnessed);
+        if let Some(before) = witnessed_before {
+            finding.severity = finding.severity.max(if_witnessed.min(before.severity));
         }
 
         // Nobody is alerted to info, so a finding that rises above it is as good as new.
@@ -150,7 +154,7 @@ impl Tracker {
             self.settling_since.insert(finding.id.clone(), since);
         }
         // During an apply live is ahead of state for a while, which is no sign of a change made by hand.
-        finding.witnessed = witnessed_before || (finding.witnessed && !finding.settling);
+        finding.witnessed = witnessed_before.is_some() || (finding.witnessed && !finding.settling);
 
         if let Some(before) = before {
             finding.remedy.clone_from(&before.remedy);

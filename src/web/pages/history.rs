@@ -101,7 +101,7 @@ pub fn ending_tone(ending: Ending) -> &'static str {
     match ending {
         Ending::Reverted | Ending::Adopted => "good",
         Ending::Absorbed => "warning",
-        Ending::Ignored | Ending::OutOfScope => "unknown",
+        Ending::Ignored | Ending::OutOfScope | Ending::Superseded => "unknown",
     }
 }
 

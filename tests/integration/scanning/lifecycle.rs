@@ -44,6 +44,15 @@ fn a_finding_is_reverted_when_live_moves_back() {
 }
 
 #[test]
+fn it_is_superseded_when_its_resource_is_deleted() {
+    let scenario = Scenario::new();
+    let watcher = alarmed(&scenario, config(&scenario));
+    scenario.delete(SSH);
+    watcher.shows(&["warning missing allow-ssh"]);
+    assert_eq!(watcher.events(), ["opened", "opened", "superseded"]);
+}
+
+#[test]
 fn it_is_absorbed_when_only_the_state_moves() {
     let scenario = Scenario::new();
     let watcher = alarmed(&scenario, config(&scenario));
