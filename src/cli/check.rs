@@ -1,7 +1,7 @@
 //! `gke-drift check`
 
 use super::arguments::{Check, Output};
-use super::render::{self, Detail};
+use super::render::{self, Detail, QUIET};
 use super::{Exit, Failure, loader, terminal};
 use crate::config::{Environment, Purpose};
 use crate::model::{Report, Severity};
@@ -13,7 +13,11 @@ pub async fn run(arguments: Check, environment: Environment) -> Result<Exit, Fai
         Output::Table => {
             let usual = Detail::From(arguments.fail_on.min(Severity::Warning));
             let detail = if arguments.verbose { Detail::Everything } else { usual };
-            terminal::print_styled(&render::table(&report, detail, terminal::width()))?;
+            let mut table = render::table(&report, detail, terminal::width());
+            if !arguments.verbose && !report.findings.is_empty() {
+                table += &format!("{QUIET}--verbose shows how to keep or undo each change.{QUIET:#}\n");
+            }
+            terminal::print_styled(&table)?;
         }
         Output::Json => {
             terminal::print(render::json(&report).map_err(|error| Failure::Output(error.into()))?.as_bytes())?

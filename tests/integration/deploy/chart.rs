@@ -5,7 +5,7 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{outcome, repository, tool};
+use super::{attempt, repository};
 use crate::support::{Scenario, Server, free_port, get};
 
 pub const NAMESPACE: &str = "drift";
@@ -13,12 +13,12 @@ const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";
 
 /// Runs Helm on the chart, with the two required values and then `values`.
 fn helm(arguments: &[&str], values: &Value) -> Result<String, String> {
-    let home = tempfile::tempdir().unwrap();
+    let scenario = Scenario::empty();
     let required = json!({"image": {"repository": "registry.example.com/gke-drift"}, "config": CONFIG});
-    fs::write(home.path().join("required.json"), required.to_string()).unwrap();
-    fs::write(home.path().join("values.json"), values.to_string()).unwrap();
+    scenario.write("required.json", required.to_string());
+    scenario.write("values.json", values.to_string());
     let flags = ["--namespace", NAMESPACE, "--kube-version=1.29.0", "--values=required.json", "--values=values.json"];
-    outcome(tool("helm", home.path()).args(arguments).arg(repository("deploy/helm/gke-drift")).args(flags))
+    attempt(scenario.program("helm").args(arguments).arg(repository("deploy/helm/gke-drift")).args(flags))
 }
 
 pub fn render(values: &Value) -> Result<Vec<Value>, String> {

@@ -1,59 +1,43 @@
 //! The chart against a real kube-apiserver on loopback.
 
-use std::fs;
-use std::net::TcpListener;
-use std::process::{Child, Command};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use super::attempt;
 use super::chart::{self, NAMESPACE};
-use super::{outcome, run, tool};
+use crate::support::{Scenario, Server, free_port, wait_until};
 
 struct ApiServer {
-    processes: Vec<Child>,
-    folder: TempDir,
+    _processes: [Server; 2],
+    scenario: Scenario,
     port: u16,
 }
 
 impl ApiServer {
     fn start() -> Self {
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [port, client, peer] = listeners.map(|listener| listener.local_addr().unwrap().port());
-        let mut server = Self { processes: Vec::new(), folder: tempfile::tempdir().unwrap(), port };
-        let home = server.folder.path().to_owned();
-        run(tool("openssl", &home).args(["genrsa", "-out", "accounts.key", "2048"]));
-        fs::write(home.join("tokens.csv"), "test-token,admin,admin,system:masters\n").unwrap();
-        server.spawn(&format!(
-            "etcd --data-dir=etcd --unsafe-no-fsync --listen-client-urls=http://127.0.0.1:{client} \
+        let (scenario, [port, client, peer]) = (Scenario::empty(), [(); 3].map(|()| free_port()));
+        attempt(scenario.program("openssl").args(["genrsa", "-out", "accounts.key", "2048"])).unwrap();
+        scenario.write("tokens.csv", "test-token,admin,admin,system:masters\n");
+        let etcd = format!(
+            "--data-dir=etcd --unsafe-no-fsync --listen-client-urls=http://127.0.0.1:{client} \
              --advertise-client-urls=http://127.0.0.1:{client} --listen-peer-urls=http://127.0.0.1:{peer} \
              --initial-advertise-peer-urls=http://127.0.0.1:{peer} --initial-cluster=default=http://127.0.0.1:{peer}"
-        ));
-        server.spawn(&format!(
-            "kube-apiserver --etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 --secure-port={port} \
+        );
+        let api = format!(
+            "--etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 --secure-port={port} \
              --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=. --token-auth-file=tokens.csv \
              --service-cluster-ip-range=10.0.0.0/24 --service-account-issuer=https://localhost \
              --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key"
-        ));
-        let deadline = Instant::now() + Duration::from_secs(120);
-        while let Err(complaint) = outcome(server.kubectl().args(["get", "--raw=/readyz"])) {
-            let log = fs::read_to_string(home.join("kube-apiserver.log")).unwrap();
-            assert!(Instant::now() < deadline, "kube-apiserver is not ready: {complaint}\n{log}");
-            std::thread::sleep(Duration::from_millis(500));
-        }
+        );
+        let start = |(program, flags): (&str, String)| Server::start(scenario.program(program).args(flags.split(' ')));
+        let server = Self { _processes: [("etcd", etcd), ("kube-apiserver", api)].map(start), scenario, port };
+        wait_until("kube-apiserver", || attempt(server.kubectl().args(["get", "--raw=/readyz"])).is_ok());
         server
     }
 
-    fn spawn(&mut self, command_line: &str) {
-        let (program, arguments) = command_line.split_once(' ').unwrap();
-        let log = fs::File::create(self.folder.path().join(format!("{program}.log"))).unwrap();
-        let child = tool(program, self.folder.path()).args(arguments.split(' ')).stderr(log).spawn();
-        self.processes.push(child.unwrap_or_else(|error| panic!("{program}: {error}; run .ci/install")));
-    }
-
     fn kubectl(&self) -> Command {
-        let mut kubectl = tool("kubectl", self.folder.path());
+        let mut kubectl = self.scenario.program("kubectl");
         kubectl.arg(format!("--server=https://127.0.0.1:{}", self.port));
         kubectl.args(["--certificate-authority=apiserver.crt", "--token=test-token", "--namespace", NAMESPACE]);
         kubectl
@@ -61,19 +45,9 @@ impl ApiServer {
 
     /// Pod Security only warns about a StatefulSet, and refuses its pods later; so a warning fails too.
     fn apply(&self, objects: &[Value], flags: &[&str]) -> Result<String, String> {
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-        fs::write(self.folder.path().join("objects.json"), list.to_string()).unwrap();
+        self.scenario.write("objects.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
         let apply = ["apply", "--server-side", "--validate=strict", "--warnings-as-errors", "--filename=objects.json"];
-        outcome(self.kubectl().args(apply).args(flags))
-    }
-}
-
-impl Drop for ApiServer {
-    fn drop(&mut self) {
-        for process in &mut self.processes {
-            _ = process.kill();
-            _ = process.wait();
-        }
+        attempt(self.kubectl().args(apply).args(flags))
     }
 }
 

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
 
-use gke_drift::config::Environment;
 use gke_drift::google::{Api, Call};
 use hcl_edit::expr::Expression;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{outcome, repository, run, tool};
+use super::{attempt, repository};
+use crate::support::{Scenario, Terraform};
 
 /// The strings in one of the locals of `permissions.tf`.
 fn local(name: &str) -> BTreeSet<String> {
@@ -37,27 +36,21 @@ fn the_role_holds_exactly_what_the_calls_need() {
 #[test]
 #[ignore = "needs terraform"]
 fn the_module_validates_and_plans_with_the_real_provider() {
-    let prefix = PathBuf::from(Environment::of_process().get("TERRAFORM_PREFIX").expect("source .ci/environment"));
-    let folder = tempfile::tempdir().unwrap();
+    let scenario = Scenario::empty();
     for file in fs::read_dir(repository("deploy/terraform")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+        scenario.write(&format!("module/{}", file.file_name().display()), fs::read(file.path()).unwrap());
     }
-    let terraform = |arguments: &[&str]| {
-        let mut command = tool(prefix.join("bin/terraform"), folder.path());
-        // A plan from an empty state needs no call. Whatever the provider tries anyway stops at a closed local port.
-        command.envs([("HTTPS_PROXY", "http://127.0.0.1:1"), ("GCE_METADATA_HOST", "127.0.0.1:1")]);
-        command.envs([("GOOGLE_OAUTH_ACCESS_TOKEN", "unused"), ("CHECKPOINT_DISABLE", "1")]).args(arguments);
-        command
-    };
-    run(&mut terraform(&["fmt", "-check", "-diff"]));
-    run(&mut terraform(&["init", &format!("-plugin-dir={}", prefix.join("plugins").display())]));
-    run(&mut terraform(&["validate"]));
+    let terraform = Terraform::init(&scenario, "");
+    let in_module = |arguments: &[&str]| attempt(&mut terraform.command(&[&["-chdir=module"], arguments].concat()));
+    in_module(&["fmt", "-check", "-diff"]).unwrap();
+    in_module(&["init", "-plugin-dir=../.terraform/providers"]).unwrap();
+    in_module(&["validate"]).unwrap();
 
-    // The permissions of each planned resource, by address.
+    // The values of each planned resource, by address.
     let plan = |variables: Value| {
-        fs::write(folder.path().join("terraform.tfvars.json"), variables.to_string()).unwrap();
-        outcome(&mut terraform(&["plan", "-no-color", "-var=project_id=acme-ops", "-out=plan"]))?;
-        let plan: Value = serde_json::from_str(&run(&mut terraform(&["show", "-json", "plan"]))).unwrap();
+        scenario.write("module/terraform.tfvars.json", variables.to_string());
+        in_module(&["plan", "-var=project_id=acme-ops", "-out=plan"])?;
+        let plan: Value = serde_json::from_str(&in_module(&["show", "-json", "plan"])?).unwrap();
         let resources = plan["planned_values"]["root_module"]["resources"].as_array().unwrap().iter();
         Ok::<Value, String>(resources.map(|r| (r["address"].as_str().unwrap(), r["values"].clone())).collect())
     };
