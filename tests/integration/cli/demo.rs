@@ -30,7 +30,7 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     let report = demo.json("/api/v1/report");
     insta::assert_snapshot!(each(&report["findings"]).map(brief).collect::<Vec<_>>().join("\n"), @r"
     critical allow-ssh changed firewall_ranges code
-    warning gke-pipelines-webhooks missing firewall_ranges code
+    warning gke-pipelines-webhooks missing inventory code
     warning analytics changed global_access code
     warning ledger changed master_version code
     warning gke-checkout-webhooks ineffective control_plane_rule state
