@@ -141,3 +141,28 @@ fn parse_part<T: DeserializeOwned>(name: &str, json: &RawValue) -> Result<T, Fai
 pub(super) fn bad_reply(why: impl fmt::Display) -> Failure {
     Failure::new(ErrorClass::BadReply, format_args!("unusable reply: {why}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_whole_page_gives_its_items_and_any_part_of_it_is_retried(items in vec(btree_map(".{0,4}", ".{0,8}", 0..3), 0..4)) {
+            let (body, shape) = (json!({"items": items, "kind": "list"}).to_string(), Shape::list("items", &[]));
+            let listing = Page::parse(body.as_bytes(), shape).unwrap().into_items();
+            prop_assert_eq!(listing.parse::<BTreeMap<String, String>>().unwrap(), items);
+            for end in 0..body.len() {
+                let class = Page::parse(&body.as_bytes()[..end], shape).err().map(|failure| failure.class);
+                prop_assert_eq!(class, Some(ErrorClass::Unavailable));
+            }
+        }
+    }
+}

@@ -131,7 +131,7 @@ impl Flows {
             Ok(answered) => return answered,
             Err(_) => "it does not answer".to_owned(),
         };
-        Err(Failure::new(ErrorClass::Unauthenticated, format!("{cause}; and no variable or gcloud login names others")))
+        Err(Failure::new(ErrorClass::Unauthenticated, format!("{cause}; there is no key file or gcloud login either")))
     }
 
     /// Not yup-oauth2's flow, which starts only from a user's login and takes no delegates.

@@ -1,6 +1,6 @@
 //! Terraform's http backend, which GitLab's managed state also is. Its locks cannot be read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
@@ -109,7 +109,7 @@ impl Http {
 
     /// The URL's own credentials, or else Terraform's, unless `TF_HTTP_ADDRESS` says that they are another host's.
     fn authorization(&self, url: &Url) -> Option<HeaderValue> {
-        let credentials = if url.username().is_empty() && url.password().is_none() {
+        let credentials = if lacks_credentials(url) {
             let owner = first_set(&self.environment, &["TF_HTTP_ADDRESS"]).map(|(_, address)| web_url(address));
             if owner.is_some_and(|owner| owner.is_none_or(|owner| owner.origin() != url.origin())) {
                 return None;
@@ -121,6 +121,25 @@ impl Http {
         };
         secret_header(&format!("Basic {}", BASE64_STANDARD.encode(credentials)))
     }
+}
+
+fn lacks_credentials(url: &Url) -> bool {
+    url.username().is_empty() && url.password().is_none()
+}
+
+/// Terraform has one address, so its variables name no host. With several, only `TF_HTTP_ADDRESS` can say whose they are.
+pub(super) fn check_one_owner<'a>(
+    urls: impl Iterator<Item = &'a Url>,
+    environment: &Environment,
+) -> Result<(), BackendError> {
+    let is_set = |name| first_set(environment, &[name]).is_some();
+    let hosts: BTreeSet<_> =
+        urls.filter(|url| lacks_credentials(url)).map(|url| url.origin().ascii_serialization()).collect();
+    if hosts.len() > 1 && is_set("TF_HTTP_USERNAME") && !is_set("TF_HTTP_ADDRESS") {
+        let cause = format!("TF_HTTP_PASSWORD could be meant for {}", Vec::from_iter(hosts).join(" or for "));
+        return Err(BackendError::new(cause, "set TF_HTTP_ADDRESS to an address on the host that it is for"));
+    }
+    Ok(())
 }
 
 fn hash(bytes: &[u8]) -> String {

@@ -9,7 +9,15 @@ use super::web;
 use crate::config::Environment;
 use crate::google::{Google, first_set};
 
-const ACCESS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a role, with s3:ListBucket and s3:GetObject";
+const ACCESS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (for a profile: aws configure export-credentials \
+    --format env), or a role, with s3:ListBucket and s3:GetObject";
+/// Without any of these, the machine's own role is tried.
+const CREDENTIALS: &[&str] = &[
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+];
 const SETTINGS: [(Key, &[&str]); 10] = [
     (Key::AccessKeyId, &["AWS_ACCESS_KEY_ID"]),
     (Key::SecretAccessKey, &["AWS_SECRET_ACCESS_KEY"]),
@@ -24,9 +32,12 @@ const SETTINGS: [(Key, &[&str]); 10] = [
 ];
 
 pub(super) fn connect(bucket: &Bucket, google: &Google, environment: &Environment) -> Result<Remote, BackendError> {
-    if environment.get("AWS_PROFILE").is_some() && environment.get("AWS_ACCESS_KEY_ID").is_none() {
-        let fix = r#"run: eval "$(aws configure export-credentials --format env)""#;
-        return Err(BackendError::new("AWS_PROFILE is set, but AWS profiles are not read", fix));
+    if first_set(environment, CREDENTIALS).is_none() {
+        if environment.get("AWS_PROFILE").is_some() {
+            return Err(BackendError::new("AWS_PROFILE is set, but AWS profiles are not read", ACCESS));
+        } else if environment.get("AWS_EC2_METADATA_DISABLED").is_some_and(|off| off.eq_ignore_ascii_case("true")) {
+            return Err(BackendError::new("no credentials are set, and AWS_EC2_METADATA_DISABLED is", ACCESS));
+        }
     }
     let url = |names| first_set(environment, names).map(|(name, url)| web::endpoint(name, url)).transpose();
     let metadata = first_set(environment, &["AWS_EC2_METADATA_SERVICE_ENDPOINT"]);

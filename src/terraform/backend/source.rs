@@ -6,7 +6,8 @@ use std::path::Path;
 use url::Url;
 
 use super::error::BackendError;
-use super::{bucket, hcp, local, web};
+use super::{bucket, hcp, http, local, web};
+use crate::config::Environment;
 use crate::google::{one_line, web_url};
 
 /// A place that holds states. Neither `Display` nor `Debug` shows credentials or a query.
@@ -51,6 +52,20 @@ impl Source {
             }
         };
         Ok(Self(location))
+    }
+
+    /// Parses the sources of one configuration, each a text and its base folder, and refuses a set in which a password
+    /// could reach a host that it is not for.
+    pub fn parse_all<'a>(
+        sources: impl IntoIterator<Item = (&'a str, &'a Path)>,
+        environment: &Environment,
+    ) -> Result<Vec<Self>, BackendError> {
+        let sources: Vec<_> =
+            sources.into_iter().map(|(text, base_dir)| Self::parse(text, base_dir)).collect::<Result<_, _>>()?;
+        let urls =
+            sources.iter().filter_map(|source| if let Location::Http(url) = &source.0 { Some(url) } else { None });
+        http::check_one_owner(urls, environment)?;
+        Ok(sources)
     }
 
     pub(super) fn location(&self) -> &Location {
@@ -113,5 +128,38 @@ impl<'a> Address<'a> {
             ));
         }
         Ok(known.map(|wanted| self.parameters.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_password_with_two_possible_hosts_is_refused() {
+        let parse = |urls: [&str; 2], variables: &[&str]| {
+            let environment = variables.iter().map(|name| (*name, "set")).collect();
+            Source::parse_all(urls.map(|url| (url, Path::new(""))), &environment).is_ok()
+        };
+        let apart = ["https://a.example/x", "https://b.example/y"];
+        assert!(!parse(apart, &["TF_HTTP_USERNAME"]));
+        assert!(parse(apart, &[]) && parse(apart, &["TF_HTTP_USERNAME", "TF_HTTP_ADDRESS"]));
+        assert!(parse([apart[0], "https://a.example/y"], &["TF_HTTP_USERNAME"]));
+        assert!(parse([apart[0], "https://me:own@b.example/y"], &["TF_HTTP_USERNAME"]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_url_shows_its_password_or_a_parameters_value(
+            text in "(gs|s3|az|hcp|https?|ftp)://(me:SECRET@)?[a-zé.]{0,4}(/[a-z*{}\\[:é]{0,4}){0,3}(\\?([a-z]{1,4}=)?SECRET)?",
+        ) {
+            let shown = format!("{:?}", Source::parse(&text, Path::new("")));
+            prop_assert!(!shown.contains("SECRET"), "{shown}");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Each state backend, through the one interface that they share.
 
+mod check;
 mod gcs;
 mod local;
 mod object_stores;

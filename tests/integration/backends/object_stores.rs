@@ -51,8 +51,11 @@ async fn missing_credentials_are_named_at_once() {
     reader.assert_refused(&format!("az://shop/states/?endpoint={url}"), "set ARM_ACCESS_KEY").await;
     assert_eq!((scenario.cloud.request_count(), server.cloud.request_count()), (2, 0));
 
-    let reader = Reader::new(scenario.set("AWS_PROFILE", "prod"));
-    reader.assert_refused(&format!("s3://states/?endpoint={url}"), "aws configure export-credentials").await;
+    for variable in ["AWS_EC2_METADATA_DISABLED", "AWS_PROFILE"] {
+        Reader::new(scenario.set(variable, "true"))
+            .assert_refused(&format!("s3://states/?endpoint={url}"), variable)
+            .await;
+    }
 }
 
 fn seaweedfs(scenario: &Scenario, s3_port: u16, filer_port: u16) -> Server {

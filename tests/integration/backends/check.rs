@@ -1,0 +1,61 @@
+//! Backends and credentials through the real binary.
+
+use std::fs::{self, File};
+
+use gke_drift::simulator::{Effect, Fault};
+
+use crate::support::{Outcome, SSH, STATE_FILE, Scenario};
+
+fn drifted() -> Scenario {
+    let scenario = Scenario::new();
+    scenario.live(SSH, |rule| rule["sourceRanges"] = ["0.0.0.0/0"].into());
+    scenario
+}
+
+#[track_caller]
+fn assert_drift_in(outcome: &Outcome, state: &str) {
+    assert_eq!(outcome.status, 2, "{outcome:#?}");
+    assert_eq!(outcome.report()["findings"][0]["state"], state);
+}
+
+#[test]
+fn a_state_on_standard_input() {
+    let scenario = drifted();
+    let mut check = scenario.command(&["check", "--output", "json", "--state", "-"]);
+    assert_drift_in(
+        &Outcome::of(check.stdin(File::open(scenario.folder().join(STATE_FILE)).unwrap())),
+        "standard input",
+    );
+
+    let nothing = scenario.check(&["--state", "-"]);
+    assert!(nothing.status == 1 && nothing.stdout.contains("nothing was piped in"), "{nothing:#?}");
+}
+
+#[test]
+fn remote_states_with_the_metadata_servers_token() {
+    let mut scenario = drifted();
+    let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
+    scenario.cloud.fault(Fault::on("/gitlab", Effect::reply(200, state.clone())));
+    scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tfstate", state));
+    scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "").set("GOOGLE_APPLICATION_CREDENTIALS", "");
+
+    assert_drift_in(&scenario.check(&["--state", "gs://states/gke"]), "gs://states/gke/prod.tfstate");
+    let url = format!("{}/gitlab", scenario.cloud.url());
+    assert_drift_in(&scenario.check(&["--state", &format!("{url}?token=secret")]), &url);
+}
+
+/// Where the system's roots come from files.
+#[cfg(target_os = "linux")]
+#[test]
+fn ca_roots_are_needed_for_https_only() {
+    let mut scenario = Scenario::new();
+    let no_roots = scenario.write("roots/none.pem", "");
+    scenario
+        .set("SSL_CERT_FILE", no_roots.to_str().unwrap())
+        .set("SSL_CERT_DIR", no_roots.parent().unwrap().to_str().unwrap());
+    assert_eq!(scenario.check(&[]).status, 0);
+
+    let secure = format!("{}/v1/", scenario.cloud.url().replace("http:", "https:"));
+    let outcome = scenario.set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", secure).check(&[]);
+    assert!(outcome.status == 1 && outcome.stdout.contains("cannot set up TLS"), "{outcome:#?}");
+}
