@@ -43,7 +43,7 @@ fn field((name, expr): &(Expr, Expr)) -> Option<Field> {
     };
     let kind = unquoted(optional.first()?)?;
     let default = match optional.get(1) {
-        None => Some(Value::null()),
+        None => kind.convert(&Value::null()).ok(),
         Some(default) => {
             default.literal().and_then(|default| kind.convert(default).and_then(Value::within_limits).ok())
         }

@@ -20,6 +20,9 @@ pub enum Identity {
 impl Identity {
     fn of(value: &Value) -> Self {
         match &value.data {
+            Data::Null | Data::Unknown(_) if !std::ptr::eq(value, value.typical()) => {
+                Self::Shared(std::ptr::from_ref(value.typical()).addr(), value.marks)
+            }
             Data::Sequence(_, items) => Self::Shared(Arc::as_ptr(items).addr(), value.marks),
             Data::Mapping(_, entries) => Self::Shared(Arc::as_ptr(entries).addr(), value.marks),
             Data::Text(text) if text.len() > WORTH_KEEPING => Self::Shared(text.as_ptr().addr(), value.marks),

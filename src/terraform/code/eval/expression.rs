@@ -56,12 +56,12 @@ impl<'a> Evaluator<'a> {
         Ok(Value::object(pairs).marked(marks))
     }
 
-    /// The other result has a say in the type, so it is evaluated too, unless no type could change the chosen one.
+    /// The other result has a say in the type, so it is evaluated too.
     fn conditional(&mut self, parts: &'a [Expr; 3], frame: &mut Frame<'a>) -> Outcome {
         let condition = self.evaluate(&parts[0], frame)?;
         let (chosen, other) = if condition.flag()? { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
         let mut result = self.evaluate(chosen, frame)?;
-        if !matches!(result.data, Data::Text(_) | Data::Null | Data::Unknown(_) | Data::Lazy(_)) {
+        if !matches!(result.data, Data::Unknown(_) | Data::Lazy(_)) {
             match self.apart(|this| this.evaluate(other, frame)) {
                 Ok(other) => {
                     let cost = result.weight() + other.weight();

@@ -110,6 +110,7 @@ impl<'a> Evaluator<'a> {
     fn splat(&mut self, source: Value, steps: &'a [Step], frame: &mut Frame<'a>) -> Outcome {
         let (kind, items) = match &source.data {
             Data::Unknown(_) | Data::Mapping(MappingKind::Partial, _) => return Err(source.mismatch("a list")),
+            Data::Null if source.typical().is_sequence() => return Err(source.mismatch("a list that is not null")),
             Data::Null => (SequenceKind::Tuple, Vec::new()),
             Data::Sequence(SequenceKind::Set, items) => (SequenceKind::List, items.to_vec()),
             Data::Sequence(kind, items) => (*kind, items.to_vec()),

@@ -18,8 +18,10 @@ pub fn length(value: &Value) -> Outcome {
 pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> Outcome {
     let found = map.entry(&key.text()?)?;
     // A map's default takes the type of its elements. A primitive one must fit even when the key is there.
-    let sample = match &map.data {
-        Data::Mapping(MappingKind::Map, entries) => entries.values().take(8).find(|value| !value.is_null()),
+    let sample = match &map.typical().data {
+        Data::Mapping(MappingKind::Map, entries) => {
+            entries.values().next().map(Value::typical).filter(|it| !it.is_null())
+        }
         _ => None,
     };
     let default = match (default, sample, sample.and_then(Type::of_primitive)) {
@@ -62,7 +64,9 @@ pub fn index(list: &Value, wanted: &Value) -> Outcome {
 }
 
 pub fn coalesce(values: &[Value]) -> Outcome {
-    for value in unify(values.to_vec())? {
+    // A null without a type keeps collections from being converted.
+    let converts = values.iter().any(Value::is_primitive) || !values.iter().any(|value| value.typical().is_null());
+    for value in if converts { unify(values.to_vec())? } else { values.to_vec() } {
         match &value.known()?.data {
             Data::Null => {}
             Data::Text(text) if text.is_empty() => {}

@@ -59,6 +59,7 @@ impl Function {
             "lower" => function(1..=1, Everything, |a, _| Ok(strings::ascii(&a[0])?.to_lowercase().into())),
             "merge" => function(0..=MANY, TopLevel, |a, _| collections::merge(a)),
             "min" => function(1..=MANY, Everything, |a, _| collections::min(a)),
+            "pathexpand" => function(1..=1, Everything, |a, _| strings::pathexpand(&a[0])),
             "regexall" => function(2..=2, Everything, |a, patterns| patterns.regexall(&a[0], &a[1])),
             "replace" => function(3..=3, Everything, |a, patterns| patterns.replace(&a[0], &a[1], &a[2])),
             "reverse" => function(1..=1, TopLevel, |a, _| collections::reverse(&a[0])),

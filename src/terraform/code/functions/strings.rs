@@ -51,6 +51,12 @@ pub fn dirname(path: &Value) -> Outcome {
     Ok(clean_path(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]).into())
 }
 
+/// Modules that read their rules from files pass each path through this.
+pub fn pathexpand(path: &Value) -> Outcome {
+    let path = path.text()?;
+    if path.starts_with('~') { Err(Fault::unknown("a path starts at a home folder")) } else { Ok((*path).into()) }
+}
+
 /// Resolves `.` and `..` without looking at the disk, as Terraform does.
 pub fn clean_path(path: &str) -> String {
     let absolute = path.starts_with('/');

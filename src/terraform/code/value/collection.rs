@@ -114,7 +114,7 @@ impl Value {
             marks = summary.marks;
             summary = Summary::of(values.iter());
         }
-        Self { data: Data::Sequence(kind, Arc::new(Items { values, summary, positions: OnceLock::new() })), marks }
+        Self::from(Data::Sequence(kind, Arc::new(Items { values, summary, positions: OnceLock::new() }))).marked(marks)
     }
 
     pub fn tuple(values: impl IntoIterator<Item = Self>) -> Self {
@@ -193,7 +193,7 @@ impl Value {
             }
             _ => return Ok(self.clone()),
         };
-        Ok(changed.marked(self.marks))
+        Ok(Self { example: self.example.clone(), ..changed.marked(self.marks) })
     }
 
     fn summary(&self) -> Summary {
@@ -206,7 +206,8 @@ impl Value {
             Data::Lazy(_) => Summary { open: true, lazy: true, ..leaf },
             Data::Null | Data::Bool(_) | Data::Number(_) => leaf,
         };
-        Summary { marks: self.marks | inner.marks, ..inner }
+        let weight = inner.weight.saturating_add(self.example.as_ref().map_or(0, |example| example.weight()));
+        Summary { weight, marks: self.marks | inner.marks, ..inner }
     }
 
     /// How many elements it has at any depth, shared ones counted each time.

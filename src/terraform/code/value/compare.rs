@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::{Data, Fault, MappingKind, Outcome, SequenceKind, Value};
 
 impl Value {
-    /// Terraform's `==`. It also compares types, and those of nulls and empty collections are not kept here, so
+    /// Terraform's `==`. It also compares types, and those of nulls and empty collections are not always known, so
     /// collections that could differ only in type give an unknown.
     pub fn equals(&self, other: &Self) -> Outcome<bool> {
         let by_type = || Err(Fault::unknown("it compares collections that can differ only in their type"));

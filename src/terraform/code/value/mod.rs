@@ -17,6 +17,9 @@ pub use self::types::{Field, Type, unify};
 use super::limits;
 use crate::model::code::CodeLocation;
 
+/// An example adds to its value's weight, so a large one is not kept.
+const HEAVIEST_EXAMPLE: usize = 32;
+
 /// Why an expression gave no value. No variant ever holds the text of a value.
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -113,11 +116,13 @@ pub enum Data {
 pub struct Value {
     pub data: Data,
     pub marks: Marks,
+    /// A null, unknown or empty value does not show its type. This is then a value of that type, if one is known.
+    example: Option<Arc<Value>>,
 }
 
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        Self { data, marks: Marks::default() }
+        Self { data, marks: Marks::default(), example: None }
     }
 }
 
@@ -206,6 +211,32 @@ impl Value {
         let has_history = all.from_default || all.input.is_some();
         let value = if has_history { self.map_elements(|element| element.passed_as(input))? } else { self.clone() };
         Ok(Self { marks: Marks { sensitive: self.marks.sensitive, from_default: false, input: Some(input) }, ..value })
+    }
+
+    /// A value that shows this one's type: itself, or its example.
+    pub fn typical(&self) -> &Self {
+        self.example.as_deref().unwrap_or(self)
+    }
+
+    /// Gives it an example of its type, if it needs one.
+    #[must_use]
+    fn like(mut self, example: impl FnOnce() -> Self) -> Self {
+        let is_empty = match &self.data {
+            Data::Sequence(SequenceKind::Tuple, _) | Data::Mapping(MappingKind::Object | MappingKind::Partial, _) => {
+                false
+            }
+            Data::Null | Data::Unknown(_) => true,
+            _ => self.width() == 0,
+        };
+        if is_empty {
+            let is_useful = |example: &Self| !example.is_null() && example.weight() <= HEAVIEST_EXAMPLE;
+            self.example = Some(example()).filter(is_useful).map(Arc::new).or(self.example);
+        }
+        self
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        matches!(self.data, Data::Sequence(..))
     }
 
     pub fn is_null(&self) -> bool {

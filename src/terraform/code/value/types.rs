@@ -43,16 +43,46 @@ impl Type {
 
     /// A part that cannot be known becomes unknown by itself, and leaves the rest known.
     pub fn convert(&self, value: &Value) -> Outcome {
-        match self.convert_known(value) {
-            Ok(converted) => Ok(converted.marked(value.marks)),
-            Err(Fault::Unknown(reason)) => Ok(Value::unknown(reason).marked(value.marks)),
-            Err(fault) => Err(fault),
+        let converted = match self.convert_known(value) {
+            Err(Fault::Unknown(reason)) => Value::unknown(reason),
+            converted => converted?,
+        };
+        Ok(converted.marked(value.marks).like(|| self.example(value)))
+    }
+
+    /// A value of this type. Where that leaves a choice, it follows the type that `value` had.
+    fn example(&self, value: &Value) -> Value {
+        let inherited = value.example.as_ref().filter(|_| self.holds_any()).and_then(|it| self.convert(it).ok());
+        let of = |kind: &Self| kind.example(&Value::null());
+        inherited.unwrap_or_else(|| match self {
+            Self::Any => Value::null(),
+            Self::String => "".into(),
+            Self::Number => 0.into(),
+            Self::Bool => false.into(),
+            Self::List(element) => Value::list([of(element)]),
+            Self::Set(element) => Value::sequence(SequenceKind::Set, vec![of(element)]),
+            Self::Map(element) => Value::mapping(MappingKind::Map, [(Arc::default(), of(element))]),
+            Self::Tuple(elements) => Value::tuple(elements.iter().map(of)),
+            Self::Object(fields) => Value::object(fields.iter().map(|field| (field.name.clone(), of(&field.kind)))),
+        })
+    }
+
+    /// Even a null cannot be converted from a primitive, sequence or mapping to another of the three.
+    fn takes_null_like(&self, example: &Value) -> bool {
+        match self {
+            Self::Any => true,
+            Self::String | Self::Number | Self::Bool => example.is_primitive(),
+            Self::List(_) | Self::Set(_) | Self::Tuple(_) => example.is_sequence(),
+            Self::Map(_) | Self::Object(_) => !example.is_primitive() && !example.is_sequence(),
         }
     }
 
     fn convert_known(&self, value: &Value) -> Outcome {
         Ok(match self {
-            _ if value.is_null() => value.clone(),
+            _ if value.is_null() => match &value.example {
+                Some(example) if !self.takes_null_like(example) => return Err(value.mismatch("another type")),
+                _ => value.clone(),
+            },
             Self::Any => value.clone(),
             Self::String => Data::Text(value.text()?).into(),
             Self::Number => Data::Number(value.number()?).into(),
@@ -122,12 +152,26 @@ impl Field {
 }
 
 /// Converts values to the one type that Terraform would find for them, as for the results of a conditional.
-/// Nulls and unknowns have no say.
 pub fn unify(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
-    let has_a_say = |value: &&mut Value| {
-        !matches!(value.data, Data::Null | Data::Unknown(_) | Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _))
-    };
-    let mut typed: Vec<&mut Value> = values.iter_mut().filter(has_a_say).collect();
+    let count = values.len();
+    if count < 2 {
+        return Ok(values);
+    }
+    let mut examples: Vec<_> = values.iter().filter_map(|value| value.example.as_ref()).collect();
+    examples.dedup_by(|left, right| Arc::ptr_eq(left, right));
+    values.extend(examples.into_iter().map(|example| (**example).clone()).collect::<Vec<_>>());
+    let mut values = unify_shown(values)?;
+    let shows_most = values.iter().rfind(|value| has_a_say(value) && value.width() > 0).cloned();
+    values.truncate(count);
+    Ok(values.into_iter().map(|value| value.like(|| shows_most.clone().unwrap_or_else(Value::null))).collect())
+}
+
+fn has_a_say(value: &Value) -> bool {
+    !matches!(value.data, Data::Null | Data::Unknown(_) | Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _))
+}
+
+fn unify_shown(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
+    let mut typed: Vec<&mut Value> = values.iter_mut().filter(|value| has_a_say(value)).collect();
     let [first, _, ..] = typed.as_slice() else { return Ok(values) };
     let alike = typed.iter().all(|value| discriminant(&value.data) == discriminant(&first.data));
     if alike && !first.is_primitive() {
