@@ -104,11 +104,9 @@ impl CodeFile {
 }
 
 impl Folder {
-    /// `None` if it holds no code.
-    pub fn read(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Option<Self>, CodeError> {
-        let files = CodeFile::all_in(disk, root, relative, tofu)?;
+    pub fn read(disk: &Disk, files: &[CodeFile]) -> Result<Self, CodeError> {
         let (mut builder, mut unread, mut overridden) = (ModuleBuilder::default(), Vec::new(), false);
-        for file in &files {
+        for file in files {
             match file.text(disk)? {
                 Some(text) => builder.add_file(file.parse(&text)?, file.overrides)?,
                 None => {
@@ -119,6 +117,6 @@ impl Folder {
         }
         // An override that was not read could change anything.
         let module = if overridden { Module::default() } else { builder.finish()? };
-        Ok((!files.is_empty()).then_some(Self { module, unread }))
+        Ok(Self { module, unread })
     }
 }

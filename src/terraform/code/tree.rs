@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::disk::{Disk, is_absent, unreadable};
-use super::folder::{Folder, RootPath, uses_tofu};
+use super::folder::{CodeFile, Folder, RootPath, uses_tofu};
 use super::functions::clean_path;
 use super::gke::GkeCall;
 use super::module::ModuleCall;
@@ -107,12 +107,17 @@ impl Loader<'_> {
         if let Some(folder) = self.folders.get(path) {
             return Ok(folder.clone());
         }
-        // A folder that cannot be admitted cannot be listed either, and the listing says why.
-        _ = self.disk.admit(&self.root.join(path));
-        let folder = match Folder::read(self.disk, self.root, path, self.tofu) {
-            Err(CodeError::Unreadable { cause, .. }) if is_absent(&cause) && !self.root.join(path).is_dir() => None,
-            folder => folder?.map(Arc::new),
+        let files = match CodeFile::all_in(self.disk, self.root, path, self.tofu) {
+            Err(CodeError::Unreadable { cause, .. }) if is_absent(&cause) => Vec::new(),
+            files => files?,
         };
+        let mut folder = None;
+        // Only a folder with code is a module, and so open to `file`.
+        if !files.is_empty() {
+            let place = self.root.join(path);
+            self.disk.admit(&place).map_err(|cause| unreadable(&place, cause))?;
+            folder = Some(Arc::new(Folder::read(self.disk, &files)?));
+        }
         self.folders.insert(path.clone(), folder.clone());
         Ok(folder)
     }

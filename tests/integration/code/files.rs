@@ -38,10 +38,11 @@ fn editors_files_are_passed_over() {
 #[cfg(unix)]
 fn functions_read_nothing_outside_the_root_and_its_modules() {
     let beside_a_secret = |expression: &str| {
-        let project = Project::probing(expression, "module \"m\" { source = \"../m\" }")
-            .with("../m/main.tf", "")
-            .with("../m/ranges", "10.0.0.0/8")
-            .with("../private/secret", "hunter2");
+        let project =
+            Project::probing(expression, "module \"m\" { source = \"../m\" }\nmodule \"no_code\" { source = \"../\" }")
+                .with("../m/main.tf", "")
+                .with("../m/ranges", "10.0.0.0/8")
+                .with("../private/secret", "hunter2");
         symlink("../private/secret", project.root().join("link")).unwrap();
         symlink("../private", project.root().join("folder")).unwrap();
         project

@@ -130,6 +130,15 @@ fn unknown_instances_are_those_that_the_state_holds() {
 }
 
 #[test]
+fn dynamic_blocks_that_come_to_none_declare_nothing_but_for_authorized_networks() {
+    let none = |name| format!("dynamic \"{name}\" {{\n for_each = []\n content {{}}\n}}\n");
+    let blocks = format!("{}master_authorized_networks_config {{\n{}}}", none("release_channel"), none("cidr_blocks"));
+    let project = Project::new(&format!("resource \"google_container_cluster\" \"a\" {{\n{blocks}\n}}"));
+    let expected = json!({"master_authorized_networks_config": [{"cidr_blocks": []}]});
+    assert_eq!(project.bodies()["google_container_cluster.a"], expected);
+}
+
+#[test]
 fn keys_are_spelt_as_in_state() {
     let project = Project::new(r#"resource "google_compute_firewall" "a" { for_each = toset(["a\"b", "$${c}"]) }"#);
     let expected = [r#"google_compute_firewall.a["$${c}"]"#, r#"google_compute_firewall.a["a\"b"]"#];

@@ -95,6 +95,12 @@ impl<'a> Evaluator<'a> {
                     self.spend(STEPS_PER_ARGUMENT + value.weight())?;
                     (written(value), value.all_marks())
                 }
+                // Other blocks that come to none are left to GKE. These then admit nobody.
+                Content::Blocks(blocks, marks)
+                    if blocks.is_empty() && *name == "cidr_blocks" && role.gke_call().is_none() =>
+                {
+                    (Written::Value(serde_json::json!([])), *marks)
+                }
                 Content::Blocks(blocks, marks) => {
                     let mut bodies = blocks.iter().map(|block| self.body(block, role)).collect::<Outcome<Vec<_>>>()?;
                     // In the GKE module, an empty block only shows that its inputs were not passed.

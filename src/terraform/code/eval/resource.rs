@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
             IgnoreChanges::All => true,
             IgnoreChanges::Paths(paths) => paths.iter().any(|path| path.first().is_some_and(|first| first == name)),
         };
-        let code_has_a_say = !resource.is_data && !(ignored && self.resources[id].recorded.is_some());
+        let code_has_a_say = !resource.is_data && (!ignored || self.resources[id].recorded.is_none());
         let attributes = resource.body.attributes.iter().map(|attribute| &attribute.name);
         let set = attributes.chain(resource.body.blocks.iter().map(|block| block.makes())).find(|set| &***set == name);
         let absent = |this: &Self| {

@@ -55,9 +55,10 @@ fn lower_body(body: hcl_edit::structure::Body, lines: &Lines, block_offset: usiz
         match structure {
             Structure::Attribute(attribute) => {
                 let expr = match &attribute.value {
-                    Expression::Number(number) if VERSION_ARGUMENTS.contains(&attribute.key.as_str()) => {
-                        number.as_repr().map(|written| Expr::Literal(Value::from(&**written)))
-                    }
+                    Expression::Number(number) if VERSION_ARGUMENTS.contains(&attribute.key.as_str()) => number
+                        .as_repr()
+                        .filter(|written| loses_a_zero(written))
+                        .map(|written| Expr::Literal(Value::from(&**written))),
                     _ => None,
                 };
                 let expr = expr.unwrap_or_else(|| lower(&attribute.value));
@@ -74,6 +75,10 @@ fn lower_body(body: hcl_edit::structure::Body, lines: &Lines, block_offset: usiz
     lowered.attributes.shrink_to_fit();
     lowered.blocks.shrink_to_fit();
     lowered
+}
+
+fn loses_a_zero(version: &str) -> bool {
+    matches!(version.as_bytes(), [b'1', b'.', b'3'..=b'9', b'0'])
 }
 
 fn name(ident: &Decorated<Ident>) -> Arc<str> {

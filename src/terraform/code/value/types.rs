@@ -175,7 +175,9 @@ fn unify_shown(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
     let [first, _, ..] = typed.as_slice() else { return Ok(values) };
     let alike = typed.iter().all(|value| discriminant(&value.data) == discriminant(&first.data));
     if alike && !first.is_primitive() {
-        unify_collections(&mut typed)?;
+        // `tomap({})` has elements of any type, so it lets an object through that cannot become a map.
+        let takes_any = |value: &&mut Value| matches!(&value.typical().data, Data::Mapping(MappingKind::Map, all) if all.values().all(Value::is_null));
+        unify_collections(&mut typed).or_else(|fault| if typed.iter().any(takes_any) { Ok(()) } else { Err(fault) })?;
     } else if !alike {
         let any_text = typed.iter().any(|value| matches!(value.data, Data::Text(_)));
         if !any_text || !typed.iter().all(|value| value.is_primitive()) {
