@@ -9,7 +9,7 @@ use super::naming::Namer;
 use super::read::{Dialect, Reader, invalid, items, number};
 use super::{Attributes, ProjectionError, TerraformType};
 use crate::catalog::{self, Attribute};
-use crate::model::{AddressSet, ResourceName, ResourceType, Value};
+use crate::model::{ResourceName, ResourceType, Value};
 
 #[derive(Debug, PartialEq)]
 pub struct Projected {
@@ -36,10 +36,7 @@ pub struct StoredCluster {
     pub remove_default_node_pool: bool,
     /// The provider was told not to record the pools, so an empty list says nothing.
     pub skips_pools: bool,
-    /// A link from `projects/` on.
-    pub network: CompactString,
-    pub master_range: Option<AddressSet>,
-    pub autopilot: bool,
+
     /// The `node_pool` blocks that the caller asked for.
     pub pools: Vec<StoredPool>,
 }
@@ -48,16 +45,12 @@ pub struct StoredCluster {
 pub struct StoredPool {
     pub name: ResourceName,
     pub attributes: Attributes,
-    /// Its size is declared, so its instance groups are worth reading.
-    pub fixed_size: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredRule {
     pub name: ResourceName,
     pub attributes: Attributes,
-    /// A link from `projects/` on. Empty for a policy rule.
-    pub network: CompactString,
 }
 
 /// A `*_with_rules` resource, which owns every rule of its policy.
@@ -149,9 +142,7 @@ impl Instance<'_> {
             master_version: json.text_at("master_version").map(Into::into),
             remove_default_node_pool: json.is_true_at("remove_default_node_pool"),
             skips_pools: json.is_true_at("skip_node_pool_refresh"),
-            network: attributes.at("network").as_text().into(),
-            master_range: attributes.at("private_cluster_config.master_ipv4_cidr_block").as_text().parse().ok(),
-            autopilot: json.is_true_at("enable_autopilot"),
+
             pools,
             attributes: attributes.finish(),
         })
@@ -160,11 +151,11 @@ impl Instance<'_> {
     fn pool(&mut self, name: ResourceName, json: Node, cluster: Option<Node>) -> Read<StoredPool> {
         let mut attributes = self.read(ResourceType::NodePool, json, cluster.map(|_| "node_pool"))?;
         let frozen = cluster.into_iter().chain([json]).any(|owner| owner.is_true_at("ignore_node_count_changes"));
-        let fixed_size = !frozen && json.get("node_count").is_some() && attributes.at("autoscaling").is_zero();
-        if !fixed_size {
+        // Only a fixed size is declared.
+        if frozen || json.get("node_count").is_none() || !attributes.at("autoscaling").is_zero() {
             attributes.forget("node_count");
         }
-        Ok(StoredPool { name, attributes: attributes.finish(), fixed_size })
+        Ok(StoredPool { name, attributes: attributes.finish() })
     }
 
     fn rule(&mut self, name: ResourceName, json: Node, block: Option<&str>) -> Read<StoredRule> {
@@ -174,7 +165,7 @@ impl Instance<'_> {
         if predates_log_config && json.member("enable_logging").is_some() {
             attributes.set_at("log_config", Value::flag(json.is_true_at("enable_logging")));
         }
-        Ok(StoredRule { name, network: attributes.at("network").as_text().into(), attributes: attributes.finish() })
+        Ok(StoredRule { name, attributes: attributes.finish() })
     }
 
     fn policy(&mut self, name: String, json: Node) -> Read<StoredPolicy> {

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::command::Command;
+use super::is_empty;
 use crate::model::{ORGANIZATION, ResourceName, ResourceType};
 
 /// Attributes that one gcloud option sets. A boolean is set by `--NAME` or `--no-NAME`.
@@ -79,14 +80,10 @@ pub fn upgrade(name: &ResourceName, version: &str) -> Option<String> {
     command.option("--cluster-version", version).finish()
 }
 
-/// `None` where gcloud cannot make the change. `live` is the value being replaced.
-pub fn update<'a>(
-    name: &ResourceName,
-    values: impl IntoIterator<Item = (&'a str, &'a Json)>,
-    live: &Json,
-) -> Option<String> {
+/// `None` where gcloud cannot make the change.
+pub fn update<'a>(name: &ResourceName, values: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Option<String> {
     let resource_type = name.resource_type();
-    let is_empty = |json: &Json| json.as_array().is_some_and(Vec::is_empty) || json == "";
+
     let mut command = start("update", name);
     for (path, value) in values {
         command = match (resource_type, path) {
@@ -95,8 +92,7 @@ pub fn update<'a>(
                 .option("--node-pool", name.leaf())
                 .option("--num-nodes", &value.as_u64()?.to_string()),
             (ResourceType::Cluster, "workload_identity_config.workload_pool") if is_empty(value) => return None,
-            // A classic rule keeps its action, direction and network for life.
-            (ResourceType::Firewall, "allow" | "deny") if is_empty(value) || is_empty(live) => return None,
+            // A classic rule keeps its direction and network for life.
             (ResourceType::Firewall, "direction" | "network") => return None,
             _ => set(command, resource_type, path, value)?,
         };

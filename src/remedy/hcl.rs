@@ -40,7 +40,6 @@ impl Body {
         let name = node.stored_as.filter(|_| self.in_policy).unwrap_or(node.name);
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         match node.form {
-            _ if value.is_null() => self.arguments.push((name, "null # not shown: fill it in".to_owned())),
             Form::Traffic => {
                 let key = if node.resource_type == ResourceType::Firewall { "protocol" } else { "ip_protocol" };
                 self.blocks.extend(traffic(key, items).map(|body| (name, body)));

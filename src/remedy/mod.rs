@@ -25,6 +25,10 @@ fn fix(advice: impl Into<String>, snippet: Option<String>) -> Option<Fix> {
     Some(Fix { advice: advice.into(), snippet })
 }
 
+fn is_empty(json: &Json) -> bool {
+    json.as_array().is_some_and(Vec::is_empty) || json == ""
+}
+
 /// Where to edit, for the middle of a sentence.
 fn declaration(finding: &Finding) -> String {
     let Some(address) = &finding.address else { return "the Terraform code".to_owned() };
@@ -111,7 +115,8 @@ fn unmanaged(finding: &Finding) -> Remedy {
 fn ineffective(finding: &Finding) -> Remedy {
     let Some(wanted) = finding.declared.as_object().filter(|wanted| !wanted.is_empty()) else {
         let advice = format!(
-            "Make {} win: give it a lower priority number than the deny rule, or narrow the deny rule.",
+            "Make {} admit the control plane to every node, with a lower priority number than any deny rule that \
+             overlaps it.",
             declaration(finding)
         );
         return Remedy { adopt: fix(advice, None), ..Remedy::default() };
@@ -119,7 +124,7 @@ fn ineffective(finding: &Finding) -> Remedy {
     let values = || wanted.iter().map(|(path, value)| (path.as_str(), value));
     Remedy {
         adopt: fix(format!("Correct {}, then apply.", declaration(finding)), hcl::arguments(finding, values())),
-        revert: gcloud::update(&finding.resource, values(), &Json::Null).and_then(|command| {
+        revert: gcloud::update(&finding.resource, values()).and_then(|command| {
             fix("Or repair the rule at once. The next apply undoes this unless the code changes too.", Some(command))
         }),
         warning: None,

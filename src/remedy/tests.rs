@@ -96,6 +96,21 @@ fn an_expectation_is_adopted_in_the_configuration() {
 }
 
 #[test]
+fn adopting_leaves_out_what_is_gone_and_what_is_gkes() {
+    let window = changed(CLUSTER, "maintenance_policy.daily_maintenance_window.start_time", json!("03:00"), json!(""));
+    assert_eq!(adopt(&window), None);
+    let labels = changed(POOL, "node_config.resource_labels", json!({}), json!({"goog-gke-x": "1", "team": "a"}));
+    assert_eq!(adopt(&labels).unwrap(), "node_config {\n  resource_labels = { \"team\" = \"a\" }\n}");
+}
+
+#[test]
+fn a_rule_with_the_other_action_is_replaced() {
+    assert!(
+        revert(&changed(SSH, "deny", json!(["tcp:22"]), json!([]))).unwrap().starts_with("terraform apply -replace=")
+    );
+}
+
+#[test]
 fn a_rule_block_uses_the_names_of_its_resource() {
     let finding = changed(EDGE, "match.layer4_configs", json!(["tcp:22"]), json!(["tcp:22", "tcp:80-81"]));
     let expected =

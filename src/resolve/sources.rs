@@ -35,13 +35,6 @@ impl<'a> Sources<'a> {
         [self.code, self.state].into_iter().flatten().any(|source| source.is_sensitive(attribute))
     }
 
-    /// How many attributes take their declared value from the code.
-    pub fn count_from_code(&self) -> usize {
-        let Some(code) = self.code else { return 0 };
-        let from_code = |attribute: &&&'static Attribute| matches!(self.get(attribute), Some((DeclaredBy::Code, _)));
-        catalog::attributes(code.resource_type()).iter().filter(from_code).count()
-    }
-
     /// The resource as it is declared, all sources together. It costs nothing where there is only a state.
     pub fn merged(&self, resource_type: ResourceType) -> Cow<'a, Attributes> {
         if let Self { expectation: None, code: None, state: Some(state) } = self {

@@ -22,7 +22,7 @@ pub fn upgrades() -> Vec<Attribute> {
 fn maintenance_policy() -> Attribute {
     let instant = |name| spelt(name, Spelling::Instant);
     let daily = [
-        spelt("start_time", Spelling::TimeOfDay).called("daily maintenance at").follows("recurring_window"),
+        spelt("start_time", Spelling::TimeOfDay).called("daily maintenance window").follows("recurring_window"),
         output("duration"),
     ];
     let recurring = [

@@ -14,7 +14,8 @@ pub fn rows() -> Vec<Attribute> {
         number("total_max_node_count"),
         choice("location_policy").computed(),
     ];
-    let placement = [choice("type"), text("policy_name").replaces(), text("tpu_topology")];
+    let placement =
+        [choice("type"), text("policy_name").replaces().follows("type"), text("tpu_topology").follows("type")];
     topic(
         Check::Capacity,
         [

@@ -74,13 +74,18 @@ impl Verdict {
     }
 
     fn value_summary(&self) -> String {
+        const NOTHING: &str = "empty";
         let spell = |value: &Value| match (self.attribute.form, in_words(&self.attribute.render(value))) {
             (Form::Flag | Form::Presence, _) => on_or_off(value).to_owned(),
-            (_, words) if words.is_empty() => "unset".to_owned(),
+            (_, words) if words.is_empty() => NOTHING.to_owned(),
             (_, words) => words,
         };
         let weaker = if self.weaker && self.severity < Severity::Critical { ", which is safer" } else { "" };
-        format!("has {} {}; declared {}{weaker}", self.attribute.label(), spell(&self.live), spell(&self.declared))
+        let (label, declared) = (self.attribute.label(), spell(&self.declared));
+        match spell(&self.live) {
+            live if live == NOTHING && self.live.is_zero() => format!("has no {label}; declared {declared}{weaker}"),
+            live => format!("has {label} {live}; declared {declared}{weaker}"),
+        }
     }
 
     fn members_summary(&self, redacted: bool) -> String {

@@ -1,7 +1,7 @@
 //! What must hold for each row, so that a new one is tested as soon as it is written.
 
 use gke_drift::catalog::{self, Attribute, Special};
-use gke_drift::model::{Check, Finding, Kind, ResourceType};
+use gke_drift::model::{Check, ResourceType};
 use gke_drift::projection::{Attributes, Expected};
 use gke_drift::remedy;
 use gke_drift::resolve::Sources;
@@ -9,7 +9,7 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{compare, drift, live, merged, stored};
+use super::{compare, drift, finding, live, merged, stored};
 
 /// The control plane's version and a pool's size are not read from the resource alone.
 fn rows() -> impl Iterator<Item = &'static Attribute> {
@@ -77,8 +77,7 @@ fn the_code_that_adopts_any_row_is_valid() {
             ResourceType::Firewall => "projects/acme/global/firewalls/ssh",
             ResourceType::PolicyRule => "projects/acme/global/firewallPolicies/edge/rules/100",
         };
-        let blank = Finding::new(&name.parse().unwrap(), Kind::Changed, Some(&row.path), Default::default());
-        let finding = Finding { live: difference.unwrap_or_else(|| panic!("{row:?}")).live_json, ..blank };
+        let finding = finding(name, difference.unwrap_or_else(|| panic!("{row:?}")));
         let code = remedy::for_finding(&finding).adopt.unwrap().snippet.unwrap_or_else(|| panic!("{row:?}"));
         assert!(hcl_edit::parser::parse_body(&code).is_ok() && code.contains(row.name), "{code}");
     }

@@ -84,10 +84,7 @@ fn only_the_wanted_inline_pools_are_projected_and_credentials_never() {
     let projected = from_state(TerraformType::Cluster, &raw, &[], |pool| pool.leaf() == "own").unwrap();
     assert!(!format!("{projected:?}{:?}", live_cluster(json!({"masterAuth": {"clientKey": "hush"}}))).contains("hush"));
     let Stored::Cluster(cluster) = projected.resource else { panic!("not a cluster") };
-    assert_eq!(
-        cluster.pools.iter().map(|pool| (pool.name.leaf(), pool.fixed_size)).collect::<Vec<_>>(),
-        [("own", true)]
-    );
+    assert_eq!(cluster.pools.iter().map(|pool| pool.name.leaf()).collect::<Vec<_>>(), ["own"]);
 }
 
 #[test]

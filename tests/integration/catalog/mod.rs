@@ -3,14 +3,17 @@
 mod code;
 mod every_row;
 mod expectations;
+mod gcloud;
 mod input;
+mod provider;
 mod reference;
 mod sample;
+mod schema;
 
 mod verdicts;
 
 use gke_drift::diff::attributes::{Difference, differences};
-use gke_drift::model::{ResourceType, Severity};
+use gke_drift::model::{Finding, Kind, ResourceType, Severity};
 use gke_drift::projection::{
     Attributes, LiveCluster, LiveFirewall, LivePolicyRule, Projected, ProjectionError, Stored, TerraformType,
     from_state,
@@ -100,6 +103,13 @@ fn compare(sources: Sources, live: &Attributes) -> Vec<Difference> {
 
 fn drift(resource_type: ResourceType, state: Json, fields: Json) -> Vec<Difference> {
     compare(Sources { state: Some(&stored(resource_type, state)), ..Sources::default() }, &live(resource_type, fields))
+}
+
+/// The finding that a difference becomes, as far as a remedy needs it.
+fn finding(name: &str, difference: Difference) -> Finding {
+    let blank =
+        Finding::new(&name.parse().unwrap(), Kind::Changed, Some(&difference.attribute.path), Default::default());
+    Finding { declared: difference.declared_json, live: difference.live_json, ..blank }
 }
 
 fn verdicts(differences: &[Difference]) -> Vec<(&'static str, Severity)> {

@@ -5,7 +5,7 @@ use gke_drift::projection::TerraformType;
 use serde_json::{Value as Json, json};
 use strum::IntoEnumIterator;
 
-use crate::support::Terraform;
+use crate::support::{Scenario, Terraform};
 
 /// The paths in a schema block that can be set and that `nodes` neither compare nor exclude.
 fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
@@ -23,7 +23,8 @@ fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
 
 #[test]
 fn an_attribute_without_a_row_is_noticed() {
-    let inner = json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
+    let inner =
+        json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
     let block = json!({"block_types": {"log_config": {"block": inner}}});
     assert_eq!(uncovered(&block, catalog::tree(TerraformType::Firewall.resource_type()), ""), ["log_config.new"]);
 }
@@ -31,7 +32,9 @@ fn an_attribute_without_a_row_is_noticed() {
 #[test]
 #[ignore = "needs terraform"]
 fn every_settable_attribute_is_compared_or_excluded() {
-    let schemas = Terraform::schemas();
+    let scenario = Scenario::empty();
+    let schemas: Json =
+        serde_json::from_str(&Terraform::init(&scenario, "").run(&["providers", "schema", "-json"])).unwrap();
     let resources = &schemas["provider_schemas"]["registry.terraform.io/hashicorp/google"]["resource_schemas"];
     let mut blocks: Vec<_> = TerraformType::iter()
         .map(|of| {
@@ -39,10 +42,16 @@ fn every_settable_attribute_is_compared_or_excluded() {
             (of, if of.is_policy() { &block["block_types"]["rule"]["block"] } else { block })
         })
         .collect();
-    blocks.push((TerraformType::NodePool, &resources["google_container_cluster"]["block"]["block_types"]["node_pool"]["block"]));
+    blocks.push((
+        TerraformType::NodePool,
+        &resources["google_container_cluster"]["block"]["block_types"]["node_pool"]["block"],
+    ));
     for (of, block) in blocks {
         assert!(block["attributes"].is_object(), "the provider has no {of:?}");
         let missing = uncovered(block, catalog::tree(of.resource_type()), "");
-        assert!(missing.is_empty(), "add these to src/catalog/rows for {of:?}, or exclude them with a reason: {missing:#?}");
+        assert!(
+            missing.is_empty(),
+            "add these to src/catalog/rows for {of:?}, or exclude them with a reason: {missing:#?}"
+        );
     }
 }
