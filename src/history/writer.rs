@@ -13,6 +13,8 @@ use super::{Change, Level, Shared, lock};
 
 /// Changes that may wait for a failing disk. Past it the oldest events are lost, but no open finding.
 const MAX_WAITING: usize = 100_000;
+/// How long a start waits for another daemon to let go of the folder.
+const HANDOVER: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
@@ -35,7 +37,15 @@ impl Writer {
     /// Opens the store and loads the findings that were open in it.
     pub fn restore(dir: Option<PathBuf>, shared: Arc<Shared>) -> Self {
         let mut writer = Self { dir, shared, store: None, level: Level::default(), waiting: [].into(), retry: None };
-        match writer.store().and_then(Store::open_findings) {
+        // Giving up at once on a daemon that is just leaving would cost every finding its age.
+        let deadline = Instant::now() + HANDOVER;
+        let restored = loop {
+            match writer.store().and_then(Store::open_findings) {
+                Err(Error::InUse) if Instant::now() < deadline => std::thread::sleep(HANDOVER / 40),
+                outcome => break outcome,
+            }
+        };
+        match restored {
             Ok(findings) => findings.into_iter().for_each(|finding| writer.track(&Change::Opened(finding.into()))),
             Err(error) => writer.fail(&error),
         }

@@ -95,7 +95,10 @@ impl Paging {
 }
 
 /// The whole report, as `gke-drift check --output json` prints it.
-#[utoipa::path(get, path = "/api/v1/report", tag = "drift", responses((status = OK, description = "The report", body = Report)))]
+#[utoipa::path(
+    get, path = "/api/v1/report", tag = "drift",
+    responses((status = OK, description = "The report", body = Report))
+)]
 async fn report(State(app): State<App>, uri: Uri) -> Result<Response, Problem> {
     Params::of(&uri).finish()?;
     let view = app.view();
@@ -122,7 +125,10 @@ struct FindingPage {
     params(
         FindingFilter,
         Paging,
-        ("cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.", pattern = r"^f\.([A-Za-z0-9_-]{4}){3,}$"),
+        (
+            "cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.",
+            pattern = r"^f\.([A-Za-z0-9_-]{4}){3,}$"
+        ),
     ),
     responses((status = OK, description = "One page", body = FindingPage))
 )]
@@ -201,7 +207,10 @@ struct ResourcePage {
     params(
         ResourceFilter,
         Paging,
-        ("cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.", pattern = r"^r\.([A-Za-z0-9_-]{4}){3,}$"),
+        (
+            "cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.",
+            pattern = r"^r\.([A-Za-z0-9_-]{4}){3,}$"
+        ),
     ),
     responses((status = OK, description = "One page", body = ResourcePage))
 )]
@@ -236,7 +245,10 @@ struct EventPage {
         ("finding_id" = Option<String>, Query, min_length = 1),
         ("event" = inline(Option<EventType>), Query),
         Paging,
-        ("cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.", pattern = r"^e\.([A-Za-z0-9_-]{4}){3,}$"),
+        (
+            "cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.",
+            pattern = r"^e\.([A-Za-z0-9_-]{4}){3,}$"
+        ),
     ),
     responses(
         (status = OK, description = "One page", body = EventPage),

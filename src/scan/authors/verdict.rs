@@ -91,7 +91,7 @@ impl<'a> Calls<'a> {
             at: entry.time,
             tool: tool(entry).to_owned(),
             method: entry.method.clone(),
-            user_agent: entry.user_agent.clone(),
+            user_agent: entry.user_agent.clone().filter(|agent| !agent.is_empty()),
             caveat: caveat.map(str::to_owned),
         })
     }

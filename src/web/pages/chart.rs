@@ -50,7 +50,9 @@ pub async fn over(page: &Page, span: Span) -> Markup {
             }
             figcaption {
                 span { (left_edge) }
-                span.legend { @for (severity, _) in Level::default().counts() { span class=(severity) { (label(severity)) } } }
+                span.legend {
+                    @for (severity, _) in Level::default().counts() { span class=(severity) { (label(severity)) } }
+                }
                 span { "now" }
             }
         }
@@ -72,7 +74,8 @@ fn bar(level: &Level, position: i64, top: u32) -> Markup {
                 (level.critical) " critical, " (level.warning) " warning, " (level.info) " info"
             }
             @for (severity, y, height) in parts {
-                rect class=(severity) x={ (position) ".1" } width="0.8" y=(format!("{y:.1}")) height=(format!("{height:.1}")) {}
+                rect class=(severity) x={ (position) ".1" } width="0.8"
+                    y=(format!("{y:.1}")) height=(format!("{height:.1}")) {}
             }
         }
     }

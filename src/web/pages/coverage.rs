@@ -28,13 +28,16 @@ pub fn page(page: &mut Page) -> Result<Markup, Problem> {
                 } @else if report.complete {
                     "Everything declared was read."
                 } @else {
-                    "Some of what is declared could not be read. Drift there goes unseen, and its earlier findings are kept as stale."
+                    "Some of what is declared could not be read. "
+                    "Drift there goes unseen, and its earlier findings are kept as stale."
                 }
             }
             (page.history_problem())
             div.tiles {
                 span.tile { b { (number(coverage.projects)) } "Projects" }
-                @for (resource_type, &count) in &coverage.resources { span.tile { b { (number(count)) } (resource_type) } }
+                @for (resource_type, &count) in &coverage.resources {
+                    span.tile { b { (number(count)) } (resource_type) }
+                }
                 span.tile { b { (number(coverage.attributes_from_code)) } "Attributes from code" }
             }
             @for section in sections { (section) }
@@ -60,7 +63,9 @@ fn section<T>(
                 @if columns.is_empty() {
                     ul.rows { (shown) }
                 } @else {
-                    div.scroll { table { thead { tr { @for column in columns { th { (column) } } } } tbody { (shown) } } }
+                    div.scroll {
+                        table { thead { tr { @for column in columns { th { (column) } } } } tbody { (shown) } }
+                    }
                 }
                 (paged.links)
             }

@@ -5,10 +5,19 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 use serde_json::Value as Json;
 
-use crate::model::{DeclaredBy, Finding, Kind};
+use crate::model::{AddressSet, DeclaredBy, Finding, Kind};
+
+/// Taking a small range out of a wide one leaves dozens of pieces. Past this many, they are described instead.
+const MOST_PIECES: usize = 6;
+
+struct Side {
+    lines: Vec<String>,
+    /// Set if every line is an address range.
+    addresses: Option<AddressSet>,
+}
 
 pub fn side_by_side(finding: &Finding) -> Markup {
-    let (declared, live) = (lines(&finding.declared), lines(&finding.live));
+    let (declared, live) = (Side::of(&finding.declared), Side::of(&finding.live));
     let declared_title = match finding.declared_by {
         Some(DeclaredBy::State) => "Declared in state",
         Some(DeclaredBy::Code) => "Declared in code",
@@ -21,27 +30,62 @@ pub fn side_by_side(finding: &Finding) -> Markup {
         Kind::Unmanaged => ("No state declares it", "Exists"),
         Kind::Changed | Kind::Ineffective | Kind::Conflict => ("Not set", "Not set"),
     };
+    let (removed, added) = (|line: &str| html! { del { (line) } }, |line: &str| html! { ins { (line) } });
     html! {
         div.diff {
-            div { h3 { (declared_title) } (side(&declared, &live, no_declared, |line| html! { del { (line) } })) }
-            div { h3 { "Live" } (side(&live, &declared, no_live, |line| html! { ins { (line) } })) }
+            div { h3 { (declared_title) } (declared.column(&live, no_declared, removed)) }
+            div { h3 { "Live" } (live.column(&declared, no_live, added)) }
         }
         @if !finding.gained.is_empty() || !finding.lost.is_empty() {
             dl.effect {
-                @if !finding.gained.is_empty() { dt { "Gained" } dd { @for member in &finding.gained { ins { (member) } " " } } }
-                @if !finding.lost.is_empty() { dt { "Lost" } dd { @for member in &finding.lost { del { (member) } " " } } }
+                @if !finding.gained.is_empty() {
+                    dt { "Gained" } dd { (live.surplus(&declared, &finding.gained, added)) }
+                }
+                @if !finding.lost.is_empty() { dt { "Lost" } dd { (declared.surplus(&live, &finding.lost, removed)) } }
             }
         }
     }
 }
 
-fn side(own: &[String], other: &[String], if_empty: &str, mark: fn(&str) -> Markup) -> Markup {
-    let shared: HashSet<&String> = other.iter().collect();
-    html! {
-        @if own.is_empty() {
-            p.quiet { (if_empty) }
-        } @else {
-            ul { @for line in own { li { @if shared.contains(line) { span { (line) } } @else { (mark(line)) } } } }
+impl Side {
+    fn of(value: &Json) -> Self {
+        let lines = lines(value);
+        Self { addresses: AddressSet::parse(&lines).ok(), lines }
+    }
+
+    /// Tells whether this side has a line, or a range that holds it.
+    fn holder(&self) -> impl Fn(&str) -> bool {
+        let lines: HashSet<&str> = self.lines.iter().map(String::as_str).collect();
+        let covers = |all: &AddressSet, line: &str| line.parse().is_ok_and(|range| all.covers(&range));
+        move |line| lines.contains(line) || self.addresses.as_ref().is_some_and(|all| covers(all, line))
+    }
+
+    fn column(&self, other: &Self, if_empty: &str, mark: fn(&str) -> Markup) -> Markup {
+        let other_holds = other.holder();
+        html! {
+            @if self.lines.is_empty() {
+                p.quiet { (if_empty) }
+            } @else {
+                ul {
+                    @for line in &self.lines { li { @if other_holds(line) { span { (line) } } @else { (mark(line)) } } }
+                }
+            }
+        }
+    }
+
+    /// What this side has and the other lacks, given as `pieces`.
+    fn surplus(&self, other: &Self, pieces: &[String], mark: fn(&str) -> Markup) -> Markup {
+        let described = other.addresses.as_ref().and_then(|others| {
+            let other_holds = other.holder();
+            let wider = AddressSet::parse(self.lines.iter().filter(|line| !other_holds(line))).ok()?;
+            let is_exact = wider.without(others).cidrs() == pieces;
+            let (wider, except) = (wider.cidrs(), wider.intersection(others).cidrs());
+            (is_exact && pieces.len() > MOST_PIECES.max(wider.len() + except.len())).then_some((wider, except))
+        });
+        let (marked, except) = described.unwrap_or_else(|| (pieces.to_vec(), Vec::new()));
+        html! {
+            @for piece in &marked { (mark(piece)) " " }
+            @if !except.is_empty() { "except " @for range in &except { code { (range) } " " } }
         }
     }
 }

@@ -55,7 +55,9 @@ pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Resul
 fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
     if let Some(End { at, ending }) = ended {
         return html! {
-            p class={ "callout " (ending_tone(ending)) } { b { (label(ending)) " " (page.ago(at)) ". " } (explain_ending(ending)) }
+            p class={ "callout " (ending_tone(ending)) } {
+                b { (label(ending)) " " (page.ago(at)) ". " } (explain_ending(ending))
+            }
         };
     }
     let (meaning, entry) = match finding.severity {
@@ -72,7 +74,9 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
         } @else {
             p.lead {
                 (meaning)
-                @if finding.state_agrees { " The state agrees with live, so " code { "terraform plan" } " may show nothing." }
+                @if finding.state_agrees {
+                    " The state agrees with live, so " code { "terraform plan" } " may show nothing."
+                }
                 @if !entry.is_empty() { " " a href={ (page.link("runbook", &[])) "#" (entry) } { "Runbook" } }
             }
         }
@@ -83,7 +87,9 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
             }
         }
         @if finding.settling {
-            p.callout.info { b { "Settling. " } "An apply or a GKE operation is under way and may end it, so it raises no alert yet." }
+            p.callout.info {
+                b { "Settling. " } "An apply or a GKE operation is under way and may end it, so it raises no alert yet."
+            }
         }
     }
 }
@@ -96,12 +102,16 @@ fn author(page: &Page, finding: &Finding) -> Markup {
                 @match &finding.author {
                     Some(Attribution::Found(author)) => {
                         p { b { (author.principal) } " · " (author.tool) " · " (page.ago(author.at)) }
-                        @if let Some(caveat) = &author.caveat { p.callout.unknown { (sentence(caveat)) } }
+                        @if let Some(caveat) = &author.caveat {
+                            p { span.tag.warning { "Not certain" } " " (sentence(caveat)) "." }
+                        }
                         dl.facts.quiet {
                             dt { "Time" } dd { (exact_time(author.at)) }
                             dt { "Call" } dd { (author.method) }
                             @if let Some(agent) = &author.user_agent {
-                                dt title="The caller chooses this text, so the tool is a hint and no proof" { "User agent" }
+                                dt title="The caller chooses this text, so the tool is a hint and no proof" {
+                                    "User agent"
+                                }
                                 dd { (agent) }
                             }
                         }
@@ -146,7 +156,11 @@ fn fixes(finding: &Finding) -> Markup {
 
 /// Sets what stands between backticks as code.
 fn with_code(text: &str) -> Markup {
-    html! { @for (position, part) in text.split('`').enumerate() { @if position % 2 == 1 { code { (part) } } @else { (part) } } }
+    html! {
+        @for (position, part) in text.split('`').enumerate() {
+            @if position % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
 }
 
 fn neighbours(page: &Page, finding: &Finding) -> Markup {
@@ -193,7 +207,7 @@ fn timeline(page: &Page, finding: &Finding, events: &Result<Vec<Event>, Problem>
                 Ok(events) => ol.events {
                     @for event in events {
                         li class=(tone(event)) {
-                            p { (heading(page, event)) }
+                            (heading(page, event))
                             p { (event.ending.map_or(event.summary.as_str(), |ending| explain_ending(ending))) }
                         }
                     }

@@ -84,7 +84,8 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
         html! {
             @if let Some(&count) = counts.get(&(version, channel)) {
                 a href=(page.link("fleet", &Vec::from_iter(query))) {
-                    b { (number(count)) } meter max=(counts.values().max().unwrap_or(&count)) value=(count) aria-hidden="true" {}
+                    b { (number(count)) }
+                    meter max=(counts.values().max().unwrap_or(&count)) value=(count) aria-hidden="true" {}
                 }
             }
         }
@@ -95,10 +96,15 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
                 h2 { "Versions by release channel" span.quiet { (amount(clusters.len(), "cluster")) } }
                 div.scroll {
                     table.matrix {
-                        thead { tr { th { "Control plane" } @for channel in &channels { th { (channel_name(channel)) } } } }
+                        thead {
+                            tr { th { "Control plane" } @for channel in &channels { th { (channel_name(channel)) } } }
+                        }
                         tbody {
                             @for &version in &versions {
-                                tr { th.mono scope="row" { (version) } @for &channel in &channels { td { (cell(version, channel)) } } }
+                                tr {
+                                    th.mono scope="row" { (version) }
+                                    @for &channel in &channels { td { (cell(version, channel)) } }
+                                }
                             }
                         }
                     }
@@ -112,7 +118,13 @@ fn table(page: &Page, clusters: &[Cluster]) -> Markup {
     html! {
         div.scroll {
             table {
-                thead { tr { @for title in ["Cluster", "Project", "Location", "Channel", "Live", "Declared", "Findings"] { th { (title) } } } }
+                thead {
+                    tr {
+                        @for title in ["Cluster", "Project", "Location", "Channel", "Live", "Declared", "Findings"] {
+                            th { (title) }
+                        }
+                    }
+                }
                 tbody {
                     @for (cluster, info) in clusters {
                         @let name = &cluster.name;
@@ -128,7 +140,9 @@ fn table(page: &Page, clusters: &[Cluster]) -> Markup {
                             td.mono { (info.declared_version.as_deref().unwrap_or("–")) }
                             td {
                                 @if let Some(worst) = page.view.findings.on(name).next() {
-                                    a href=(page.finding_link(worst.id.as_str())) title=(worst.summary) { (badge(worst.severity)) }
+                                    a href=(page.finding_link(worst.id.as_str())) title=(worst.summary) {
+                                        (badge(worst.severity))
+                                    }
                                 }
                             }
                         }

@@ -38,7 +38,10 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
                         span.switch {
                             @for choice in Span::iter() {
                                 @let name: &str = choice.into();
-                                a href=(page.params.with("span", name)) aria-current=[(choice == span).then_some("true")] { (label(name)) }
+                                a href=(page.params.with("span", name))
+                                    aria-current=[(choice == span).then_some("true")] {
+                                    (label(name))
+                                }
                             }
                         }
                     }
@@ -67,7 +70,7 @@ pub fn event_list(page: &Page, events: &[Event]) -> Markup {
         ol.events {
             @for event in events {
                 li class=(tone(event)) {
-                    p { (heading(page, event)) }
+                    (heading(page, event))
                     a href=(page.finding_link(&event.finding_id)) { (event.summary) }
                     p.quiet { (place(&event.resource)) }
                 }
@@ -76,14 +79,14 @@ pub fn event_list(page: &Page, events: &[Event]) -> Markup {
     }
 }
 
-/// `Opened as critical, 5 min ago, by oncall@example.com`.
+/// What happened, when, and who did it.
 pub fn heading(page: &Page, event: &Event) -> Markup {
     html! {
-        b { (event.ending.map_or_else(|| label(event.event), label)) }
-        span.quiet {
+        p.quiet.clipped title=[&event.principal] {
+            b { (event.ending.map_or_else(|| label(event.event), label)) }
             @match event.ending {
-                None => { " · " (event.severity) }
-                Some(Ending::Absorbed) => " · not fixed",
+                None => { " as " (event.severity) }
+                Some(Ending::Absorbed) => ", not fixed",
                 Some(_) => {}
             }
             " · " (page.ago(event.at))

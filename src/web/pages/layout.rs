@@ -107,7 +107,9 @@ impl Page {
         ];
         let current = if self.path.starts_with("findings/") { "" } else { &self.path };
         html! {
-            a.brand href=(self.root) { img src=(assets::link(&self.root, "icon.svg")) alt="" width="22" height="22"; "gke-drift" }
+            a.brand href=(self.root) {
+                img src=(assets::link(&self.root, "icon.svg")) alt="" width="22" height="22"; "gke-drift"
+            }
             nav aria-label="Pages" {
                 @for (path, name, count) in tabs {
                     a href=(self.link(path, &[])) aria-current=[(path == current).then_some("page")] {

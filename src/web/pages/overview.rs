@@ -49,7 +49,10 @@ pub fn ignored(page: &mut Page) -> Result<Markup, Problem> {
         "Ignored",
         html! {
             h1 { "Ignored" }
-            p.lead { "Differences that an ignore rule or " code { "lifecycle.ignore_changes" } " sets aside. They raise no alert." }
+            p.lead {
+                "Differences that an ignore rule or " code { "lifecycle.ignore_changes" }
+                " sets aside. They raise no alert."
+            }
             (list)
         },
     ))
@@ -78,14 +81,17 @@ fn verdict(page: &Page) -> Markup {
                     (amount(report.coverage.projects, "project")) " compared with Terraform"
                     @if report.ready { "." } @else { " so far. Some sources have not been tried yet." }
                     @if !report.notices.is_empty() {
-                        " " a href={ (page.link("coverage", &[])) "#notices" } { (amount(report.notices.len(), "notice")) }
+                        " " a href={ (page.link("coverage", &[])) "#notices" } {
+                            (amount(report.notices.len(), "notice"))
+                        }
                     }
                 }
             }
             div.tiles {
                 @for severity in Severity::iter().rev() {
                     @let count = findings.count(severity);
-                    a class={ "tile " @if count > 0 { (severity) } } href=(page.link("", &[("severity", severity.into())])) {
+                    a class={ "tile " @if count > 0 { (severity) } }
+                        href=(page.link("", &[("severity", severity.into())])) {
                         b { @if count > 0 || report.ready { (number(count)) } @else { "–" } }
                         (label(severity))
                     }
@@ -119,7 +125,9 @@ fn list(page: &mut Page, index: &FindingIndex, none: &str) -> Result<Markup, Pro
     let passing: Vec<_> = index.select(&filter).collect();
     let paged = page.paged("page", &passing)?;
     let menus = html! {
-        (page.menu("severity", Severity::VARIANTS)) (page.menu("kind", Kind::VARIANTS)) (page.menu("check", Check::VARIANTS))
+        (page.menu("severity", Severity::VARIANTS))
+        (page.menu("kind", Kind::VARIANTS))
+        (page.menu("check", Check::VARIANTS))
     };
     Ok(html! {
         section.card aria-label="Findings" {
@@ -158,7 +166,7 @@ pub fn row(page: &Page, finding: &Finding) -> Markup {
             div.when.quiet {
                 (page.ago(finding.first_seen))
                 @if let Some(Attribution::Found(author)) = &finding.author {
-                    span title=(author.principal) { (author.principal) }
+                    span.clipped title=(author.principal) { (author.principal) }
                 }
             }
         }

@@ -119,7 +119,7 @@ impl Page {
             form.filters role="search" action=(self.unfiltered()) {
                 input #search type="search" name="q" value=(self.params.typed("q")) placeholder=(hint)
                     aria-label="Search" aria-keyshortcuts="/" maxlength="200";
-                input name="project" value=(self.params.typed("project")) placeholder="Any project" aria-label="Project"
+                input name="project" value=(self.params.typed("project")) placeholder="Project" aria-label="Project"
                     list="projects" autocomplete="off";
                 datalist #projects { @for project in projects.take(MAX_SUGGESTIONS) { option value=(project) {} } }
                 (menus)
@@ -132,7 +132,7 @@ impl Page {
         let chosen = self.params.typed(name);
         html! {
             select name=(name) aria-label=(label(name)) {
-                option value="" { "Any " (name) }
+                option value="" { (label(name)) }
                 @for choice in choices {
                     option value=(choice) selected[choice.eq_ignore_ascii_case(chosen)] { (label(choice)) }
                 }

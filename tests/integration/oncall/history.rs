@@ -171,6 +171,19 @@ fn a_second_daemon_waits_its_turn_and_loses_nothing() {
 }
 
 #[test]
+fn a_start_waits_for_a_daemon_that_is_leaving() {
+    let dir = tempdir().unwrap();
+    fill(dir.path());
+    let leaving = History::open(dir.path());
+    std::thread::scope(|scope| {
+        let next = scope.spawn(|| History::open(dir.path()));
+        std::thread::sleep(Duration::from_millis(50));
+        drop(leaving);
+        assert_eq!(open_names(&next.join().unwrap()), ["ssh"]);
+    });
+}
+
+#[test]
 fn a_removed_folder_is_filled_again() {
     let dir = tempdir().unwrap();
     fill(dir.path());

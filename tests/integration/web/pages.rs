@@ -54,10 +54,27 @@ async fn paging_keeps_the_filter_and_reaches_every_finding() {
 
 #[tokio::test]
 async fn the_diff_marks_only_what_moved() {
-    let ssh = finding("acme", "ssh", Severity::Critical);
+    let (declared, live) = (["10.8.0.0/16", "172.16.0.0/12", "192.168.0.0/16"], ["10.0.0.0/8", "192.168.0.0/16"]);
+    let gained = AddressSet::parse(live).unwrap().without(&AddressSet::parse(declared).unwrap()).cidrs();
+    let lost = vec!["172.16.0.0/12".into()];
+    let ssh = Finding {
+        declared: json!(declared),
+        live: json!(live),
+        gained,
+        lost,
+        ..finding("acme", "ssh", Severity::Warning)
+    };
     let page = Site::of(report([ssh.clone()])).await.text(&format!("/findings/{}", ssh.id)).await;
-    assert!(page.contains("<del>10.0.0.0/8</del>") && page.contains("<ins>0.0.0.0/0</ins>"));
-    assert_eq!(page.matches("<span>192.168.0.0/16</span>").count(), 2);
+    let lines = [
+        "<span>10.8.0.0/16</span>",
+        "<del>172.16.0.0/12</del>",
+        "<span>192.168.0.0/16</span>",
+        "<ins>10.0.0.0/8</ins>",
+    ];
+    for line in lines {
+        assert!(page.contains(&format!("<li>{line}</li>")), "{line}");
+    }
+    assert!(page.contains("Gained</dt><dd><ins>10.0.0.0/8</ins> except <code>10.8.0.0/16</code>"), "{page}");
 }
 
 #[tokio::test]
