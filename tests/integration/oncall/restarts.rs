@@ -3,7 +3,7 @@
 use gke_drift::simulator::{Effect, Fault};
 
 use super::*;
-use crate::support::wait_until;
+use crate::support::{STATE_FILE, wait_until};
 
 const WITH_DATA: [&str; 2] = ["--data-dir", "data"];
 
@@ -51,4 +51,32 @@ fn a_damaged_file_costs_history_loudly_and_nothing_else() {
     assert!(daemon.get("/metrics").1.contains("\ngke_drift_history_up 0\n"));
     assert!(daemon.process.output().contains("is damaged"));
     assert!(std::fs::read_to_string(file).unwrap() == garbage);
+}
+
+#[test]
+#[ignore = "needs prlimit"]
+fn a_full_disk_delays_history_and_loses_none() {
+    let scenario = Scenario::new();
+
+    // With the signal ignored, a write past the limit fails as one to a full disk does.
+    let script = r#"trap "" XFSZ; echo $$ > pid; exec "$@""#;
+    let mut command = scenario.program("sh");
+    command.args(["-c", script, "sh", env!("CARGO_BIN_EXE_gke-drift"), "serve", "--state", STATE_FILE]);
+    command.args(WITH_DATA).args(["--interval", "1s"]);
+    let daemon = Daemon::start(command);
+    let pid = std::fs::read_to_string(scenario.folder().join("pid")).unwrap();
+    let limit_files = |size| succeeds(Command::new("prlimit").args(["--pid", pid.trim(), &format!("--fsize={size}:")]));
+    let history_up = || daemon.get("/metrics").1.contains("\ngke_drift_history_up 1\n");
+
+    limit_files("8192");
+    open_ssh(&scenario);
+    wait_for_finding(&daemon, "the finding", |_| true);
+    wait_until("the alarm", || !history_up());
+    restore_ssh(&scenario);
+    daemon.wait_for_report("the revert", |report| report["findings"] == json!([]));
+    assert_eq!(events(&daemon).len(), 0);
+
+    limit_files("unlimited");
+    wait_until("recovery", history_up);
+    assert_eq!(events(&daemon), ["ended", "opened"]);
 }
