@@ -57,7 +57,7 @@ pub struct Arguments {
     pub command: Command,
     /// How logs are written to standard error; RUST_LOG sets their level
     #[arg(long, global = true, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    #[arg(help_heading = "Options", display_order = 100)]
+    #[arg(help_heading = "Logs")]
     pub log_format: LogFormat,
 }
 

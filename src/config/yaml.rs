@@ -93,7 +93,7 @@ impl Builder<'_> {
             let node = match &event {
                 Event::Scalar { value, style, tag, .. } => {
                     let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                    scalar(line, value, is_text || !matches!(style, ScalarStyle::Plain { .. }))
+                    scalar(line, value, is_text || !matches!(style, ScalarStyle::Plain { .. }))?
                 }
                 Event::SequenceStart { .. } => self.collection(line, depth, |items| Ok(Value::List(items.into())))?,
                 Event::MappingStart { .. } => self.collection(line, depth, map)?,
@@ -135,10 +135,14 @@ fn within_depth(line: usize, depth: usize) -> Result<(), Invalid> {
     if depth > MAX_DEPTH { invalid(line, format!("values are nested more than {MAX_DEPTH} deep")) } else { Ok(()) }
 }
 
-fn scalar(line: usize, text: &str, quoted: bool) -> Node {
+fn scalar(line: usize, text: &str, quoted: bool) -> Result<Node, Invalid> {
+    // YAML takes it for a letter, so one that stands for an indent or follows `:` or `-` changes the structure unseen.
+    if !quoted && (text.starts_with('\u{a0}') || text.starts_with("-\u{a0}") || text.contains(":\u{a0}")) {
+        return invalid(line, "there is a no-break space here, as in text copied from a web page; retype the spaces");
+    }
     let is_null = !quoted && ["", "~", "null"].iter().any(|null| text.eq_ignore_ascii_case(null));
     let value = if is_null { Value::Null } else { Value::Scalar { text: text.into(), quoted } };
-    Node { line, value, weight: NODE_WEIGHT + text.len(), height: 0 }
+    Ok(Node { line, value, weight: NODE_WEIGHT + text.len(), height: 0 })
 }
 
 /// Pairs up keys and values, and applies `<<` merges, which never override a key that is written out.
@@ -207,6 +211,9 @@ mod tests {
         assert_eq!(refusal("a: 1\nb: 2\na: 3\n"), (3, "`a` is given twice; keep one, or merge them".into()));
         assert_eq!(refusal("a: 1\n---\nb: 2\n").0, 3);
         assert!(refusal("a: !env HOME\n").1.contains("tags"));
+        for pasted in ["a:\u{a0}1\n", "a:\n\u{a0}\u{a0}b: 1\n", "a:\n  -\u{a0}b\n"] {
+            assert!(refusal(pasted).1.contains("no-break space"), "{pasted}");
+        }
     }
 
     #[test]

@@ -15,6 +15,7 @@ pub const QUIET: Style = Style::new().dimmed();
 
 /// The column at which the text beside a label starts.
 const MARGIN: usize = 10;
+const COMMAND: &str = "gcloud ";
 
 /// Lines in two columns: a short label, and text that wraps beside it.
 pub struct Page {
@@ -47,20 +48,21 @@ impl Page {
         self.wrapped(2 * MARGIN, QUIET, &format!("{:MARGIN$}{name}", ""), style, value);
     }
 
-    /// How to fix something. A command is broken with backslashes, so that it can still be pasted.
+    /// How to fix something, in words or as a command.
     pub fn fix(&mut self, fix: &str) {
-        if !fix.starts_with("gcloud ") {
-            return self.fact("to fix", Style::new(), fix);
-        }
-        self.fact("to fix", Style::new(), "run:");
-        let room = wrapping(self.width.saturating_sub(MARGIN + 6)).break_words(false);
-        self.verbatim(&textwrap::wrap(&inert::line(fix), room).join(" \\\n  "));
+        let (words, command) = if fix.starts_with(COMMAND) { ("run:", fix) } else { (fix, "") };
+        self.fact("to fix", Style::new(), words);
+        self.snippet(command);
     }
 
-    /// Text to copy, so it is never wrapped.
-    pub fn verbatim(&mut self, text: &str) {
-        for line in text.lines() {
-            _ = writeln!(self.text, "{:MARGIN$}  {}", "", inert::line(line));
+    /// Text to copy. Only a command is wrapped: with backslashes, and never where quotes might hold a space.
+    pub fn snippet(&mut self, text: &str) {
+        let indent = " ".repeat(MARGIN + 2);
+        for line in text.lines().map(inert::line) {
+            let may_wrap = line.starts_with(COMMAND) && !line.contains(['\'', '"', '\\']);
+            let room = wrapping(self.width.saturating_sub(indent.len() + 4)).break_words(false);
+            let pieces = if may_wrap { textwrap::wrap(&line, room) } else { vec![line.clone()] };
+            _ = writeln!(self.text, "{indent}{}", pieces.join(&format!(" \\\n{indent}  ")));
         }
     }
 

@@ -90,7 +90,7 @@ fn in_full(page: &mut Page, finding: &Finding, detail: Detail) {
     }
     for (name, fix) in wording::fixes(finding) {
         page.fact(name, Style::new(), &fix.advice);
-        page.verbatim(fix.snippet.as_deref().unwrap_or_default());
+        page.snippet(fix.snippet.as_deref().unwrap_or_default());
     }
 }
 

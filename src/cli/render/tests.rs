@@ -98,6 +98,26 @@ fn info_findings_are_cut_short_until_asked_for() {
     assert_eq!(plain_table(&report, Detail::Everything).matches("terraform apply").count(), 25);
 }
 
+fn arguments_in_a_shell(command: &str) -> String {
+    let script = format!("gcloud() {{ printf '<%s>' \"$@\"; }}\n{command}");
+    let output = std::process::Command::new("sh").args(["-ec", &script]).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_long_command_can_still_be_pasted() {
+    for description in ["one-word", "'a few words that must stay as they are'"] {
+        let command =
+            format!("gcloud compute firewall-rules update allow-ssh --project=acme --description={description}");
+        let mut page = Page::new(60);
+        page.snippet(&command);
+        let shown = page.finish();
+        assert_eq!(arguments_in_a_shell(&shown), arguments_in_a_shell(&command), "{shown}");
+        assert_eq!(shown.lines().count() > 1, description == "one-word");
+    }
+}
+
 #[test]
 fn a_comment_fits_however_much_there_is_and_says_what_it_left_out() {
     let findings = (0..3000).map(|n| opened_rule(&format!("r{n}")));

@@ -123,13 +123,19 @@ fn ignore_the_vendor(demo: &mut Demo) -> io::Result<()> {
 /// Edits a live resource behind Terraform's back, and leaves the audit entry that Google would.
 fn change(demo: &Demo, (principal, user_agent): Actor, method: &str, resource: &str, edit: impl FnOnce(&mut Value)) {
     demo.cloud.edit(|world| {
+        let before = world.get(resource).unwrap_or_default();
         world.update(resource, edit);
+        let after = world.get(resource).unwrap_or_default();
+        // A person's request names the fields that it sets. GKE's own calls are logged without one.
+        let changed = after.as_object().into_iter().flatten().filter(|(name, value)| before[name] != **value);
+        let request = changed.map(|(name, value)| (name, value.clone())).collect();
         world.audit(AuditEvent {
             time: demo.now,
             principal: principal.into(),
             user_agent: user_agent.into(),
             method: method.into(),
             resource: resource.into(),
+            request: if (principal, user_agent) == GKE { Value::Null } else { request },
             ..AuditEvent::default()
         });
     });
