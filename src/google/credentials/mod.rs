@@ -214,7 +214,7 @@ impl Credentials {
             // Whatever the token service said, it is not news about the permissions of the call that needed the token.
             class: if failure.class.is_transient() { failure.class } else { ErrorClass::Unauthenticated },
             status: None,
-            message: format!("no Google credentials from {}: {failure}", self.description),
+            message: format!("no Google credentials: tried {}: {failure}", self.description),
             hint: failure.hint.filter(|hint| matches!(hint, Hint::Fix(_))).or_else(|| Some(Hint::Fix(self.renewal()))),
             retry_after: failure.retry_after,
         })
