@@ -36,7 +36,6 @@ pub struct StoredCluster {
     pub remove_default_node_pool: bool,
     /// The provider was told not to record the pools, so an empty list says nothing.
     pub skips_pools: bool,
-
     /// The `node_pool` blocks that the caller asked for.
     pub pools: Vec<StoredPool>,
 }
