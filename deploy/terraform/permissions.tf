@@ -8,7 +8,6 @@ locals {
     "compute.networks.getEffectiveFirewalls",
     "compute.networks.getRegionEffectiveFirewalls",
     "compute.regionFirewallPolicies.get",
-    "compute.subnetworks.get",
     "container.clusters.list",
   ]
 

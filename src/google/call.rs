@@ -50,7 +50,6 @@ pub enum Call {
     GetEffectiveFirewalls,
     GetRegionEffectiveFirewalls,
     GetNetwork,
-    GetSubnetwork,
     GetHierarchicalFirewallPolicy,
     GetNetworkFirewallPolicy,
     GetRegionFirewallPolicy,
@@ -70,7 +69,6 @@ impl Call {
             | Self::GetEffectiveFirewalls
             | Self::GetRegionEffectiveFirewalls
             | Self::GetNetwork
-            | Self::GetSubnetwork
             | Self::GetHierarchicalFirewallPolicy
             | Self::GetNetworkFirewallPolicy
             | Self::GetRegionFirewallPolicy => Api::Compute,
@@ -88,7 +86,6 @@ impl Call {
             Self::GetEffectiveFirewalls => "compute.networks.getEffectiveFirewalls",
             Self::GetRegionEffectiveFirewalls => "compute.networks.getRegionEffectiveFirewalls",
             Self::GetNetwork => "compute.networks.get",
-            Self::GetSubnetwork => "compute.subnetworks.get",
             Self::GetHierarchicalFirewallPolicy | Self::GetNetworkFirewallPolicy => "compute.firewallPolicies.get",
             Self::GetRegionFirewallPolicy => "compute.regionFirewallPolicies.get",
             Self::ListObjects => "storage.objects.list",

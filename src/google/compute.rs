@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::call::{Call, Scope};
 use super::client::Request;
 use super::failure::{ErrorClass, Failure};
-use super::listing::{Listing, Page, Shape, bad_reply};
+use super::listing::{Listing, Page, Shape};
 use super::{ApiError, Google};
 use crate::model::relative_link;
 
@@ -33,14 +33,6 @@ fn zone_and_name(link: &str) -> Option<(String, String)> {
     let mut segments = link.rsplit('/').map(str::to_owned);
     let name = segments.next()?;
     Some((segments.nth(1)?, name))
-}
-
-/// Everything that filters traffic on one network.
-#[derive(Clone, Debug, Default, Hash)]
-pub struct EffectiveFirewalls {
-    /// The VPC rules.
-    pub rules: Listing,
-    pub policies: Vec<FirewallPolicy>,
 }
 
 #[derive(Clone, Debug, Default, Hash, Deserialize)]
@@ -138,13 +130,13 @@ impl Google {
             .await
     }
 
-    /// The rules and policies on a network, given by its bare name. Regional policies are included only with a region.
-    pub async fn effective_firewalls(
+    /// The policies that apply to a network, given by its bare name. Regional policies are included only with a region.
+    pub async fn effective_policies(
         &self,
         project: &str,
         network: &str,
         region: Option<&str>,
-    ) -> Result<EffectiveFirewalls, ApiError> {
+    ) -> Result<Vec<FirewallPolicy>, ApiError> {
         let method = "getEffectiveFirewalls";
         let request = match region {
             None => self.in_project(Call::GetEffectiveFirewalls, project, &["global", "networks", network, method]),
@@ -157,9 +149,8 @@ impl Google {
                 .query("network", &format!("projects/{project}/global/networks/{network}")),
         };
         // "Policys" is how the API spells it.
-        let read =
-            |page: Page| Ok(EffectiveFirewalls { policies: page.field("firewallPolicys")?, rules: page.into_items() });
-        request.get(Shape::list("firewalls", &["firewallPolicys"]), read).await
+        let shape = Shape { items: None, known: &["firewallPolicys", "firewalls"], may_be_empty: true };
+        request.query("fields", "firewallPolicys").get(shape, |page| page.field("firewallPolicys")).await
     }
 
     /// Whether the network's own firewall policies are evaluated before its VPC rules. By default they come after.
@@ -190,14 +181,6 @@ impl Google {
             Ok(FirewallPolicy { name, short_name, attached_to, rules: page.into_items(), ..FirewallPolicy::default() })
         };
         request.get(Shape { items: Some("rules"), ..Shape::RESOURCE }, read).await
-    }
-
-    /// A subnetwork's primary range, in CIDR notation.
-    pub async fn subnetwork_range(&self, project: &str, region: &str, name: &str) -> Result<String, ApiError> {
-        let read =
-            |page: Page| page.field::<Option<String>>("ipCidrRange")?.ok_or_else(|| bad_reply("it has no ipCidrRange"));
-        let request = self.in_project(Call::GetSubnetwork, project, &["regions", region, "subnetworks", name]);
-        request.get(Shape::RESOURCE, read).await
     }
 
     fn in_project(&self, call: Call, project: &str, path: &[&str]) -> Request<'_> {

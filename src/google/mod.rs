@@ -18,7 +18,7 @@ mod transport;
 
 pub use call::{Api, Call};
 pub use client::{ApiCounts, Google};
-pub use compute::{EffectiveFirewalls, FirewallPolicy, GroupSizes, PolicyId};
+pub use compute::{FirewallPolicy, GroupSizes, PolicyId};
 pub use container::Clusters;
 pub use error::ApiError;
 pub use failure::ErrorClass;

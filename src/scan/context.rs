@@ -99,7 +99,8 @@ impl Context {
 }
 
 fn sources(config: &Config) -> Result<Vec<Source>, Error> {
-    config.stacks.iter().map(|stack| Ok(Source::parse(&stack.state, &stack.base_dir)?)).collect()
+    let written = config.stacks.iter().map(|stack| (stack.state.as_str(), stack.base_dir.as_path()));
+    Ok(Source::parse_all(written, &config.environment)?)
 }
 
 fn code_folders(config: &Config) -> HashMap<PathBuf, Fresh<LoadedCode>> {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use futures_util::TryFutureExt;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
@@ -116,7 +115,7 @@ impl Context {
         regions: &BTreeSet<&str>,
     ) -> Vec<((String, String), Result<Vec<PrecedingPolicy>, Unread>)> {
         let name = network.rsplit('/').next().unwrap_or(network);
-        let applying = |region| self.google.effective_firewalls(project, name, region).map_ok(|reply| reply.policies);
+        let applying = |region| self.google.effective_policies(project, name, region);
         let regional = join_all(regions.iter().map(|region| applying(Some(region))));
         let (global, regional) = tokio::join!(applying(None), regional);
         let is_networks_own = |policy: &FirewallPolicy| policy.kind.starts_with("NETWORK");

@@ -91,7 +91,7 @@ fn groups(world: &World, project: &str) -> Vec<(String, Value)> {
     groups
 }
 
-/// A network's rules, and its policies from the organisation's down.
+/// A network's policies, from the organisation's down. The one caller masks its classic rules out.
 fn effective(world: &World, project: &str, network: &str, region: Option<&str>) -> Reply {
     let project = format!("projects/{project}");
     let network = format!("{project}/global/networks/{network}");
@@ -114,8 +114,5 @@ fn effective(world: &World, project: &str, network: &str, region: Option<&str>) 
             }
         }
     }
-    let mut rules = world.parsed_below(&format!("{project}/global/firewalls/"));
-    rules.retain(|rule| names(&rule["network"], &network));
-    let lists = [("firewalls", rules), ("firewallPolicys", policies)];
-    Reply::json(&lists.into_iter().filter(|(_, list)| !list.is_empty()).collect())
+    Reply::json(&if policies.is_empty() { json!({}) } else { json!({"firewallPolicys": policies}) })
 }

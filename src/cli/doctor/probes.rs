@@ -40,7 +40,7 @@ impl Feature {
             Self::InstanceGroups => None,
             Self::EffectiveFirewalls => {
                 let network = any_network(google, project).await?;
-                Some(google.effective_firewalls(project, &network, None).await.map(drop))
+                Some(google.effective_policies(project, &network, None).await.map(drop))
             }
         }
     }

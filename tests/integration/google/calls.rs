@@ -74,7 +74,7 @@ async fn partial_answers_say_so() {
 }
 
 #[tokio::test]
-async fn pool_sizes_and_subnetwork_ranges() {
+async fn pool_sizes_are_those_of_instance_groups() {
     let scenario = Scenario::new();
     let google = client(&scenario);
     scenario.cloud.edit(|world| world.set_pool_size(POOL, 4));
@@ -82,7 +82,6 @@ async fn pool_sizes_and_subnetwork_ranges() {
     let sizes = google.group_sizes(PROJECT).await.unwrap();
     assert_eq!(sizes.get(pool["instanceGroupUrls"][1].as_str().unwrap()), Some(4));
     assert_eq!(sizes.get("zones/us-central1-a/instanceGroupManagers/other"), None);
-    assert_eq!(google.subnetwork_range(PROJECT, LOCATION, "nodes").await.unwrap(), "10.0.0.0/20");
 }
 
 #[tokio::test]
@@ -116,10 +115,9 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
     for (region, kinds) in
         [(None, &["HIERARCHY", "NETWORK"][..]), (Some(LOCATION), &["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"])]
     {
-        let effective = google.effective_firewalls(PROJECT, NETWORK, region).await.unwrap();
-        assert_eq!(effective.rules.items().len(), 2);
-        assert_eq!(effective.policies.iter().map(|policy| &policy.kind).collect::<Vec<_>>(), kinds);
-        assert_eq!(field(&effective.policies[1].rules, "priority"), [1]);
+        let effective = google.effective_policies(PROJECT, NETWORK, region).await.unwrap();
+        assert_eq!(effective.iter().map(|policy| &policy.kind).collect::<Vec<_>>(), kinds);
+        assert_eq!(field(&effective[1].rules, "priority"), [1]);
     }
 
     assert!(!google.policies_come_first(PROJECT, NETWORK).await.unwrap());
