@@ -157,9 +157,12 @@ fn describe(
 ) -> Finding {
     let (mut reasons, mut should, mut has) = (Vec::new(), Map::new(), Map::new());
     if let Some(range) = &faults.range {
-        finding.lost = range.without(rule.sources).cidrs();
-        reasons.push(format!("its sources miss {}, and should be {range}", range.without(rule.sources)));
-        should.insert("source_ranges".into(), range.cidrs().into());
+        let missed = range.without(rule.sources);
+        let part = if missed == *range { String::new() } else { format!("{missed} of ") };
+        reasons.push(format!("its sources miss {part}the control plane's range, {range}"));
+        finding.lost = missed.cidrs();
+        // Its other sources may serve something else.
+        should.insert("source_ranges".into(), range.union(rule.sources).cidrs().into());
         has.insert("source_ranges".into(), rule.sources.cidrs().into());
     }
     if !faults.missed_nodes.is_empty() {

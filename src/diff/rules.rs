@@ -1,5 +1,7 @@
 //! Each declared or live firewall rule, classic or in a policy.
 
+use std::collections::HashMap;
+
 use super::networks::Networks;
 use super::observation::{Service, Sighting};
 use super::sheet::Sheet;
@@ -26,6 +28,9 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
         }
         watch.end(sheet);
     }
+    let owners = declared.of_type(ResourceType::PolicyRule).map(|(_, ownership)| &**ownership.first());
+    let whole = owners.filter(|owner| owner.terraform_type.is_policy());
+    let policy_owners: HashMap<_, _> = whole.filter_map(|owner| Some((owner.name.parent()?, owner))).collect();
     for (policy, listing) in &live.policies {
         sheet.account_for(Service::Compute, policy, listing, true);
         let mut watch = Watch::begin(sheet, policy.clone(), listing.is_ok());
@@ -33,7 +38,13 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
             let attached_to: Vec<_> = listed.networks.iter().filter_map(|network| networks.get(network)).collect();
             for (name, rule) in &listed.items {
                 if !judge_if_declared(sheet, &mut watch, name, &rule.attributes) {
-                    sheet.undeclared_policy_rule(&mut watch, name, rule, &attached_to);
+                    sheet.undeclared_policy_rule(
+                        &mut watch,
+                        name,
+                        rule,
+                        &attached_to,
+                        policy_owners.get(policy.as_str()).copied(),
+                    );
                 }
             }
         }

@@ -9,6 +9,7 @@ use super::rule::Rule;
 use super::sheet::Sheet;
 use crate::model::{Check, Finding, FindingId, Kind, ResourceName, Severity, Standing};
 use crate::projection::{Attributes, LiveFirewall, LivePolicyRule};
+use crate::resolve::Declaration;
 
 /// For each list of rules that has been read: those open to public addresses, and whether each was seen to appear.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +54,8 @@ struct Stakes<'a> {
     cluster: Option<&'a ResourceName>,
     is_beside_declared_rules: bool,
     appeared: bool,
+    /// The `*_with_rules` resource that owns its whole policy, and so the only place that can adopt it.
+    policy_owner: Option<&'a Declaration>,
 }
 
 impl Sheet<'_> {
@@ -68,6 +71,7 @@ impl Sheet<'_> {
             cluster: network.and_then(|network| network.declared_cluster_reached_by(&rule)),
             is_beside_declared_rules: network.is_some_and(|network| network.has_declared_rules),
             appeared: watch.has_appeared(name, &rule),
+            policy_owner: None,
         };
         let maker = maker(firewall, &rule, network);
         if maker == Maker::Gke {
@@ -109,14 +113,19 @@ impl Sheet<'_> {
         name: &ResourceName,
         live: &LivePolicyRule,
         attached_to: &[&Network<'_>],
+        policy_owner: Option<&Declaration>,
     ) {
         if live.is_predefined() {
             return;
         }
         let rule = Rule::of(&live.attributes);
         let cluster = attached_to.iter().find_map(|network| network.declared_cluster_reached_by(&rule));
-        let stakes = Stakes { cluster, is_beside_declared_rules: true, appeared: watch.has_appeared(name, &rule) };
-        self.unmanaged(name, &live.attributes, &stakes);
+        let appeared = watch.has_appeared(name, &rule);
+        self.unmanaged(
+            name,
+            &live.attributes,
+            &Stakes { cluster, is_beside_declared_rules: true, appeared, policy_owner },
+        );
     }
 
     fn unmanaged(&mut self, name: &ResourceName, live: &Attributes, stakes: &Stakes<'_>) {
@@ -125,6 +134,7 @@ impl Sheet<'_> {
         let effect = if rule.enabled { rule.effect() } else { "is disabled".to_owned() };
         let mut finding =
             Finding { live: live.render_all(), summary: format!("{}, and {effect}", draft.summary), ..draft };
+        finding.address = stakes.policy_owner.map(|owner| owner.address.clone());
         let mut if_witnessed = Severity::Info;
         if rule.is_open_to_public() && (stakes.cluster.is_some() || stakes.is_beside_declared_rules) {
             (finding.severity, if_witnessed) = (Severity::Warning, Severity::Warning);

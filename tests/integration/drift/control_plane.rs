@@ -26,7 +26,10 @@ fn deny(priority: u32, fields: Value) -> Value {
 #[test]
 fn a_wrong_source_is_named_with_the_range_to_use() {
     let report = with_wrong_source().finds(&[], &[INEFFECTIVE]);
-    assert!(summary(&report).ends_with("its sources miss 172.16.0.8/29, and should be 172.16.0.0/28"), "{report}");
+    assert!(
+        summary(&report).ends_with("its sources miss 172.16.0.8/29 of the control plane's range, 172.16.0.0/28"),
+        "{report}"
+    );
     assert_eq!(report["findings"][0]["declared"], json!({"source_ranges": ["172.16.0.0/28"]}));
 }
 

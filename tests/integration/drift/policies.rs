@@ -54,7 +54,9 @@ fn an_opened_or_added_rule_is_seen() {
             name,
             &[&policy_rule(100, "allow", "0.0.0.0/0", "22"), &policy_rule(90, "allow", "0.0.0.0/0", "80")],
         );
-        scenario.finds(&[], &["critical changed 100 match.src_ip_ranges", "warning unmanaged 90"]);
+        let report = scenario.finds(&[], &["critical changed 100 match.src_ip_ranges", "warning unmanaged 90"]);
+        let [opened, added] = [0, 1].map(|position| report["findings"][position]["address"].as_str());
+        assert_eq!(added, opened.filter(|address| address.contains("with_rules")));
     }
 }
 
