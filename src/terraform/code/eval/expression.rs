@@ -62,7 +62,9 @@ impl<'a> Evaluator<'a> {
         let (chosen, other) = if condition.flag()? { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
         let mut result = self.evaluate(chosen, frame)?;
         if !matches!(result.data, Data::Unknown(_) | Data::Lazy(_)) {
-            match self.apart(|this| this.evaluate(other, frame)) {
+            // A template is a string even if it fails or is unknown.
+            let is_template = matches!(other, Expr::Template(_));
+            match if is_template { Ok("".into()) } else { self.apart(|this| this.evaluate(other, frame)) } {
                 Ok(other) => {
                     let cost = result.weight() + other.weight();
                     let first = |_: &mut Self, both: &[Value]| Ok(unify(both.to_vec())?.swap_remove(0));

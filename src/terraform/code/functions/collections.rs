@@ -165,6 +165,9 @@ fn listed(map: &Value, items: impl Iterator<Item = Value>) -> Value {
 }
 
 pub fn merge(maps: &[Value]) -> Outcome {
+    if maps.iter().any(Value::is_null) && maps.iter().any(Value::is_sequence) {
+        return Err(Fault::unknown("merge is given a null and a list, which Terraform accepts only at times"));
+    }
     let mut all = Vec::new();
     for map in maps.iter().filter(|map| !map.is_null()) {
         all.extend_from_slice(map.entries()?);
