@@ -38,7 +38,7 @@ pub struct Event {
     pub resource: ResourceName,
     pub attribute: Option<String>,
     pub summary: String,
-    /// Who made the change, where the audit log says.
+    /// Who made the change, where the audit log leaves no doubt.
     pub principal: Option<String>,
 }
 

@@ -178,11 +178,13 @@ fn apply(transaction: &Transaction, at: Timestamp, change: &Change) -> Result<()
     };
     put(transaction, finding, ending.map(|ending| (at, ending)))?;
 
-    // Whoever opened a finding is not thereby the one who changed it again or ended it.
-    let principal = match (&finding.author, change) {
-        (Some(Attribution::Found(author)), Change::Opened(_) | Change::Amended(_)) => Some(&author.principal),
+    // Whoever opened a finding is not thereby the one who changed it again or ended it. An event has no room for a
+    // caveat, so it names only an author who is certain.
+    let author = match (&finding.author, change) {
+        (Some(Attribution::Found(author)), Change::Opened(_) | Change::Amended(_)) => Some(author),
         _ => None,
     };
+    let principal = author.filter(|author| author.caveat.is_none()).map(|author| &author.principal);
     if let Some(event) = event {
         transaction.prepare_cached("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
             params![
@@ -200,7 +202,7 @@ fn apply(transaction: &Transaction, at: Timestamp, change: &Change) -> Result<()
                 principal,
             ],
         )?;
-    } else if let Some(Attribution::Found(author)) = &finding.author {
+    } else if let Some(author) = author {
         // The event that a call explains is the first one after it, give or take the two clocks.
         let sql = "UPDATE events SET principal = ?1 WHERE event != 'ended' AND sequence = (
             SELECT min(sequence) FROM events WHERE finding = ?2 AND at >= max(?3 - 5000, ?4))";

@@ -19,6 +19,8 @@ struct Side {
 pub fn side_by_side(finding: &Finding) -> Markup {
     let (declared, live) = (Side::of(&finding.declared), Side::of(&finding.live));
     let declared_title = match finding.declared_by {
+        _ if finding.kind == Kind::Ineffective => "Needed",
+        _ if finding.kind == Kind::Conflict => "Owners",
         Some(DeclaredBy::State) => "Declared in state",
         Some(DeclaredBy::Code) => "Declared in code",
         Some(DeclaredBy::Expectation) => "Expected",
@@ -28,8 +30,10 @@ pub fn side_by_side(finding: &Finding) -> Markup {
         _ if finding.redacted => ("Sensitive, so not shown", "Sensitive, so not shown"),
         Kind::Missing => ("Declared", "Does not exist"),
         Kind::Unmanaged => ("No state declares it", "Exists"),
-        Kind::Changed | Kind::Ineffective | Kind::Conflict => ("Not set", "Not set"),
+        Kind::Conflict => ("None", "One resource"),
+        Kind::Changed | Kind::Ineffective => ("Not set", "Not set"),
     };
+    let lost_title = if finding.kind == Kind::Ineffective { "Lacks" } else { "Lost" };
     let (removed, added) = (|line: &str| html! { del { (line) } }, |line: &str| html! { ins { (line) } });
     html! {
         div.diff {
@@ -41,7 +45,7 @@ pub fn side_by_side(finding: &Finding) -> Markup {
                 @if !finding.gained.is_empty() {
                     dt { "Gained" } dd { (live.surplus(&declared, &finding.gained, added)) }
                 }
-                @if !finding.lost.is_empty() { dt { "Lost" } dd { (declared.surplus(&live, &finding.lost, removed)) } }
+                @if !finding.lost.is_empty() { dt { (lost_title) } dd { (declared.surplus(&live, &finding.lost, removed)) } }
             }
         }
     }

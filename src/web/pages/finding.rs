@@ -9,7 +9,7 @@ use super::layout::Page;
 use super::widgets::{badge, exact_time, explain_ending, label, place, sentence};
 use super::{diff, overview};
 use crate::history::{End, Event};
-use crate::model::{Attribution, Finding, Fix, Kind, Severity};
+use crate::model::{Attribution, Ending, Finding, Fix, Kind, Severity};
 use crate::web::api::FindingDetail;
 use crate::web::problem::Problem;
 
@@ -20,6 +20,8 @@ pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Resul
     let FindingDetail { finding, ended } = page.app.find(id).await?;
     let id = finding.id.clone();
     let events = page.app.ask_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
+    let is_in_effect =
+        ended.is_none_or(|end| matches!(end.ending, Ending::Absorbed | Ending::Ignored | Ending::OutOfScope));
     let content = html! {
         div #heading.heading data-live {
             p {
@@ -40,8 +42,7 @@ pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Resul
                 }
                 div #author data-live { (author(page, &finding)) }
                 div #fixes data-live {
-                    // The change behind any other ending is still in effect, and may still need undoing.
-                    @if ended.is_none_or(|end| ending_tone(end.ending) != "good") { (fixes(&finding)) }
+                    @if is_in_effect { (fixes(&finding)) }
                 }
                 div #neighbours data-live { (neighbours(page, &finding)) }
             }
@@ -126,6 +127,12 @@ fn author(page: &Page, finding: &Finding) -> Markup {
 
 fn fixes(finding: &Finding) -> Markup {
     let remedy = &finding.remedy;
+    let choices = match finding.kind {
+        Kind::Changed => [("Undo the change", &remedy.revert), ("Keep the change", &remedy.adopt)],
+        Kind::Missing => [("Create it", &remedy.revert), ("Do without it", &remedy.adopt)],
+        Kind::Unmanaged => [("Delete it", &remedy.revert), ("Bring it into Terraform", &remedy.adopt)],
+        Kind::Ineffective | Kind::Conflict => [("In Terraform", &remedy.adopt), ("By hand", &remedy.revert)],
+    };
     let fix = |title: &str, fix: &Option<Fix>| {
         html! {
             @if let Some(Fix { advice, snippet }) = fix {
@@ -146,8 +153,7 @@ fn fixes(finding: &Finding) -> Markup {
                 h2 { "What to do" }
                 div.body {
                     @if let Some(warning) = &remedy.warning { p.callout.warning { (with_code(warning)) } }
-                    (fix("Undo the change", &remedy.revert))
-                    (fix("Or keep it", &remedy.adopt))
+                    @for (title, choice) in choices { (fix(title, choice)) }
                 }
             }
         }

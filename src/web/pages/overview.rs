@@ -166,7 +166,10 @@ pub fn row(page: &Page, finding: &Finding) -> Markup {
             div.when.quiet {
                 (page.ago(finding.first_seen))
                 @if let Some(Attribution::Found(author)) = &finding.author {
-                    span.clipped title=(author.principal) { (author.principal) }
+                    span.clipped title=(author.principal) {
+                        @if author.caveat.is_some() { "perhaps " }
+                        (author.principal)
+                    }
                 }
             }
         }

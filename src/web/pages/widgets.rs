@@ -48,7 +48,6 @@ pub fn explain_ending(ending: Ending) -> &'static str {
         Ending::Adopted => "The code or an expectation was changed to match live.",
         Ending::Absorbed => "Only the state moved to match live. Nobody fixed anything: the change is still in effect.",
         Ending::Ignored => "An ignore rule or ignore_changes set it aside. The difference may still be there.",
-        Ending::Superseded => "The resource was deleted. The finding that it is missing takes over.",
         Ending::OutOfScope => "Its state or project is no longer watched. The difference may still be there.",
         Ending::Superseded => "The resource was deleted. The finding that it is missing takes over.",
     }
