@@ -83,7 +83,8 @@ pub fn facts(finding: &Finding) -> Vec<Fact> {
     let members = |list: &[String]| (is_long && !list.is_empty()).then(|| list.join(", "));
     let author = match &finding.author {
         Some(Attribution::Found(author)) => {
-            Some(format!("{} ({}), {}", author.principal, author.tool, author.at.strftime("%F %R UTC")))
+            let doubt = if author.caveat.is_some() { "perhaps " } else { "" };
+            Some(format!("{doubt}{} ({}), {}", author.principal, author.tool, author.at.strftime("%F %R UTC")))
         }
         _ => None,
     };

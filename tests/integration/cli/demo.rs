@@ -26,7 +26,10 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     wait_until("the introduction", || demo.process.output().contains("/api/v1/report"));
 
     let printed = demo.process.output();
-    assert!(printed.contains("contractor@example.com") && printed.lines().all(|line| line.len() <= 80), "{printed}");
+    assert!(
+        printed.contains("author    contractor@example.com") && printed.lines().all(|line| line.len() <= 80),
+        "{printed}"
+    );
     let report = demo.json("/api/v1/report");
     insta::assert_snapshot!(each(&report["findings"]).map(brief).collect::<Vec<_>>().join("\n"), @r"
     critical allow-ssh changed firewall_ranges code
