@@ -96,12 +96,11 @@ impl RuleChange<'_> {
             }
             role if role == peer_side => {
                 let (from, to) = (self.from.as_addresses(), self.to.as_addresses());
-                let beyond = |more: &AddressSet, less: &AddressSet| {
-                    let beyond = more.without(less);
-                    let whole = more.has_whole_internet() && !less.has_whole_internet();
-                    (!beyond.is_empty()).then(|| addresses_in_words(if whole { more } else { &beyond }))
-                };
-                format!("{} on {}", gained_and_lost(live.verb(), beyond(to, from), beyond(from, to)), live.traffic)
+                format!(
+                    "{} on {}",
+                    gained_and_lost(live.verb(), addresses_beyond(to, from), addresses_beyond(from, to)),
+                    live.traffic
+                )
             }
             Role::TargetTags | Role::TargetAccounts | Role::OtherTargets if live.targets_everything() => {
                 format!("has lost its targets, and now {} for every instance", live.effect())
@@ -117,6 +116,18 @@ impl RuleChange<'_> {
         } else {
             "public addresses".to_owned()
         }
+    }
+}
+
+/// What `more` has and `less` lacks, unless `more` itself is quicker to read: a /8 less a /24 takes sixteen ranges.
+fn addresses_beyond(more: &AddressSet, less: &AddressSet) -> Option<String> {
+    let beyond = more.without(less);
+    if more.has_whole_internet() && !less.has_whole_internet() {
+        Some(addresses_in_words(more))
+    } else if more.ranges().count() < beyond.ranges().count() {
+        Some(format!("all of {more}"))
+    } else {
+        (!beyond.is_empty()).then(|| addresses_in_words(&beyond))
     }
 }
 
