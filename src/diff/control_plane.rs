@@ -101,7 +101,7 @@ fn judge_rule(
         &faults,
         as_declared.is_sensitive,
     );
-    finding.cluster = Some(name.clone());
+    (finding.cluster, finding.declared_by) = (Some(name.clone()), None);
     if !cluster.peering {
         finding.severity = Severity::Info;
         finding
@@ -162,7 +162,7 @@ fn describe(
         reasons.push(format!("its sources miss {part}the control plane's range, {range}"));
         finding.lost = missed.cidrs();
         // Its other sources may serve something else.
-        should.insert("source_ranges".into(), range.union(rule.sources).cidrs().into());
+        should.insert("source_ranges".into(), [rule.sources.without(range).cidrs(), range.cidrs()].concat().into());
         has.insert("source_ranges".into(), rule.sources.cidrs().into());
     }
     if !faults.missed_nodes.is_empty() {

@@ -65,10 +65,6 @@ impl AddressSet {
         self.v4.is_empty() && self.v6.is_empty()
     }
 
-    pub fn union(&self, other: &Self) -> Self {
-        Self { v4: &self.v4 | &other.v4, v6: &self.v6 | &other.v6 }
-    }
-
     pub fn intersection(&self, other: &Self) -> Self {
         Self { v4: &self.v4 & &other.v4, v6: &self.v6 & &other.v6 }
     }
@@ -170,7 +166,6 @@ mod tests {
 
         #[test]
         fn operations_agree_with_plain_sets((a, in_a) in small_set(), (b, in_b) in small_set()) {
-            prop_assert_eq!(a.union(&b), one_by_one(in_a.union(&in_b)));
             prop_assert_eq!(a.intersection(&b), one_by_one(in_a.intersection(&in_b)));
             prop_assert_eq!(a.without(&b), one_by_one(in_a.difference(&in_b)));
             prop_assert_eq!(a.covers(&b), in_a.is_superset(&in_b));

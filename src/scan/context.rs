@@ -12,6 +12,7 @@ use tokio::task::JoinError;
 
 use super::engine::Mode;
 use super::fresh::Fresh;
+use super::head_start::HeadStarts;
 use super::lists::Lists;
 use super::stack::LoadedCode;
 use super::{Error, Runtime};
@@ -31,6 +32,7 @@ pub(super) struct Context {
     /// Each folder of code is parsed once, however many stacks name it.
     pub code: HashMap<PathBuf, Fresh<LoadedCode>>,
     pub lists: Lists,
+    pub head_starts: HeadStarts,
     pub google: Google,
     pub backends: Backends,
     pub states_parsed: Arc<AtomicU64>,
@@ -46,6 +48,7 @@ impl Context {
             sources: sources(&config)?,
             code: code_folders(&config),
             lists: Lists::default(),
+            head_starts: HeadStarts::default(),
             backends: Backends::new(google.clone(), &config.environment),
             states_parsed: Arc::default(),
             idle_cores: Arc::new(Semaphore::new(cores)),
@@ -63,6 +66,7 @@ impl Context {
             sources: sources(&config)?,
             code: code_folders(&config),
             lists: Lists::default(),
+            head_starts: HeadStarts::default(),
             config,
             runtime: self.runtime.clone(),
             google: self.google.clone(),

@@ -84,7 +84,8 @@ pub(super) fn distinct_states(stacks: &[Arc<LoadedStack>]) -> Vec<(&LoadedStack,
 }
 
 /// The same in every process and release, so that shards agree without talking.
-fn is_on(shard: Shard, project: &str) -> bool {
+pub(super) fn is_on_shard(project: &str, shard: Option<Shard>) -> bool {
+    let Some(shard) = shard else { return true };
     let [a, b, c, d, ..] = <[u8; 32]>::from(Sha256::digest(project));
     u32::from_be_bytes([a, b, c, d]) % shard.count == shard.index
 }
@@ -119,7 +120,7 @@ impl Fleet {
         }
 
         let projects = inputs.keys().cloned().collect();
-        let own = inputs.into_iter().filter(|(project, _)| config.shard.is_none_or(|shard| is_on(shard, project)));
+        let own = inputs.into_iter().filter(|(project, _)| is_on_shard(project, config.shard));
         let scopes = own.map(|(project, inputs)| {
             let inputs = Inputs { unplaced, ..inputs };
             let unchanged = previous.scopes.get(&project).filter(|scope| scope.inputs.is_same_as(&inputs)).cloned();

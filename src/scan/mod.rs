@@ -12,6 +12,7 @@ mod discovery;
 mod engine;
 mod fleet;
 mod fresh;
+mod head_start;
 mod lists;
 mod observe;
 mod project;

@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::context::Context;
+use super::fleet::Scope;
 use crate::catalog;
 use crate::diff::{Listing, Observation, PrecedingPolicy, Unread, region_of};
 use crate::google::{FirewallPolicy, GroupSizes};
@@ -17,21 +18,16 @@ use crate::resolve::{Declared, Ownership, PolicyUse};
 pub(super) type Guests = BTreeMap<ProjectId, Listing<LiveCluster>>;
 
 impl Context {
-    /// `began` is when this scan did, and `recent` how old another project's list may be.
-    pub(super) async fn observe(
-        self: &Arc<Self>,
-        declared: &Declared,
-        began: Instant,
-        recent: Instant,
-    ) -> (Observation, Guests) {
-        let project = declared.project.as_str();
+    /// `recent` is how old another project's list may be.
+    pub(super) async fn observe(self: &Arc<Self>, scope: &Scope, recent: Instant) -> (Observation, Guests) {
+        let declared = &scope.declared;
+        let lists = self.both_lists(&declared.project, scope.readable_states().map(|state| state.listed).max());
         let policies = join_all(
             declared.policies().into_iter().map(|policy| async move { (policy, self.policy_rules(policy).await) }),
         );
         let guests =
             join_all(declared.guest_projects().into_iter().map(|guest| self.guest_clusters(guest.into(), recent)));
-        let (clusters, firewalls, policies, guests) =
-            tokio::join!(self.clusters(project, began), self.firewalls(project), policies, guests);
+        let ((clusters, firewalls), policies, guests) = tokio::join!(lists, policies, guests);
         let guests: Guests = guests.into_iter().collect();
 
         // "Not found" is also the answer for a whole project, so a policy is deleted only if its project is there.

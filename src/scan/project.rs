@@ -41,7 +41,7 @@ impl Scan {
         let Self { context, fleet, scope, earlier, .. } = &*scan;
         // Another project's own polls keep its list younger than this, unless it is on another shard.
         let recent = began.checked_sub(context.config.interval.mul_f32(1.5)).unwrap_or(began);
-        let observed = Arc::new(context.observe(&scope.declared, began, recent).await);
+        let observed = Arc::new(context.observe(scope, recent).await);
         let (at, observed_at) = (context.now(), Instant::now());
 
         let mut judgement = scan.judge(&observed, None, at).await?;

@@ -52,6 +52,8 @@ impl LoadedStack {
 pub(super) struct LoadedState {
     pub entry: StateEntry,
     pub url: Arc<str>,
+    /// When its source was seen to hold this revision.
+    pub listed: Instant,
     /// After a failure, what it held when it was last read.
     pub contents: Option<Arc<Contents>>,
     pub failure: Option<Failure>,
@@ -144,11 +146,11 @@ impl Poll {
         // A file is read in no time, and would only wait in memory for a core.
         let is_remote = entries.iter().any(|entry| entry.url.contains("://"));
         let at_once = if is_remote { DOWNLOADS_AT_ONCE } else { self.context.cores + 1 };
-        let has_siblings = entries.len() > 1;
+        let (has_siblings, listed) = (entries.len() > 1, Instant::now());
         let mut states: Vec<_> = stream::iter(entries)
             .map(|entry| {
                 let earlier = earlier.get(entry.url.as_str()).copied();
-                self.read(entry, earlier, code, has_siblings)
+                self.read(entry, earlier, code, has_siblings, listed)
             })
             .buffer_unordered(at_once)
             .collect()
@@ -163,6 +165,7 @@ impl Poll {
         earlier: Option<&Arc<LoadedState>>,
         code: Option<&Arc<Code>>,
         has_siblings: bool,
+        listed: Instant,
     ) -> Arc<LoadedState> {
         let is_same = |earlier: &&Arc<LoadedState>| {
             earlier.entry.revision == entry.revision && earlier.code.as_ref().map(Arc::as_ptr) == code.map(Arc::as_ptr)
@@ -189,7 +192,10 @@ impl Poll {
             }
         };
         let (contents, code_failure, failure) = match read {
-            Ok((contents, code_failure)) => (Some(Arc::new(contents)), code_failure, None),
+            Ok((contents, code_failure)) => {
+                contents.projects.keys().for_each(|project| self.context.give_head_start(project));
+                (Some(Arc::new(contents)), code_failure, None)
+            }
             Err((gap, retry)) => {
                 if let Some(same) = same.filter(|same| same.failure.as_ref().is_some_and(|it| it.gap == gap)) {
                     return same.clone();
@@ -204,6 +210,7 @@ impl Poll {
         Arc::new(LoadedState {
             entry,
             url,
+            listed,
             contents,
             failure,
             lacks_code,

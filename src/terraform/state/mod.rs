@@ -4,9 +4,7 @@ mod format4;
 mod shown;
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -122,25 +120,17 @@ pub struct Instance<'a> {
 
 impl Instance<'_> {
     pub fn address(&self) -> String {
-        let address = resource_address(&self.module, self.mode, &self.resource_type, &self.name);
-        match &self.key {
-            Some(key) => format!("{address}{key}"),
-            None => address,
-        }
+        let dot = if self.module.is_empty() { "" } else { "." };
+        let mode = if self.mode == Mode::Data { "data." } else { "" };
+        let key = self.key.as_ref().map(Key::to_string).unwrap_or_default();
+        [&self.module, dot, mode, &self.resource_type, ".", &self.name, &key].concat()
     }
-}
-
-fn resource_address(module: &str, mode: Mode, resource_type: &str, name: &str) -> String {
-    let dot = if module.is_empty() { "" } else { "." };
-    [module, dot, if mode == Mode::Data { "data." } else { "" }, resource_type, ".", name].concat()
 }
 
 /// State format 4, or the output of `terraform show -json`.
 #[derive(Debug, Default)]
 pub struct Document<'a> {
     instances: Vec<Instance<'a>>,
-    /// Built at the first lookup, which only code makes.
-    by_resource: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 /// The top-level keys that tell the kinds of document apart.
@@ -176,33 +166,11 @@ impl<'a> Document<'a> {
             Envelope { format_version: Some(_), values, .. } => values.map(shown::instances).unwrap_or_default(),
             Envelope { .. } => return Err(StateError::NotAState),
         };
-        Ok(Self { instances, by_resource: OnceLock::new() })
+        Ok(Self { instances })
     }
 
     pub fn instances(&self) -> &[Instance<'a>] {
         &self.instances
-    }
-
-    /// The instances of one resource or data source, deposed objects aside.
-    pub fn instances_of(
-        &self,
-        module: &str,
-        mode: Mode,
-        resource_type: &str,
-        name: &str,
-    ) -> impl Iterator<Item = &Instance<'a>> + use<'_, 'a> {
-        let index = self.by_resource.get_or_init(|| {
-            let mut index: HashMap<String, Vec<usize>> = HashMap::new();
-            for (position, it) in self.instances.iter().enumerate().filter(|(_, it)| it.status != Status::Deposed) {
-                index
-                    .entry(resource_address(&it.module, it.mode, &it.resource_type, &it.name))
-                    .or_default()
-                    .push(position);
-            }
-            index
-        });
-        let positions = index.get(&resource_address(module, mode, resource_type, name));
-        positions.into_iter().flatten().map(|position| &self.instances[*position])
     }
 }
 

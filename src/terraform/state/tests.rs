@@ -39,8 +39,6 @@ fn instances_have_terraforms_addresses() {
         (pool, Status::Deposed, vec![]),
     ];
     assert_eq!(summary(&document), expected);
-    assert_eq!(document.instances_of("module.env[\"a.b\"]", Mode::Managed, "pool", "main").count(), 1);
-    assert_eq!(document.instances_of("", Mode::Managed, "subnet", "nodes").count(), 0);
 }
 
 #[test]
