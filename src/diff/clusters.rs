@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use compact_str::ToCompactString;
+use serde_json::Value as Json;
 
 use super::observation::{Service, Sighting, Unread};
 use super::sheet::Sheet;
@@ -17,7 +18,11 @@ pub(super) fn judge(sheet: &mut Sheet<'_>) {
     let (declared, live) = (sheet.evidence.declared, sheet.evidence.live);
     let scope = format!("projects/{} clusters", declared.project);
     let in_clusters = declared.resources.keys().filter(|name| name.cluster_name().is_some());
-    sheet.account_for(Service::Container, &scope, &live.clusters, in_clusters.clone().next().is_some());
+    // An expectation declares too, wherever there can be clusters at all.
+    let can_have_any = live.clusters.as_ref().is_err_and(|unread| !unread.api_is_off);
+    let is_declared = in_clusters.clone().next().is_some()
+        || (can_have_any && sheet.evidence.policy.expects_clusters_in(&declared.project));
+    sheet.account_for(Service::Container, &scope, &live.clusters, is_declared);
 
     for (project, listing) in sheet.evidence.guests {
         // Word for word the guest's own gap, so that the report has it once, whichever shard the guest is on.
@@ -71,7 +76,7 @@ fn judge_live(sheet: &mut Sheet<'_>, name: &ResourceName, cluster: &LiveCluster,
     if let Some(entry) = sheet.judgement.inventory.last_mut() {
         entry.cluster = Some(Box::new(ClusterInfo {
             master_version: cluster.master_version.clone(),
-            declared_version: wanted.as_ref().map(|wanted| wanted.version.to_compact_string()),
+            declared_version: wanted.as_ref().filter(|it| !it.is_sensitive).map(|it| it.version.to_compact_string()),
             release_channel: cluster.release_channel.clone(),
         }));
     }
@@ -83,9 +88,17 @@ fn judge_live(sheet: &mut Sheet<'_>, name: &ResourceName, cluster: &LiveCluster,
 
 /// An expectation's version, else the floor in the code or the state.
 fn wanted_version(sheet: &mut Sheet<'_>, name: &ResourceName, owner: Option<&Declaration>) -> Option<Floor> {
-    let expected = sheet.expected_of(name).and_then(|expected| expected.at(MASTER_VERSION).as_text().parse().ok());
-    let expected = expected.map(|version| Floor { version, declared_by: DeclaredBy::Expectation, at: None });
-    expected.or_else(|| owner?.cluster.as_ref()?.floor.clone())
+    let expected = sheet.expected_of(name);
+    match expected.as_ref().map_or("", |expected| expected.at(MASTER_VERSION).as_text()) {
+        "" => owner?.cluster.as_ref()?.floor.clone(),
+        // `latest` is no version, and so ends the search with none.
+        text => Some(Floor {
+            version: text.parse().ok()?,
+            declared_by: DeclaredBy::Expectation,
+            at: None,
+            is_sensitive: false,
+        }),
+    }
 }
 
 fn judge_version(
@@ -111,11 +124,12 @@ fn judge_version(
     let Some(departure) = versions.departure() else { return };
 
     let draft = sheet.draft(name, Kind::Changed, Some(MASTER_VERSION), owner);
-    let floor_at = wanted.filter(|wanted| wanted.declared_by == departure.declared_by).and_then(|wanted| wanted.at);
-    let finding = Finding {
+    let floor = wanted.filter(|wanted| (wanted.version, wanted.declared_by) == (departure.from, departure.declared_by));
+    let redacted = floor.as_ref().is_some_and(|floor| floor.is_sensitive);
+    let mut finding = Finding {
         check: Check::MasterVersion,
         severity: departure.severity,
-        code: floor_at.or(draft.code.clone()),
+        code: floor.and_then(|floor| floor.at).or(draft.code.clone()),
         declared: departure.from.to_string().into(),
         live: cluster.master_version.as_str().into(),
         declared_by: Some(departure.declared_by),
@@ -124,6 +138,10 @@ fn judge_version(
         witnessed: recorded.is_some_and(|recorded| recorded != live),
         ..draft
     };
+    if redacted {
+        let summary = format!("{} is not on its declared version, which is marked sensitive", name.short());
+        finding = Finding { summary, declared: Json::Null, live: Json::Null, redacted, ..finding };
+    }
     let covers_floor = |path: &Vec<String>| path.first().is_none_or(|first| first == "min_master_version");
     sheet.add_departure(finding, owner, owner.is_some_and(|owner| owner.ignore_changes().iter().any(covers_floor)));
 }

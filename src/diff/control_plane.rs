@@ -42,29 +42,30 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
     }
     let filters = Filters::new(firewalls.items.values(), networks);
     let edits = decisive_edits(&sheet.judgement.verdicts);
-    for ControlPlaneRule { rule: name, clusters } in &declared.control_plane_rules {
+    for purpose in &declared.control_plane_rules {
+        let name = &purpose.rule;
         let (Some(Ownership::Owned(owners)), Some(firewall)) =
             (declared.resources.get(name), firewalls.items.get(name))
         else {
             continue;
         };
         if matches!(owners[0].claim, Claim::Current | Claim::Planned) && Rule::of(&firewall.attributes).lets_in() {
-            judge_rule(sheet, &filters, &owners[0], firewall, clusters, edits.get(name).copied());
+            judge_rule(sheet, &filters, &owners[0], firewall, purpose, edits.get(name).copied());
         }
     }
 }
 
-fn judge_rule(
-    sheet: &mut Sheet<'_>,
-    filters: &Filters<'_>,
+fn judge_rule<'a>(
+    sheet: &mut Sheet<'a>,
+    filters: &Filters<'a>,
     owner: &Declaration,
     firewall: &LiveFirewall,
-    clusters: &[ResourceName],
+    purpose: &ControlPlaneRule,
     edit: Option<usize>,
 ) {
     let (evidence, rule) = (sheet.evidence, Rule::of(&firewall.attributes));
     let mut failing = Vec::new();
-    for name in clusters {
+    for name in &purpose.clusters {
         let cluster = match evidence.cluster(name) {
             Sighting::Live(cluster) => cluster,
             Sighting::Absent => continue,
@@ -99,7 +100,7 @@ fn judge_rule(
         &rule,
         cluster,
         &faults,
-        as_declared.is_sensitive,
+        as_declared.is_sensitive || purpose.has_sensitive_range,
     );
     (finding.cluster, finding.declared_by) = (Some(name.clone()), None);
     if !cluster.peering {

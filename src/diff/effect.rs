@@ -54,6 +54,7 @@ impl RuleChange<'_> {
         declared.blocks()
             && match self.role {
                 Role::Action | Role::Direction | Role::Disabled => true,
+                Role::InternalSources if live.sources.covers(&AddressSet::any_ipv4()) => false,
                 Role::Priority => live.priority > declared.priority,
                 _ => self.covers_more(self.to, self.from, declared),
             }

@@ -40,7 +40,11 @@ impl Evidence<'_> {
         let name = &finding.resource;
         let owner = declared.resources.get(name).map(|ownership| &**ownership.first());
         let reading = finding.state.as_ref().and_then(|state| declared.reading_of(state)).unwrap_or_default();
-        let may_be_declared = declared.may_be_incomplete && (owner.is_none() || finding.kind == Kind::Conflict);
+        // These rest on a second declaration too: a rival's, or a cluster's.
+        let rests_on_one = !matches!(finding.kind, Kind::Conflict | Kind::Ineffective);
+        let has_same_owner =
+            owner.is_some_and(|owner| finding.state.as_ref().is_none_or(|state| *state == owner.state));
+        let may_be_declared = declared.may_be_incomplete && !(rests_on_one && has_same_owner);
         let rests_on_code = finding.declared_by == Some(DeclaredBy::Code);
         if may_be_declared || reading.failed || (reading.code_failed && rests_on_code) {
             return Fate::Unknown;

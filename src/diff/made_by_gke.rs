@@ -4,10 +4,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::networks::{Network, hash_in_tag};
+use super::networks::{Network, hash_in_tag, pod_ranges};
 use super::rule::Rule;
 use crate::model::AddressSet;
-use crate::projection::LiveFirewall;
+use crate::projection::{LiveCluster, LiveFirewall};
+
+/// A few single addresses may lie side by side, and so read as one range.
+const SMALL_IPV4_PREFIX: u8 = 30;
+const LARGEST_SUBNET_PREFIX: u8 = 8;
+const SUBNET_IPV6_PREFIX: u8 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Maker {
@@ -18,12 +23,41 @@ pub(super) enum Maker {
     Somebody,
 }
 
-static CLUSTER_RULE: LazyLock<Regex> =
-    LazyLock::new(|| pattern("gke-([-a-z0-9]+-)?[0-9a-f]{8}-(all|vms|master|inkubelet|exkubelet|ssh|mcsd|ipv6-all)"));
-static SERVICE_RULE: LazyLock<Regex> = LazyLock::new(|| pattern("k8s-fw-a[0-9a-f]{31}(-[-a-z0-9]+)?"));
-static OTHER_LOAD_BALANCER_RULE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern("k8s2-[a-z0-9]{8}-.+|k8s-fw-l7-.*|(k8s-.+|a[0-9a-f]{31})-hc|(gkegw1|gkemcg1)-(.+-)?l7-.+|mci-.+-default-l7")
+/// What GKE makes a rule for, as its name tells.
+#[derive(Clone, Copy)]
+enum Purpose {
+    /// Traffic between a cluster's control plane, nodes and pods.
+    Internal,
+    /// The same over IPv6, where a subnet's range may be public.
+    InternalIpv6,
+    /// A legacy public control plane's way to its nodes.
+    Ssh,
+    /// A Service of type LoadBalancer, which admits whoever its owner chooses.
+    Service,
+    /// The same, from the older controller.
+    LegacyService,
+    /// Health checks, and the proxies of an Ingress or a Gateway.
+    LoadBalancer,
+}
+
+/// A name's group, where it has one, is the hash of the cluster.
+static NAMES: LazyLock<Vec<(Regex, Purpose)>> = LazyLock::new(|| {
+    let names = [
+        ("gke-.+-([0-9a-f]{8})-(?:all|vms|master|inkubelet|exkubelet)", Purpose::Internal),
+        ("gke-([0-9a-f]{8})-ipv6-all", Purpose::InternalIpv6),
+        ("gke-.+-([0-9a-f]{8})-ssh", Purpose::Ssh),
+        ("gke-.+-([0-9a-f]{8})-mcsd", Purpose::LoadBalancer),
+        ("k8s2-[a-z0-9]{8}-.+", Purpose::Service),
+        ("k8s-fw-a[0-9a-f]{31}(?:-.+)?", Purpose::LegacyService),
+        (
+            "k8s-fw-l7-.*|(?:k8s-.+|a[0-9a-f]{31})-hc|(?:gkegw1|gkemcg1)-(?:.+-)?l7-.+|mci-.+-default-l7",
+            Purpose::LoadBalancer,
+        ),
+    ];
+    let whole = |name: &str| Regex::new(&format!("^(?:{name})$")).expect("constant patterns are valid");
+    names.into_iter().map(|(name, purpose)| (whole(name), purpose)).collect()
 });
+
 /// Where Google's load balancers and their health checks send from.
 static LOAD_BALANCERS: LazyLock<AddressSet> = LazyLock::new(|| {
     let ranges = [
@@ -31,38 +65,51 @@ static LOAD_BALANCERS: LazyLock<AddressSet> = LazyLock::new(|| {
         "130.211.0.0/22",
         "209.85.152.0/22",
         "209.85.204.0/22",
+        "108.170.220.0/23",
         "2600:2d00:1:b029::/64",
         "2600:1901:8001::/48",
     ];
     AddressSet::parse(ranges).expect("constant ranges are valid")
 });
 
-fn pattern(whole_name: &str) -> Regex {
-    Regex::new(&format!("^(?:{whole_name})$")).expect("constant patterns are valid")
-}
-
 /// Anyone can choose a name, so it counts only together with what GKE would have such a rule do.
 pub(super) fn maker(firewall: &LiveFirewall, rule: &Rule<'_>, network: Option<&Network<'_>>) -> Maker {
-    let name = firewall.name.as_str();
-    let admits_everyone = rule.lets_in() && rule.sources.has_whole_internet();
-    let is_plausible = if CLUSTER_RULE.is_match(name) {
-        !admits_everyone
-    } else if SERVICE_RULE.is_match(name) {
-        !admits_everyone || firewall.attributes.at("description").as_text().contains("service-name")
-    } else {
-        OTHER_LOAD_BALANCER_RULE.is_match(name) && (name.starts_with("k8s2-") || !admits_everyone)
-    };
-    if !is_plausible || !rule.target_accounts.is_empty() {
-        return Maker::Somebody;
-    }
+    let named = NAMES.iter().find_map(|(name, purpose)| Some((name.captures(&firewall.name)?.get(1), *purpose)));
     let hashes: Option<Vec<&str>> = rule.target_tags.iter().map(|tag| hash_in_tag(tag.as_text())).collect();
-    let is_for_live_cluster = match hashes.filter(|hashes| !hashes.is_empty()) {
-        Some(hashes) => network.is_some_and(|network| hashes.iter().any(|hash| network.has_live_cluster(hash))),
-        // A gateway's rule may name no node tag, and then admits only Google's own proxies.
-        None if name.contains("-l7") && !rule.sources.without(&LOAD_BALANCERS).has_public() => {
-            network.is_some_and(Network::has_live_clusters)
-        }
-        None => return Maker::Somebody,
+    let (Some((named_hash, purpose)), Some(hashes), []) = (named, hashes, rule.target_accounts) else {
+        return Maker::Somebody;
     };
-    if is_for_live_cluster { Maker::Gke } else { Maker::GkeForUnseenCluster }
+    let cluster = hashes.iter().find_map(|hash| network?.live_cluster(hash));
+    let has_fitting_targets = match named_hash {
+        Some(hash) => hashes == [hash.as_str()],
+        // A gateway's rule may name no node tag.
+        None => !hashes.is_empty() || firewall.name.contains("-l7"),
+    };
+    if !has_fitting_targets || (rule.is_open_to_public() && !would_admit(purpose, firewall, rule.sources, cluster)) {
+        Maker::Somebody
+    } else if cluster.is_some() || (hashes.is_empty() && network.is_some_and(Network::has_live_clusters)) {
+        Maker::Gke
+    } else {
+        Maker::GkeForUnseenCluster
+    }
+}
+
+/// Whether GKE would admit the public addresses among these sources.
+fn would_admit(purpose: Purpose, firewall: &LiveFirewall, sources: &AddressSet, cluster: Option<&LiveCluster>) -> bool {
+    match (purpose, cluster) {
+        (Purpose::Service, _) => true,
+        (Purpose::LegacyService, _) => {
+            !sources.has_whole_internet() || firewall.attributes.at("description").as_text().contains("service-name")
+        }
+        (Purpose::LoadBalancer, _) => !sources.without(&LOAD_BALANCERS).has_public(),
+        (Purpose::Ssh, _) => sources.ranges().all(|range| range.prefix_len() >= SMALL_IPV4_PREFIX),
+        (Purpose::InternalIpv6, _) => sources.ranges().all(|range| range.prefix_len() >= SUBNET_IPV6_PREFIX),
+        (Purpose::Internal, None) => !sources.has_whole_internet(),
+        // Public ranges can be used privately. The node subnet is known only by holding the private endpoint.
+        (Purpose::Internal, Some(cluster)) => sources.without(&pod_ranges(cluster)).ranges().all(|range| {
+            let range_as_set = AddressSet::parse([range.to_string()]).unwrap_or_default();
+            let has_endpoint = cluster.private_endpoint.as_ref().is_some_and(|endpoint| range_as_set.covers(endpoint));
+            !range_as_set.has_public() || (has_endpoint && range.prefix_len() > LARGEST_SUBNET_PREFIX)
+        }),
+    }
 }

@@ -1,13 +1,13 @@
 //! The clusters on each of a project's networks, whatever their own projects, and which nodes a rule reaches.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use compact_str::CompactString;
 
 use super::Evidence;
 use super::observation::Sighting;
 use super::rule::Rule;
-use crate::model::{ResourceName, ResourceType, Value};
+use crate::model::{AddressSet, ResourceName, ResourceType, Value};
 use crate::projection::LiveCluster;
 
 #[derive(Default)]
@@ -16,11 +16,9 @@ pub(super) struct Networks<'a>(HashMap<String, Network<'a>>);
 /// Indexed, since one network can carry thousands of clusters and as many rules.
 #[derive(Default)]
 pub(super) struct Network<'a> {
-    /// The hash of every live cluster, declared or not.
-    hashes: HashSet<&'a str>,
-    declared_by_hash: HashMap<&'a str, &'a ResourceName>,
-    declared_by_tag: HashMap<&'a str, &'a ResourceName>,
-    declared_by_account: HashMap<&'a str, &'a ResourceName>,
+    /// Every live cluster, declared or not.
+    by_hash: HashMap<&'a str, &'a LiveCluster>,
+    declared_by_target: HashMap<Target<'a>, &'a ResourceName>,
     any_declared: Option<&'a ResourceName>,
     pub has_declared_rules: bool,
     /// It carries a cluster of another project.
@@ -33,9 +31,34 @@ pub(super) struct Network<'a> {
 pub(super) struct NodeGroup<'a> {
     /// A pool's name, or nothing for the nodes of an Autopilot cluster.
     pub pool: Option<&'a str>,
-    hash: &'a str,
-    tags: [&'a [CompactString]; 2],
-    account: &'a str,
+    /// Each target that picks them.
+    pub targets: Vec<Target<'a>>,
+}
+
+/// One way in which a rule picks instances.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Target<'a> {
+    Tag(&'a str),
+    /// The node tag of the cluster that has this hash.
+    NodesOf(&'a str),
+    Account(&'a str),
+}
+
+impl<'a> Target<'a> {
+    fn tag(tag: &'a str) -> Self {
+        hash_in_tag(tag).map_or(Self::Tag(tag), Self::NodesOf)
+    }
+
+    /// A rule spells out Compute's default account, which a pool calls `default`.
+    fn account(account: &'a str) -> Self {
+        let is_default = account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com");
+        Self::Account(if is_default { "default" } else { account })
+    }
+
+    pub(super) fn all_of(rule: &Rule<'a>) -> impl Iterator<Item = Self> + use<'a> {
+        let accounts = rule.target_accounts.iter().map(Value::as_text).map(Self::account);
+        rule.target_tags.iter().map(Value::as_text).map(Self::tag).chain(accounts)
+    }
 }
 
 /// What GKE puts into the names of a cluster's own rules and node tag.
@@ -54,34 +77,31 @@ pub(super) fn hash_in_tag(tag: &str) -> Option<&str> {
     (hash.len() == 8 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
 }
 
-/// A rule spells out Compute's default account, which a pool calls `default`.
-fn account_key(account: &str) -> &str {
-    if account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com") { "default" } else { account }
+/// The addresses that a cluster's pods have.
+pub(super) fn pod_ranges(cluster: &LiveCluster) -> AddressSet {
+    let of_pools = cluster.pools.iter().map(|pool| pool.attributes.at("network_config.pod_ipv4_cidr_block"));
+    let ranges = of_pools.chain([cluster.attributes.at("cluster_ipv4_cidr")]).map(Value::as_text);
+    AddressSet::parse(ranges.filter(|range| !range.is_empty())).unwrap_or_default()
 }
 
-pub(super) fn node_groups(cluster: &LiveCluster) -> Vec<NodeGroup<'_>> {
-    let (hash, automatic) = (hash_of(cluster), &cluster.auto_tags[..]);
+pub(super) fn node_groups<'a>(cluster: &'a LiveCluster) -> Vec<NodeGroup<'a>> {
+    let group = |pool, tags: [&'a [CompactString]; 2], account| {
+        let own = [Target::NodesOf(hash_of(cluster)), Target::account(account)];
+        NodeGroup { pool, targets: tags.into_iter().flatten().map(|tag| Target::tag(tag)).chain(own).collect() }
+    };
     if cluster.autopilot {
-        let account = account_key(&cluster.auto_service_account);
-        return vec![NodeGroup { pool: None, hash, tags: [automatic, &[]], account }];
+        return vec![group(None, [&cluster.auto_tags, &[]], &cluster.auto_service_account)];
     }
-    let groups = cluster.pools.iter().map(|pool| NodeGroup {
-        pool: Some(&pool.name),
-        hash,
-        tags: [&pool.tags, if pool.autoprovisioned { automatic } else { &[] }],
-        account: account_key(&pool.service_account),
+    let groups = cluster.pools.iter().map(|pool| {
+        let automatic = if pool.autoprovisioned { &cluster.auto_tags[..] } else { &[] };
+        group(Some(&pool.name), [&pool.tags, automatic], &pool.service_account)
     });
     groups.collect()
 }
 
 impl NodeGroup<'_> {
     pub(super) fn is_target_of(&self, rule: &Rule<'_>) -> bool {
-        let has_tag = |tag: &str| {
-            hash_in_tag(tag) == Some(self.hash) || self.tags.iter().any(|tags| tags.iter().any(|own| own == tag))
-        };
-        rule.targets_everything()
-            || rule.target_tags.iter().map(Value::as_text).any(has_tag)
-            || rule.target_accounts.iter().any(|account| account_key(account.as_text()) == self.account)
+        rule.targets_everything() || Target::all_of(rule).any(|target| self.targets.contains(&target))
     }
 }
 
@@ -92,7 +112,7 @@ impl<'a> Networks<'a> {
         let listings = guests.values().chain([&live.clusters]);
         for (name, cluster) in listings.flatten().flat_map(|listed| &listed.items) {
             let network = networks.entry(&cluster.network);
-            network.hashes.insert(hash_of(cluster));
+            network.by_hash.insert(hash_of(cluster), cluster);
             network.is_shared |= name.project() != declared.project;
         }
         let own = declared.of_type(ResourceType::Cluster).map(|(_, ownership)| ownership.first());
@@ -126,21 +146,17 @@ impl<'a> Networks<'a> {
 impl<'a> Network<'a> {
     fn add_declared(&mut self, name: &'a ResourceName, cluster: &'a LiveCluster) {
         self.any_declared.get_or_insert(name);
-        self.declared_by_hash.insert(hash_of(cluster), name);
-        for group in node_groups(cluster) {
-            self.declared_by_account.entry(group.account).or_insert(name);
-            for tag in group.tags.into_iter().flatten() {
-                self.declared_by_tag.entry(tag).or_insert(name);
-            }
+        for target in node_groups(cluster).into_iter().flat_map(|group| group.targets) {
+            self.declared_by_target.entry(target).or_insert(name);
         }
     }
 
     pub(super) fn has_live_clusters(&self) -> bool {
-        !self.hashes.is_empty()
+        !self.by_hash.is_empty()
     }
 
-    pub(super) fn has_live_cluster(&self, hash: &str) -> bool {
-        self.hashes.contains(hash)
+    pub(super) fn live_cluster(&self, hash: &str) -> Option<&'a LiveCluster> {
+        self.by_hash.get(hash).copied()
     }
 
     /// A declared cluster whose nodes are among the rule's targets.
@@ -148,12 +164,8 @@ impl<'a> Network<'a> {
         if rule.targets_everything() {
             return self.any_declared;
         }
-        let tagged = |tag: &Value| {
-            let by_node_tag = || self.declared_by_hash.get(hash_in_tag(tag.as_text())?);
-            self.declared_by_tag.get(tag.as_text()).or_else(by_node_tag)
-        };
-        let running_as = |account: &Value| self.declared_by_account.get(account_key(account.as_text()));
-        rule.target_tags.iter().find_map(tagged).or_else(|| rule.target_accounts.iter().find_map(running_as)).copied()
+        let declared: &HashMap<Target<'_>, &'a ResourceName> = &self.declared_by_target;
+        Target::all_of(rule).find_map(|target| declared.get(&target).copied())
     }
 }
 

@@ -3,9 +3,10 @@
 //! A cluster's `node_pool` list in state is no declaration in itself: it mirrors every pool that was live at the last
 //! refresh, whoever made it. It counts as one only where nothing says that the pools are managed another way.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::Verdict;
 use super::observation::{Service, Sighting};
 use super::sheet::Sheet;
 use crate::model::{Finding, Kind, ResourceName, ResourceType, Severity, Standing};
@@ -41,6 +42,36 @@ pub(super) fn judge(sheet: &mut Sheet<'_>) {
             (Sighting::Live(_), _) => {}
             (Sighting::Absent, Ownership::Owned(owners)) => pools.judge_absent(sheet, &owners[0]),
             _ => sheet.list(name, Standing::Unknown, Some(ownership.first())),
+        }
+    }
+    quieten_echoes(&mut sheet.judgement.verdicts);
+}
+
+/// GKE passes these changes to a cluster on to its pools. One change is one ticket, so the pools' findings are info.
+fn quieten_echoes(verdicts: &mut [Verdict]) {
+    const PASSED_ON: [(&str, &str); 2] = [
+        ("node_locations", "node_locations"),
+        ("private_cluster_config.enable_private_nodes", "network_config.enable_private_nodes"),
+    ];
+    let tickets = verdicts.iter().map(|verdict| &verdict.finding).filter(|finding| {
+        finding.resource.resource_type() == ResourceType::Cluster
+            && finding.severity > Severity::Info
+            && finding.ignored_because.is_none()
+    });
+    let passed_on: HashMap<_, _> = tickets
+        .filter_map(|finding| {
+            let (_, on_pool) =
+                PASSED_ON.iter().find(|(on_cluster, _)| finding.attribute.as_deref() == Some(on_cluster))?;
+            Some(((finding.resource.clone(), *on_pool), (finding.gained.clone(), finding.lost.clone())))
+        })
+        .collect();
+    for Verdict { finding, if_witnessed } in verdicts.iter_mut().filter(|_| !passed_on.is_empty()) {
+        let path =
+            PASSED_ON.iter().map(|(_, on_pool)| *on_pool).find(|path| finding.attribute.as_deref() == Some(path));
+        let change = finding.resource.cluster_of_pool().zip(path).and_then(|key| passed_on.get(&key));
+        if change.is_some_and(|(gained, lost)| (gained, lost) == (&finding.gained, &finding.lost)) {
+            (finding.severity, *if_witnessed) = (Severity::Info, Severity::Info);
+            finding.summary.push_str(", following its cluster");
         }
     }
 }
@@ -107,10 +138,11 @@ impl Pools<'_> {
             return sheet.list(name, Standing::Unknown, owner);
         }
         let Some(mut finding) = sheet.draft_unmanaged(name) else { return };
-        if owner.is_some_and(|owner| owner.claim == Claim::Current) {
+        let has_standalone = self.with_standalone.contains(cluster.as_str());
+        if owner.is_some_and(|owner| records_pools(owner) || (owner.claim == Claim::Current && has_standalone)) {
             finding.witnessed = true;
             sheet.add_watched(finding, Severity::Warning);
-        } else if self.with_standalone.contains(cluster.as_str()) {
+        } else if has_standalone || owner.is_some() {
             sheet.add(finding);
         }
         // Otherwise the finding on its cluster says it all.

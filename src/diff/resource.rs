@@ -35,7 +35,11 @@ impl Sheet<'_> {
         // Where one owner's value is live, the fault is the conflict itself.
         for rival in owners.iter().skip(1) {
             let theirs = differences_from(Some(rival));
-            found.retain(|ours| theirs.iter().any(|theirs| theirs.attribute == ours.attribute));
+            let agreed = |ours: Difference| {
+                let theirs = theirs.iter().find(|theirs| theirs.attribute == ours.attribute)?;
+                Some(if theirs.redacted { theirs.clone() } else { ours })
+            };
+            found = found.into_iter().filter_map(agreed).collect();
         }
         for difference in found {
             self.changed(name, owner, difference);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::made_by_gke::{Maker, maker};
-use super::networks::{Networks, NodeGroup, node_groups};
+use super::networks::{Networks, NodeGroup, Target, node_groups, pod_ranges};
 use super::observation::PrecedingPolicy;
 use super::rule::{Action, Rule};
 use crate::model::{AddressSet, Traffic};
@@ -12,36 +12,69 @@ use crate::projection::{LiveCluster, LiveFirewall};
 /// The kubelet's read-only port, which GKE and its module close to everything outside the cluster on purpose.
 const READ_ONLY_KUBELET_PORT: &str = "10255";
 
-/// Each network's enabled ingress rules.
+/// Each network's enabled ingress rules, of one action.
+type ByNetwork<'a> = HashMap<&'a str, Ingress<'a>>;
+
 pub(super) struct Filters<'a> {
-    by_network: HashMap<&'a str, Ingress<'a>>,
+    allows: ByNetwork<'a>,
+    denies: ByNetwork<'a>,
     closed_on_purpose: Traffic,
 }
 
+/// Indexed, since a network can have thousands of rules of which a cluster meets a few.
 #[derive(Default)]
 struct Ingress<'a> {
-    allows: Vec<(&'a str, Rule<'a>)>,
-    denies: Vec<(&'a str, Rule<'a>)>,
+    for_everything: Vec<Named<'a>>,
+    by_target: HashMap<Target<'a>, Vec<Named<'a>>>,
+}
+
+type Named<'a> = (&'a str, Rule<'a>);
+
+impl<'a> Ingress<'a> {
+    fn add(&mut self, name: &'a str, rule: Rule<'a>) {
+        if rule.targets_everything() {
+            return self.for_everything.push((name, rule));
+        }
+        Target::all_of(&rule).for_each(|target| self.by_target.entry(target).or_default().push((name, rule.clone())));
+    }
+
+    fn applying_to<'s>(&'s self, nodes: &'s NodeGroup<'a>) -> impl Iterator<Item = &'s Named<'a>> {
+        nodes.targets.iter().filter_map(|target| self.by_target.get(target)).flatten().chain(&self.for_everything)
+    }
 }
 
 impl<'a> Filters<'a> {
     pub(super) fn new(firewalls: impl Iterator<Item = &'a LiveFirewall>, networks: &Networks<'_>) -> Self {
         let mut closed_on_purpose = Traffic::default();
         closed_on_purpose.add("tcp", &[READ_ONLY_KUBELET_PORT]).expect("a constant port is valid");
-        let mut by_network: HashMap<&str, Ingress<'_>> = HashMap::new();
+        let (mut allows, mut denies) = (ByNetwork::new(), ByNetwork::new());
         for firewall in firewalls {
-            let (rule, ingress) = (Rule::of(&firewall.attributes), by_network.entry(&firewall.network).or_default());
+            let rule = Rule::of(&firewall.attributes);
             if rule.lets_in() {
-                ingress.allows.push((&firewall.name, rule));
+                allows.entry(&firewall.network).or_default().add(&firewall.name, rule);
             } else if rule.blocks()
                 && rule.ingress
                 && *rule.traffic != closed_on_purpose
                 && maker(firewall, &rule, networks.get(&firewall.network)) == Maker::Somebody
             {
-                ingress.denies.push((&firewall.name, rule));
+                denies.entry(&firewall.network).or_default().add(&firewall.name, rule);
             }
         }
-        Self { by_network, closed_on_purpose }
+        Self { allows, denies, closed_on_purpose }
+    }
+
+    /// The classic rules that come before one of this priority, in order. None, unless one of them is a deny.
+    fn ahead_of(&self, priority: i64, network: &str, range: &AddressSet, nodes: &NodeGroup<'a>) -> Vec<Named<'a>> {
+        let [denies, allows] = [&self.denies, &self.allows]
+            .map(|rules| rules.get(network).into_iter().flat_map(|ingress| ingress.applying_to(nodes)));
+        // A deny wins a tie.
+        let denies = denies.filter(|(_, deny)| deny.priority <= priority && deny.sources.overlaps(range));
+        let mut ahead: Vec<_> = denies.cloned().collect();
+        if !ahead.is_empty() {
+            ahead.extend(allows.filter(|(_, allow)| allow.priority < priority).cloned());
+            ahead.sort_by_key(|(name, rule)| (rule.priority, rule.action == Action::Allow, *name));
+        }
+        ahead
     }
 
     /// Names a rule that stops some of what `allow` is meant to let through from `range` to the cluster's nodes.
@@ -49,20 +82,13 @@ impl<'a> Filters<'a> {
         &self,
         allow: &LiveFirewall,
         range: &AddressSet,
-        cluster: &LiveCluster,
+        cluster: &'a LiveCluster,
         policies: &[PrecedingPolicy],
     ) -> Option<String> {
-        let (rule, ingress) = (Rule::of(&allow.attributes), self.by_network.get(allow.network.as_str())?);
-        // A deny wins a tie.
-        let rivals =
-            ingress.denies.iter().filter(|(_, deny)| deny.priority <= rule.priority && deny.sources.overlaps(range));
-        let mut classic: Vec<_> = rivals.collect();
-        if !classic.is_empty() {
-            classic.extend(ingress.allows.iter().filter(|(_, other)| other.priority < rule.priority));
-            classic.sort_by_key(|(_, rule)| (rule.priority, rule.action == Action::Allow));
-        }
+        let rule = Rule::of(&allow.attributes);
         node_groups(cluster).iter().filter(|group| group.is_target_of(&rule)).find_map(|nodes| {
-            let mut flow = Flow { range, nodes, traffic: rule.traffic.without(&self.closed_on_purpose) };
+            let classic = self.ahead_of(rule.priority, &allow.network, range, nodes);
+            let mut flow = Flow { range, cluster, nodes, traffic: rule.traffic.without(&self.closed_on_purpose) };
             let in_policy = policies.iter().find_map(|policy| {
                 let applying = policy.rules.iter().filter(|rule| {
                     let networks = rule.attributes.at("target_resources").members();
@@ -71,7 +97,7 @@ impl<'a> Filters<'a> {
                 let priority = flow.first_deny(applying.map(|rule| (rule.priority, Rule::of(&rule.attributes))))?;
                 Some(format!("rule {priority} of firewall policy {}", policy.name))
             });
-            in_policy.or_else(|| Some(format!("the deny rule {}", flow.first_deny(classic.iter().copied().cloned())?)))
+            in_policy.or_else(|| Some(format!("the deny rule {}", flow.first_deny(classic.into_iter())?)))
         })
     }
 }
@@ -79,6 +105,7 @@ impl<'a> Filters<'a> {
 /// Traffic on its way from a control plane to some nodes, on which no rule has decided yet.
 struct Flow<'a> {
     range: &'a AddressSet,
+    cluster: &'a LiveCluster,
     nodes: &'a NodeGroup<'a>,
     traffic: Traffic,
 }
@@ -90,9 +117,9 @@ impl Flow<'_> {
         for (label, rule) in rules.filter(|(_, rule)| rule.enabled && rule.ingress) {
             let is_target = self.nodes.is_target_of(&rule);
             if rule.action == Action::Deny {
-                let to_any_node = rule.destinations.is_empty() || rule.destinations.has_whole_internet();
+                let to_pods = || rule.destinations.is_empty() || rule.destinations.overlaps(&pod_ranges(self.cluster));
                 let overlaps = rule.sources.overlaps(self.range) && !in_this_list.intersection(rule.traffic).is_empty();
-                if is_target && to_any_node && overlaps {
+                if is_target && overlaps && to_pods() {
                     return Some(label);
                 }
             } else if (is_target || rule.has_other_targets)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::Findings;
 use super::made_by_gke::{Maker, maker};
 use super::networks::Network;
 use super::rule::Rule;
@@ -36,9 +37,13 @@ impl Watch {
     }
 
     /// Notes an undeclared rule, and says whether it came to be open between two scans.
-    fn has_appeared(&mut self, name: &ResourceName, rule: &Rule<'_>) -> bool {
+    fn has_appeared(&mut self, findings: &Findings, name: &ResourceName, rule: &Rule<'_>) -> bool {
         let Some(now) = self.now.as_mut().filter(|_| rule.is_open_to_public()) else { return false };
-        let appeared = self.earlier.as_ref().is_some_and(|earlier| earlier.get(name).is_none_or(|appeared| *appeared));
+        let appeared = match &self.earlier {
+            Some(earlier) => earlier.get(name).is_none_or(|appeared| *appeared),
+            // After a restart only the finding remembers.
+            None => findings.get(&FindingId::new(name, Kind::Unmanaged, None)).is_some_and(|it| it.witnessed),
+        };
         now.insert(name.clone(), appeared);
         appeared
     }
@@ -70,11 +75,24 @@ impl Sheet<'_> {
         let stakes = Stakes {
             cluster: network.and_then(|network| network.declared_cluster_reached_by(&rule)),
             is_beside_declared_rules: network.is_some_and(|network| network.has_declared_rules),
-            appeared: watch.has_appeared(name, &rule),
+            appeared: watch.has_appeared(self.evidence.earlier, name, &rule),
             policy_owner: None,
         };
         let maker = maker(firewall, &rule, network);
         if maker == Maker::Gke {
+            // The name and the tag are all the evidence, so what admits everyone stays on record.
+            if self.evidence.declared.may_be_incomplete {
+                self.leave_undecided(name, Kind::Unmanaged, None);
+            } else if rule.lets_in() && rule.sources.has_whole_internet() {
+                let summary = format!("GKE made {} for a load balancer, and it {}", name.short(), rule.effect());
+                let draft = self.draft(name, Kind::Unmanaged, None, None);
+                self.add(Finding {
+                    severity: Severity::Info,
+                    summary,
+                    live: firewall.attributes.render_all(),
+                    ..draft
+                });
+            }
             return self.list(name, Standing::GkeManaged, None);
         }
         // Which nodes it reaches, or whether GKE made it, is up to a cluster that could not be read.
@@ -120,7 +138,7 @@ impl Sheet<'_> {
         }
         let rule = Rule::of(&live.attributes);
         let cluster = attached_to.iter().find_map(|network| network.declared_cluster_reached_by(&rule));
-        let appeared = watch.has_appeared(name, &rule);
+        let appeared = watch.has_appeared(self.evidence.earlier, name, &rule);
         self.unmanaged(
             name,
             &live.attributes,

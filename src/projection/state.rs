@@ -32,6 +32,7 @@ pub struct StoredCluster {
     pub name: ResourceName,
     pub attributes: Attributes,
     pub min_master_version: Option<CompactString>,
+    pub min_master_version_is_sensitive: bool,
     pub master_version: Option<CompactString>,
     pub remove_default_node_pool: bool,
     /// The provider was told not to record the pools, so an empty list says nothing.
@@ -100,6 +101,8 @@ impl Instance<'_> {
     /// `block` is the repeated block that holds the resource, if it is inline.
     fn read(&mut self, resource_type: ResourceType, json: Node, block: Option<&str>) -> Read<Attributes> {
         let paths = self.sensitive.iter().filter_map(|path| match (block, path.split_first()) {
+            // A cluster's own `node_config` is that of one of its pools.
+            (Some("node_pool"), Some((first, _))) if first == "node_config" => Some(&path[..]),
             (Some(block), Some((first, rest))) => (first == block).then_some(rest),
             _ => Some(&path[..]),
         });
@@ -138,6 +141,7 @@ impl Instance<'_> {
         Ok(StoredCluster {
             name,
             min_master_version: json.text_at("min_master_version").map(Into::into),
+            min_master_version_is_sensitive: self.sensitive.iter().any(|path| path == &["min_master_version"]),
             master_version: json.text_at("master_version").map(Into::into),
             remove_default_node_pool: json.is_true_at("remove_default_node_pool"),
             skips_pools: json.is_true_at("skip_node_pool_refresh"),

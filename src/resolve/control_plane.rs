@@ -6,17 +6,21 @@ use std::sync::Arc;
 use ipnet::IpNet;
 
 use super::Declaration;
+use crate::catalog;
 use crate::model::{AddressSet, ResourceName, ResourceType};
 
 /// The GKE module cuts a cluster's name to one of these lengths, depending on its version.
 const NAME_CUTS: [usize; 2] = [25, 36];
 /// Every control plane's range has this prefix length.
 const MASTER_PREFIX: u8 = 28;
+const MASTER_RANGE: &str = "private_cluster_config.master_ipv4_cidr_block";
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct ControlPlaneRule {
     pub rule: ResourceName,
     pub clusters: Vec<ResourceName>,
+    /// One of their master ranges is marked sensitive.
+    pub has_sensitive_range: bool,
 }
 
 /// One network's declared clusters.
@@ -37,7 +41,7 @@ pub(super) fn rules<'a>(
         for cut in BTreeSet::from(NAME_CUTS.map(|length| name.get(..length).unwrap_or(name))) {
             clusters.by_cut_name.entry(cut).or_default().push(cluster);
         }
-        let range = cluster.merged().at("private_cluster_config.master_ipv4_cidr_block").as_text().parse::<IpNet>();
+        let range = cluster.merged().at(MASTER_RANGE).as_text().parse::<IpNet>();
         clusters.by_master_range.extend(range.map(|range| (range.trunc(), &**cluster)));
     }
     let served = |rule: &Arc<Declaration>| {
@@ -48,7 +52,12 @@ pub(super) fn rules<'a>(
         }
         let served =
             clusters.named_by(rule).or_else(|| clusters.making_up(declared.at("source_ranges").as_addresses()))?;
-        Some(ControlPlaneRule { rule: rule.name.clone(), clusters: served.iter().map(|it| it.name.clone()).collect() })
+        let range = catalog::find(ResourceType::Cluster, MASTER_RANGE)?;
+        Some(ControlPlaneRule {
+            has_sensitive_range: served.iter().any(|cluster| cluster.sources(None).is_sensitive(range)),
+            rule: rule.name.clone(),
+            clusters: served.iter().map(|it| it.name.clone()).collect(),
+        })
     };
     own.filter(|declaration| declaration.name.resource_type() == ResourceType::Firewall).filter_map(served).collect()
 }

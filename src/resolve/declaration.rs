@@ -60,6 +60,7 @@ pub struct Floor {
     pub version: Version,
     pub declared_by: DeclaredBy,
     pub at: Option<CodeLocation>,
+    pub is_sensitive: bool,
 }
 
 impl Declaration {

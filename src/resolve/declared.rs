@@ -80,13 +80,13 @@ fn rank(declaration: &Declaration) -> u8 {
 }
 
 impl Declared {
-    /// `unplaced` says that some state has never been read, so that it could have resources in any project.
+    /// `in_doubt` says that a state that is not among the shares is unread, and could have resources here.
     pub fn new(
         project: ProjectId,
         interest: Interest,
         shares: &[Share],
         guests: Vec<Arc<Declaration>>,
-        unplaced: bool,
+        in_doubt: bool,
     ) -> Self {
         let mut resources: BTreeMap<ResourceName, Ownership> = BTreeMap::new();
         for Share { reading, declarations, .. } in shares {
@@ -96,7 +96,7 @@ impl Declared {
                     held.as_ref().map_or(Ordering::Greater, |held| rank(&declaration).cmp(&rank(held.first())));
                 match (standing, held) {
                     (Ordering::Less, _) | (Ordering::Equal, Some(Ownership::Unknown(_))) => {}
-                    _ if reading.failed => {
+                    _ if reading.failed || (reading.code_failed && declaration.claim == Claim::Planned) => {
                         drop(resources.insert(declaration.name.clone(), Ownership::Unknown(declaration)))
                     }
                     (Ordering::Equal, Some(Ownership::Owned(owners))) => owners.push(declaration),
@@ -106,7 +106,7 @@ impl Declared {
         }
         Self {
             control_plane_rules: control_plane::rules(resources.values().map(Ownership::first), &guests),
-            may_be_incomplete: unplaced || shares.iter().any(|share| share.reading.failed || share.reading.partial),
+            may_be_incomplete: in_doubt || shares.iter().any(|share| share.reading.failed || share.reading.partial),
             readings: shares.iter().map(|share| (share.state.clone(), share.reading)).collect(),
             project,
             interest,

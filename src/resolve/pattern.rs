@@ -27,6 +27,11 @@ impl ResourcePattern {
     pub fn resource_type(&self) -> Option<ResourceType> {
         self.0.glob().parse::<ResourceName>().ok().map(|name| name.resource_type())
     }
+
+    pub(super) fn reaches_project(&self, project: &str) -> bool {
+        let segment = self.0.glob().split('/').nth(1).and_then(|segment| Glob::new(segment).ok());
+        segment.is_some_and(|segment| segment.compile_matcher().is_match(project))
+    }
 }
 
 impl FromStr for ResourcePattern {

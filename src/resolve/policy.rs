@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use super::pattern::{InvalidPattern, Patterns, ResourcePattern};
-use crate::model::{Finding, Kind, Notice, NoticeKind, ResourceName};
+use crate::model::{Finding, Kind, Notice, NoticeKind, ResourceName, ResourceType};
 use crate::projection::{Attributes, Expected};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +87,13 @@ impl Policy {
         used.expectations.extend(&matching);
         let expected = matching.iter().flat_map(|position| &self.expectations[*position].attributes);
         (!matching.is_empty()).then(|| Attributes::expecting(name.resource_type(), expected))
+    }
+
+    pub fn expects_clusters_in(&self, project: &str) -> bool {
+        let is_on_clusters = |pattern: &ResourcePattern| {
+            matches!(pattern.resource_type(), Some(ResourceType::Cluster | ResourceType::NodePool))
+        };
+        self.expectations.iter().any(|it| is_on_clusters(&it.resource) && it.resource.reaches_project(project))
     }
 
     /// Why a finding is set aside, if a rule in force covers it.

@@ -83,6 +83,11 @@ fn add_states(engine: &Engine, report: &mut Report) {
                 .map(|(address, problem)| gap(format!("{address} in {}", state.url), problem, fix)),
         );
         contents.not_checked.iter().for_each(|what| not_checked.entry(what).or_default().push(&state.url));
+        report.notices.extend(contents.tainted.iter().map(|address| Notice {
+            kind: NoticeKind::NotChecked,
+            scope: format!("{address} in {}", state.url),
+            message: "it is tainted, so the next apply replaces it; until then any difference is only info".into(),
+        }));
         let unevaluated = &contents.coverage.unevaluated;
         if let Some(first) = unevaluated.first() {
             let count = counted(unevaluated.len(), "part");

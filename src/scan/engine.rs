@@ -282,7 +282,9 @@ impl Engine {
                 self.run(Task::Project(project.clone()));
             }
         }
-        let (at, in_doubt) = (self.context.now(), fleet.unplaced || !self.discovery.is_whole(&self.context.config));
+        // Having nothing at all to check is a gap too, and no gap ends a finding.
+        let in_doubt = fleet.unplaced || fleet.projects.is_empty() || !self.discovery.is_whole(&self.context.config);
+        let at = self.context.now();
         self.records.retain(|project, record| {
             if fleet.scopes.contains_key(project) {
                 return true;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
+use tokio::time::Instant;
 
 use super::discovery::Discovery;
 use super::stack::{LoadedStack, LoadedState};
@@ -18,6 +19,11 @@ pub(super) struct Scope {
 }
 
 impl Scope {
+    /// When the newest state that declares one of its guests was listed. No list of theirs may be older.
+    pub(super) fn guests_listed(&self) -> Option<Instant> {
+        self.inputs.guests_listed
+    }
+
     /// The states that have resources in the project, and can be read.
     pub(super) fn readable_states(&self) -> impl Iterator<Item = &Arc<LoadedState>> {
         self.inputs.states.iter().filter(|(_, reading)| !reading.failed).map(|(state, _)| state)
@@ -29,7 +35,9 @@ struct Inputs {
     interest: Interest,
     states: Vec<(Arc<LoadedState>, Reading)>,
     guests: Vec<Arc<Declaration>>,
-    unplaced: bool,
+    guests_listed: Option<Instant>,
+    /// A guest's state is unread, or one that could have resources in any project.
+    in_doubt: bool,
 }
 
 impl Inputs {
@@ -37,7 +45,7 @@ impl Inputs {
         let states = |inputs: &Self| {
             inputs.states.iter().map(|(state, reading)| (Arc::as_ptr(state), *reading)).collect::<Vec<_>>()
         };
-        (self.interest, self.unplaced) == (other.interest, other.unplaced)
+        (self.interest, self.in_doubt) == (other.interest, other.in_doubt)
             && states(self) == states(other)
             && self.guests.iter().map(Arc::as_ptr).eq(other.guests.iter().map(Arc::as_ptr))
     }
@@ -49,7 +57,7 @@ impl Inputs {
         };
         let shares: Vec<Share> = self.states.iter().filter_map(share).collect();
         Scope {
-            declared: Declared::new(project.clone(), self.interest, &shares, self.guests.clone(), self.unplaced),
+            declared: Declared::new(project.clone(), self.interest, &shares, self.guests.clone(), self.in_doubt),
             inputs: self,
         }
     }
@@ -103,7 +111,7 @@ impl Fleet {
             };
             let failed = stack.failure.is_some() || state.failure.is_some();
             let reading = Reading { failed, partial: !contents.unreadable.is_empty(), code_failed: state.lacks_code };
-            unplaced |= reading.partial && contents.projects.is_empty();
+            unplaced |= contents.has_unplaced;
             for (project, declarations) in &contents.projects {
                 let own = inputs.entry(project.clone()).or_default();
                 own.interest = Interest::Declared;
@@ -112,6 +120,8 @@ impl Fleet {
                     let host = inputs.entry(host.into()).or_default();
                     host.interest = Interest::Declared;
                     host.guests.push(cluster.clone());
+                    host.in_doubt |= failed;
+                    host.guests_listed = host.guests_listed.max(Some(state.listed));
                 }
             }
         }
@@ -122,7 +132,7 @@ impl Fleet {
         let projects = inputs.keys().cloned().collect();
         let own = inputs.into_iter().filter(|(project, _)| is_on_shard(project, config.shard));
         let scopes = own.map(|(project, inputs)| {
-            let inputs = Inputs { unplaced, ..inputs };
+            let inputs = Inputs { in_doubt: inputs.in_doubt || unplaced, ..inputs };
             let unchanged = previous.scopes.get(&project).filter(|scope| scope.inputs.is_same_as(&inputs)).cloned();
             let scope = unchanged.unwrap_or_else(|| Arc::new(inputs.into_scope(&project)));
             (project, scope)

@@ -20,7 +20,7 @@ pub(super) type Guests = BTreeMap<ProjectId, Listing<LiveCluster>>;
 impl Context {
     /// `recent` is how old another project's list may be.
     pub(super) async fn observe(self: &Arc<Self>, scope: &Scope, recent: Instant) -> (Observation, Guests) {
-        let declared = &scope.declared;
+        let (declared, recent) = (&scope.declared, scope.guests_listed().map_or(recent, |listed| listed.max(recent)));
         let lists = self.both_lists(&declared.project, scope.readable_states().map(|state| state.listed).max());
         let policies = join_all(
             declared.policies().into_iter().map(|policy| async move { (policy, self.policy_rules(policy).await) }),

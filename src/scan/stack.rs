@@ -191,8 +191,14 @@ impl Poll {
                 Err((gap(&url, &error, error.fix()), if error.is_gone() { Retry::Now } else { Retry::NextPoll }))
             }
         };
+        let has_code = self.context.config.stacks[self.position].code.is_some();
+        let lacks_code = |failure: &Option<Gap>| has_code && (code.is_none() || failure.is_some());
         let (contents, code_failure, failure) = match read {
-            Ok((contents, code_failure)) => {
+            Ok((mut contents, code_failure)) => {
+                if let Some(earlier) = earlier.and_then(|it| it.contents.as_ref()).filter(|_| lacks_code(&code_failure))
+                {
+                    contents.keep_planned(earlier);
+                }
                 contents.projects.keys().for_each(|project| self.context.give_head_start(project));
                 (Some(Arc::new(contents)), code_failure, None)
             }
@@ -205,8 +211,7 @@ impl Poll {
                 (earlier.and_then(|it| it.contents.clone()), None, Some(Failure { gap, last_success, retry }))
             }
         };
-        let has_code = self.context.config.stacks[self.position].code.is_some();
-        let lacks_code = has_code && (code.is_none() || code_failure.is_some());
+        let lacks_code = lacks_code(&code_failure);
         Arc::new(LoadedState {
             entry,
             url,

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use super::code::{CodeResource, Evaluation};
 use super::intent::Intent;
 use super::state::{Document, Instance, Mode, Status};
@@ -16,6 +19,10 @@ pub struct Contents {
     pub projects: BTreeMap<ProjectId, Arc<[Arc<Declaration>]>>,
     /// The address of each instance that could not be read, and why.
     pub unreadable: Vec<(String, String)>,
+    /// One of those does not even say which project it is in.
+    pub has_unplaced: bool,
+    /// The addresses that the next apply replaces.
+    pub tainted: Vec<String>,
     /// Resource types, and attributes as `type.path`, that the state holds and that are not compared.
     pub not_checked: BTreeSet<String>,
     pub coverage: Arc<StateCoverage>,
@@ -28,7 +35,26 @@ fn is_akin(resource_type: &str) -> bool {
     is_container || name.starts_with("gke") || name.contains("firewall")
 }
 
+fn project_of(attributes: &RawValue) -> Option<ProjectId> {
+    #[derive(Deserialize)]
+    struct Placed {
+        project: ProjectId,
+    }
+    serde_json::from_str::<Placed>(attributes.get()).ok().map(|it| it.project).filter(|project| !project.is_empty())
+}
+
 impl Contents {
+    /// While the code cannot be evaluated, what only it declared must not pass for unmanaged.
+    pub fn keep_planned(&mut self, earlier: &Self) {
+        for (project, declarations) in &earlier.projects {
+            let planned: Vec<_> = declarations.iter().filter(|it| it.claim == Claim::Planned).cloned().collect();
+            if !planned.is_empty() {
+                let current = self.projects.entry(project.clone()).or_default();
+                *current = current.iter().cloned().chain(planned).collect();
+            }
+        }
+    }
+
     pub fn read(state: Arc<str>, document: &Document<'_>, code: Option<Evaluation>) -> Self {
         let judged_from = if code.is_some() { Basis::Code } else { Basis::State };
         let Evaluation { resources, unevaluated } = code.unwrap_or_default();
@@ -69,6 +95,8 @@ struct Reader {
     declarations: Vec<Declaration>,
     standalone_pools: HashSet<ResourceName>,
     unreadable: Vec<(String, String)>,
+    tainted: Vec<String>,
+    unreadable_projects: Vec<Option<ProjectId>>,
     not_checked: BTreeSet<String>,
     unevaluated: Vec<Unevaluated>,
 }
@@ -96,9 +124,15 @@ impl Reader {
         };
         let projected = match projected {
             Ok(projected) => projected,
-            Err(problem) => return self.unreadable.push((address, problem)),
+            Err(problem) => {
+                self.unreadable_projects.push(instance.attributes.and_then(project_of));
+                return self.unreadable.push((address, problem));
+            }
         };
         self.not_checked.extend(projected.not_checked.iter().map(|path| format!("{}.{path}", instance.resource_type)));
+        if instance.status == Status::Tainted {
+            self.tainted.push(address.clone());
+        }
         let claim = match instance.status {
             Status::Current => Claim::Current,
             Status::Tainted => Claim::Tainted,
@@ -127,9 +161,10 @@ impl Reader {
     fn cluster(&mut self, owner: &Owner, cluster: StoredCluster, mut intent: Option<Intent>) {
         let pools = cluster.pools.into_iter().map(|pool| (pool.name, pool.attributes));
         self.parts(owner, pools, intent.as_mut(), |pool| ResourceName::node_pool(&cluster.name, pool).ok());
+        let is_sensitive = cluster.min_master_version_is_sensitive;
         let in_state = || {
             let version = cluster.min_master_version.as_ref()?.parse().ok()?;
-            Some(Floor { version, declared_by: DeclaredBy::State, at: None })
+            Some(Floor { version, declared_by: DeclaredBy::State, at: None, is_sensitive })
         };
         let facts = ClusterFacts {
             floor: intent.as_ref().and_then(Intent::floor).unwrap_or_else(in_state),
@@ -218,11 +253,16 @@ impl Reader {
         for declaration in self.declarations {
             projects.entry(declaration.name.project().into()).or_default().push(Arc::new(declaration));
         }
+        for project in self.unreadable_projects.iter().flatten() {
+            projects.entry(project.clone()).or_default();
+        }
         self.unevaluated.sort();
         let (state, unevaluated) = (self.state, self.unevaluated);
         Contents {
             projects: projects.into_iter().map(|(project, declarations)| (project, declarations.into())).collect(),
             unreadable: self.unreadable,
+            has_unplaced: self.unreadable_projects.contains(&None),
+            tainted: self.tainted,
             not_checked: self.not_checked,
             coverage: Arc::new(StateCoverage { state, judged_from, resources, attributes_from_code, unevaluated }),
         }

@@ -48,7 +48,12 @@ impl Intent {
         if Version::is_alias(text) {
             return Some(None);
         }
-        Some(Some(Floor { version: text.parse().ok()?, declared_by: DeclaredBy::Code, at: Some(at.clone()) }))
+        Some(Some(Floor {
+            version: text.parse().ok()?,
+            declared_by: DeclaredBy::Code,
+            at: Some(at.clone()),
+            is_sensitive: false,
+        }))
     }
 
     /// The names or priorities of the parts that have not been taken.

@@ -71,7 +71,7 @@ fn data_path() -> Vec<Attribute> {
             .computed(),
         block("default_snat_status", [flag("disabled")]).api("networkConfig.defaultSnatStatus"),
         block("dns_config", dns).api("networkConfig.dnsConfig"),
-        block("gateway_api_config", [choice("channel").usually("CHANNEL_DISABLED").autopilot()])
+        block("gateway_api_config", [choice("channel").usually("CHANNEL_DISABLED").computed().autopilot()])
             .api("networkConfig.gatewayApiConfig"),
         network_performance().api("networkConfig.networkPerformanceConfig"),
         toggle("service_external_ips_config").api("networkConfig.serviceExternalIpsConfig").weaker(On),

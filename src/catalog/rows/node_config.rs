@@ -77,7 +77,7 @@ fn disks() -> Vec<Attribute> {
 }
 
 fn identity_and_isolation() -> Vec<Attribute> {
-    let metadata_server = choice("mode").usually("GCE_METADATA").critical(From("GKE_METADATA"));
+    let metadata_server = choice("mode").usually("GCE_METADATA").computed().critical(From("GKE_METADATA"));
     topic(
         Check::Security,
         [

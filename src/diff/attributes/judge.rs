@@ -121,20 +121,15 @@ impl<'a> Comparison<'a> {
                 live.is_zero() && (attribute.form != Form::Flag || self.live.is_blank(attribute))
             }
             Some(Special::BinaryAuthorization) if verdict.by != DeclaredBy::State => {
-                (*declared == Value::True || declared.as_text() == ENFORCED) && self.enforces_binary_authorization()
+                (*declared == Value::True || declared.as_text() == ENFORCED) && enforces_binary_authorization(self.live)
+            }
+            Some(Special::BinaryAuthorization) => {
+                enforces_binary_authorization(&self.declared) == enforces_binary_authorization(self.live)
             }
             _ => false,
         };
         // An expectation is not met by switching off what it is about.
         special || self.is_server_default(verdict) || (verdict.by != DeclaredBy::Expectation && self.is_moot(attribute))
-    }
-
-    /// A mode wins over the older boolean.
-    fn enforces_binary_authorization(&self) -> bool {
-        match self.live.at("binary_authorization.evaluation_mode").as_text() {
-            "" => self.is_on("binary_authorization.enabled"),
-            mode => mode == ENFORCED,
-        }
     }
 
     /// GKE filled in what the state had empty. A flag that the state holds as false was chosen.
@@ -182,6 +177,14 @@ impl<'a> Comparison<'a> {
         let versions = (declared.as_text().parse::<Version>(), live.as_text().parse::<Version>());
         let rose = matches!(versions, (Ok(declared), Ok(live)) if live.compare(&declared).is_gt());
         rose && *by != DeclaredBy::Expectation && self.is_on("management.auto_upgrade")
+    }
+}
+
+/// A mode wins over the older boolean.
+fn enforces_binary_authorization(cluster: &Attributes) -> bool {
+    match cluster.at("binary_authorization.evaluation_mode").as_text() {
+        "" => !cluster.at("binary_authorization.enabled").is_zero(),
+        mode => mode == ENFORCED,
     }
 }
 

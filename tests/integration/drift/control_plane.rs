@@ -77,6 +77,8 @@ fn only_a_deny_that_wins_shadows_it() {
     let denies = [
         (deny(1000, json!({})), true),
         (deny(900, json!({"denied": [{"IPProtocol": "tcp", "ports": ["9443"]}], "targetTags": ["gke-web"]})), true),
+        (deny(900, json!({"destinationRanges": ["10.0.0.0/8"]})), true),
+        (deny(900, json!({"destinationRanges": ["192.168.0.0/16"]})), false),
         (deny(1001, json!({})), false),
         (deny(900, json!({"disabled": true})), false),
         (deny(900, json!({"targetTags": ["db"]})), false),

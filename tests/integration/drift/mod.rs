@@ -7,6 +7,7 @@ mod intent;
 mod policies;
 mod pools;
 mod rules;
+mod secrets;
 mod states;
 mod unmanaged;
 

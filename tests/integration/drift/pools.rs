@@ -63,6 +63,15 @@ fn a_pool_made_by_hand_is_a_ticket_until_a_refresh_records_it() {
 }
 
 #[test]
+fn a_change_that_gke_passes_on_to_the_pools_is_one_ticket() {
+    let scenario = Scenario::new();
+    for name in [CLUSTER, POOL] {
+        scenario.live(name, |resource| resource["locations"].as_array_mut().unwrap().push(json!("us-central1-z")));
+    }
+    scenario.finds(&[], &["warning changed web node_locations", "info changed general node_locations"]);
+}
+
+#[test]
 fn auto_provisioned_pools_come_and_go_unremarked() {
     let scenario = Scenario::new();
     scenario.add_pool("nap-new", json!({"autoscaling": {"enabled": true, "autoprovisioned": true}}));

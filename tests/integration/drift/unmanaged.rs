@@ -44,7 +44,7 @@ fn an_undeclared_rule_is_a_ticket_only_if_it_is_public_and_near_something_declar
 }
 
 #[test]
-fn gkes_own_rules_are_no_findings() {
+fn gkes_own_rules_are_at_most_on_record() {
     let scenario = Scenario::new();
     let (tag, health_checks) = (scenario.node_tag(), ["35.191.0.0/16", "130.211.0.0/22"]);
     scenario.add_rule(&tag.replace("-node", "-all"), json!({"targetTags": [tag]}));
@@ -52,7 +52,8 @@ fn gkes_own_rules_are_no_findings() {
     scenario.add_rule("k8s2-0a1b2c3d-web-front-9z8y7x6w", service_rule(&tag));
     scenario.add_rule("k8s-fw-l7--0123456789abcdef", json!({"sourceRanges": health_checks, "targetTags": [tag]}));
     scenario.add_rule("gkegw1-ab12-l7-main-global", json!({"sourceRanges": health_checks, "targetTags": null}));
-    scenario.finds(&[], &[]);
+    scenario
+        .finds(&[], &[&format!("info unmanaged {SERVICE_RULE}"), "info unmanaged k8s2-0a1b2c3d-web-front-9z8y7x6w"]);
 }
 
 #[test]
@@ -61,6 +62,9 @@ fn a_borrowed_name_hides_nothing() {
     let open = |tags: Value| json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": tags});
     let lookalikes = [
         (tag.replace("-node", "-all"), open(json!([tag]))),
+        (tag.replace("-node", "-vms"), json!({"sourceRanges": ["0.0.0.0/1"], "targetTags": [tag]})),
+        ("gke-web-0badc0de-ssh".to_owned(), json!({"sourceRanges": ["8.8.8.8"], "targetTags": [tag]})),
+        ("k8s-debug-hc".to_owned(), json!({"sourceRanges": ["8.0.0.0/8"], "targetTags": [tag]})),
         ("k8s-fw-debug".to_owned(), service_rule(&tag)),
         (SERVICE_RULE.to_owned(), open(json!([tag]))),
         (SERVICE_RULE.to_owned(), service_rule("bastion")),

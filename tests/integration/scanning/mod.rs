@@ -1,5 +1,6 @@
 //! The daemon over time: how findings open and end, and what faults and shards do to that.
 
+mod doubt;
 mod faults;
 mod lifecycle;
 mod settling;
