@@ -36,7 +36,7 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     warning gke-pipelines-webhooks missing inventory code
     warning analytics changed global_access code
     warning ledger changed master_version code
-    warning gke-checkout-webhooks ineffective control_plane_rule state
+    warning gke-checkout-webhooks ineffective control_plane_rule -
     info storefront changed master_version state
     ");
     assert_eq!((each(&report["ignored"]).count(), each(&report["gaps"]).count()), (1, 1));
