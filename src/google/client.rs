@@ -231,6 +231,8 @@ impl Request<'_> {
                 Ok(body) => parse(body).await,
                 Err(failure) => Err(failure),
             };
+            let failure = outcome.as_ref().err().map(tracing::field::display);
+            tracing::debug!(path = self.url.path(), failure, "called");
             let Err(failure) = outcome else { return outcome };
             count(&self.shared.failures);
             if failure.status != Some(StatusCode::UNAUTHORIZED) {

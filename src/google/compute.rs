@@ -14,7 +14,7 @@ use crate::model::relative_link;
 const LIST_FIELDS: &[&str] = &["kind", "selfLink", "items", "warning", "unreachables"];
 
 /// The sizes of a project's managed instance groups.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GroupSizes {
     /// By zone and name, which a pool's `instanceGroupUrls` end in.
     sizes: BTreeMap<(String, String), u64>,
@@ -35,7 +35,7 @@ fn zone_and_name(link: &str) -> Option<(String, String)> {
     Some((segments.nth(1)?, name))
 }
 
-#[derive(Clone, Debug, Default, Hash, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FirewallPolicy {
     /// A number, for a hierarchical policy.

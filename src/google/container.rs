@@ -4,7 +4,7 @@ use super::call::{Call, Scope};
 use super::listing::{Listing, Shape};
 use super::{ApiError, Google};
 
-#[derive(Clone, Debug, Default, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct Clusters {
     /// Each cluster holds its node pools.
     pub listing: Listing,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
@@ -12,8 +11,7 @@ use super::failure::{ErrorClass, Failure};
 
 /// The items of every page of a list, each a JSON object that is still text.
 ///
-/// The one pass that finds a page's token also cuts out its items, so going over them costs nothing more. The hash
-/// covers the items alone: page tokens differ between replies that say the same.
+/// The one pass that finds a page's token also cuts out its items, so going over them costs nothing more.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Listing(Vec<Box<RawValue>>);
@@ -23,19 +21,8 @@ impl Listing {
         self.0.iter().map(|item| &**item)
     }
 
-    pub fn bytes(&self) -> impl Iterator<Item = &[u8]> {
-        self.items().map(|item| item.get().as_bytes())
-    }
-
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<Vec<T>, Failure> {
         self.items().map(|item| parse_part("an item", item)).collect()
-    }
-}
-
-impl Hash for Listing {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.len().hash(state);
-        self.bytes().for_each(|bytes| bytes.hash(state));
     }
 }
 

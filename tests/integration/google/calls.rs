@@ -1,5 +1,3 @@
-use std::hash::{BuildHasher, RandomState};
-
 use gke_drift::google::{Api, ApiCounts, ErrorClass, Google, Listing, PolicyId};
 use gke_drift::simulator::sample::{LOCATION, NETWORK};
 use gke_drift::simulator::{AuditEvent, Effect, Fault};
@@ -30,18 +28,6 @@ async fn lists_are_compact_compressed_paged_and_counted() {
         assert_eq!(request.header("x-goog-user-project"), None);
     }
     assert!(google.counters().contains(&ApiCounts { api: Api::Compute, requests: 3, failures: 0 }));
-}
-
-#[tokio::test]
-async fn a_listings_hash_follows_its_items_and_not_its_pages() {
-    let (scenario, hasher) = (Scenario::new(), RandomState::new());
-    let google = client(&scenario);
-    let hash = async || hasher.hash_one(google.firewalls(PROJECT).await.unwrap());
-    let first = hash().await;
-    scenario.cloud.edit(|world| world.page_size = Some(1));
-    assert_eq!(hash().await, first);
-    scenario.live(SSH, |rule| rule["priority"] = 999.into());
-    assert_ne!(hash().await, first);
 }
 
 #[tokio::test]
