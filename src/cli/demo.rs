@@ -16,7 +16,7 @@ use crate::simulator::demo::Demo;
 use crate::web;
 
 /// How long the table waits for the audit log to name who made the critical change.
-const AUTHOR_PATIENCE: Duration = Duration::from_secs(5);
+const AUTHOR_PATIENCE: Duration = Duration::from_secs(15);
 
 pub async fn run(listen: SocketAddr) -> Result<Exit, Failure> {
     let stop = Stop::on_signals()?;

@@ -5,6 +5,7 @@ mod check;
 mod demo;
 mod doctor;
 mod logging;
+mod mistakes;
 mod render;
 mod serve;
 mod terminal;
@@ -49,7 +50,7 @@ enum Failure {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let exit = match Arguments::try_parse() {
+    let exit = match Arguments::try_parse().map_err(mistakes::with_tip) {
         Ok(Arguments { command, log_format }) => {
             run(command, log_format, Environment::of_process()).unwrap_or_else(|failure| complain(&failure, log_format))
         }

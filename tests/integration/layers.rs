@@ -1,13 +1,14 @@
 //! Holds the code to the order of modules in `ARCHITECTURE.md`.
 
 use std::fs;
-use std::path::Path;
 
 use regex::Regex;
 
+use crate::support::in_repository;
+
 #[test]
 fn a_module_imports_only_from_those_above_it() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = in_repository("");
     let guide = fs::read_to_string(root.join("ARCHITECTURE.md")).unwrap();
     let order: Vec<&str> =
         guide.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0)).collect();

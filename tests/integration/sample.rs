@@ -5,7 +5,7 @@ use std::fs;
 use gke_drift::simulator::sample::Sample;
 use serde_json::Value;
 
-use crate::support::{Scenario, Terraform};
+use crate::support::{Scenario, Terraform, in_repository};
 
 const POOL: &str = "projects/sample-project/locations/us-central1/clusters/sample-cluster/nodePools/sample-pool";
 
@@ -13,8 +13,8 @@ const POOL: &str = "projects/sample-project/locations/us-central1/clusters/sampl
 #[test]
 #[ignore = "needs terraform"]
 fn the_real_provider_writes_the_embedded_state() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/simulator/sample");
-    let read = |name: &str| fs::read_to_string(format!("{folder}/{name}")).unwrap();
+    let folder = in_repository("src/simulator/sample");
+    let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
     let scenario = Scenario::empty();
     let live: Value = serde_json::from_str(&read("live.json")).unwrap();
     let pool = scenario.cloud.edit(|world| {
@@ -34,7 +34,7 @@ fn the_real_provider_writes_the_embedded_state() {
     assert!(scenario.cloud.writes().iter().any(|write| write.json()["name"] == "sample-ssh"));
     if std::env::var_os("UPDATE_SAMPLE").is_some() {
         state["lineage"] = "sample".into();
-        return fs::write(format!("{folder}/state.json"), format!("{state:#}\n")).unwrap();
+        return fs::write(folder.join("state.json"), format!("{state:#}\n")).unwrap();
     }
     assert_eq!(state["resources"], serde_json::from_str::<Value>(&read("state.json")).unwrap()["resources"]);
 }

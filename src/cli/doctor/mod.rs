@@ -58,7 +58,7 @@ async fn online(config: &Config) -> Vec<Trial> {
         }
     };
     if let Err(error) = google.authenticate().await {
-        let detail = format!("{}: {error}. Nothing that needs them was tried.", google.credentials());
+        let detail = format!("{error}. Nothing that needs them was tried.");
         return vec![Trial::new(Verdict::Failed, "credentials", detail).fixed_by(error.fix())];
     }
     let mut trials = vec![Trial::new(Verdict::Works, "credentials", google.credentials())];

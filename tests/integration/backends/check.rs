@@ -4,13 +4,7 @@ use std::fs::{self, File};
 
 use gke_drift::simulator::{Effect, Fault};
 
-use crate::support::{Outcome, SSH, STATE_FILE, Scenario};
-
-fn drifted() -> Scenario {
-    let scenario = Scenario::new();
-    scenario.live(SSH, |rule| rule["sourceRanges"] = ["0.0.0.0/0"].into());
-    scenario
-}
+use crate::support::{Outcome, STATE_FILE, Scenario};
 
 #[track_caller]
 fn assert_drift_in(outcome: &Outcome, state: &str) {
@@ -20,7 +14,7 @@ fn assert_drift_in(outcome: &Outcome, state: &str) {
 
 #[test]
 fn a_state_on_standard_input() {
-    let scenario = drifted();
+    let scenario = Scenario::with_ssh_open();
     let mut check = scenario.command(&["check", "--output", "json", "--state", "-"]);
     assert_drift_in(
         &Outcome::of(check.stdin(File::open(scenario.folder().join(STATE_FILE)).unwrap())),
@@ -33,7 +27,7 @@ fn a_state_on_standard_input() {
 
 #[test]
 fn remote_states_with_the_metadata_servers_token() {
-    let mut scenario = drifted();
+    let mut scenario = Scenario::with_ssh_open();
     let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
     scenario.cloud.fault(Fault::on("/gitlab", Effect::reply(200, state.clone())));
     scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tfstate", state));

@@ -7,7 +7,7 @@ use gke_drift::simulator::{Effect, Fault};
 use serde_json::{Value, json};
 
 use super::{APPLY_LOCK, Reader};
-use crate::support::{Scenario, Server, Terraform, free_port, wait_until};
+use crate::support::{Scenario, Server, Terraform, free_port, http_client, wait_until};
 
 fn with_aws_keys(mut scenario: Scenario, endpoint: &str) -> Scenario {
     scenario
@@ -16,10 +16,6 @@ fn with_aws_keys(mut scenario: Scenario, endpoint: &str) -> Scenario {
         .set("AWS_ENDPOINT_URL_S3", endpoint);
     scenario.set("AWS_REGION", "eu-west-1").set("AWS_EC2_METADATA_DISABLED", "true");
     scenario
-}
-
-fn http() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 #[tokio::test]
@@ -109,7 +105,7 @@ async fn s3_states_that_terraform_wrote() {
     let (storage, s3_port, filer_port) = (Scenario::empty(), free_port(), free_port());
     let _server = seaweedfs(&storage, s3_port, filer_port);
     let bucket = format!("http://127.0.0.1:{filer_port}/buckets/states/");
-    http().post(&bucket).send().await.unwrap().error_for_status().unwrap();
+    http_client().post(&bucket).send().await.unwrap().error_for_status().unwrap();
     let mut scenario = with_aws_keys(Scenario::empty(), &format!("http://127.0.0.1:{s3_port}"));
     let terraform = Terraform::init(&scenario, ON_S3);
     let reader = Reader::new(&scenario);
@@ -163,8 +159,10 @@ async fn azure_blobs_by_key_and_by_signature() {
     let signature: String = url::form_urlencoded::byte_serialize(BASE64_STANDARD.encode(signed).as_bytes()).collect();
     let sas = format!("sv=2021-08-06&ss=b&srt=sco&sp=rwlc&se=2100-01-01&sig={signature}");
     let put = async |target: &str, body: &'static str, headers: &[(&str, &str)]| {
-        let request =
-            http().put(format!("{endpoint}/states{target}{sas}")).header("x-ms-blob-type", "BlockBlob").body(body);
+        let request = http_client()
+            .put(format!("{endpoint}/states{target}{sas}"))
+            .header("x-ms-blob-type", "BlockBlob")
+            .body(body);
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         request.send().await.unwrap().error_for_status().unwrap();
     };

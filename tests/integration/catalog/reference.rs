@@ -5,6 +5,8 @@ use std::fmt::Write;
 use gke_drift::catalog::{self, Attribute, Direction, Form, Special};
 use gke_drift::model::{ResourceType, Severity};
 
+use crate::support::in_repository;
+
 const INTRODUCTION: &str = "\
 # Attributes
 
@@ -150,7 +152,7 @@ fn page() -> Result<String, std::fmt::Error> {
 
 #[test]
 fn the_attribute_reference_is_current() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/attributes.md");
+    let path = &in_repository("docs/attributes.md");
     let page = page().unwrap();
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, &page).unwrap();

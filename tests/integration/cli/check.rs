@@ -4,7 +4,7 @@ use std::time::Duration;
 use gke_drift::simulator::{Effect, Fault, TOKEN};
 use serde_json::{Value, json};
 
-use super::{unwrapped, with_ssh_open};
+use super::unwrapped;
 use crate::support::{Outcome, SSH, STATE_FILE, Scenario};
 
 const TABLE: [&str; 3] = ["check", "--state", STATE_FILE];
@@ -18,13 +18,13 @@ fn the_exit_status_follows_fail_on() {
     assert_eq!((statuses(), scenario.check(&[]).status), ([2, 0, 0], 0));
     scenario.live(SSH, |rule| rule["priority"] = 900.into());
     assert_eq!((statuses(), scenario.check(&[]).status), ([2, 2, 0], 2));
-    scenario.live(SSH, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
+    scenario.open_ssh();
     assert_eq!(statuses(), [2, 2, 2]);
 }
 
 #[test]
 fn a_gap_exits_1_and_every_format_still_has_the_findings() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
     for format in ["table", "json", "markdown"] {
         let outcome = scenario.run(&["check", "--state", STATE_FILE, "--output", format]);
@@ -35,7 +35,7 @@ fn a_gap_exits_1_and_every_format_still_has_the_findings() {
 
 #[test]
 fn a_finding_counts_while_an_apply_is_under_way() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     let lock = json!({"Operation": "OperationTypeApply", "Created": jiff::Timestamp::now()});
     scenario.write(".terraform.tfstate.lock.info", lock.to_string());
     let outcome = scenario.check(&[]);
@@ -44,7 +44,7 @@ fn a_finding_counts_while_an_apply_is_under_way() {
 
 #[test]
 fn the_table_fits_80_columns_and_has_colour_only_when_asked() {
-    let mut scenario = with_ssh_open();
+    let mut scenario = Scenario::with_ssh_open();
     scenario.live(SSH, |rule| rule["description"] = "\x1b[2J\u{202e}".into());
     let plain = scenario.run(&["check", "--state", STATE_FILE, "--fail-on", "info"]).stdout;
     assert!(plain.starts_with("CRITICAL  firewall rule allow-ssh in shop-prod: changed\n"), "{plain}");
@@ -56,9 +56,9 @@ fn the_table_fits_80_columns_and_has_colour_only_when_asked() {
 
 #[test]
 fn in_a_terraform_root_no_flag_is_needed() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     assert!(scenario.run(&["check"]).stderr.contains("nothing to check"));
-    scenario.declared(SSH, |rule| rule["source_ranges"] = json!(["0.0.0.0/0"]));
+    scenario.absorb_open_ssh();
     scenario.write("infra/main.tf", &scenario.code);
     scenario.write("infra/terraform.tfstate.d/prod/terraform.tfstate", scenario.state().to_string());
     scenario.write("infra/.terraform/environment", "prod");
@@ -81,7 +81,7 @@ fn a_state_on_standard_input_takes_its_workspace_from_the_flag() {
 
 #[test]
 fn a_closed_pipe_changes_nothing() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     scenario.cloud.set_latency(Duration::from_millis(10));
     for format in ["table", "json"] {
         let (_, writer) = std::io::pipe().unwrap();
@@ -118,4 +118,13 @@ fn no_log_level_shows_a_token() {
     let token = request.header("authorization").unwrap().trim_start_matches("Bearer ");
     assert!(outcome.status == 0 && token != TOKEN, "the token came from the simulator's metadata server");
     assert!(!outcome.stderr.contains(token) && !outcome.stderr.contains("connecting to"), "{}", outcome.stderr);
+}
+
+#[test]
+fn the_debug_log_has_each_call_and_how_it_failed() {
+    let mut scenario = Scenario::new();
+    scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
+    let log = scenario.set("RUST_LOG", "gke_drift::google=debug").check(&[]).stderr;
+    let line_of = |path| log.lines().find(|line| line.contains(path)).unwrap_or_else(|| panic!("no {path} in {log}"));
+    assert!(line_of("/clusters").contains("403") && !line_of("/firewalls").contains("failure"), "{log}");
 }

@@ -1,6 +1,6 @@
 use gke_drift::simulator::{Effect, Fault};
 
-use super::{unwrapped, with_ssh_open};
+use super::unwrapped;
 use crate::support::{STATE_FILE, Scenario};
 
 #[track_caller]
@@ -13,7 +13,7 @@ fn expect(scenario: &Scenario, arguments: &[&str], status: i32, phrases: &[&str]
 
 #[test]
 fn drift_is_no_failure_and_nothing_is_written() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     let working =
         ["ok credentials", "ok project shop-prod", "ok audit log", "ok instance groups", "ok effective firewalls"];
     expect(&scenario, &[], 0, &[&working[..], &["judged from state alone", "Everything works."]].concat());
@@ -58,6 +58,6 @@ fn bad_credentials_are_one_failure_and_not_one_for_each_call() {
     let mut scenario = Scenario::new();
     scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "");
     scenario.cloud.fault(Fault::on("/computeMetadata/", Effect::reply(404, "no service account")));
-    expect(&scenario, &[], 1, &["FAILED credentials", "1 failure"]);
+    expect(&scenario, &[], 1, &["FAILED credentials", "the metadata server", "1 failure"]);
     expect(scenario.set("GOOGLE_APPLICATION_CREDENTIALS", "absent.json"), &[], 1, &["absent.json", "1 failure"]);
 }

@@ -5,15 +5,7 @@ mod demo;
 mod doctor;
 mod serve;
 
-use serde_json::json;
-
-use crate::support::{SSH, Scenario};
-
-fn with_ssh_open() -> Scenario {
-    let scenario = Scenario::new();
-    scenario.live(SSH, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
-    scenario
-}
+use crate::support::Scenario;
 
 /// Text as one line, so that where it wrapped does not matter.
 fn unwrapped(text: &str) -> String {
@@ -26,6 +18,21 @@ fn a_usage_error_is_not_drift() {
     for arguments in [&[][..], &["chek"], &["check", "--no-such-flag"], &["check", "--output", "xml"]] {
         let outcome = scenario.run(arguments);
         assert_eq!((outcome.status, outcome.stdout.as_str()), (1, ""), "{arguments:?}");
+    }
+}
+
+#[test]
+fn habits_from_terraform_and_the_shell_get_a_tip() {
+    let scenario = Scenario::empty();
+    for (arguments, tip) in [
+        (&["check", "-var-file=prod.tfvars"][..], "two dashes: --var-file"),
+        (&["check", "-output", "json"], "two dashes: --output"),
+        (&["doctor", "terraform.tfstate"], "put --state"),
+        (&["check", "--state", "a.tfstate", "b.tfstate"], "quote a glob"),
+        (&["check", "--stat", "a.tfstate"], "'--state'"),
+    ] {
+        let outcome = scenario.run(arguments);
+        assert!(outcome.status == 1 && outcome.stderr.contains(tip), "{outcome:?}");
     }
 }
 

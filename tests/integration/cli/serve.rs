@@ -6,7 +6,6 @@ use std::time::Duration;
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::Value;
 
-use super::with_ssh_open;
 use crate::support::{Daemon, SSH, STATE_FILE, Scenario, Server, wait_until};
 
 const WATCHING: &str = "stacks: [{state: terraform.tfstate}]\n";
@@ -21,7 +20,7 @@ fn wait_until_ignored(daemon: &Daemon, count: usize) {
 
 #[test]
 fn a_signal_ends_it_cleanly_and_history_survives() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     let first_seen = ["TERM", "INT"].map(|signal| {
         let mut daemon = scenario.serve(&[]);
         let report = daemon.json("/api/v1/report");
@@ -45,7 +44,7 @@ fn a_call_that_hangs_does_not_hold_up_the_end() {
 
 #[test]
 fn a_changed_file_is_reloaded_and_a_bad_one_keeps_the_old() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     scenario.write("drift.yaml", WATCHING);
     let daemon = scenario.serve(&["--config", "drift.yaml"]);
     scenario.write("drift.yaml", ignoring());
@@ -60,7 +59,7 @@ fn a_changed_file_is_reloaded_and_a_bad_one_keeps_the_old() {
 /// The kubelet writes a new folder, points `..data` at it, and deletes the old one.
 #[test]
 fn a_config_map_update_is_seen() {
-    let scenario = with_ssh_open();
+    let scenario = Scenario::with_ssh_open();
     let at = |name| scenario.folder().join(name);
     scenario.write("..1/drift.yaml", WATCHING);
     symlink("..1", at("..data")).unwrap();

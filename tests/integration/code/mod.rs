@@ -12,7 +12,7 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gke_drift::config::Environment;
 use gke_drift::model::code::{Body, Written};
@@ -20,6 +20,8 @@ use gke_drift::terraform::code::{Code, CodeError, CodeResource, Evaluation, Inpu
 use gke_drift::terraform::state::Document;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::support::in_repository;
 
 const TYPES: [&str; 3] = ["google_container_cluster", "google_container_node_pool", "google_compute_firewall"];
 /// What stands for an unknown argument in [`plain`].
@@ -62,7 +64,7 @@ impl Project {
 
     /// A copy of a folder under `tests/fixtures/code`.
     fn fixture(name: &str) -> Self {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/code").join(name);
+        let source = in_repository("tests/fixtures/code").join(name);
         let files = walkdir::WalkDir::new(&source).into_iter().map(Result::unwrap).filter(|it| it.path().is_file());
         files.fold(Self::empty(), |project, file| {
             project.with(file.path().strip_prefix(&source).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap())

@@ -1,7 +1,6 @@
 //! The evaluator against real Terraform and the real Google provider, offline.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use gke_drift::model::code::{Body, Written};
@@ -9,15 +8,12 @@ use serde_json::Value;
 
 use super::expressions::{cases, parse_result};
 use super::{Project, TYPES, addresses};
-
-fn prefix() -> PathBuf {
-    std::env::var_os("TERRAFORM_PREFIX").expect("TERRAFORM_PREFIX names the folder with bin/terraform").into()
-}
+use crate::support::{in_repository, terraform_prefix};
 
 fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
     // Nothing listens on this port, and a plan without a refresh calls no API.
     let nowhere = "127.0.0.1:9";
-    let mut child = Command::new(prefix().join("bin/terraform"))
+    let mut child = Command::new(terraform_prefix().join("bin/terraform"))
         .args(arguments)
         .current_dir(project.root())
         .env_clear()
@@ -85,7 +81,7 @@ fn same_body(ours: &Body, planned: &Value) -> bool {
 }
 
 fn assert_equals_plan(project: &Project, options: &[&str]) {
-    terraform(project, &["init", &format!("-plugin-dir={}", prefix().join("plugins").display())], "");
+    terraform(project, &["init", &format!("-plugin-dir={}", terraform_prefix().join("plugins").display())], "");
     terraform(project, &[&["plan", "-refresh=false", "-input=false", "-out=plan"], options].concat(), "");
     let plan: Value = serde_json::from_str(&terraform(project, &["show", "-json", "plan"], "")).unwrap();
     let changes = plan["resource_changes"].as_array().unwrap().iter();
@@ -152,7 +148,7 @@ fn the_state_is_found_where_terraform_writes_it() {
 #[ignore = "needs terraform"]
 fn the_terraform_files_of_this_repository_are_formatted() {
     for folder in ["src/terraform/code/gke", "tests/fixtures/code"] {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+        let folder = in_repository(folder);
         terraform(&Project::empty(), &["fmt", "-check", "-recursive", folder.to_str().unwrap()], "");
     }
 }

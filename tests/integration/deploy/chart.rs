@@ -5,8 +5,8 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{attempt, repository};
-use crate::support::{Scenario, Server, free_port, get};
+use super::attempt;
+use crate::support::{Scenario, Server, free_port, get, in_repository};
 
 pub const NAMESPACE: &str = "drift";
 const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";
@@ -18,7 +18,7 @@ fn helm(arguments: &[&str], values: &Value) -> Result<String, String> {
     scenario.write("required.json", required.to_string());
     scenario.write("values.json", values.to_string());
     let flags = ["--namespace", NAMESPACE, "--kube-version=1.29.0", "--values=required.json", "--values=values.json"];
-    attempt(scenario.program("helm").args(arguments).arg(repository("deploy/helm/gke-drift")).args(flags))
+    attempt(scenario.program("helm").args(arguments).arg(in_repository("deploy/helm/gke-drift")).args(flags))
 }
 
 pub fn render(values: &Value) -> Result<Vec<Value>, String> {
@@ -82,7 +82,7 @@ fn a_missing_or_misspelt_value_is_refused_by_name() {
 #[ignore = "needs helm"]
 fn the_rules_and_the_dashboard_come_from_their_one_source() {
     let objects = render(&variants()[1]).unwrap();
-    let source = |path| fs::read_to_string(repository(path)).unwrap();
+    let source = |path| fs::read_to_string(in_repository(path)).unwrap();
     let rules: Value = serde_saphyr::from_str(&source("config/alerts.yml")).unwrap();
     assert_eq!(only(&objects, "PrometheusRule")["spec"], rules);
     assert_eq!(only(&objects, "Rules")["spec"], rules);

@@ -4,14 +4,9 @@ mod chart;
 mod kubernetes;
 mod module;
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::support::Outcome;
-
-fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 /// What the command prints if it succeeds, and otherwise what it complains of.
 fn attempt(command: &mut Command) -> Result<String, String> {

@@ -8,12 +8,12 @@ use hcl_edit::expr::Expression;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::{attempt, repository};
-use crate::support::{Scenario, Terraform};
+use super::attempt;
+use crate::support::{Scenario, Terraform, in_repository};
 
 /// The strings in one of the locals of `permissions.tf`.
 fn local(name: &str) -> BTreeSet<String> {
-    let text = fs::read_to_string(repository("deploy/terraform/permissions.tf")).unwrap();
+    let text = fs::read_to_string(in_repository("deploy/terraform/permissions.tf")).unwrap();
     let file = hcl_edit::parser::parse_body(&text).unwrap();
     let value = &file.get_blocks("locals").next().unwrap().body.get_attribute(name).unwrap().value;
     let string = |item: &Expression| item.as_str().unwrap().to_owned();
@@ -37,7 +37,7 @@ fn the_role_holds_exactly_what_the_calls_need() {
 #[ignore = "needs terraform"]
 fn the_module_validates_and_plans_with_the_real_provider() {
     let scenario = Scenario::empty();
-    for file in fs::read_dir(repository("deploy/terraform")).unwrap().map(Result::unwrap) {
+    for file in fs::read_dir(in_repository("deploy/terraform")).unwrap().map(Result::unwrap) {
         scenario.write(&format!("module/{}", file.file_name().display()), fs::read(file.path()).unwrap());
     }
     let terraform = Terraform::init(&scenario, "");

@@ -10,7 +10,7 @@ use crate::support::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS
 fn one_failing_api_leaves_the_other_checked() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
-    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
+    scenario.open_ssh();
     let report = scenario.has_gap(&[], "container.clusters.list", &["critical changed allow-ssh source_ranges"]);
     assert!(report["gaps"][0]["fix"].as_str().unwrap().contains("add-iam-policy-binding shop-prod"));
 }
@@ -71,4 +71,18 @@ fn nothing_to_check_is_not_clean() {
     scenario.edit_state(|state| state["resources"] = json!([]));
     scenario.has_gap(&[], STATE_FILE, &[]);
     scenario.has_gap(&["--state", "absent.tfstate"], "absent.tfstate", &[]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_is_past_a_size_limit_is_refused_under_a_memory_cap() {
+    let scenario = Scenario::new();
+    scenario.cloud.fault(Fault::on("/firewalls", Effect::Endless));
+    std::fs::File::create(scenario.folder().join("huge.tfstate")).unwrap().set_len(4 << 30).unwrap();
+    let capped = ["-c", r#"ulimit -d 1000000 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_gke-drift")];
+    let mut command = scenario.program("sh");
+    // Each thread's stack counts towards the cap.
+    command.env("TOKIO_WORKER_THREADS", "2").args(capped).args(["check", "--output", "json", "--state", "."]);
+    let gaps = crate::support::Outcome::of(&mut command).report()["gaps"].to_string();
+    assert!(gaps.contains("1024 MiB") && gaps.contains("256 MiB"), "{gaps}");
 }

@@ -26,10 +26,10 @@ fn code_that_agrees_adds_nothing_and_is_counted() {
 #[test]
 fn an_edit_that_a_refresh_absorbed_is_a_ticket_with_file_and_line() {
     let scenario = with_code("", "");
-    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
+    scenario.open_ssh();
     scenario.finds(&CODE, &["critical changed allow-ssh source_ranges"]);
 
-    scenario.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
+    scenario.absorb_open_ssh();
     let report = scenario.finds(&CODE, &["warning changed allow-ssh source_ranges"]);
     let line = scenario.code.lines().position(|line| line.contains(SSH_RANGES)).unwrap() + 1;
     assert_eq!(report["findings"][0]["code"], json!({"file": "code/main.tf", "line": line}));

@@ -39,7 +39,7 @@ fn each_edit(base: fn() -> Scenario, cases: &[(Value, &str)]) {
 fn a_rule_opened_to_the_internet_says_what_where_and_how_to_undo_it() {
     let scenario = Scenario::new();
     scenario.finds(&[], &[]);
-    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
+    scenario.open_ssh();
     let report = scenario.finds(&[], &["critical changed allow-ssh source_ranges"]);
     let finding = &report["findings"][0];
     assert_eq!(summary(&report), "allow-ssh now admits the whole internet on tcp:22");

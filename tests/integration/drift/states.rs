@@ -4,7 +4,7 @@ use gke_drift::simulator::World;
 use serde_json::{Value, json};
 
 use super::patch;
-use crate::support::{CLUSTER, SSH, STATE_FILE, Scenario};
+use crate::support::{CLUSTER, Outcome, SSH, STATE_FILE, Scenario, Terraform};
 
 /// Puts the SSH rule's entry back into the state, after `change`.
 fn rewrite_ssh(scenario: &Scenario, change: impl FnOnce(&mut Value)) {
@@ -14,8 +14,7 @@ fn rewrite_ssh(scenario: &Scenario, change: impl FnOnce(&mut Value)) {
 }
 
 fn opened() -> Scenario {
-    let scenario = Scenario::new();
-    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
+    let scenario = Scenario::with_ssh_open();
     scenario
 }
 
@@ -112,4 +111,35 @@ fn a_state_that_is_deleted_or_keeps_changing_during_the_scan_is_a_gap() {
     let arguments =
         in_bucket(&scenario, move |world| world.put_object("states", "prod/default.tfstate", state.clone()));
     scenario.has_gap(&arguments, "kept changing", &[]);
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn a_state_that_opentofu_wrote_is_read_and_once_encrypted_can_be_piped() {
+    const OPENED: [&str; 1] = ["critical changed allow-ssh source_ranges"];
+    const ENCRYPTION: &str = r#"terraform {
+      encryption {
+        key_provider "pbkdf2" "key" { passphrase = "long enough for the test" }
+        method "aes_gcm" "new" { keys = key_provider.pbkdf2.key }
+        method "unencrypted" "old" {}
+        state {
+          method = method.aes_gcm.new
+          fallback { method = method.unencrypted.old }
+        }
+      }
+    }"#;
+    let scenario = Scenario::new();
+    // An output makes the refresh a change, so that the state is written.
+    let tofu = Terraform::init_with("tofu", &scenario, &format!("{}\noutput \"a\" {{ value = 1 }}\n", scenario.code));
+    let by_terraform = scenario.state();
+    assert_ne!(tofu.refresh()["terraform_version"], by_terraform["terraform_version"]);
+    scenario.finds(&[], &[]);
+
+    scenario.write("encryption.tf", ENCRYPTION);
+    tofu.refresh();
+    scenario.open_ssh();
+    scenario.has_gap(&[], "tofu state pull", &[]);
+    let pulled = std::fs::File::open(scenario.write("pulled", tofu.run(&["state", "pull"]))).unwrap();
+    let outcome = Outcome::of(scenario.command(&["check", "--output", "json", "--state", "-"]).stdin(pulled));
+    assert_eq!(super::brief(&outcome.report()["findings"]), OPENED);
 }

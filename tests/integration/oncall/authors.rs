@@ -58,7 +58,7 @@ fn turned_off_the_log_is_never_searched() {
     let scenario = Scenario::new();
     patch_ssh(&scenario, "oncall@example.com", "0.0.0.0/0");
     let daemon = scenario.serve(&["--no-audit-log"]);
-    restore_ssh(&scenario);
+    scenario.restore_ssh();
     daemon.wait_for_report("the revert", |report| report["findings"] == json!([]));
     assert_eq!(scenario.cloud.requests(SEARCH).len(), 0);
 }

@@ -36,8 +36,7 @@ fn it_fits_grafana_s_schema() {
 #[test]
 #[ignore = "needs prometheus"]
 fn every_query_returns_data() {
-    let scenario = Scenario::new();
-    open_ssh(&scenario);
+    let scenario = Scenario::with_ssh_open();
     let daemon = scenario.serve(&[]);
     let prometheus = Prometheus::start(&scenario, &[&daemon.address], None);
     let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();

@@ -7,31 +7,11 @@ mod history;
 mod monitoring;
 mod restarts;
 
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Daemon, Outcome, SSH, Scenario};
-
-fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-#[track_caller]
-fn succeeds(command: &mut Command) -> Outcome {
-    let outcome = Outcome::of(command);
-    assert_eq!(outcome.status, 0, "{command:?}\n{}\n{}", outcome.stdout, outcome.stderr);
-    outcome
-}
-
-fn open_ssh(scenario: &Scenario) {
-    scenario.live(SSH, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
-}
-
-fn restore_ssh(scenario: &Scenario) {
-    scenario.live(SSH, |rule| rule["sourceRanges"] = json!(["10.8.0.0/16", "192.168.40.0/24"]));
-}
+use crate::support::{Daemon, Outcome, SSH, Scenario, in_repository, succeeds};
 
 /// The worst finding, once `holds` is true of it.
 #[track_caller]

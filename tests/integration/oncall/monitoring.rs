@@ -118,8 +118,9 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     prometheus.wait_for("sum(gke_drift_complete) == 2 and sum(gke_drift_findings) == 0");
 
     let webhooks = scenario.cloud.edit(|world| world.get(WEBHOOKS)).unwrap();
-    open_ssh(&scenario);
-    scenario.live(WEBHOOKS, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
+    // In one step, so that both fall inside Alertmanager's wait however busy the machine is.
+    let open = |rule: &mut Value| rule["sourceRanges"] = json!(["0.0.0.0/0"]);
+    assert!(scenario.cloud.edit(|world| world.update(SSH, open) && world.update(WEBHOOKS, open)));
     prometheus.wait_for(&format!("count({FINDINGS}) == 4"));
 
     let scrape = scenario.write("scrape.txt", replicas[0].get("/metrics").1);
@@ -144,7 +145,7 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     prometheus.wait_for(&format!("count({FINDINGS}) == 2"));
     assert_eq!(pager.pages().len(), 1, "{:?}", pager.pages());
 
-    restore_ssh(&scenario);
+    scenario.restore_ssh();
     scenario.cloud.edit(|world| world.insert(&webhooks));
     prometheus.wait_for(&format!("absent({FINDINGS})"));
     wait_until("the page to resolve", || pager.pages().pop().unwrap()["status"] == "resolved");

@@ -15,7 +15,7 @@ fn events(daemon: &Daemon) -> Vec<Value> {
 fn neither_kill_9_nor_a_gap_after_it_ends_a_finding_or_resets_its_age() {
     let scenario = Scenario::new();
     let mut daemon = scenario.serve(&WITH_DATA);
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let before = wait_for_finding(&daemon, "the finding", |_| true);
     wait_until("the event", || events(&daemon) == ["opened"]);
     wait_until("the next second", || daemon.json("/api/v1/report")["scanned_at"] != before["first_seen"]);
@@ -31,7 +31,7 @@ fn neither_kill_9_nor_a_gap_after_it_ends_a_finding_or_resets_its_age() {
     let after = wait_for_finding(&daemon, "a fresh look", |finding| finding["stale"] == false);
     assert_eq!((&after["id"], &after["first_seen"]), (&before["id"], &before["first_seen"]));
 
-    restore_ssh(&scenario);
+    scenario.restore_ssh();
     wait_until("the end", || events(&daemon) == ["ended", "opened"]);
     daemon.wait_for_report("a clean report", |report| report["findings"] == json!([]));
     let ended = daemon.json(&format!("/api/v1/findings/{}", before["id"].as_str().unwrap()));
@@ -44,7 +44,7 @@ fn a_damaged_file_costs_history_loudly_and_nothing_else() {
     let garbage = "not a database\n".repeat(1000);
     let file = scenario.write("data/history.sqlite3", &garbage);
     let daemon = scenario.serve(&WITH_DATA);
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let report = daemon.wait_for_report("the finding", |report| report["findings"][0]["severity"] == "critical");
     assert_eq!(report["complete"], true);
     assert!(report["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "history"));
@@ -69,10 +69,10 @@ fn a_full_disk_delays_history_and_loses_none() {
     let history_up = || daemon.get("/metrics").1.contains("\ngke_drift_history_up 1\n");
 
     limit_files("8192");
-    open_ssh(&scenario);
+    scenario.open_ssh();
     wait_for_finding(&daemon, "the finding", |_| true);
     wait_until("the alarm", || !history_up());
-    restore_ssh(&scenario);
+    scenario.restore_ssh();
     daemon.wait_for_report("the revert", |report| report["findings"] == json!([]));
     assert_eq!(events(&daemon).len(), 0);
 

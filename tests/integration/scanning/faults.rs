@@ -12,7 +12,7 @@ use gke_drift::simulator::{Effect, Fault};
 use serde_json::json;
 
 use super::settling::movable_clock;
-use super::{OPENED, Watcher, config, findings, impatient, open_ssh};
+use super::{OPENED, Watcher, config, findings, impatient};
 use crate::support::{CLUSTER, Scenario};
 
 /// The usual project, and `shop-lab` beside it.
@@ -29,7 +29,7 @@ fn a_project_that_does_not_answer_delays_no_other() {
     let scenario = two_projects();
     let watcher = Watcher::start(config(&scenario), Runtime::default());
     scenario.cloud.fault(Fault::on("shop-lab", Effect::Delay(Duration::from_secs(600))));
-    open_ssh(&scenario);
+    scenario.open_ssh();
     // The call to the other project has not even been given up on yet.
     watcher.shows(&[OPENED]);
 }
@@ -38,7 +38,7 @@ fn a_project_that_does_not_answer_delays_no_other() {
 fn a_source_that_does_not_answer_delays_no_other() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/b/slow/", Effect::Delay(Duration::from_secs(600))));
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let mut config = config(&scenario);
     config.stacks.push(Stack { state: "gs://slow/".into(), ..Default::default() });
     let watcher = Watcher::launch(config, Runtime::default(), History::in_memory());
@@ -54,7 +54,7 @@ fn a_panic_in_one_projects_scan_is_that_projects_gap() {
     }
     let scenario = two_projects();
     let watcher = Watcher::start(config(&scenario), Runtime { judge, ..Runtime::default() });
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let report = watcher.until("the finding", |report| findings(report) == [OPENED]);
     assert_eq!((report.complete, report.gaps[0].scope.as_str()), (false, "projects/shop-lab"));
 }
@@ -62,7 +62,7 @@ fn a_panic_in_one_projects_scan_is_that_projects_gap() {
 #[test]
 fn a_clock_that_jumps_changes_neither_findings_nor_the_pace_of_scans() {
     let (scenario, (runtime, minutes)) = (Scenario::new(), movable_clock());
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let watcher = Watcher::start(config(&scenario), runtime);
     let before = watcher.shows(&[OPENED]);
     for jump in [-100_000, 100_000] {
@@ -80,7 +80,7 @@ fn no_finding_opens_or_ends_while_a_fifth_of_all_replies_fail() {
         world.put_object("states", "lab.tfstate", std::fs::read(scenario.folder().join("lab.tfstate")).unwrap());
         world.page_size = Some(2);
     });
-    open_ssh(&scenario);
+    scenario.open_ssh();
     scenario.add_rule("by-hand", json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": null}));
     scenario.add_pool("hotfix", json!({}));
     scenario.live(&format!("{CLUSTER}/nodePools/hotfix"), |pool| pool["config"]["tags"] = json!([]));

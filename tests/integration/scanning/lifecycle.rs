@@ -8,7 +8,7 @@ use gke_drift::simulator::sample::Sample;
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::json;
 
-use super::{OPENED, Watcher, config, findings, open_ssh};
+use super::{OPENED, Watcher, config, findings};
 use crate::drift::patch;
 use crate::support::{SSH, STATE_FILE, Scenario};
 
@@ -18,13 +18,9 @@ fn with_code(scenario: &Scenario) -> Config {
     config
 }
 
-fn refresh(scenario: &Scenario) {
-    scenario.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
-}
-
 /// A daemon that has just seen the SSH rule open to the internet.
 fn alarmed(scenario: &Scenario, config: Config) -> Watcher {
-    open_ssh(scenario);
+    scenario.open_ssh();
     let watcher = Watcher::start(config, Runtime::default());
     watcher.shows(&[OPENED]);
     watcher
@@ -56,7 +52,7 @@ fn it_is_superseded_when_its_resource_is_deleted() {
 fn it_is_absorbed_when_only_the_state_moves() {
     let scenario = Scenario::new();
     let watcher = alarmed(&scenario, config(&scenario));
-    refresh(&scenario);
+    scenario.absorb_open_ssh();
     watcher.shows(&[]);
     assert_eq!(watcher.events(), ["opened", "absorbed"]);
 }
@@ -65,7 +61,7 @@ fn it_is_absorbed_when_only_the_state_moves() {
 fn with_code_it_stays_critical_through_a_refresh_until_it_is_adopted() {
     let scenario = Scenario::new();
     let watcher = alarmed(&scenario, with_code(&scenario));
-    refresh(&scenario);
+    scenario.absorb_open_ssh();
     assert_eq!(findings(&watcher.until("the refresh", |report| report.findings[0].state_agrees)), [OPENED]);
 
     scenario.write("code/main.tf", "resource {");

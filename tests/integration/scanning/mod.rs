@@ -18,14 +18,10 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::drift::{brief, patch};
-use crate::support::{SSH, Scenario, wait_for};
+use crate::drift::brief;
+use crate::support::{Scenario, wait_for};
 
 const OPENED: &str = "critical changed allow-ssh source_ranges";
-
-fn open_ssh(scenario: &Scenario) {
-    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"]})));
-}
 
 /// Watches every state in the scenario's folder, many times a second.
 fn config(scenario: &Scenario) -> Config {

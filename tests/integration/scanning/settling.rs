@@ -7,9 +7,9 @@ use gke_drift::scan::Runtime;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::{OPENED, Watcher, config, open_ssh};
+use super::{OPENED, Watcher, config};
 use crate::drift::patch;
-use crate::support::{CLUSTER, POOL, SSH, Scenario};
+use crate::support::{CLUSTER, POOL, Scenario};
 
 const LOCK: &str = ".terraform.tfstate.lock.info";
 
@@ -30,7 +30,7 @@ fn only_a_recent_applys_lock_makes_a_finding_settle_and_check_counts_it_all_the_
     let locks = [("OperationTypeApply", 0, true), ("OperationTypePlan", 0, false), ("OperationTypeApply", 24, false)];
     for (operation, hours, settling) in locks {
         let scenario = Scenario::new();
-        open_ssh(&scenario);
+        scenario.open_ssh();
         lock(&scenario, operation, SignedDuration::from_hours(hours));
         assert_eq!(scenario.finds(&[], &[OPENED])["findings"][0]["settling"], settling);
     }
@@ -40,7 +40,7 @@ fn only_a_recent_applys_lock_makes_a_finding_settle_and_check_counts_it_all_the_
 fn a_critical_finding_waits_for_an_apply_fifteen_minutes_at_most() {
     let (scenario, (runtime, minutes)) = (Scenario::new(), movable_clock());
     lock(&scenario, "OperationTypeApply", SignedDuration::ZERO);
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let watcher = Watcher::start(config(&scenario), runtime);
     minutes.store(13, Ordering::Relaxed);
     assert!(watcher.after_scans(3).findings[0].settling);
@@ -52,9 +52,9 @@ fn a_critical_finding_waits_for_an_apply_fifteen_minutes_at_most() {
 fn an_apply_that_records_the_change_adopts_it() {
     let scenario = Scenario::new();
     lock(&scenario, "OperationTypeApply", SignedDuration::ZERO);
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let watcher = Watcher::start(config(&scenario), Runtime::default());
-    scenario.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
+    scenario.absorb_open_ssh();
     std::fs::remove_file(scenario.folder().join(LOCK)).unwrap();
     watcher.shows(&[]);
     assert_eq!(watcher.events(), ["opened", "adopted"]);

@@ -4,14 +4,19 @@ mod process;
 mod scenario;
 mod terraform;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use process::{Daemon, Outcome, Server, free_port, get};
+pub use process::{Daemon, Outcome, Server, free_port, get, http_client, succeeds};
 pub use scenario::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
-pub use terraform::Terraform;
+pub use terraform::{Terraform, terraform_prefix};
 
 /// Long enough for a busy machine. A test that passes never waits it out.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
 
 /// Asks until there is an answer.
 #[track_caller]

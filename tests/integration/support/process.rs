@@ -1,6 +1,7 @@
 use std::net::TcpListener;
 use std::process::{Child, Command};
 
+use regex::Regex;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
@@ -24,6 +25,13 @@ impl Outcome {
     pub fn report(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON report: {self:#?}"))
     }
+}
+
+#[track_caller]
+pub fn succeeds(command: &mut Command) -> Outcome {
+    let outcome = Outcome::of(command);
+    assert_eq!(outcome.status, 0, "{command:?}\n{}\n{}", outcome.stdout, outcome.stderr);
+    outcome
 }
 
 /// A program in the background, killed when dropped. Its output is shown if the test fails.
@@ -84,8 +92,12 @@ pub struct Daemon {
 impl Daemon {
     /// Adds `--listen`, and waits until it is ready.
     pub fn start(mut command: Command) -> Self {
-        let address = format!("127.0.0.1:{}", free_port());
-        let mut process = Server::start(command.args(["--listen", &address]));
+        let mut process = Server::start(command.args(["--listen", "127.0.0.1:0"]));
+        let announcement = Regex::new(r"(?:listening on|pages +) http://(127\.0\.0\.1:\d+)\D").unwrap();
+        let address = wait_for("its address", || {
+            assert_eq!(process.child.try_wait().unwrap(), None, "it ended before it listened");
+            Some(announcement.captures(&process.output())?[1].to_owned())
+        });
         process.wait_for_url(&format!("http://{address}/readyz"), |status| status == 200);
         Self { process, address }
     }
@@ -110,13 +122,18 @@ impl Daemon {
     }
 }
 
+/// For programs that cannot choose a port and say which. Another test may take it first, so prefer port 0.
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
+pub fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+}
+
 /// The status and the body, if the server answers. It has a thread of its own, so async tests can call it too.
 pub fn get(url: &str) -> Option<(u16, String)> {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
+    let client = http_client();
     let fetch = async {
         let response = client.get(url).send().await.ok()?;
         Some((response.status().as_u16(), response.text().await.ok()?))

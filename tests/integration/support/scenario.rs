@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use gke_drift::config::Environment;
 use gke_drift::simulator::sample::{Project, Sample};
 use gke_drift::simulator::{Simulator, World};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Daemon, Outcome};
@@ -33,6 +33,13 @@ impl Scenario {
     /// A cluster, its pool and two rules, with their state in [`STATE_FILE`]. No drift until edited.
     pub fn new() -> Self {
         Self::of(&Sample::default().project(PROJECT).cluster("web", &["general"]).rule("allow-ssh"))
+    }
+
+    /// The same, with one critical finding.
+    pub fn with_ssh_open() -> Self {
+        let scenario = Self::new();
+        scenario.open_ssh();
+        scenario
     }
 
     pub fn of(project: &Project<'_>) -> Self {
@@ -78,6 +85,20 @@ impl Scenario {
     #[track_caller]
     pub fn live(&self, name: &str, change: impl FnOnce(&mut Value)) {
         assert!(self.cloud.edit(|world| world.update(name, change)), "{name} does not exist");
+    }
+
+    /// Opens the live [`SSH`] rule to the internet.
+    pub fn open_ssh(&self) {
+        self.live(SSH, |rule| rule["sourceRanges"] = json!(["0.0.0.0/0"]));
+    }
+
+    pub fn restore_ssh(&self) {
+        self.live(SSH, |rule| rule["sourceRanges"] = json!(["10.8.0.0/16", "192.168.40.0/24"]));
+    }
+
+    /// Records that opening in the state, as a refresh would.
+    pub fn absorb_open_ssh(&self) {
+        self.declared(SSH, |rule| rule["source_ranges"] = json!(["0.0.0.0/0"]));
     }
 
     pub fn state(&self) -> Value {

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Outcome, Scenario};
+use super::{Scenario, succeeds};
 
 const PROVIDERS: &str = r#"terraform {
   required_providers {
@@ -11,6 +11,11 @@ const PROVIDERS: &str = r#"terraform {
   }
 }
 "#;
+
+/// The folder with `bin/terraform`, `bin/tofu` and `plugins`.
+pub fn terraform_prefix() -> PathBuf {
+    std::env::var_os("TERRAFORM_PREFIX").expect("run .ci/install, then source .ci/environment").into()
+}
 
 /// Real Terraform and the real Google provider, in a scenario's folder and against its cloud.
 pub struct Terraform<'a> {
@@ -21,11 +26,15 @@ pub struct Terraform<'a> {
 impl<'a> Terraform<'a> {
     /// Writes `main.tf` and runs `init`, offline.
     pub fn init(scenario: &'a Scenario, code: &str) -> Self {
-        let prefix =
-            PathBuf::from(std::env::var_os("TERRAFORM_PREFIX").expect("set TERRAFORM_PREFIX; .ci/install makes one"));
+        Self::init_with("terraform", scenario, code)
+    }
+
+    /// The same with `terraform` or `tofu`.
+    pub fn init_with(program: &str, scenario: &'a Scenario, code: &str) -> Self {
+        let prefix = terraform_prefix();
         scenario.write("providers.tf", PROVIDERS);
         scenario.write("main.tf", code);
-        let terraform = Self { scenario, program: prefix.join("bin/terraform") };
+        let terraform = Self { scenario, program: prefix.join("bin").join(program) };
         terraform.run(&["init", &format!("-plugin-dir={}", prefix.join("plugins").display())]);
         terraform
     }
@@ -39,9 +48,7 @@ impl<'a> Terraform<'a> {
     /// Gives what it printed. It must succeed.
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> String {
-        let outcome = Outcome::of(&mut self.command(arguments));
-        assert_eq!(outcome.status, 0, "terraform {arguments:?}:\n{}{}", outcome.stdout, outcome.stderr);
-        outcome.stdout
+        succeeds(&mut self.command(arguments)).stdout
     }
 
     /// The state that the provider writes for what the cloud now holds.

@@ -6,8 +6,6 @@ use tokio::time::timeout;
 
 use super::*;
 
-const PATIENCE: Duration = Duration::from_secs(30);
-
 async fn status(request: reqwest::RequestBuilder) -> u16 {
     request.send().await.unwrap().status().as_u16()
 }
@@ -91,7 +89,13 @@ async fn a_reply_that_is_not_read_is_cut_off() {
     let site = limited(web::Limits { lifetime: Duration::from_millis(200), ..Default::default() }, large).await;
     let mut stream = half_a_request(&site).await;
     stream.write_all(b"alhost\r\n\r\nGET /api/v1/report HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
-    tokio::time::sleep(Duration::from_secs(1)).await;
+    // Reading would let the reply finish, so the close is found by writing.
+    let closed = async {
+        while stream.write_all(b"\r\n").await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(25)).await;
+        }
+    };
+    timeout(PATIENCE, closed).await.expect("the connection stayed open");
     assert!(until_closed(stream).await.len() < SIZE);
 }
 

@@ -18,6 +18,8 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use crate::support::{PATIENCE, http_client};
+
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 /// Breaks out of an element, both kinds of attribute and a title, if anything lets it.
 pub const HOSTILE: &str = r#"'"></title></textarea><img src=x onerror=alert(1)><script>alert(2)</script>"#;
@@ -42,8 +44,7 @@ impl Site {
         let ((reports, latest), shutdown) = (watch::channel(Arc::new(report)), CancellationToken::new());
         let options = web::Options { clock: || NOW, ..options };
         let server = tokio::spawn(web::serve(listener, options, latest, history.clone(), shutdown.clone()));
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { address, history, reports, shutdown, server, client }
+        Self { address, history, reports, shutdown, server, client: http_client() }
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -79,7 +80,7 @@ impl Site {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         };
-        tokio::time::timeout(Duration::from_secs(30), caught_up).await.unwrap();
+        tokio::time::timeout(PATIENCE, caught_up).await.unwrap();
     }
 }
 
