@@ -13,14 +13,9 @@ fn rewrite_ssh(scenario: &Scenario, change: impl FnOnce(&mut Value)) {
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(entry));
 }
 
-fn opened() -> Scenario {
-    let scenario = Scenario::with_ssh_open();
-    scenario
-}
-
 #[test]
 fn a_finding_has_its_full_address() {
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     rewrite_ssh(&scenario, |entry| {
         entry["module"] = json!("module.net[\"a.b\"]");
         entry["instances"][0]["index_key"] = json!(0);
@@ -31,14 +26,14 @@ fn a_finding_has_its_full_address() {
 
 #[test]
 fn a_data_source_owns_nothing() {
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     rewrite_ssh(&scenario, patch(json!({"mode": "data"})));
     scenario.finds(&[], &["warning unmanaged allow-ssh"]);
 }
 
 #[test]
 fn a_tainted_resource_is_only_recorded_and_a_deposed_one_is_left_alone() {
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     rewrite_ssh(&scenario, |entry| entry["instances"][0]["status"] = json!("tainted"));
     scenario.finds(&[], &["info changed allow-ssh source_ranges"]);
     rewrite_ssh(&scenario, |entry| entry["instances"][0]["deposed"] = json!("00000001"));
@@ -73,7 +68,7 @@ fn what_is_not_compared_is_listed() {
 
 #[test]
 fn a_state_saved_on_windows_reads_the_same() {
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     let text = format!("\u{feff}{:#}", scenario.state()).replace('\n', "\r\n");
     let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     for bytes in [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
@@ -91,7 +86,7 @@ fn in_bucket(scenario: &Scenario, during_scan: impl FnMut(&mut World) + Send + '
 
 #[test]
 fn an_apply_that_lands_during_the_scan_is_no_finding() {
-    let (scenario, applied) = (opened(), opened());
+    let (scenario, applied) = (Scenario::with_ssh_open(), Scenario::with_ssh_open());
     applied.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
     let mut state = Some(applied.state().to_string());
     let arguments = in_bucket(&scenario, move |world| {
@@ -102,11 +97,11 @@ fn an_apply_that_lands_during_the_scan_is_no_finding() {
 
 #[test]
 fn a_state_that_is_deleted_or_keeps_changing_during_the_scan_is_a_gap() {
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     let arguments = in_bucket(&scenario, |world| _ = world.remove_object("states", "prod/default.tfstate"));
     scenario.has_gap(&arguments, "holds no state", &[]);
 
-    let scenario = opened();
+    let scenario = Scenario::with_ssh_open();
     let state = scenario.state().to_string();
     let arguments =
         in_bucket(&scenario, move |world| world.put_object("states", "prod/default.tfstate", state.clone()));
