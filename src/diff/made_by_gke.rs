@@ -1,18 +1,14 @@
 //! Tells the rules that GKE makes by itself from those that only borrow their names.
 
+use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::networks::{Network, hash_in_tag, pod_ranges};
+use super::networks::{Network, hash_in_tag};
 use super::rule::Rule;
 use crate::model::AddressSet;
-use crate::projection::{LiveCluster, LiveFirewall};
-
-/// A few single addresses may lie side by side, and so read as one range.
-const SMALL_IPV4_PREFIX: u8 = 30;
-const LARGEST_SUBNET_PREFIX: u8 = 8;
-const SUBNET_IPV6_PREFIX: u8 = 64;
+use crate::projection::LiveFirewall;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Maker {
@@ -79,37 +75,40 @@ pub(super) fn maker(firewall: &LiveFirewall, rule: &Rule<'_>, network: Option<&N
     let (Some((named_hash, purpose)), Some(hashes), []) = (named, hashes, rule.target_accounts) else {
         return Maker::Somebody;
     };
-    let cluster = hashes.iter().find_map(|hash| network?.live_cluster(hash));
+    let is_for_live_cluster = network.is_some_and(|network| hashes.iter().any(|hash| network.has_live_cluster(hash)));
     let has_fitting_targets = match named_hash {
         Some(hash) => hashes == [hash.as_str()],
         // A gateway's rule may name no node tag.
         None => !hashes.is_empty() || firewall.name.contains("-l7"),
     };
-    if !has_fitting_targets || (rule.is_open_to_public() && !would_admit(purpose, firewall, rule.sources, cluster)) {
+    if !has_fitting_targets || (rule.is_open_to_public() && !would_admit(purpose, firewall, rule)) {
         Maker::Somebody
-    } else if cluster.is_some() || (hashes.is_empty() && network.is_some_and(Network::has_live_clusters)) {
+    } else if is_for_live_cluster || (hashes.is_empty() && network.is_some_and(Network::has_live_clusters)) {
         Maker::Gke
     } else {
         Maker::GkeForUnseenCluster
     }
 }
 
-/// Whether GKE would admit the public addresses among these sources.
-fn would_admit(purpose: Purpose, firewall: &LiveFirewall, sources: &AddressSet, cluster: Option<&LiveCluster>) -> bool {
-    match (purpose, cluster) {
-        (Purpose::Service, _) => true,
-        (Purpose::LegacyService, _) => {
-            !sources.has_whole_internet() || firewall.attributes.at("description").as_text().contains("service-name")
+/// The public ranges that a rule admits, other than Google's own load balancers.
+pub(super) fn outsiders(rule: &Rule<'_>) -> AddressSet {
+    if rule.lets_in() { rule.sources.public().without(&LOAD_BALANCERS) } else { AddressSet::default() }
+}
+
+fn would_admit(purpose: Purpose, firewall: &LiveFirewall, rule: &Rule<'_>) -> bool {
+    let all_sized =
+        |prefixes: RangeInclusive<u8>| outsiders(rule).ranges().all(|range| prefixes.contains(&range.prefix_len()));
+    match purpose {
+        Purpose::Service => true,
+        Purpose::LegacyService => {
+            !rule.sources.has_whole_internet()
+                || firewall.attributes.at("description").as_text().contains("service-name")
         }
-        (Purpose::LoadBalancer, _) => !sources.without(&LOAD_BALANCERS).has_public(),
-        (Purpose::Ssh, _) => sources.ranges().all(|range| range.prefix_len() >= SMALL_IPV4_PREFIX),
-        (Purpose::InternalIpv6, _) => sources.ranges().all(|range| range.prefix_len() >= SUBNET_IPV6_PREFIX),
-        (Purpose::Internal, None) => !sources.has_whole_internet(),
-        // Public ranges can be used privately. The node subnet is known only by holding the private endpoint.
-        (Purpose::Internal, Some(cluster)) => sources.without(&pod_ranges(cluster)).ranges().all(|range| {
-            let range_as_set = AddressSet::parse([range.to_string()]).unwrap_or_default();
-            let has_endpoint = cluster.private_endpoint.as_ref().is_some_and(|endpoint| range_as_set.covers(endpoint));
-            !range_as_set.has_public() || (has_endpoint && range.prefix_len() > LARGEST_SUBNET_PREFIX)
-        }),
+        Purpose::LoadBalancer => outsiders(rule).is_empty(),
+        // A few single addresses, which may lie side by side.
+        Purpose::Ssh => all_sized(30..=32),
+        // Nodes, pods and control planes can use public ranges privately, of the sizes that subnets have.
+        Purpose::Internal => all_sized(9..=28),
+        Purpose::InternalIpv6 => all_sized(64..=112),
     }
 }

@@ -1,6 +1,6 @@
 //! The clusters on each of a project's networks, whatever their own projects, and which nodes a rule reaches.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use compact_str::CompactString;
 
@@ -16,8 +16,8 @@ pub(super) struct Networks<'a>(HashMap<String, Network<'a>>);
 /// Indexed, since one network can carry thousands of clusters and as many rules.
 #[derive(Default)]
 pub(super) struct Network<'a> {
-    /// Every live cluster, declared or not.
-    by_hash: HashMap<&'a str, &'a LiveCluster>,
+    /// The hash of every live cluster, declared or not.
+    hashes: HashSet<&'a str>,
     declared_by_target: HashMap<Target<'a>, &'a ResourceName>,
     any_declared: Option<&'a ResourceName>,
     pub has_declared_rules: bool,
@@ -112,7 +112,7 @@ impl<'a> Networks<'a> {
         let listings = guests.values().chain([&live.clusters]);
         for (name, cluster) in listings.flatten().flat_map(|listed| &listed.items) {
             let network = networks.entry(&cluster.network);
-            network.by_hash.insert(hash_of(cluster), cluster);
+            network.hashes.insert(hash_of(cluster));
             network.is_shared |= name.project() != declared.project;
         }
         let own = declared.of_type(ResourceType::Cluster).map(|(_, ownership)| ownership.first());
@@ -152,11 +152,11 @@ impl<'a> Network<'a> {
     }
 
     pub(super) fn has_live_clusters(&self) -> bool {
-        !self.by_hash.is_empty()
+        !self.hashes.is_empty()
     }
 
-    pub(super) fn live_cluster(&self, hash: &str) -> Option<&'a LiveCluster> {
-        self.by_hash.get(hash).copied()
+    pub(super) fn has_live_cluster(&self, hash: &str) -> bool {
+        self.hashes.contains(hash)
     }
 
     /// A declared cluster whose nodes are among the rule's targets.

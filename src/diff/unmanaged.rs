@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::Findings;
-use super::made_by_gke::{Maker, maker};
+use super::made_by_gke::{Maker, maker, outsiders};
 use super::networks::Network;
 use super::rule::Rule;
 use super::sheet::Sheet;
@@ -80,11 +80,11 @@ impl Sheet<'_> {
         };
         let maker = maker(firewall, &rule, network);
         if maker == Maker::Gke {
-            // The name and the tag are all the evidence, so what admits everyone stays on record.
+            // The name and the tag are all the evidence, so what admits outsiders stays on record.
             if self.evidence.declared.may_be_incomplete {
                 self.leave_undecided(name, Kind::Unmanaged, None);
-            } else if rule.lets_in() && rule.sources.has_whole_internet() {
-                let summary = format!("GKE made {} for a load balancer, and it {}", name.short(), rule.effect());
+            } else if !outsiders(&rule).is_empty() {
+                let summary = format!("GKE made {}, and it {}", name.short(), rule.effect());
                 let draft = self.draft(name, Kind::Unmanaged, None, None);
                 self.add(Finding {
                     severity: Severity::Info,

@@ -88,6 +88,10 @@ impl AddressSet {
         self.overlaps(&PUBLIC)
     }
 
+    pub fn public(&self) -> Self {
+        self.intersection(&PUBLIC)
+    }
+
     /// Whether it holds every public address of either family.
     pub fn has_whole_internet(&self) -> bool {
         let left_out = PUBLIC.without(self);

@@ -27,10 +27,17 @@ pub struct Coded {
 /// Empty unless the resource is a cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CodedCluster {
-    /// As written, so it may be `latest`.
-    pub min_master_version: Option<(CompactString, CodeLocation)>,
+    pub min_master_version: Option<CodedVersion>,
     /// The `node_pool` blocks, by name.
     pub pools: Vec<(CompactString, Attributes)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CodedVersion {
+    /// As written, so it may be `latest`.
+    pub text: CompactString,
+    pub at: CodeLocation,
+    pub is_sensitive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,14 +104,15 @@ impl Walk {
         resources
     }
 
-    fn version(&mut self, argument: &Argument) -> Option<(CompactString, CodeLocation)> {
-        let reason = match &argument.written {
-            Written::Unknown(reason) => reason.clone(),
-            _ if argument.sensitive => "it is sensitive, and versions are shown in metrics".into(),
-            written => return Some((argument_text(written)?, argument.at.clone())),
-        };
-        self.give_up("min_master_version", argument, reason);
-        None
+    fn version(&mut self, argument: &Argument) -> Option<CodedVersion> {
+        if let Written::Unknown(reason) = &argument.written {
+            self.give_up("min_master_version", argument, reason.clone());
+        }
+        Some(CodedVersion {
+            text: argument_text(&argument.written)?,
+            at: argument.at.clone(),
+            is_sensitive: argument.sensitive,
+        })
     }
 
     fn block(&mut self, nodes: &[Attribute], body: &Body, inside_sensitive: bool, into: &mut Attributes) {

@@ -12,7 +12,7 @@ mod state;
 
 pub use api::{LiveCluster, LiveFirewall, LivePolicyRule, LivePool};
 pub use attributes::Attributes;
-pub use code::{Coded, CodedCluster, UnknownArgument, from_code};
+pub use code::{Coded, CodedCluster, CodedVersion, UnknownArgument, from_code};
 pub use expectation::{Expected, InvalidExpectation};
 pub use naming::{ProviderDefaults, TerraformType, name_in_code};
 pub use state::{Projected, Stored, StoredCluster, StoredPolicy, StoredPool, StoredRule, from_state};

@@ -200,7 +200,11 @@ impl Reader {
     fn planned(&mut self, resource: &CodeResource, default_project: Option<&str>) {
         let Ok(terraform_type) = resource.resource_type.parse() else { return };
         let defaults = projection::ProviderDefaults {
-            project: resource.provider.project.as_deref().or(default_project),
+            project: resource
+                .provider
+                .project
+                .as_deref()
+                .or(default_project.filter(|_| !resource.provider.is_particular)),
             region: resource.provider.region.as_deref(),
             zone: resource.provider.zone.as_deref(),
         };

@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use compact_str::{CompactString, ToCompactString};
 
 use super::code::{CodeResource, IgnoreChanges};
-use crate::model::code::CodeLocation;
 use crate::model::{DeclaredBy, ResourceName, ResourceType, Unevaluated, Version};
-use crate::projection::{self, Attributes, TerraformType};
+use crate::projection::{self, Attributes, CodedVersion, TerraformType};
 use crate::resolve::{Floor, InCode};
 
 pub(super) struct Intent {
     whole: InCode,
-    min_master_version: Option<(CompactString, CodeLocation)>,
+    min_master_version: Option<CodedVersion>,
     /// Pools by name, or rules by priority.
     parts: BTreeMap<CompactString, Attributes>,
 }
@@ -44,15 +43,15 @@ impl Intent {
 
     /// Nothing if the code has no say. `latest` is a say: it declares that there is no floor.
     pub(super) fn floor(&self) -> Option<Option<Floor>> {
-        let (text, at) = self.min_master_version.as_ref()?;
-        if Version::is_alias(text) {
+        let CodedVersion { text, at, is_sensitive } = self.min_master_version.clone()?;
+        if Version::is_alias(&text) {
             return Some(None);
         }
         Some(Some(Floor {
             version: text.parse().ok()?,
             declared_by: DeclaredBy::Code,
-            at: Some(at.clone()),
-            is_sensitive: false,
+            at: Some(at),
+            is_sensitive,
         }))
     }
 

@@ -71,6 +71,8 @@ impl Default for IgnoreChanges {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ProviderDefaults {
     pub project: Option<Arc<str>>,
+    /// It has an alias or a `project`, known or not, so its project may differ from that of the state's other resources.
+    pub is_particular: bool,
     pub region: Option<Arc<str>>,
     pub zone: Option<Arc<str>>,
 }

@@ -147,8 +147,8 @@ fn what_code_marks_sensitive_is_redacted() {
     let found = against(NodePool, json!({"node_config": [{"service_account": "hush@acme"}]}), json!({}), json!({}));
     assert!(found[0].redacted && found[0].declared_json.is_null() && !found[0].summary.contains("hush"));
     let coded =
-        from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush", "min_master_version": "hush"})));
-    assert!(coded.unknown.len() == 2 && !format!("{coded:?}").contains("hush"));
+        from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush"})));
+    assert!(coded.unknown.len() == 1 && !format!("{coded:?}").contains("hush"));
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn inline_pools_and_rules_are_found_by_name_and_priority() {
     let coded = from_code(TerraformType::Cluster, &body(&pools));
     assert_eq!((coded.cluster.pools[0].0.as_str(), coded.cluster.pools[0].1.at("node_count").as_integer()), ("a", 2));
     assert_eq!(coded.unknown[0].attribute, "node_pool.name");
-    assert_eq!(coded.cluster.min_master_version.unwrap().0, "latest");
+    assert_eq!(coded.cluster.min_master_version.unwrap().text, "latest");
 
     let rules =
         json!({"rule": [{"priority": 9, "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}]}]});

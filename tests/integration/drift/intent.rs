@@ -56,6 +56,25 @@ fn a_resource_only_in_code_is_missing_unless_it_is_live() {
 }
 
 #[test]
+fn a_project_that_is_not_known_is_not_guessed() {
+    let scenario = with_code("", "");
+    let rule = "resource \"google_compute_firewall\" \"new\" { name = \"new\" }";
+    scenario.write("code/new.tf", rule);
+    scenario.finds(&CODE, &["warning missing new"]);
+    scenario.write("code/provider.tf", "variable \"p\" {}\nprovider \"google\" { project = var.p }");
+    assert_eq!(
+        scenario.finds(&CODE, &[])["coverage"]["states"][0]["unevaluated"][0]["address"],
+        "google_compute_firewall.new"
+    );
+}
+
+#[test]
+fn a_version_that_the_code_marks_sensitive_is_checked_and_not_shown() {
+    let report = with_code("\"1.34\"", "sensitive(\"1.34.77\")").finds(&CODE, &["warning changed web master_version"]);
+    assert!(!report.to_string().contains("1.34.77"), "{report:#}");
+}
+
+#[test]
 fn what_cannot_be_evaluated_falls_back_to_state_and_is_explained() {
     let scenario = with_code(SSH_RANGES, "source_ranges = var.admins");
     scenario.write("code/variables.tf", "variable \"admins\" {}");

@@ -66,6 +66,9 @@ impl<'a> Evaluator<'a> {
                 let found = self.look_on_disk(arguments[0].text()?, arguments.get(1).map(Value::text).transpose()?)?;
                 Ok(arguments.iter().fold(found, |found, argument| found.marked(argument.marks)))
             }
+            ("sensitive", [value], _) if !call.spread => {
+                Ok(self.evaluate(value, frame)?.marked(Marks { sensitive: true, ..Marks::default() }))
+            }
             (name, _, None) => Err(Fault::unknown(format!("it calls {name}(), which is not evaluated"))),
             (_, _, Some(function)) => {
                 let arguments = self.arguments_of(call, frame)?;

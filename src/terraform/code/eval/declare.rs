@@ -128,7 +128,7 @@ impl<'a> Evaluator<'a> {
                 (_, Some(caller)) if passed.is_some() || !name.contains('.') => {
                     (scope, name) = (caller.scope, passed.map_or(name, |passed| passed));
                 }
-                _ => return Ok(ProviderDefaults::default()),
+                _ => return Ok(ProviderDefaults { is_particular: name.contains('.'), ..ProviderDefaults::default() }),
             }
         };
         let settings = self.once(Slot::Provider(scope, name), |this| {
@@ -141,7 +141,13 @@ impl<'a> Evaluator<'a> {
             let value = settings.entry(name).ok()?.filter(|value| !value.marks.sensitive)?;
             value.text().ok().filter(|text| !text.is_empty())
         };
-        Ok(ProviderDefaults { project: setting("project"), region: setting("region"), zone: setting("zone") })
+        let is_particular = name.contains('.') || block.attribute("project").is_some();
+        Ok(ProviderDefaults {
+            is_particular,
+            project: setting("project"),
+            region: setting("region"),
+            zone: setting("zone"),
+        })
     }
 }
 
