@@ -47,12 +47,7 @@ impl Intent {
         if Version::is_alias(&text) {
             return Some(None);
         }
-        Some(Some(Floor {
-            version: text.parse().ok()?,
-            declared_by: DeclaredBy::Code,
-            at: Some(at),
-            is_sensitive,
-        }))
+        Some(Some(Floor { version: text.parse().ok()?, declared_by: DeclaredBy::Code, at: Some(at), is_sensitive }))
     }
 
     /// The names or priorities of the parts that have not been taken.

@@ -146,8 +146,7 @@ fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
 fn what_code_marks_sensitive_is_redacted() {
     let found = against(NodePool, json!({"node_config": [{"service_account": "hush@acme"}]}), json!({}), json!({}));
     assert!(found[0].redacted && found[0].declared_json.is_null() && !found[0].summary.contains("hush"));
-    let coded =
-        from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush"})));
+    let coded = from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush"})));
     assert!(coded.unknown.len() == 1 && !format!("{coded:?}").contains("hush"));
 }
 

@@ -5,7 +5,7 @@ use gke_drift::scan::Runtime;
 use gke_drift::simulator::sample::Sample;
 use serde_json::json;
 
-use super::{OPENED, Watcher, config, findings, open_ssh};
+use super::{OPENED, Watcher, config, findings};
 use crate::drift::{hosted, patch};
 use crate::support::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
 
@@ -56,7 +56,7 @@ fn a_projects_only_resource_becoming_unreadable_or_a_state_emptying_ends_nothing
     let ssh = scenario.forget(SSH);
     [CLUSTER, WEBHOOKS].iter().for_each(|name| scenario.delete(name));
     scenario.edit_state(|state| state["resources"] = json!([ssh, lab.resources[0]]));
-    open_ssh(&scenario);
+    scenario.open_ssh();
     let watcher = Watcher::start(config(&scenario), Runtime::default());
     watcher.shows(&[OPENED]);
 
