@@ -8,6 +8,8 @@ use super::read::{Dialect, Reader, invalid};
 use crate::catalog::{self, Attribute, Form, Spelling};
 use crate::model::{ResourceType, Value, Version};
 
+const RELEASE_CHANNELS: [&str; 5] = ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
+
 /// One attribute and the value that it must have.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expected {
@@ -26,6 +28,8 @@ pub enum InvalidExpectation {
     Block { path: String, example: &'static str },
     #[error("{path} is not compared, so it cannot be expected ({reason})")]
     NotCompared { path: String, reason: &'static str },
+    #[error("{path} cannot be {text:?}; {advice}")]
+    NoSuchChoice { path: String, text: String, advice: String },
     #[error(transparent)]
     Value(#[from] super::ProjectionError),
 }
@@ -43,8 +47,43 @@ impl Expected {
         if attribute.form == Form::Text(Spelling::Version) {
             value.as_text().parse::<Version>().map_err(|error| invalid(path, error))?;
         }
+        check_choices(attribute, &value)?;
         Ok(Self { attribute, value })
     }
+}
+
+/// A value that the API can never return would be a finding for ever.
+fn check_choices(node: &Attribute, value: &Value) -> Result<(), InvalidExpectation> {
+    match (value, node.form) {
+        (Value::Set(members), _) => members.iter().try_for_each(|member| check_choices(node, member)),
+        (Value::Record(_), _) => node.children.iter().try_for_each(|it| check_choices(it, value.field(it.name))),
+        (Value::Text(text), Form::Text(Spelling::Words { on, off })) => check_among(node, text, &[on, off]),
+        (Value::Text(text), _) if &*node.path == "release_channel.channel" => {
+            check_among(node, text, &RELEASE_CHANNELS)
+        }
+        // Google adds values to its enums, so of the others only the shape is known.
+        (Value::Text(text), Form::Text(Spelling::Choice) | Form::Set(Spelling::Choice))
+            if !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
+        {
+            Err(no_such_choice(node, text, "its values have only letters, digits and underscores".into()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_among(node: &Attribute, text: &str, choices: &[&str]) -> Result<(), InvalidExpectation> {
+    if choices.contains(&text) {
+        return Ok(());
+    }
+    let advice = match choices.iter().find(|choice| strsim::osa_distance(text, choice) <= 2) {
+        Some(near) => format!("did you mean {near:?}?"),
+        None => format!("its values are {}", choices.join(", ")),
+    };
+    Err(no_such_choice(node, text, advice))
+}
+
+fn no_such_choice(node: &Attribute, text: &str, advice: String) -> InvalidExpectation {
+    InvalidExpectation::NoSuchChoice { path: node.path.to_string(), text: text.into(), advice }
 }
 
 fn expectable(resource_type: ResourceType, path: &str) -> Result<&'static Attribute, InvalidExpectation> {

@@ -12,6 +12,8 @@ use crate::projection::Expected;
 use crate::resolve::{Expectation, IgnoreRule, Policy, ResourcePattern};
 
 const RESOURCE_PURPOSE: &str = "names the resources, as in projects/acme-*/locations/*/clusters/*";
+/// Longer than any attribute. Looking for a suggestion takes time for every character.
+const MAX_PATH_CHARS: usize = 200;
 
 pub fn read(reader: &mut Reader, expect: Field, ignore: Field) -> Policy {
     let expectations = expect.items().iter().filter_map(|node| expectation(reader, node)).collect();
@@ -33,7 +35,7 @@ fn expectation(reader: &mut Reader, node: &Node) -> Option<Expectation> {
 
 /// Adds the value at `path` for each of `types` that has such an attribute. A block may be written as nested keys.
 fn expect(reader: &mut Reader, types: &[ResourceType], path: &str, entry: &Entry, expected: &mut Vec<Expected>) {
-    let path = without_indexes(path);
+    let path = tidy_path(path);
     let types = knowing(types, &path);
     let is_block = |&resource_type: &ResourceType| catalog::node(resource_type, &path).is_some_and(|n| n.is_block());
     match &entry.node.value {
@@ -73,7 +75,7 @@ fn ignore_rule(reader: &mut Reader, node: &Node) -> Option<IgnoreRule> {
 }
 
 fn known_attribute(types: &[ResourceType], path: &str) -> Result<String, String> {
-    let path = without_indexes(path);
+    let path = tidy_path(path);
     let likeliest = knowing(types, &path)[0];
     if catalog::is_known(likeliest, &path) {
         return Ok(path);
@@ -100,7 +102,8 @@ fn knowing(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
 }
 
 /// Terraform spells a single block as `node_config[0]` or `node_config.0`, and people paste that.
-fn without_indexes(path: &str) -> String {
+fn tidy_path(path: &str) -> String {
+    let path: String = path.chars().take(MAX_PATH_CHARS).collect();
     path.replace("[0]", "").replace(".0.", ".").to_ascii_lowercase()
 }
 

@@ -47,6 +47,7 @@ fn an_expectation_that_could_never_hold_is_refused() {
     for (attributes, complaint) in [
         ("{master_verison: '1.33'}", r#"did you mean "master_version"?"#),
         ("{master_version: soon}", "not a GKE version"),
+        ("{release_channel.channel: STABLE.}", r#"did you mean "STABLE"?"#),
         ("{master_version: }", "has no value"),
         ("{enable_legacy_abac: maybe}", "true or false"),
         ("{release_channel.channel: RAPID, release_channel: {channel: STABLE}}", "given twice"),
@@ -54,6 +55,13 @@ fn an_expectation_that_could_never_hold_is_refused() {
         let error = expecting(CLUSTERS, attributes).unwrap_err();
         assert!(error.starts_with("gke-drift.yaml:3: ") && error.contains(complaint), "{error}");
     }
+}
+
+#[test]
+fn an_endless_attribute_is_refused_in_few_words() {
+    let rule = format!("{{resource: 'projects/**', attribute: {}, reason: x}}", "a".repeat(100_000));
+    let error = policy(&format!("ignore: [{rule}]")).unwrap_err();
+    assert!(error.contains("no compared attribute") && error.len() < 500, "{error}");
 }
 
 #[test]

@@ -23,10 +23,32 @@ fn a_mistake_is_explained() {
         (Cluster, "description", json!(null), "expected text, found null"),
         (Firewall, "source_ranges", json!("10.0.0.0/8"), "expected a list, found text"),
         (NodePool, "node_config.taint", json!([{"key": "a", "efect": "X"}]), "taint.efect: there is no such field"),
+        (Cluster, "release_channel.channel", json!("STABLE."), "cannot be \"STABLE.\"; did you mean \"STABLE\"?"),
+        (Cluster, "release_channel.channel", json!("reglar"), "did you mean \"REGULAR\"?"),
+        (Cluster, "release_channel.channel", json!("none"), "are RAPID, REGULAR, STABLE, EXTENDED, UNSPECIFIED"),
+        (Cluster, "networking_mode", json!("vpc-native"), "did you mean \"VPC_NATIVE\"?"),
+        (Cluster, "logging_config.enable_components", json!(["WORKLOADS, APISERVER"]), "only letters, digits"),
+        (NodePool, "node_config.image_type", json!("cos containerd"), "only letters, digits and underscores"),
+        (NodePool, "node_config.taint", json!([{"key": "a", "effect": "NO-SCHEDULE"}]), "effect cannot be"),
     ];
     for (resource_type, path, value, message) in cases {
         let error = Expected::parse(resource_type, path, &value).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn whatever_the_api_may_return_can_be_expected() {
+    let cases = [
+        (Cluster, "release_channel.channel", json!("extended")),
+        (Cluster, "release_channel.channel", json!("UNSPECIFIED")),
+        (Cluster, "networking_mode", json!("routes")),
+        (NodePool, "node_config.image_type", json!("new_image_2")),
+        (NodePool, "node_config.kubelet_config.insecure_kubelet_readonly_port_enabled", json!(false)),
+        (NodePool, "node_config.taint", json!([{"key": "example.com/a", "value": "b-c", "effect": "NO_SCHEDULE"}])),
+    ];
+    for (resource_type, path, value) in cases {
+        Expected::parse(resource_type, path, &value).unwrap();
     }
 }
 
