@@ -1,6 +1,7 @@
 //! A state document, indexed but not parsed: each instance's attributes stay raw until someone asks.
 
 mod format4;
+mod nesting;
 mod shown;
 
 use std::borrow::Cow;
@@ -22,6 +23,8 @@ pub enum StateError {
     NotJson { line: usize, column: usize },
     #[error("this is not laid out as a Terraform state at line {line}, column {column}")]
     Malformed { line: usize, column: usize },
+    #[error("the JSON is nested past the limit of {} levels", nesting::LIMIT)]
+    TooDeep,
     #[error("this JSON is not a Terraform state")]
     NotAState,
     #[error("this is state format {0}, from Terraform 0.11 or earlier")]
@@ -43,6 +46,7 @@ impl StateError {
             Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
                 "Fetch it again with `terraform state pull`, or restore it from the backend's history."
             }
+            Self::TooDeep => "Check that this is a state, and flatten the value or the modules that go so deep.",
             Self::NotAState | Self::Plan | Self::BackendSettings => {
                 "Give the state itself: its backend's URL, or the output of `terraform state pull`."
             }
@@ -139,6 +143,8 @@ struct Envelope<'a> {
     version: Option<u64>,
     #[serde(borrow)]
     resources: Option<Vec<format4::Resource<'a>>>,
+    #[serde(borrow)]
+    outputs: Option<&'a RawValue>,
     format_version: Option<IgnoredAny>,
     #[serde(borrow)]
     values: Option<shown::Values<'a>>,
@@ -156,7 +162,15 @@ impl<'a> Document<'a> {
         if text.starts_with("PK\x03\x04") {
             return Err(StateError::Plan);
         }
-        let instances = match serde_json::from_str(text)? {
+        let envelope: Envelope = serde_json::from_str(text).map_err(|error| {
+            // serde_json reports its own limit on nesting as a mistake of syntax.
+            if error.is_syntax() && nesting::is_too_deep(text) { StateError::TooDeep } else { error.into() }
+        })?;
+        let outputs = envelope.outputs.or_else(|| envelope.values.as_ref()?.outputs);
+        if outputs.is_some_and(|outputs| nesting::is_too_deep(outputs.get())) {
+            return Err(StateError::TooDeep);
+        }
+        let instances = match envelope {
             Envelope { encrypted_data: Some(_), .. } => return Err(StateError::Encrypted),
             Envelope { planned_values: Some(_), .. } => return Err(StateError::Plan),
             Envelope { backend: Some(_), .. } => return Err(StateError::BackendSettings),

@@ -12,6 +12,8 @@ use super::{Instance, Key, Mode, Status};
 pub(super) struct Values<'a> {
     #[serde(borrow)]
     root_module: Module<'a>,
+    #[serde(borrow)]
+    pub outputs: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]

@@ -80,6 +80,38 @@ fn other_documents_are_refused_by_name() {
     }
 }
 
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
+
+#[test]
+fn nesting_past_the_limit_is_refused() {
+    let with_outputs = |outputs: &str| format!(r#"{{"version": 4, "outputs": {outputs}, "resources": []}}"#);
+    let shown = |values: &str| format!(r#"{{"format_version": "1.0", "values": {{{values}}}}}"#);
+    let modules = r#"{"child_modules": ["#.repeat(100_000) + &"]}".repeat(100_000);
+    for text in [
+        with_outputs(&nested(nesting::LIMIT + 1)),
+        with_outputs(&nested(100_000)),
+        shown(&format!(r#""outputs": {}, "root_module": {{}}"#, nested(100_000))),
+        shown(&format!(r#""root_module": {modules}"#)),
+    ] {
+        assert_eq!(Document::parse(&text).unwrap_err(), StateError::TooDeep);
+    }
+    for outputs in [nested(nesting::LIMIT), json!({"a": format!("\"{}", nested(1000))}).to_string()] {
+        assert!(Document::parse(&with_outputs(&outputs)).is_ok());
+    }
+}
+
+#[test]
+fn a_resource_nested_past_the_limit_is_unreadable() {
+    let resource = r#""mode": "managed", "type": "google_compute_firewall", "name": "deep""#;
+    let instance = format!(r#"{{"attributes": {{"project": "acme", "name": "deep", "extra": {}}}}}"#, nested(100_000));
+    let text = format!(r#"{{"version": 4, "resources": [{{{resource}, "instances": [{instance}]}}]}}"#);
+    let contents = crate::terraform::Contents::read("state".into(), &Document::parse(&text).unwrap(), None);
+    assert!(contents.projects.values().all(|declarations| declarations.is_empty()));
+    assert!(matches!(&contents.unreadable[..], [(_, why)] if why.contains("limit")), "{:?}", contents.unreadable);
+}
+
 proptest! {
     #![proptest_config(crate::model::seeded())]
 
