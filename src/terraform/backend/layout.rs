@@ -1,6 +1,6 @@
 //! How Terraform and Terragrunt name their files: which are states, and of which workspace and folder.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::error::BackendError;
 
@@ -75,14 +75,20 @@ pub(super) fn split_glob(pattern: &str) -> Option<(&str, &str)> {
     Some(pattern.split_at(pattern[..wildcard].rfind('/').map_or(0, |slash| slash + 1)))
 }
 
-pub(super) fn compile(glob: &str) -> Result<GlobMatcher, BackendError> {
+pub(super) fn compile(glob: &str) -> Result<GlobSet, BackendError> {
     let built = GlobBuilder::new(glob.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
-    built.map(|glob| glob.compile_matcher()).map_err(|error| BackendError::new(error, "correct the pattern"))
+    // A lone matcher would panic on a pattern too large to compile.
+    built.and_then(|glob| GlobSet::new([glob])).map_err(|error| BackendError::new(error, "correct the pattern"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_glob_too_large_to_compile_is_an_error() {
+        assert_eq!(compile(&"*a".repeat(100_000)).unwrap_err().fix(), "correct the pattern");
+    }
 
     #[test]
     fn names_give_the_workspace_and_the_folder() {

@@ -176,7 +176,8 @@ pub(super) fn read(path: &Path, listed: &Revision, max_bytes: usize) -> Result<B
     if size > max_bytes {
         return Err(BackendError::too_large(max_bytes));
     }
-    let mut bytes = Vec::with_capacity(size);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size).map_err(|error| failed(error.into()))?;
     (&file).take(size as u64).read_to_end(&mut bytes).map_err(failed)?;
     // Terraform rewrites a local state in place, so only a look afterwards shows that the read was whole.
     if revision(&file.metadata().map_err(failed)?) == *listed { Ok(bytes.into()) } else { Err(BackendError::gone()) }

@@ -15,6 +15,7 @@ use super::error::BackendError;
 use super::layout::DEFAULT_WORKSPACE;
 
 const PIPE_IT: &str = "run: terraform state pull | gke-drift check --state -";
+const CHUNK_BYTES: u64 = 64 << 10;
 
 type Content = Shared<BoxFuture<'static, Result<Bytes, BackendError>>>;
 
@@ -49,17 +50,23 @@ impl Streams {
 
 fn drain(path: Option<&Path>, max_bytes: usize) -> Result<Bytes, BackendError> {
     let failed = |error| BackendError::of_file(path.unwrap_or(Path::new("standard input")), &error);
-    let stream: Box<dyn Read> = match path {
+    let mut stream: Box<dyn Read> = match path {
         Some(path) => Box::new(File::open(path).map_err(failed)?),
         None if io::stdin().is_terminal() => return Err(BackendError::new("standard input is a terminal", PIPE_IT)),
         None => Box::new(io::stdin()),
     };
-    let mut bytes = Vec::new();
-    match stream.take(max_bytes as u64 + 1).read_to_end(&mut bytes).map_err(failed)? {
-        0 => {
-            Err(BackendError::new("nothing was piped in", format!("check that the command before it works; {PIPE_IT}")))
+    let (mut bytes, mut chunk) = (Vec::new(), Vec::new());
+    // In chunks, because reading one byte past the limit into `bytes` would double the memory that it takes.
+    while (&mut stream).take(CHUNK_BYTES).read_to_end(&mut chunk).map_err(failed)? > 0 {
+        if bytes.len() + chunk.len() > max_bytes {
+            return Err(BackendError::too_large(max_bytes));
         }
-        size if size > max_bytes => Err(BackendError::too_large(max_bytes)),
-        _ => Ok(bytes.into()),
+        bytes.try_reserve(chunk.len()).map_err(|error| failed(error.into()))?;
+        bytes.append(&mut chunk);
     }
+    if bytes.is_empty() {
+        let fix = format!("check that the command before it works; {PIPE_IT}");
+        return Err(BackendError::new("nothing was piped in", fix));
+    }
+    Ok(bytes.into())
 }
