@@ -15,6 +15,8 @@ pub const VALUE_DEPTH: u8 = 128;
 /// The elements of one value, at any depth. Text counts as one element for every `TEXT_BYTES_PER_ELEMENT`.
 pub const VALUE_ELEMENTS: usize = 2_000_000;
 pub const TEXT_BYTES_PER_ELEMENT: usize = 16;
+/// The matches of a regular expression times the length of the text, since the search for each may read all of it.
+pub const REGEX_SEARCH_BYTES: usize = 1 << 30;
 /// Expressions evaluated and elements built, for a state that is empty.
 pub const STEPS: usize = 5_000_000;
 pub const STEPS_PER_STATE_INSTANCE: usize = 5_000;

@@ -29,6 +29,34 @@ fn files_saved_on_windows_give_the_same_result() {
 }
 
 #[test]
+fn text_in_a_windows_code_page_is_unknown_and_not_misread() {
+    for expression in ["var.note", "\"a ${var.note}\"", "file(\"note\")"] {
+        let project = Project::probing(expression, "variable \"note\" {}")
+            .with("terraform.tfvars", b"note = \"caf\xe9\"\n")
+            .with("note", b"caf\xe9");
+        assert!(project.reason().contains("save the file as UTF-8"), "{expression}");
+    }
+    assert_eq!(Project::probing("local.a", "").with("a.tf", b"# caf\xe9\nlocals { a = 1 }\n").probe(), 1);
+}
+
+#[test]
+fn a_character_that_looks_right_and_is_not_is_named() {
+    let cases = [
+        ("locals {\r  a = 1\r}\r", "carriage return"),
+        ("# note\rlocals {\r}\r", "carriage return"),
+        ("locals {\n  a\u{a0}= 1\n}\n", "no-break space"),
+        ("locals {\n  a =\u{a0}1\n}\n", "no-break space"),
+        ("locals {\n\u{a0} a = 1\n}\n", "no-break space"),
+        ("locals {\n  a = “b”\n}\n", "curly quote"),
+        ("locals {\n  a = <<EOT \nb\nEOT\n}\n", "no space between"),
+    ];
+    for (text, cause) in cases {
+        let error = Project::new(text).load().err().unwrap().to_string();
+        assert!(error.contains(cause), "{text:?}: {error}");
+    }
+}
+
+#[test]
 fn editors_files_are_passed_over() {
     let project = Project::probing("1", "").with(".#main.tf", "}").with("main.tf~", "}").with("folder.tf/a", "}");
     assert_eq!(project.probe(), 1);

@@ -96,6 +96,18 @@ fn huge_expansions_are_refused() {
     assert_refused(&Project::new(&" ".repeat((16 << 20) + 1)), "16 MiB");
 }
 
+#[test]
+fn costly_patterns_are_cut_short() {
+    let on_long_text = |call: &str| Project::probing(call, "").with("text", "a".repeat(1 << 20));
+    let groups = format!("{}.*{}", "(".repeat(100), ")".repeat(100));
+    assert_refused(&on_long_text(&format!(r#"regexall("{groups}", file("text"))"#)), "past the limit");
+    for call in [r#"regexall("a", file("text"))"#, r#"replace(file("text"), "/a/", "b")"#] {
+        assert!(on_long_text(call).reason().contains("matches too often"), "{call}");
+    }
+    let glob = Project::probing(&format!(r#"fileset(".", "{}")"#, "*a".repeat(100_000)), "");
+    assert!(glob.reason().contains("pattern that is not evaluated"));
+}
+
 /// Anything done to the whole map once for each instance would run into the limit on steps.
 #[test]
 fn instances_share_what_is_large() {

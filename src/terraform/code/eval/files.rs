@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::Evaluator;
 use crate::terraform::code::disk::{Unread, is_absent};
@@ -56,13 +56,15 @@ impl Evaluator<'_> {
             return Err(outside());
         }
         let glob = GlobBuilder::new(&pattern).literal_separator(true).empty_alternates(true).build();
+        // A lone matcher would panic on a pattern too large to compile.
+        let glob = glob.and_then(|glob| GlobSet::new([glob]));
         let glob = glob.map_err(|_| Fault::unknown("fileset is given a pattern that is not evaluated"))?;
         // The folders that the pattern names outright need no search.
         let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
         let prefix = &pattern[..pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1)];
         let depth = if pattern.contains("**") { usize::MAX } else { pattern[prefix.len()..].matches('/').count() };
         let mut found = Vec::new();
-        self.search(folder, prefix, depth, &glob.compile_matcher(), &mut found)?;
+        self.search(folder, prefix, depth, &glob, &mut found)?;
         Ok(Value::sequence(SequenceKind::Set, found))
     }
 
@@ -71,7 +73,7 @@ impl Evaluator<'_> {
         top: &Path,
         prefix: &str,
         depth: usize,
-        glob: &GlobMatcher,
+        glob: &GlobSet,
         found: &mut Vec<Value>,
     ) -> Outcome<()> {
         let (disk, folder) = (&self.code.disk, top.join(prefix));

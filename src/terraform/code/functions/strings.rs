@@ -128,9 +128,12 @@ impl Patterns {
         if !names.is_empty() && names.len() != groups {
             return Err(Fault::invalid("a regular expression mixes named and unnamed groups"));
         }
-        if regex.find_iter(&text).count().saturating_mul(groups + 1) > limits::VALUE_ELEMENTS {
+        let (matches, matched_bytes) = measure(regex, &text)?;
+        if matches.saturating_mul(groups + 1) > limits::VALUE_ELEMENTS {
             return Err(Fault::too_large());
         }
+        // Groups within one another each copy the match.
+        check_text_length(matched_bytes.saturating_mul(groups))?;
         let group = |found: Option<Match>| found.map_or_else(Value::null, |found| found.as_str().into());
         Ok(Value::list(regex.captures_iter(&text).map(|captures| match groups {
             0 => group(captures.get(0)),
@@ -147,7 +150,7 @@ impl Patterns {
             return Ok(text.replace(&*old, &new).into());
         };
         let (regex, text) = (self.compiled(pattern)?, ascii(text)?);
-        let literal = regex.find_iter(&text).count().saturating_mul(new.len());
+        let literal = measure(regex, &text)?.0.saturating_mul(new.len());
         check_text_length(literal.saturating_add(new.matches('$').count().saturating_mul(text.len())))?;
         let expand = |captures: &Captures| {
             let mut expanded = String::new();
@@ -156,6 +159,16 @@ impl Patterns {
         };
         Ok(regex.replace_all(&text, expand).as_ref().into())
     }
+}
+
+/// How many matches there are, and their length together.
+fn measure(regex: &Regex, text: &str) -> Outcome<(usize, usize)> {
+    regex.find_iter(text).try_fold((0_usize, 0), |(matches, bytes), found| {
+        if matches.saturating_mul(text.len()) > limits::REGEX_SEARCH_BYTES {
+            return Err(Fault::unknown("a regular expression matches too often in a long text"));
+        }
+        Ok((matches + 1, bytes + found.len()))
+    })
 }
 
 /// Rust gives a meaning to set operations, nested classes and `\<`, all of which Go takes literally.

@@ -36,8 +36,7 @@ fn parse<T>(
 ) -> Result<(T, String), SyntaxError> {
     let attempt = |group_size| {
         let prepared = prepare::prepare(text, context, group_size)?;
-        let parsed = parser(&prepared)
-            .map_err(|error| SyntaxError { line: error.location().line(), problem: error.message().into() })?;
+        let parsed = parser(&prepared).map_err(|error| explain(&error, &prepared))?;
         Ok((parsed, prepared))
     };
     // With each item in a group of its own, no key is a repeat.
@@ -46,6 +45,18 @@ fn parse<T>(
             if error.problem.contains("redefined object key") { attempt(1) } else { Err(error) }
         },
     )
+}
+
+/// The parser's own words are no help where the character that stopped it looks like a proper one.
+fn explain(error: &parser::Error, text: &str) -> SyntaxError {
+    let rest = text.get(error.location().offset()..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let problem = match rest.chars().next() {
+        _ if rest.contains('\r') => "lines end in a carriage return alone; save the file with LF or CRLF",
+        Some('\u{a0}') => "there is a no-break space here, as in text copied from a web page; retype the spaces",
+        Some('“' | '”') => "there is a curly quote here, as in text copied from a web page; retype the quotes",
+        _ => error.message(),
+    };
+    SyntaxError { line: error.location().line(), problem: problem.into() }
 }
 
 fn lower_body(body: hcl_edit::structure::Body, lines: &Lines, block_offset: usize) -> Body {

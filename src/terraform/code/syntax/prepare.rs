@@ -222,7 +222,7 @@ impl<'a> Scanner<'a> {
         };
         let after = self.rest()[opening.len()..].strip_prefix('\n');
         let Some(after) = after.filter(|_| !delimiter.is_empty() && first_word(delimiter) == delimiter) else {
-            return Err(self.error(self.at, "a heredoc starts with <<NAME and a line end"));
+            return Err(self.error(self.at, "a heredoc starts with <<NAME and a line end, with no space between"));
         };
         if first_line(after).trim() == delimiter {
             self.replace(opening.len() + 1 + first_line(after).len(), "\"\"\n");

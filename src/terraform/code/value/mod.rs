@@ -141,6 +141,10 @@ impl From<usize> for Value {
 /// Terraform keeps all text in Unicode's composed form.
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
+        // Decoding left this in place of bytes whose meaning is lost, so comparing the text would report false drift.
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Self::unknown("its text has a character that is not UTF-8; save the file as UTF-8");
+        }
         Data::Text(ComposingNormalizerBorrowed::new_nfc().normalize(text).into()).into()
     }
 }
