@@ -100,7 +100,8 @@ fn providers_follow_aliases_into_modules() {
         }
         resource "google_container_cluster" "a" { provider = google-beta }"#,
     );
-    let expected = ProviderDefaults { zone: Some("us-central1-a".into()), ..ProviderDefaults::default() };
+    let expected =
+        ProviderDefaults { zone: Some("us-central1-a".into()), is_particular: true, ..ProviderDefaults::default() };
     assert_eq!(beta.resource("google_container_cluster.a").provider, expected);
 }
 
