@@ -42,7 +42,7 @@ impl Daemon {
         let daemon = Self {
             child: command.spawn().unwrap(),
             url: format!("http://{address}"),
-            client: reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap(),
+            client: reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).tls_certs_only([]).build().unwrap(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
             history,
         };
