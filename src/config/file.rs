@@ -43,7 +43,8 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 }
 
 pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Option<Settings> {
-    let text = read_text(file).map_err(|cause| format!("cannot read the configuration: {cause}"));
+    let text = read_text(file)
+        .map_err(|cause| format!("cannot read the configuration: {cause}; check the path given to --config"));
     let text = problems.check(file.display(), text)?;
     let mut reader = Reader { file, problems };
     match yaml::parse(&text).map_err(|invalid| reader.fail(invalid.line, invalid.message)).ok()? {

@@ -120,7 +120,7 @@ impl Loader {
                 "nothing to check",
                 format_args!(
                     "{place} holds no Terraform code, and no state is named; give --state, or --config with `stacks`, \
-                     or try `gke-drift demo`"
+                     or try `gke-drift demo` (--project only adds to what states cover)"
                 ),
             );
         }

@@ -74,7 +74,8 @@ fn default_data_dir(environment: &Environment, shard: Option<Shard>) -> PathBuf 
 }
 
 fn read_token(path: &Path) -> Result<SecretString, String> {
-    let text = file::read_text(path).map_err(|cause| format!("cannot read the token file: {cause}"))?;
+    let text = file::read_text(path)
+        .map_err(|cause| format!("cannot read the token file: {cause}; check its path and permissions"))?;
     let token = text.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a token file holds one word of printable ASCII; make one with `openssl rand -hex 32`".into());

@@ -44,7 +44,9 @@ impl Expected {
         if let Some(field) = reader.not_checked.first() {
             return Err(invalid(field, "there is no such field").into());
         }
-        if attribute.form == Form::Text(Spelling::Version) {
+        // `latest` expects no version, and keeps the code and the state from declaring one.
+        let is_latest = path == "master_version" && value.as_text().eq_ignore_ascii_case("latest");
+        if attribute.form == Form::Text(Spelling::Version) && !is_latest {
             value.as_text().parse::<Version>().map_err(|error| invalid(path, error))?;
         }
         check_choices(attribute, &value)?;

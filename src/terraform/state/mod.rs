@@ -42,19 +42,17 @@ pub enum StateError {
 impl StateError {
     pub fn fix(&self) -> &'static str {
         match self {
-            Self::Empty => "If the state has moved to another backend, delete this file; otherwise restore it.",
+            Self::Empty => "if the state has moved to another backend, delete this file; otherwise restore it",
+            Self::NotJson { line: 1, column: 1 } | Self::NotAState | Self::Plan | Self::BackendSettings => {
+                "give the state itself: its backend's URL, or the output of `terraform state pull`"
+            }
             Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
-                "Fetch it again with `terraform state pull`, or restore it from the backend's history."
+                "fetch it again with `terraform state pull`, or restore it from the backend's history"
             }
-            Self::TooDeep => "Check that this is a state, and flatten the value or the modules that go so deep.",
-            Self::NotAState | Self::Plan | Self::BackendSettings => {
-                "Give the state itself: its backend's URL, or the output of `terraform state pull`."
-            }
-            Self::OldFormat(_) => {
-                "Run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4."
-            }
-            Self::NewFormat(_) => "Give the output of `terraform show -json` instead, or upgrade gke-drift.",
-            Self::Encrypted => "Let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`.",
+            Self::TooDeep => "check that this is a state, and flatten the value or the modules that go so deep",
+            Self::OldFormat(_) => "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4",
+            Self::NewFormat(_) => "give the output of `terraform show -json` instead, or upgrade gke-drift",
+            Self::Encrypted => "let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`",
         }
     }
 }

@@ -18,7 +18,7 @@ fn a_mistake_is_explained() {
         (Cluster, "zzz", json!(1), "a cluster has no attribute \"zzz\"; docs/attributes.md lists them"),
         (Cluster, "release_channel", json!("STABLE"), "such as release_channel.channel"),
         (Cluster, "min_master_version", json!("1.33"), "A floor for `master_version`"),
-        (Cluster, "master_version", json!("latest"), "is not a GKE version"),
+        (Cluster, "master_version", json!("newest"), "is not a GKE version"),
         (Cluster, "enable_legacy_abac", json!("maybe"), "enable_legacy_abac: expected true or false, found text"),
         (Cluster, "description", json!(null), "expected text, found null"),
         (Firewall, "source_ranges", json!("10.0.0.0/8"), "expected a list, found text"),

@@ -22,6 +22,15 @@ fn an_upgrade_is_a_ticket_only_past_the_declared_minor() {
 }
 
 #[test]
+fn expecting_latest_sets_the_declared_version_aside() {
+    let scenario = Scenario::new();
+    scenario.live(CLUSTER, patch(json!({"currentMasterVersion": "1.35.0-gke.1"})));
+    let expect = format!("expect: [{{resource: '{CLUSTER}', attributes: {{master_version: latest}}}}]");
+    scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
+    scenario.finds(&["--config", "gke-drift.yaml"], &["info changed web master_version"]);
+}
+
+#[test]
 fn a_version_that_makes_no_sense_is_a_gap() {
     let scenario = Scenario::new();
     scenario.live(CLUSTER, patch(json!({"currentMasterVersion": "next"})));

@@ -28,6 +28,16 @@ fn an_api_that_nothing_declared_needs_is_a_notice_unless_the_project_was_named()
 }
 
 #[test]
+fn an_expectation_needs_the_clusters_to_be_read() {
+    let scenario = Scenario::new();
+    [CLUSTER, POOL].iter().for_each(|name| drop(scenario.forget(name)));
+    scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
+    let expect = "expect: [{resource: 'projects/shop-*/locations/*/clusters/*', attributes: {master_version: '1.34'}}]";
+    scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
+    scenario.has_gap(&["--config", "gke-drift.yaml"], "container.clusters.list", &[]);
+}
+
+#[test]
 fn a_silent_zone_hides_only_the_clusters_that_may_be_in_it() {
     for (zone, is_hidden) in [("us-central1-b", true), ("us-central1", true), ("europe-west1-b", false)] {
         let scenario = Scenario::new();

@@ -47,6 +47,14 @@ fn the_codes_version_outranks_the_states_and_latest_declares_none() {
 }
 
 #[test]
+fn an_unquoted_version_keeps_its_zero_through_a_variable() {
+    let scenario = with_code("\"1.34\"", "var.wanted");
+    scenario.write("code/variables.tf", "variable \"wanted\" { type = string }");
+    scenario.write("code/terraform.tfvars", "wanted = 1.40");
+    assert_eq!(scenario.finds(&CODE, &["warning changed web master_version"])["findings"][0]["declared"], "1.40");
+}
+
+#[test]
 fn a_resource_only_in_code_is_missing_unless_it_is_live() {
     let scenario = with_code("", "");
     scenario.forget(WEBHOOKS);

@@ -93,7 +93,7 @@ impl<'a> Evaluator<'a> {
                 Content::Value(value) if value.is_null() => continue,
                 Content::Value(value) => {
                     self.spend(STEPS_PER_ARGUMENT + value.weight())?;
-                    (written(value), value.all_marks())
+                    (meant_version(name, value).unwrap_or_else(|| written(value)), value.all_marks())
                 }
                 // Other blocks that come to none are left to GKE. These then admit nobody.
                 Content::Blocks(blocks, marks)
@@ -158,6 +158,13 @@ impl<'a> Role<'a> {
             Self::StandIn { call, .. } | Self::GkeBody { call } => Some(call),
         }
     }
+}
+
+/// An unquoted `1.30` that reaches a version argument is meant as the version 1.30, not as the number 1.3.
+fn meant_version(argument: &str, value: &Value) -> Option<Written> {
+    let is_version = matches!(argument, "min_master_version" | "node_version" | "version");
+    let text = value.text().ok().filter(|_| is_version && value.marks.lost_zero)?;
+    matches!(text.as_bytes(), [b'1', b'.', b'3'..=b'9']).then(|| Written::Value(format!("{text}0").into()))
 }
 
 fn written(value: &Value) -> Written {

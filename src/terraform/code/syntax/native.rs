@@ -11,10 +11,7 @@ use super::template::{self, Quoting};
 use super::{Attribute, BinaryOperator, Block, Body, Call, Expr, For, Lines, Loop, Step, SyntaxError};
 use crate::terraform::code::functions::Function;
 use crate::terraform::code::limits;
-use crate::terraform::code::value::Value;
-
-/// An unquoted `1.30` given to one of these is meant as the version 1.30, not as the number 1.3.
-const VERSION_ARGUMENTS: [&str; 4] = ["min_master_version", "node_version", "version", "kubernetes_version"];
+use crate::terraform::code::value::{Marks, Value};
 
 pub fn parse_body(text: &str, file: &Arc<str>) -> Result<Body, SyntaxError> {
     let (body, prepared) = parse(text, Context::Body, parser::parse_body)?;
@@ -65,14 +62,7 @@ fn lower_body(body: hcl_edit::structure::Body, lines: &Lines, block_offset: usiz
         let offset = structure.span().map_or(block_offset, |span| span.start);
         match structure {
             Structure::Attribute(attribute) => {
-                let expr = match &attribute.value {
-                    Expression::Number(number) if VERSION_ARGUMENTS.contains(&attribute.key.as_str()) => number
-                        .as_repr()
-                        .filter(|written| loses_a_zero(written))
-                        .map(|written| Expr::Literal(Value::from(&**written))),
-                    _ => None,
-                };
-                let expr = expr.unwrap_or_else(|| lower(&attribute.value));
+                let expr = lower(&attribute.value);
                 lowered.attributes.push(Attribute { name: name(&attribute.key), expr, at: lines.at(offset) });
             }
             Structure::Block(block) => lowered.blocks.push(Block {
@@ -106,7 +96,9 @@ pub fn lower(expression: &Expression) -> Expr {
         Expression::Bool(flag) => Expr::Literal((**flag).into()),
         Expression::Number(number) => {
             let written = number.as_repr().and_then(|written| Value::parse_number(&written.replace(' ', "")).ok());
-            Expr::Literal(written.unwrap_or_else(|| Value::from_number(f64::NAN)))
+            let marks =
+                Marks { lost_zero: number.as_repr().is_some_and(|written| loses_a_zero(written)), ..Marks::default() };
+            Expr::Literal(written.unwrap_or_else(|| Value::from_number(f64::NAN)).marked(marks))
         }
         Expression::String(text) => Expr::Literal(text.as_str().into()),
         Expression::Array(items) => Expr::tuple(items.iter().map(lower).collect()),

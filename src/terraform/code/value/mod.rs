@@ -67,12 +67,14 @@ pub struct Marks {
     pub sensitive: bool,
     /// A variable's default, an `optional()` default or the fallback of `lookup` or `try` had a part in it.
     pub from_default: bool,
+    /// It stems from an unquoted version such as `1.30`, which as a number is 1.3.
+    pub lost_zero: bool,
     /// Within the GKE module: which argument of the call it stems from.
     pub input: Option<u16>,
 }
 
 impl Marks {
-    pub const FROM_DEFAULT: Self = Self { sensitive: false, from_default: true, input: None };
+    pub const FROM_DEFAULT: Self = Self { sensitive: false, from_default: true, lost_zero: false, input: None };
 }
 
 impl BitOr for Marks {
@@ -82,6 +84,7 @@ impl BitOr for Marks {
         Self {
             sensitive: self.sensitive || other.sensitive,
             from_default: self.from_default || other.from_default,
+            lost_zero: self.lost_zero || other.lost_zero,
             input: self.input.or(other.input),
         }
     }
@@ -214,7 +217,7 @@ impl Value {
         let all = self.all_marks();
         let has_history = all.from_default || all.input.is_some();
         let value = if has_history { self.map_elements(|element| element.passed_as(input))? } else { self.clone() };
-        Ok(Self { marks: Marks { sensitive: self.marks.sensitive, from_default: false, input: Some(input) }, ..value })
+        Ok(Self { marks: Marks { from_default: false, input: Some(input), ..self.marks }, ..value })
     }
 
     /// A value that shows this one's type: itself, or its example.
