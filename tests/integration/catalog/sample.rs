@@ -95,7 +95,8 @@ impl Sample<'_> {
 fn texts(spelling: Spelling) -> [&'static str; 2] {
     match spelling {
         Spelling::Exact | Spelling::Lowercase => ["one", "two"],
-        Spelling::Choice => ["ONE", "TWO"],
+        // The release channel is the one enum whose values an expectation is held to.
+        Spelling::Choice => ["REGULAR", "STABLE"],
         Spelling::Link => ["projects/acme/global/networks/one", "projects/acme/global/networks/two"],
         Spelling::Scope => ["https://www.googleapis.com/auth/one", "https://www.googleapis.com/auth/two"],
         Spelling::Instant => ["2040-01-01T00:00:00Z", "2041-01-01T00:00:00Z"],
