@@ -71,7 +71,12 @@ fn run(command: Command, log_format: LogFormat, environment: Environment) -> Res
         _ => LevelFilter::WARN,
     };
     logging::start(log_format, level, &environment);
-    let runtime = tokio::runtime::Runtime::new().map_err(|cause| Failure::System("start threads", cause))?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if matches!(command, Command::Check(_)) {
+        // Each thread gets a heap of its own, and a single scan has no requests to keep threads free for.
+        runtime.max_blocking_threads(std::thread::available_parallelism().map_or(1, usize::from).max(2));
+    }
+    let runtime = runtime.enable_all().build().map_err(|cause| Failure::System("start threads", cause))?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(arguments) => demo::run(arguments.listen).await,

@@ -25,7 +25,7 @@ pub struct Unread {
 
 pub type Listing<T> = Result<Arc<Listed<T>>, Unread>;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Listed<T> {
     pub items: BTreeMap<ResourceName, T>,
     /// Items that made no sense: their name if they have one, and what is wrong.
@@ -87,7 +87,7 @@ pub fn region_of(location: &str) -> &str {
 }
 
 /// A firewall policy that is evaluated before a network's own rules.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct PrecedingPolicy {
     pub name: String,
     /// In order of priority.

@@ -64,11 +64,13 @@ impl Transport {
         if announced > max_bytes {
             return Err(too_large(max_bytes));
         }
-        body.reserve_exact(announced);
+        let no_memory = |_| Failure::new(ErrorClass::TooLarge, "the reply does not fit in memory");
+        body.try_reserve_exact(announced).map_err(no_memory)?;
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             if body.len() + chunk.len() > max_bytes {
                 return Err(too_large(max_bytes));
             }
+            body.try_reserve(chunk.len()).map_err(no_memory)?;
             body.extend_from_slice(&chunk);
         }
         Ok(Reply { status, headers, body })

@@ -12,13 +12,19 @@ pub const MAX_FINDINGS: usize = 10_000;
 const MAX_CLUSTERS: usize = 20_000;
 const MAX_SOURCES: usize = 20_000;
 
-pub fn of(report: &Report) -> Vec<Family> {
-    [findings, clusters, sources, coverage, scanner, daemon].into_iter().flat_map(|part| part(report)).collect()
+/// Those that change from one report to the next.
+pub fn others(report: &Report) -> Vec<Family> {
+    [finding_counts, sources, coverage, scanner, daemon].into_iter().flat_map(|part| part(report)).collect()
 }
 
-fn findings(report: &Report) -> Vec<Family> {
+pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> Family {
+    Family::gauge("gke_drift_series_dropped", "Series left out because their metric is at its cap.")
+        .by(["metric"], counts.map(|&(name, count)| ([name], count as f64)))
+}
+
+/// These depend on `report.findings` alone.
+pub fn of_findings(report: &Report) -> Vec<Family> {
     let alerting = || report.findings.iter().filter(|finding| finding.severity > Severity::Info && !finding.settling);
-    let count = |wanted: fn(&Finding) -> bool| report.findings.iter().filter(|finding| wanted(finding)).count() as f64;
     let labels = [
         "id",
         "gcp_project",
@@ -38,6 +44,12 @@ fn findings(report: &Report) -> Vec<Family> {
         Family::gauge("gke_drift_finding_first_seen_timestamp_seconds", "When each of those findings opened.")
             .capped(MAX_FINDINGS)
             .by(["id"], alerting().map(|finding| ([finding.id.as_str()], seconds(finding.first_seen)))),
+    ]
+}
+
+fn finding_counts(report: &Report) -> Vec<Family> {
+    let count = |wanted: fn(&Finding) -> bool| report.findings.iter().filter(|finding| wanted(finding)).count() as f64;
+    vec![
         Family::gauge("gke_drift_findings", "Open findings that are not settling. Zeros appear once ready.")
             .by(["gcp_project", "severity"], counts_by_project(report)),
         Family::gauge("gke_drift_findings_settling", "Open findings that an apply or a GKE operation may yet settle.")
@@ -81,7 +93,8 @@ fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> 
     series.filter(|(_, count)| report.ready || *count > 0.0)
 }
 
-fn clusters(report: &Report) -> Vec<Family> {
+/// These depend on `report.inventory` alone.
+pub fn of_clusters(report: &Report) -> Vec<Family> {
     let resources = report.inventory.iter().flat_map(|inventory| &inventory.resources);
     let series = resources.filter_map(|resource| {
         let (name, cluster) = (&resource.name, resource.cluster.as_ref()?);

@@ -1,17 +1,70 @@
-//! A report as Prometheus text. Series are built afresh from each report, so nothing that has ended lingers.
+//! A report as Prometheus text. Series come from the report alone, so nothing that has ended lingers.
 
 mod families;
+
+use std::sync::Arc;
 
 use prometheus::TextEncoder;
 use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricType};
 
-use crate::model::Report;
+use crate::model::{Finding, Inventory, Report};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Everything that a report says. It takes milliseconds on a large fleet: call it once, off the async threads.
-pub fn encode(report: &Report) -> prometheus::Result<String> {
-    TextEncoder::new().encode_to_string(&gather(report).into_iter().filter_map(Family::finish).collect::<Vec<_>>())
+/// Encodes one report after another. The series of findings and of clusters are most of a scrape and seldom change,
+/// so their text is kept for as long as they stay the same.
+#[derive(Default)]
+pub struct Encoder {
+    findings: Kept<Finding>,
+    clusters: Kept<Inventory>,
+}
+
+/// The text of some families, and what it was made from.
+struct Kept<T>(Option<(Vec<Arc<T>>, Section)>);
+
+struct Section {
+    text: String,
+    /// For each family that has a cap, the series that it left out.
+    dropped: Vec<(&'static str, usize)>,
+}
+
+impl Encoder {
+    /// Everything that a report says. It takes milliseconds on a large fleet: call it once, off the async threads.
+    pub fn encode(&mut self, report: &Report) -> prometheus::Result<String> {
+        let sections = [
+            self.findings.section(&report.findings, || families::of_findings(report))?,
+            self.clusters.section(&report.inventory, || families::of_clusters(report))?,
+            &Section::of(families::others(report))?,
+        ];
+        let dropped = Section::of(vec![families::dropped(sections.iter().flat_map(|section| &section.dropped))])?;
+        Ok(sections.into_iter().chain([&dropped]).map(|section| section.text.as_str()).collect::<Vec<_>>().concat())
+    }
+}
+
+impl<T> Default for Kept<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> Kept<T> {
+    fn section(&mut self, from: &[Arc<T>], families: impl FnOnce() -> Vec<Family>) -> prometheus::Result<&Section> {
+        let same = self.0.take().filter(|(kept, _)| kept.iter().map(Arc::as_ptr).eq(from.iter().map(Arc::as_ptr)));
+        let kept = match same {
+            Some(kept) => kept,
+            None => (from.to_vec(), Section::of(families())?),
+        };
+        Ok(&self.0.insert(kept).1)
+    }
+}
+
+impl Section {
+    fn of(families: Vec<Family>) -> prometheus::Result<Self> {
+        let capped = families.iter().filter(|family| family.cap.is_some());
+        let dropped = capped.map(|family| (family.name, family.dropped)).collect();
+        let families: Vec<_> = families.into_iter().filter_map(Family::finish).collect();
+        Ok(Self { text: TextEncoder::new().encode_to_string(&families)?, dropped })
+    }
 }
 
 /// CPU, memory and file descriptors as they are now. Only Linux has them.
@@ -20,15 +73,6 @@ pub fn encode_process() -> prometheus::Result<String> {
     #[cfg(target_os = "linux")]
     registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
     TextEncoder::new().encode_to_string(&registry.gather())
-}
-
-fn gather(report: &Report) -> Vec<Family> {
-    let mut families = families::of(report);
-    let capped = families.iter().filter(|family| family.cap.is_some());
-    let dropped = Family::gauge("gke_drift_series_dropped", "Series left out because their metric is at its cap.")
-        .by(["metric"], capped.map(|family| ([family.name], family.dropped as f64)));
-    families.push(dropped);
-    families
 }
 
 /// One metric and its series.

@@ -12,7 +12,7 @@ fn finding(name: &str, severity: Severity, settling: bool) -> Arc<Finding> {
 }
 
 fn series(report: &Report, name: &str) -> Vec<String> {
-    let text = encode(report).unwrap();
+    let text = Encoder::default().encode(report).unwrap();
     text.lines()
         .filter_map(|line| line.strip_prefix(name))
         .filter(|rest| rest.starts_with('{'))
@@ -28,7 +28,10 @@ fn the_docs_list_every_metric_as_it_is() {
         let metric_type = format!("{:?}", family.metric_type).to_lowercase();
         format!("| `{}` | {metric_type} | {} | {cap} | {} |", family.name, labels.join(", "), family.help)
     };
-    let expected: Vec<String> = gather(&Report::default()).iter().map(row).collect();
+    let report = Report::default();
+    let all = [families::of_findings(&report), families::of_clusters(&report), families::others(&report)];
+    let dropped = families::dropped([].iter());
+    let expected: Vec<String> = all.iter().flatten().chain([&dropped]).map(row).collect();
     let documented = include_str!("../../docs/metrics.md").lines().filter(|line| line.starts_with("| `gke_drift_"));
     assert!(documented.eq(&expected), "docs/metrics.md should have these rows:\n{}", expected.join("\n"));
 }

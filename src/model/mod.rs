@@ -20,7 +20,7 @@ pub use report::{
 };
 pub use traffic::{InvalidTraffic, Traffic};
 pub use value::Value;
-pub use version::{InvalidVersion, Version};
+pub use version::{InvalidVersion, RELEASE_CHANNELS, Version};
 
 /// Property tests run a fixed, quick sample, so that a failure repeats and nothing is written to disk.
 #[cfg(test)]

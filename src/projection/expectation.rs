@@ -6,9 +6,7 @@ use super::Attributes;
 use super::json::Document;
 use super::read::{Dialect, Reader, invalid};
 use crate::catalog::{self, Attribute, Form, Spelling};
-use crate::model::{ResourceType, Value, Version};
-
-const RELEASE_CHANNELS: [&str; 5] = ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
+use crate::model::{RELEASE_CHANNELS, ResourceType, Value, Version};
 
 /// One attribute and the value that it must have.
 #[derive(Clone, Debug, PartialEq)]

@@ -22,7 +22,7 @@ use crate::model::InvalidName;
 /// Why a resource could not be read. The caller knows which file or call it came from.
 #[derive(Debug, thiserror::Error)]
 pub enum ProjectionError {
-    #[error("it is not valid JSON: {0}")]
+    #[error("its JSON cannot be read: {0}")]
     Json(#[from] serde_json::Error),
     #[error("{attribute}: {problem}")]
     Invalid { attribute: String, problem: String },

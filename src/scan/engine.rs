@@ -13,7 +13,7 @@ use super::agenda::{Agenda, Task};
 use super::context::{Context, PANIC_FIX, PANIC_REASON};
 use super::discovery::Discovery;
 use super::fleet::{Fleet, Scope};
-use super::project::{Outcome, Scan};
+use super::project::{Scan, Scanned};
 use super::record::Record;
 use super::stack::{LoadedStack, Poll, gap};
 use super::tracker::is_news;
@@ -33,8 +33,7 @@ pub(super) enum Mode {
 enum Finished {
     Stack(usize, Arc<LoadedStack>),
     Discovery(Discovery),
-    /// No outcome means a panic.
-    Project(Arc<Scope>, Option<Box<Outcome>>),
+    Project(Arc<Scope>, Scanned),
 }
 
 /// Changes to findings, for history and the audit log.
@@ -161,10 +160,13 @@ impl Engine {
                 let Some(scope) = self.fleet.scopes.get(project).cloned() else { return };
                 let record = self.records.entry(project.clone()).or_default();
                 let (earlier, open_rules) = (record.tracker.known().clone(), record.open_rules.clone());
-                let scan = Scan { context, fleet: self.fleet.clone(), scope: scope.clone(), earlier, open_rules };
-                self.tasks.spawn(
-                    caught(scan.run()).map(|ended| Finished::Project(scope, ended.and_then(Result::ok).map(Box::new))),
-                );
+                let basis = record.basis.clone();
+                let scan =
+                    Scan { context, fleet: self.fleet.clone(), scope: scope.clone(), earlier, open_rules, basis };
+                self.tasks
+                    .spawn(caught(scan.run()).map(|ended| {
+                        Finished::Project(scope, ended.and_then(Result::ok).unwrap_or(Scanned::Panicked))
+                    }));
             }
             Task::LiftBarrier => return,
         }
@@ -190,8 +192,8 @@ impl Engine {
                 self.discovery = Arc::new(discovery);
                 true
             }
-            Finished::Project(scope, outcome) => {
-                self.conclude(&scope, outcome, again);
+            Finished::Project(scope, scanned) => {
+                self.conclude(&scope, scanned, again);
                 false
             }
         };
@@ -210,16 +212,23 @@ impl Engine {
     }
 
     /// `superseded` says that the project's declarations changed during the scan, and that another is about to start.
-    fn conclude(&mut self, scope: &Scope, outcome: Option<Box<Outcome>>, superseded: bool) {
+    fn conclude(&mut self, scope: &Scope, scanned: Scanned, superseded: bool) {
         let project = &scope.declared.project;
         let Some(record) = self.records.get_mut(project).filter(|_| self.fleet.scopes.contains_key(project)) else {
             return;
         };
-        let Some(outcome) = outcome else {
-            self.scans += 1;
-            return record.accept_panic(project, self.context.now());
-        };
         let discards = self.discards.remove(project).unwrap_or_default();
+        let outcome = match scanned {
+            Scanned::Judged(outcome) => outcome,
+            Scanned::Unchanged { at, took } => {
+                self.scans += 1;
+                return record.accept_unchanged(at, took);
+            }
+            Scanned::Panicked => {
+                self.scans += 1;
+                return record.accept_panic(project, self.context.now());
+            }
+        };
         // What has just appeared may be in a state that has had no part in this project so far.
         let has_appeared = outcome.judgement.verdicts.iter().any(|verdict| {
             verdict.finding.kind == Kind::Unmanaged

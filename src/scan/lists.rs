@@ -1,8 +1,10 @@
 //! Google's lists, projected one item at a time. Clusters are shared, since a Shared VPC's host needs its guests'.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use arc_swap::ArcSwapOption;
 use compact_str::CompactString;
 use futures_util::future::join_all;
 use serde::Deserialize;
@@ -18,18 +20,34 @@ use crate::projection::{LiveCluster, LiveFirewall, LivePolicyRule, ProjectionErr
 
 #[derive(Default)]
 pub(super) struct Lists {
-    clusters: Mutex<HashMap<ProjectId, Arc<Fresh<Listing<LiveCluster>>>>>,
+    projects: Mutex<HashMap<ProjectId, Arc<ProjectLists>>>,
     shared_networks: Fresh<Arc<HashSet<String>>>,
+    /// Keyed at random, so that nobody can craft a rule that passes for the one before.
+    hasher: RandomState,
 }
 
+#[derive(Default)]
+struct ProjectLists {
+    clusters: Fresh<Listing<LiveCluster>>,
+    last_clusters: LastReply<LiveCluster>,
+    last_firewalls: LastReply<LiveFirewall>,
+}
+
+/// A reply's hash and its projection. Most replies are the same as the one before, and keep its allocation.
+type LastReply<T> = ArcSwapOption<(u64, Arc<Listed<T>>)>;
+
 impl Lists {
-    fn clusters_of(&self, project: &str) -> Arc<Fresh<Listing<LiveCluster>>> {
-        self.clusters.lock().unwrap_or_else(PoisonError::into_inner).entry(project.into()).or_default().clone()
+    fn of(&self, project: &str) -> Arc<ProjectLists> {
+        self.projects.lock().unwrap_or_else(PoisonError::into_inner).entry(project.into()).or_default().clone()
+    }
+
+    fn hash(&self, items: &google::Listing, besides: &[String]) -> u64 {
+        self.hasher.hash_one((items.items().map(RawValue::get).collect::<Vec<_>>(), besides))
     }
 
     /// Forgets all projects but these, which are in order.
     pub(super) fn keep_only(&self, projects: &[ProjectId]) {
-        self.clusters
+        self.projects
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .retain(|project, _| projects.binary_search(project).is_ok());
@@ -75,14 +93,30 @@ impl Context {
         self.compute(project).await.map(Arc::new).map_err(panicked)
     }
 
+    async fn projected_if_new<T: Send + Sync + 'static>(
+        &self,
+        last: &LastReply<T>,
+        hash: u64,
+        project: impl FnOnce() -> Listed<T> + Send + 'static,
+    ) -> Listing<T> {
+        if let Some(same) = last.load_full().filter(|last| last.0 == hash) {
+            return Ok(same.1.clone());
+        }
+        let listed = self.projected(project).await?;
+        last.store(Some(Arc::new((hash, listed.clone()))));
+        Ok(listed)
+    }
+
     /// The project's clusters, from a call that began no earlier than `since`.
     pub(super) async fn clusters(&self, project: &str, since: Instant) -> Listing<LiveCluster> {
         if project == ORGANIZATION {
             return Ok(Arc::default());
         }
+        let lists = self.lists.of(project);
         let list = async {
             let (reply, project) = (self.google.clusters(project).await?, ProjectId::from(project));
-            self.projected(move || {
+            let hash = self.lists.hash(&reply.listing, &reply.missing_zones);
+            self.projected_if_new(&lists.last_clusters, hash, move || {
                 let parse = |raw: &RawValue| {
                     let cluster = LiveCluster::parse(raw)?;
                     Ok((ResourceName::cluster(&project, &cluster.location, &cluster.name)?, cluster))
@@ -92,7 +126,7 @@ impl Context {
             })
             .await
         };
-        self.lists.clusters_of(project).since(since, list).await
+        lists.clusters.since(since, list).await
     }
 
     pub(super) async fn firewalls(&self, project: &str) -> Listing<LiveFirewall> {
@@ -100,7 +134,8 @@ impl Context {
             return Ok(Arc::default());
         }
         let (reply, project) = (self.google.firewalls(project).await?, ProjectId::from(project));
-        self.projected(move || {
+        let (lists, hash) = (self.lists.of(&project), self.lists.hash(&reply, &[]));
+        self.projected_if_new(&lists.last_firewalls, hash, move || {
             let parse = |raw: &RawValue| {
                 let firewall = LiveFirewall::parse(raw)?;
                 Ok((ResourceName::firewall(&project, &firewall.name)?, firewall))

@@ -13,7 +13,7 @@ use super::context::Context;
 use super::fleet::{Fleet, Scope};
 use super::observe::Guests;
 use super::tracker::{Activity, LONGEST_WAIT, is_news};
-use crate::diff::{Evidence, Findings, Judgement, Observation, OpenRules, Service};
+use crate::diff::{Evidence, Findings, Judgement, Listing, Observation, OpenRules, Service};
 use crate::model::ORGANIZATION;
 
 pub(super) struct Scan {
@@ -22,6 +22,45 @@ pub(super) struct Scan {
     pub scope: Arc<Scope>,
     pub earlier: Arc<Findings>,
     pub open_rules: OpenRules,
+    /// What the last judgement rested on, unless something in it is still waiting to be read or to settle.
+    pub basis: Option<Arc<Basis>>,
+}
+
+pub(super) enum Scanned {
+    Judged(Box<Outcome>),
+    /// Everything is as it was, so the last judgement stands.
+    Unchanged {
+        at: Timestamp,
+        took: Duration,
+    },
+    Panicked,
+}
+
+/// All that a judgement rests on.
+pub(super) struct Basis {
+    scope: Arc<Scope>,
+    live: Observation,
+    guests: Guests,
+    at: Timestamp,
+}
+
+impl Basis {
+    fn is_same_as(&self, other: &Self) -> bool {
+        fn same<T>(ours: &Listing<T>, theirs: &Listing<T>) -> bool {
+            matches!((ours, theirs), (Ok(ours), Ok(theirs)) if Arc::ptr_eq(ours, theirs))
+        }
+        // Time counts too: ignore rules expire at midnight, and maintenance exclusions end.
+        let hour = |basis: &Self| basis.at.as_second().div_euclid(3600);
+        let (ours, theirs) = (&self.live, &other.live);
+        Arc::ptr_eq(&self.scope, &other.scope)
+            && hour(self) == hour(other)
+            && same(&ours.clusters, &theirs.clusters)
+            && same(&ours.firewalls, &theirs.firewalls)
+            && self.guests.values().zip(other.guests.values()).all(|(ours, theirs)| same(ours, theirs))
+            && ours.policies == theirs.policies
+            && ours.pool_sizes == theirs.pool_sizes
+            && ours.preceding_policies == theirs.preceding_policies
+    }
 }
 
 pub(super) struct Outcome {
@@ -30,63 +69,70 @@ pub(super) struct Outcome {
     /// The states that changed since they were read, so that the judgement may rest on what is no longer so.
     pub moved_states: Vec<Arc<str>>,
     pub answered: BTreeSet<Service>,
+    /// Nothing if the judgement also rests on the rest of the fleet.
+    pub basis: Option<Arc<Basis>>,
     pub at: Timestamp,
     pub took: Duration,
 }
 
 impl Scan {
     /// The error is a panic.
-    pub(super) async fn run(self) -> Result<Outcome, JoinError> {
+    pub(super) async fn run(self) -> Result<Scanned, JoinError> {
         let (scan, began) = (Arc::new(self), Instant::now());
         let Self { context, fleet, scope, earlier, .. } = &*scan;
         // Another project's own polls keep its list younger than this, unless it is on another shard.
         let recent = began.checked_sub(context.config.interval.mul_f32(1.5)).unwrap_or(began);
-        let observed = Arc::new(context.observe(scope, recent).await);
+        let (live, guests) = context.observe(scope, recent).await;
         let (at, observed_at) = (context.now(), Instant::now());
+        let basis = Arc::new(Basis { scope: scope.clone(), live, guests, at });
+        if scan.basis.as_ref().is_some_and(|last| last.is_same_as(&basis)) {
+            return Ok(Scanned::Unchanged { at, took: began.elapsed() });
+        }
 
-        let mut judgement = scan.judge(&observed, None, at).await?;
-        if judgement.needs_shared_networks {
-            let (context_, fleet) = (context.clone(), fleet.clone());
+        let mut judgement = scan.judge(&basis, None).await?;
+        let is_self_contained = !judgement.needs_shared_networks;
+        if !is_self_contained {
+            let (shared_context, fleet) = (context.clone(), fleet.clone());
             let shared =
-                context.patiently(async move { context_.shared_networks(&fleet.projects, recent).await }).await;
+                context.patiently(async move { shared_context.shared_networks(&fleet.projects, recent).await }).await;
             if shared.is_some() {
-                judgement = scan.judge(&observed, shared, at).await?;
+                judgement = scan.judge(&basis, shared).await?;
             }
         }
 
-        let (live, guests) = &*observed;
+        let Basis { live, guests, .. } = &*basis;
         let mut outcome = Outcome {
             judgement,
             activity: Activity { reconciling: reconciling(live, guests), ..Activity::default() },
             moved_states: Vec::new(),
             answered: answered(&scope.declared.project, live),
+            basis: is_self_contained.then(|| basis.clone()),
             at,
             took: Duration::ZERO,
         };
         if outcome.judgement.verdicts.iter().any(|verdict| is_news(earlier, verdict)) {
             scan.recheck_states(observed_at, &mut outcome).await;
         }
-        Ok(Outcome { took: began.elapsed(), ..outcome })
+        Ok(Scanned::Judged(Box::new(Outcome { took: began.elapsed(), ..outcome })))
     }
 
     async fn judge(
         self: &Arc<Self>,
-        observed: &Arc<(Observation, Guests)>,
+        basis: &Arc<Basis>,
         shared_networks: Option<Arc<HashSet<String>>>,
-        now: Timestamp,
     ) -> Result<Judgement, JoinError> {
-        let (scan, observed) = (self.clone(), observed.clone());
+        let (scan, basis) = (self.clone(), basis.clone());
         let judge = move || {
             (scan.context.runtime.judge)(Evidence {
                 declared: &scan.scope.declared,
-                live: &observed.0,
-                guests: &observed.1,
+                live: &basis.live,
+                guests: &basis.guests,
                 shared_networks: shared_networks.as_deref(),
                 policy: &scan.context.config.policy,
                 earlier: &scan.earlier,
                 earlier_open_rules: &scan.open_rules,
                 watched_states: &scan.fleet.watched_states,
-                now,
+                now: basis.at,
             })
         };
         self.context.compute(judge).await

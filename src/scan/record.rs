@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::context::{PANIC_FIX, PANIC_REASON};
 use super::fleet::Fleet;
-use super::project::Outcome;
+use super::project::{Basis, Outcome};
 use super::tracker::{Activity, Tracker, is_news};
 use crate::diff::{Fate, OpenRules, Service};
 use crate::history::Change;
@@ -20,6 +20,7 @@ use crate::resolve::PolicyUse;
 pub(super) struct Record {
     pub tracker: Tracker,
     pub open_rules: OpenRules,
+    pub basis: Option<Arc<Basis>>,
     /// Nothing before the first scan.
     pub scanned_at: Option<Timestamp>,
     pub took: Duration,
@@ -45,7 +46,7 @@ fn project_gap(project: &ProjectId, reason: String, fix: &str) -> Gap {
 
 impl Record {
     pub(super) fn accept(&mut self, project: &ProjectId, outcome: Outcome) -> Vec<Change> {
-        let Outcome { mut judgement, activity, moved_states, answered, at, took } = outcome;
+        let Outcome { mut judgement, activity, moved_states, answered, basis, at, took } = outcome;
         if !moved_states.is_empty() {
             judgement.verdicts.retain(|verdict| !is_news(self.tracker.known(), verdict));
             let reason = format!("{} kept changing during the scan", listed(&moved_states));
@@ -72,7 +73,14 @@ impl Record {
         (self.gaps, self.notices) = (judgement.gaps, judgement.notices);
         (self.open_rules, self.policy_use) = (judgement.open_rules, judgement.policy_use);
         (self.scanned_at, self.took) = (Some(at), took);
+        let is_waiting = self.tracker.known().values().any(|finding| finding.stale || finding.settling);
+        self.basis = basis.filter(|_| self.gaps.is_empty() && !is_waiting);
         changes
+    }
+
+    pub(super) fn accept_unchanged(&mut self, at: Timestamp, took: Duration) {
+        self.apis.values_mut().for_each(|status| status.last_success = Some(at));
+        (self.scanned_at, self.took) = (Some(at), took);
     }
 
     pub(super) fn accept_panic(&mut self, project: &ProjectId, at: Timestamp) {
@@ -81,6 +89,7 @@ impl Record {
         for service in [Service::Container, Service::Compute] {
             self.apis.entry(service).or_insert(ApiStatus { up: false, last_success: None }).up = false;
         }
+        self.basis = None;
         self.checked.clear();
         let mut resources = self.inventory.resources.clone();
         resources.iter_mut().for_each(|resource| resource.standing = Standing::Unknown);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use tokio::sync::watch;
@@ -21,6 +21,7 @@ pub struct View {
     pub ignored: Arc<FindingIndex>,
     /// The projects that have resources, in order.
     pub inventory: Vec<Arc<InventoryIndex>>,
+    encoder: Arc<Mutex<metrics::Encoder>>,
     metrics: OnceLock<Result<Bytes, Problem>>,
     json: OnceLock<Result<Bytes, Problem>>,
 }
@@ -66,6 +67,7 @@ impl View {
             ignored: indexed(&report.ignored, previous.map(|view| &view.ignored)),
             inventory: inventory.collect(),
             report,
+            encoder: previous.map(|view| Arc::clone(&view.encoder)).unwrap_or_default(),
             metrics: OnceLock::new(),
             json: OnceLock::new(),
         })
@@ -73,7 +75,8 @@ impl View {
 
     /// Blocks while the first caller encodes it.
     pub fn metrics(&self) -> Result<Bytes, Problem> {
-        self.metrics.get_or_init(|| metrics::encode(&self.report).map(Bytes::from).map_err(Problem::internal)).clone()
+        let encode = || self.encoder.lock().unwrap_or_else(PoisonError::into_inner).encode(&self.report);
+        self.metrics.get_or_init(|| encode().map(Bytes::from).map_err(Problem::internal)).clone()
     }
 
     /// Blocks while the first caller encodes it.

@@ -8,12 +8,9 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::widgets::{amount, badge, label, number};
-use crate::model::{ClusterInfo, Resource, Standing, Version};
+use crate::model::{ClusterInfo, RELEASE_CHANNELS, Resource, Standing, Version};
 use crate::web::params::ResourceFilter;
 use crate::web::problem::Problem;
-
-/// Fastest first. Any that Google adds come after these.
-const CHANNELS: [&str; 5] = ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
 
 type Cluster<'a> = (&'a Resource, &'a ClusterInfo);
 
@@ -73,8 +70,9 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
     let (mut versions, mut channels): (Vec<&str>, Vec<&str>) = counts.keys().copied().unzip();
     versions.sort_by_cached_key(|&version| (Reverse(version.parse::<Version>().ok()), version));
     versions.dedup();
-    channels
-        .sort_by_key(|&channel| (CHANNELS.iter().position(|&known| known == channel).unwrap_or(usize::MAX), channel));
+    channels.sort_by_key(|&channel| {
+        (RELEASE_CHANNELS.iter().position(|&known| known == channel).unwrap_or(usize::MAX), channel)
+    });
     channels.dedup();
 
     let cell = |version, channel| {
