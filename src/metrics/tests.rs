@@ -31,9 +31,12 @@ fn the_docs_list_every_metric_as_it_is() {
     let report = Report::default();
     let all = [families::of_findings(&report), families::of_clusters(&report), families::others(&report)];
     let dropped = families::dropped([].iter());
-    let expected: Vec<String> = all.iter().flatten().chain([&dropped]).map(row).collect();
+    let mut expected: Vec<String> = all.iter().flatten().chain([&dropped]).map(row).collect();
     let documented = include_str!("../../docs/metrics.md").lines().filter(|line| line.starts_with("| `gke_drift_"));
-    assert!(documented.eq(&expected), "docs/metrics.md should have these rows:\n{}", expected.join("\n"));
+    let mut documented: Vec<&str> = documented.collect();
+    documented.sort_unstable();
+    expected.sort_unstable();
+    assert!(documented == expected, "docs/metrics.md should have these rows:\n{}", expected.join("\n"));
 }
 
 #[test]

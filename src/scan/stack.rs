@@ -1,5 +1,6 @@
 //! Lists one stack's states, and reads those that have changed or whose code has.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -241,6 +242,10 @@ impl Reading {
         self.context.states_parsed.fetch_add(1, Ordering::Relaxed);
         let text = text::decode(bytes);
         let document = Document::parse(&text)?;
+        // Decoding made a copy with these in place of what it could not read, which would show as drift.
+        if matches!(&text, Cow::Owned(copy) if copy.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(StateError::NotUtf8);
+        }
         // `terraform init` writes an empty default workspace, which teams that use named ones never apply.
         let is_unused = self.has_siblings && self.entry.workspace == "default" && document.instances().is_empty();
         let evaluated = self.code.as_ref().filter(|_| !is_unused).map(|code| self.evaluate(code, &document));

@@ -25,6 +25,8 @@ pub enum StateError {
     Malformed { line: usize, column: usize },
     #[error("the JSON is nested past the limit of {} levels", nesting::LIMIT)]
     TooDeep,
+    #[error("it was saved in another encoding than UTF-8, so some of its text is lost")]
+    NotUtf8,
     #[error("this JSON is not a Terraform state")]
     NotAState,
     #[error("this is state format {0}, from Terraform 0.11 or earlier")]
@@ -49,6 +51,7 @@ impl StateError {
             Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
                 "fetch it again with `terraform state pull`, or restore it from the backend's history"
             }
+            Self::NotUtf8 => "save it as UTF-8, or fetch it again with `terraform state pull`",
             Self::TooDeep => "check that this is a state, and flatten the value or the modules that go so deep",
             Self::OldFormat(_) => "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4",
             Self::NewFormat(_) => "give the output of `terraform show -json` instead, or upgrade gke-drift",

@@ -138,3 +138,11 @@ fn a_state_that_opentofu_wrote_is_read_and_once_encrypted_can_be_piped() {
     let outcome = Outcome::of(scenario.command(&["check", "--output", "json", "--state", "-"]).stdin(pulled));
     assert_eq!(super::brief(&outcome.report()["findings"]), OPENED);
 }
+
+#[test]
+fn a_state_saved_in_a_code_page_is_refused_by_name() {
+    let scenario = Scenario::new();
+    scenario.declared(SSH, patch(json!({"description": "caf\u{e9}"})));
+    scenario.write(STATE_FILE, encoding_rs::WINDOWS_1252.encode(&scenario.state().to_string()).0);
+    scenario.has_gap(&[], "UTF-8", &[]);
+}
