@@ -12,7 +12,13 @@ const TICKS_PER_SECOND: f64 = 100.0;
 
 fn memory_mib(process: u32, field: &str) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kib: f64 = status.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next()?.parse().ok()?;
+    let kib: f64 = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kib / 1024.0)
 }
 
@@ -38,11 +44,20 @@ impl Daemon {
     pub fn start(fleet: &Fleet, arguments: &[&str]) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
         let (mut command, history) = (fleet.command("serve"), tempfile::TempDir::new().unwrap());
-        command.args(["--listen", &address, "--data-dir"]).arg(history.path()).args(arguments).stderr(Stdio::null());
+        command
+            .args(["--listen", &address, "--data-dir"])
+            .arg(history.path())
+            .args(arguments)
+            .stderr(Stdio::null());
         let daemon = Self {
             child: command.spawn().unwrap(),
             url: format!("http://{address}"),
-            client: reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).tls_certs_only([]).build().unwrap(),
+            client: reqwest::Client::builder()
+                .no_proxy()
+                .pool_max_idle_per_host(0)
+                .tls_certs_only([])
+                .build()
+                .unwrap(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
             history,
         };
@@ -53,18 +68,24 @@ impl Daemon {
     /// The body of a successful reply.
     pub fn get(&self, path: &str) -> Option<String> {
         let request = self.client.get(format!("{}{path}", self.url));
-        self.runtime.block_on(async { request.send().await.ok()?.error_for_status().ok()?.text().await.ok() })
+        self.runtime.block_on(async {
+            request.send().await.ok()?.error_for_status().ok()?.text().await.ok()
+        })
     }
 
     /// The value of a series without labels.
     pub fn metric(&self, name: &str) -> f64 {
         let metrics = self.get("/metrics").unwrap();
-        metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok()).unwrap()
+        metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
+            .unwrap()
     }
 
     pub fn cpu_seconds(&self) -> f64 {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
-        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>()
+            / TICKS_PER_SECOND
     }
 
     pub fn resident_mib(&self) -> f64 {
@@ -73,7 +94,10 @@ impl Daemon {
 
     /// The bytes in the history's files.
     pub fn history_bytes(&self) -> u64 {
-        std::fs::read_dir(self.history.path()).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+        std::fs::read_dir(self.history.path())
+            .unwrap()
+            .map(|file| file.unwrap().metadata().unwrap().len())
+            .sum()
     }
 }
 

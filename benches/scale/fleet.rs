@@ -38,8 +38,9 @@ pub struct Cost {
 }
 
 fn unit<'a>(sample: &'a Sample, project: &str, prefix: &str) -> Project<'a> {
-    let with_clusters =
-        (0..5).fold(sample.project(project), |unit, n| unit.cluster(&format!("{prefix}c{n}"), &["a", "b", "c"]));
+    let with_clusters = (0..5).fold(sample.project(project), |unit, n| {
+        unit.cluster(&format!("{prefix}c{n}"), &["a", "b", "c"])
+    });
     let mut unit = (0..45).fold(with_clusters, |unit, n| unit.rule(&format!("{prefix}rule{n}")));
     for rule in unit.live.iter_mut().rev().take(FINDINGS_PER_UNIT) {
         rule["sourceRanges"] = json!(["0.0.0.0/0"]);
@@ -55,7 +56,8 @@ impl StateFile {
         let folder = folder.path().join("states/terraform.tfstate.d").join(workspace);
         fs::create_dir_all(&folder).unwrap();
         let mut file = BufWriter::new(File::create(folder.join("terraform.tfstate")).unwrap());
-        file.write_all(br#"{"version": 4, "serial": 1, "lineage": "bench", "resources": ["#).unwrap();
+        file.write_all(br#"{"version": 4, "serial": 1, "lineage": "bench", "resources": ["#)
+            .unwrap();
         Self(file, "")
     }
 
@@ -75,7 +77,8 @@ impl StateFile {
 
 impl Fleet {
     pub fn new(layout: Layout, units: usize) -> Self {
-        let (sample, folder, mut world) = (Sample::default(), TempDir::new().unwrap(), World::default());
+        let (sample, folder, mut world) =
+            (Sample::default(), TempDir::new().unwrap(), World::default());
         let mut shared = (layout == Layout::OneState).then(|| StateFile::create(&folder, "all"));
         let mut largest_state_mib = 0.0;
         for number in 0..units {
@@ -96,7 +99,8 @@ impl Fleet {
         }
         // One folder of code serves every workspace of a spread fleet.
         fs::create_dir(folder.path().join("code")).unwrap();
-        let code = unit(&sample, "WORKSPACE", "").code.replace("WORKSPACE", "${terraform.workspace}");
+        let code =
+            unit(&sample, "WORKSPACE", "").code.replace("WORKSPACE", "${terraform.workspace}");
         fs::write(folder.path().join("code/main.tf"), code).unwrap();
 
         let fleet = Self {
@@ -107,7 +111,8 @@ impl Fleet {
         };
         // The simulator shares the machine, so it encodes its replies before the clock starts.
         fleet.check(&["--output", "json"]);
-        let report: Value = serde_json::from_slice(&fs::read(fleet.folder.path().join("output")).unwrap()).unwrap();
+        let report: Value =
+            serde_json::from_slice(&fs::read(fleet.folder.path().join("output")).unwrap()).unwrap();
         assert_eq!(report["findings"].as_array().unwrap().len(), units * FINDINGS_PER_UNIT);
         fleet.cloud.set_latency(LATENCY);
         fleet
@@ -132,13 +137,24 @@ impl Fleet {
     }
 
     fn check(&self, arguments: &[&str]) -> Cost {
-        let (output, began) = (File::create(self.folder.path().join("output")).unwrap(), Instant::now());
-        let child = self.command("check").args(arguments).stdout(output).stderr(Stdio::null()).spawn().unwrap();
+        let (output, began) =
+            (File::create(self.folder.path().join("output")).unwrap(), Instant::now());
+        let child = self
+            .command("check")
+            .args(arguments)
+            .stdout(output)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         // A child's `maxrss` starts from its parent's, which holds the whole simulated world.
         let peak = crate::daemon::watch_peak_memory(child.id());
         let ended = child.wait4().unwrap();
         let wall = began.elapsed().as_secs_f64();
         assert_eq!(ended.status.code(), Some(2), "the scan should be complete and find drift");
-        Cost { wall, cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(), peak_mib: peak.join().unwrap() }
+        Cost {
+            wall,
+            cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
+            peak_mib: peak.join().unwrap(),
+        }
     }
 }

@@ -39,8 +39,10 @@ fn main() -> ExitCode {
     if !arguments.iter().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;
     }
-    let chosen: Vec<&String> = arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
-    if let Some(unknown) = chosen.iter().find(|name| SUITES.iter().all(|(known, _)| known != *name)) {
+    let chosen: Vec<&String> =
+        arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = chosen.iter().find(|name| SUITES.iter().all(|(known, _)| known != *name))
+    {
         eprintln!("there is no suite {unknown:?}; choose from {:?}", SUITES.map(|(name, _)| name));
         return ExitCode::FAILURE;
     }

@@ -22,7 +22,11 @@ pub fn cold(goals: &mut Goals) {
             let fleet = Fleet::new(layout, units);
             let cost = fleet.time_check(&["--output", "json"]);
             print(
-                &format!("{layout:?}, {} clusters, largest state {:.1} MiB", units * 5, fleet.largest_state_mib),
+                &format!(
+                    "{layout:?}, {} clusters, largest state {:.1} MiB",
+                    units * 5,
+                    fleet.largest_state_mib
+                ),
                 cost,
             );
             (cost, fleet.largest_state_mib)
@@ -33,7 +37,11 @@ pub fn cold(goals: &mut Goals) {
         }
         goals.at_most(&format!("{layout:?}, MiB"), full.peak_mib, 1024.0 + state_mib);
         goals.at_most(&format!("{layout:?}, growth in time"), full.wall / tenth.wall, 12.0);
-        goals.at_most(&format!("{layout:?}, growth in memory"), full.peak_mib / tenth.peak_mib, 12.0);
+        goals.at_most(
+            &format!("{layout:?}, growth in memory"),
+            full.peak_mib / tenth.peak_mib,
+            12.0,
+        );
     }
 }
 
@@ -41,7 +49,10 @@ pub fn formats(_: &mut Goals) {
     for units in [1, 70, FULL] {
         let fleet = Fleet::new(Layout::Spread, units);
         for format in ["table", "json", "markdown"] {
-            print(&format!("{} clusters, {format}", units * 5), fleet.time_check(&["--output", format]));
+            print(
+                &format!("{} clusters, {format}", units * 5),
+                fleet.time_check(&["--output", format]),
+            );
         }
         print(&format!("{} clusters, table, with code", units * 5), fleet.time_check(&WITH_CODE));
     }
@@ -53,14 +64,19 @@ pub fn rescan(goals: &mut Goals) {
     let first = daemon.cpu_seconds();
     // By then history has caught up with the first scan.
     std::thread::sleep(interval / 2);
-    let (scans, parsed) = (daemon.metric("gke_drift_scans_total"), daemon.metric("gke_drift_states_parsed_total"));
+    let (scans, parsed) =
+        (daemon.metric("gke_drift_scans_total"), daemon.metric("gke_drift_states_parsed_total"));
     let (cpu, history) = (daemon.cpu_seconds(), daemon.history_bytes());
     std::thread::sleep(interval * 2);
     let cpu = daemon.cpu_seconds() - cpu;
     let rescan = cpu * fleet.units as f64 / (daemon.metric("gke_drift_scans_total") - scans);
     println!("  first scan {first:.2} CPU s, a rescan {rescan:.2} CPU s");
     goals.at_most("a rescan's share of the first scan's CPU", rescan / first, 0.5);
-    goals.at_most("states parsed again", daemon.metric("gke_drift_states_parsed_total") - parsed, 0.0);
+    goals.at_most(
+        "states parsed again",
+        daemon.metric("gke_drift_states_parsed_total") - parsed,
+        0.0,
+    );
     goals.at_most("bytes of history written", daemon.history_bytes().abs_diff(history) as f64, 0.0);
 }
 
@@ -68,7 +84,8 @@ pub fn http(goals: &mut Goals) {
     let fleet = Fleet::new(Layout::Spread, FULL);
     // Polls are spread over the interval, so a scan is always running, here at six times the default pace.
     let daemon = Daemon::start(&fleet, &["--interval", "10s"]);
-    let page: Value = serde_json::from_str(&daemon.get("/api/v1/findings?project=unit-1234").unwrap()).unwrap();
+    let page: Value =
+        serde_json::from_str(&daemon.get("/api/v1/findings?project=unit-1234").unwrap()).unwrap();
     let id = page["findings"][0]["id"].as_str().unwrap();
     let paths = [
         ("/metrics", Some(200.0)),
@@ -96,7 +113,11 @@ pub fn http(goals: &mut Goals) {
         times.sort_by(f64::total_cmp);
         let (median, worst) = (times[times.len() / 2], times[times.len() * 99 / 100]);
         match limit {
-            Some(limit) => goals.at_most(&format!("{path}, median {median:.1} ms, 99th percentile"), worst, limit),
+            Some(limit) => goals.at_most(
+                &format!("{path}, median {median:.1} ms, 99th percentile"),
+                worst,
+                limit,
+            ),
             None => println!("  {path}, median {median:.1} ms, slowest of ten: {worst:.2}"),
         }
     }
@@ -106,10 +127,15 @@ pub fn memory(goals: &mut Goals) {
     let fleet = Fleet::new(Layout::Spread, FULL / 10);
     let daemon = Daemon::start(&fleet, &[&["--interval", "500ms"][..], &WITH_CODE].concat());
     let after = |scans: usize| {
-        wait_until(Duration::from_secs(1), || daemon.metric("gke_drift_scans_total") >= (scans * fleet.units) as f64);
+        wait_until(Duration::from_secs(1), || {
+            daemon.metric("gke_drift_scans_total") >= (scans * fleet.units) as f64
+        });
         daemon.resident_mib()
     };
     let (early, late) = (after(20), after(220));
-    println!("  {} clusters: {early:.0} MiB after 20 scans, {late:.0} MiB after 220", fleet.units * 5);
+    println!(
+        "  {} clusters: {early:.0} MiB after 20 scans, {late:.0} MiB after 220",
+        fleet.units * 5
+    );
     goals.at_most("growth in memory over 200 scans", late / early, 1.1);
 }

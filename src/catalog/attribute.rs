@@ -140,7 +140,8 @@ impl Attribute {
     pub fn led_by(&self) -> Option<&'static Self> {
         let name = self.leader?.name;
         let scopes = self.path.rmatch_indices('.').map(|(dot, _)| &self.path[..=dot]).chain([""]);
-        let mut found = scopes.filter_map(|scope| super::find(self.resource_type, &format!("{scope}{name}")));
+        let mut found =
+            scopes.filter_map(|scope| super::find(self.resource_type, &format!("{scope}{name}")));
         found.find(|leader| *leader != self)
     }
 
@@ -152,10 +153,14 @@ impl Attribute {
             (Value::Zero, Form::Text(_)) => json!(self.default.unwrap_or_default()),
             (Value::Zero, Form::Map | Form::Record | Form::Block) => json!({}),
             (Value::Zero, _) => json!([]),
-            (Value::Set(records), Form::Records) => records.iter().map(|record| self.render(record)).collect(),
+            (Value::Set(records), Form::Records) => {
+                records.iter().map(|record| self.render(record)).collect()
+            }
             (Value::Record(fields), _) => {
-                let fields = fields.iter().filter_map(|(name, value)| Some((self.child(name)?, value)));
-                let shown = fields.filter(|(field, value)| !value.is_zero() || field.default.is_some());
+                let fields =
+                    fields.iter().filter_map(|(name, value)| Some((self.child(name)?, value)));
+                let shown =
+                    fields.filter(|(field, value)| !value.is_zero() || field.default.is_some());
                 shown.map(|(field, value)| (field.name, field.render(value))).collect()
             }
             _ => value.to_json(),
@@ -176,10 +181,16 @@ impl fmt::Debug for Attribute {
 }
 
 /// Gives each node its path and its slots.
-pub(super) fn place(nodes: &mut [Attribute], resource_type: ResourceType, prefix: &str, next_slot: &mut usize) {
+pub(super) fn place(
+    nodes: &mut [Attribute],
+    resource_type: ResourceType,
+    prefix: &str,
+    next_slot: &mut usize,
+) {
     for node in nodes {
         node.resource_type = resource_type;
-        node.path = if prefix.is_empty() { node.name.into() } else { [prefix, node.name].join(".").into() };
+        node.path =
+            if prefix.is_empty() { node.name.into() } else { [prefix, node.name].join(".").into() };
         let first = *next_slot;
         *next_slot += usize::from(node.has_value());
         // The fields of a record take no slots.

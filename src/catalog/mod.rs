@@ -78,10 +78,13 @@ pub fn suggest(resource_type: ResourceType, misspelt: &str) -> Option<&'static s
     let closeness = |node: &Attribute| {
         let whole = strsim::normalized_damerau_levenshtein(&misspelt, &node.path);
         let without_blocks = strsim::normalized_damerau_levenshtein(&misspelt, node.name) * 0.9;
-        let inside = node.has_value() && misspelt.strip_prefix(&*node.path).is_some_and(|rest| rest.starts_with('.'));
+        let inside = node.has_value()
+            && misspelt.strip_prefix(&*node.path).is_some_and(|rest| rest.starts_with('.'));
         whole.max(without_blocks).max(if inside { 0.8 } else { 0.0 })
     };
     let known = index(resource_type).by_path.values().filter(|node| !node.slots.is_empty());
-    let best = known.map(|node| (closeness(node), &*node.path)).max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
+    let best = known
+        .map(|node| (closeness(node), &*node.path))
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
     best.filter(|(closeness, _)| *closeness >= 0.6).map(|(_, path)| path)
 }

@@ -114,7 +114,11 @@ pub fn toggle(name: &'static str) -> Attribute {
 }
 
 /// A block that turns a feature on by being there, where the API has the boolean `switch`.
-pub fn presence(name: &'static str, switch: &'static str, children: impl Into<Vec<Attribute>>) -> Attribute {
+pub fn presence(
+    name: &'static str,
+    switch: &'static str,
+    children: impl Into<Vec<Attribute>>,
+) -> Attribute {
     let children = children.into().into_iter().map(|child| child.only_with(name)).collect();
     node(name, Form::Presence, children).api_switch(switch)
 }
@@ -255,7 +259,9 @@ impl Attribute {
 /// What a change means.
 impl Attribute {
     pub(super) fn check(self, check: Check) -> Self {
-        self.throughout(&|node| node.check = if node.check == NO_CHECK { check } else { node.check })
+        self.throughout(&|node| {
+            node.check = if node.check == NO_CHECK { check } else { node.check }
+        })
     }
 
     pub(super) fn cosmetic(self) -> Self {

@@ -44,9 +44,14 @@ impl Spelling {
                 if upper.ends_with("UNSPECIFIED") { CompactString::default() } else { upper }
             }
             Self::Lowercase => CompactString::from_str_to_lowercase(text),
-            Self::Link => text.find("/organizations/").map_or(relative_link(text), |slash| &text[slash + 1..]).into(),
+            Self::Link => text
+                .find("/organizations/")
+                .map_or(relative_link(text), |slash| &text[slash + 1..])
+                .into(),
             Self::Scope => scope(text),
-            Self::Instant => text.parse::<Timestamp>().map_or_else(|_| text.into(), |at| at.to_compact_string()),
+            Self::Instant => {
+                text.parse::<Timestamp>().map_or_else(|_| text.into(), |at| at.to_compact_string())
+            }
             Self::Duration => duration(text),
             Self::TimeOfDay => format_compact!("{text:0>5}"),
             Self::Recurrence => recurrence(text),
@@ -56,7 +61,9 @@ impl Spelling {
 
     /// Whether two canonical texts that differ can still name one thing, because one says less than the other.
     pub fn matches(self, declared: &str, live: &str) -> bool {
-        let is_tail = |short: &str, long: &str| long.strip_suffix(short).is_some_and(|head| head.ends_with('/'));
+        let is_tail = |short: &str, long: &str| {
+            long.strip_suffix(short).is_some_and(|head| head.ends_with('/'))
+        };
         match self {
             _ if declared.is_empty() || live.is_empty() => false,
             Self::Link => is_tail(declared, live) || is_tail(live, declared),
@@ -109,7 +116,8 @@ fn recurrence(text: &str) -> CompactString {
     const WEEK: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
     let upper = CompactString::from_str_to_uppercase(text);
     let Some(days) = upper.strip_prefix("FREQ=WEEKLY;BYDAY=") else { return upper };
-    let in_order: Vec<&str> = WEEK.into_iter().filter(|day| days.split(',').any(|given| given == *day)).collect();
+    let in_order: Vec<&str> =
+        WEEK.into_iter().filter(|day| days.split(',').any(|given| given == *day)).collect();
     match in_order.len() {
         count if count != days.split(',').count() => upper,
         7 => "FREQ=DAILY".into(),

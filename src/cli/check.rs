@@ -15,13 +15,14 @@ pub async fn run(arguments: Check, environment: Environment) -> Result<Exit, Fai
             let detail = if arguments.verbose { Detail::Everything } else { usual };
             let mut table = render::table(&report, detail, terminal::width());
             if !arguments.verbose && !report.findings.is_empty() {
-                table += &format!("{QUIET}--verbose shows how to keep or undo each change.{QUIET:#}\n");
+                table +=
+                    &format!("{QUIET}--verbose shows how to keep or undo each change.{QUIET:#}\n");
             }
             terminal::print_styled(&table)?;
         }
-        Output::Json => {
-            terminal::print(render::json(&report).map_err(|error| Failure::Output(error.into()))?.as_bytes())?
-        }
+        Output::Json => terminal::print(
+            render::json(&report).map_err(|error| Failure::Output(error.into()))?.as_bytes(),
+        )?,
         Output::Markdown => terminal::print(render::markdown(&report).as_bytes())?,
     }
     let exit = verdict(&report, arguments.fail_on);

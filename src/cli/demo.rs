@@ -22,7 +22,8 @@ pub async fn run(listen: SocketAddr) -> Result<Exit, Failure> {
     let stop = Stop::on_signals()?;
     let (listener, address) = serve::bind(listen).await?;
     let history = History::in_memory();
-    let (mut demo, daemon) = Demo::start(&history).await.map_err(|cause| Failure::System("start the demo", cause))?;
+    let (mut demo, daemon) =
+        Demo::start(&history).await.map_err(|cause| Failure::System("start the demo", cause))?;
     let reports = daemon.reports();
     let show = async {
         introduce(reports, address).await?;
@@ -34,14 +35,19 @@ pub async fn run(listen: SocketAddr) -> Result<Exit, Failure> {
     }
 }
 
-async fn introduce(mut reports: watch::Receiver<Arc<Report>>, address: SocketAddr) -> Result<(), Failure> {
+async fn introduce(
+    mut reports: watch::Receiver<Arc<Report>>,
+    address: SocketAddr,
+) -> Result<(), Failure> {
     // Without a report the daemon is stopping, and there is nothing to introduce.
     if reports.wait_for(|report| report.ready).await.is_err() {
         return Ok(());
     }
-    let names_an_author = |report: &Arc<Report>| report.findings.first().is_some_and(|worst| worst.author.is_some());
+    let names_an_author =
+        |report: &Arc<Report>| report.findings.first().is_some_and(|worst| worst.author.is_some());
     _ = tokio::time::timeout(AUTHOR_PATIENCE, reports.wait_for(names_an_author)).await;
-    let table = render::table(&reports.borrow(), Detail::From(Severity::Warning), terminal::width());
+    let table =
+        render::table(&reports.borrow(), Detail::From(Severity::Warning), terminal::width());
 
     let mut page = Page::new(terminal::width());
     page.paragraph(STRONG, "This fleet is made up, and keeps changing. Ctrl-C ends the demo.");

@@ -26,9 +26,15 @@ pub enum LogFormat {
 pub fn start(format: LogFormat, default: LevelFilter, environment: &Environment) {
     let asked = environment.get("RUST_LOG").map(str::parse::<Targets>).transpose();
     let targets = asked.as_ref().ok().cloned().flatten().unwrap_or_default();
-    let targets = if targets.default_level().is_some() { targets } else { targets.with_default(default) };
-    let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
-    tracing_subscriber::registry().with(targets).with(filter_fn(is_safe)).with(output.event_format(format)).init();
+    let targets =
+        if targets.default_level().is_some() { targets } else { targets.with_default(default) };
+    let output =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
+    tracing_subscriber::registry()
+        .with(targets)
+        .with(filter_fn(is_safe))
+        .with(output.event_format(format))
+        .init();
     if let Err(error) = asked {
         tracing::warn!("RUST_LOG is ignored: {error}");
     }
@@ -44,15 +50,23 @@ where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
 {
-    fn format_event(&self, _: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+    fn format_event(
+        &self,
+        _: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
         let mut fields = Fields::default();
         event.record(&mut fields);
-        let (Fields(mut fields), level, time) = (fields, *event.metadata().level(), jiff::Timestamp::now());
+        let (Fields(mut fields), level, time) =
+            (fields, *event.metadata().level(), jiff::Timestamp::now());
         match self {
             Self::Text => {
                 let message = fields.remove("message").unwrap_or_default();
-                let rest: String = fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
-                let line = format!("{time:.3} {level:5} {}{rest}", message.as_str().unwrap_or_default());
+                let rest: String =
+                    fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
+                let line =
+                    format!("{time:.3} {level:5} {}{rest}", message.as_str().unwrap_or_default());
                 writeln!(writer, "{}", inert::line(&line))
             }
             Self::Json => {

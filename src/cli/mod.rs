@@ -52,7 +52,8 @@ enum Failure {
 pub fn main() -> ExitCode {
     let exit = match Arguments::try_parse().map_err(mistakes::with_tip) {
         Ok(Arguments { command, log_format }) => {
-            run(command, log_format, Environment::of_process()).unwrap_or_else(|failure| complain(&failure, log_format))
+            run(command, log_format, Environment::of_process())
+                .unwrap_or_else(|failure| complain(&failure, log_format))
         }
         // Left to itself clap exits 2, which here means drift.
         Err(usage) => {
@@ -74,9 +75,12 @@ fn run(command: Command, log_format: LogFormat, environment: Environment) -> Res
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     if matches!(command, Command::Check(_)) {
         // Each thread gets a heap of its own, and a single scan has no requests to keep threads free for.
-        runtime.max_blocking_threads(std::thread::available_parallelism().map_or(1, usize::from).max(2));
+        runtime.max_blocking_threads(
+            std::thread::available_parallelism().map_or(1, usize::from).max(2),
+        );
     }
-    let runtime = runtime.enable_all().build().map_err(|cause| Failure::System("start threads", cause))?;
+    let runtime =
+        runtime.enable_all().build().map_err(|cause| Failure::System("start threads", cause))?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Demo(arguments) => demo::run(arguments.listen).await,
@@ -101,7 +105,8 @@ fn complain(failure: &Failure, log_format: LogFormat) -> Exit {
     match log_format {
         LogFormat::Json => tracing::error!("{failure}"),
         LogFormat::Text => {
-            let lines: Vec<String> = failure.to_string().lines().map(|line| inert::line(line).into_owned()).collect();
+            let lines: Vec<String> =
+                failure.to_string().lines().map(|line| inert::line(line).into_owned()).collect();
             _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", lines.join("\n"));
         }
     }

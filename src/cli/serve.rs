@@ -31,7 +31,9 @@ pub async fn run(arguments: arguments::Daemon, environment: Environment) -> Resu
 
     let options = web::Options { token: server.token.clone(), ..web::Options::default() };
     let reloader = daemon.reloader();
-    tokio::spawn(reload_on_request(loader, server, file, hangups, move |config| _ = reloader.send(config)));
+    tokio::spawn(reload_on_request(loader, server, file, hangups, move |config| {
+        _ = reloader.send(config)
+    }));
     until_stopped(daemon, listener, options, history, stop).await
 }
 
@@ -51,7 +53,13 @@ pub async fn until_stopped(
     mut stop: Stop,
 ) -> Result<Exit, Failure> {
     let shutdown = CancellationToken::new();
-    let serving = tokio::spawn(web::serve(listener, options, daemon.reports(), history.clone(), shutdown.clone()));
+    let serving = tokio::spawn(web::serve(
+        listener,
+        options,
+        daemon.reports(),
+        history.clone(),
+        shutdown.clone(),
+    ));
     // Neither half may outlive the other: metrics with no scanner behind them would look healthy for ever.
     let scan = async {
         daemon.run(shutdown.clone()).await;
@@ -92,7 +100,9 @@ async fn reload_on_request(
         }
         let loaded = tokio::task::block_in_place(|| loader.reload());
         if loaded.as_ref().is_ok_and(|config| !config.server.runs_like(&running)) {
-            tracing::warn!("the new listen address, data folder or token takes effect only at the next start");
+            tracing::warn!(
+                "the new listen address, data folder or token takes effect only at the next start"
+            );
         }
         apply(loaded.map_err(|problems| problems.to_string()));
     }

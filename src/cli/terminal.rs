@@ -13,13 +13,15 @@ use crate::scan;
 
 /// The terminal's width, as far as long lines stay readable; 80 for a file or a pipe.
 pub fn width() -> usize {
-    terminal_size::terminal_size_of(io::stdout()).map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
+    terminal_size::terminal_size_of(io::stdout())
+        .map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
 }
 
 /// Prints coloured text. The colour stays only on a terminal, and as `NO_COLOR` and `CLICOLOR_FORCE` say.
 pub fn print_styled(text: &str) -> Result<(), Failure> {
     // Converted in memory, so that a long report is one write and not one for each change of colour.
-    let mut converted = anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
+    let mut converted =
+        anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
     converted.write_all(text.as_bytes()).map_err(Failure::Output)?;
     print(&converted.into_inner())
 }
@@ -40,7 +42,8 @@ pub async fn scan_with_progress(config: &Config) -> Result<Report, scan::Error> 
     let in_place = io::stderr().is_terminal() && config.environment.get("TERM") != Some("dumb");
     let mut line = StatusLine { is_shown: false };
     let show_progress = async {
-        let (started, period) = (Instant::now(), Duration::from_millis(if in_place { 500 } else { 10_000 }));
+        let (started, period) =
+            (Instant::now(), Duration::from_millis(if in_place { 500 } else { 10_000 }));
         let mut ticks = interval_at(started + period, period);
         loop {
             ticks.tick().await;

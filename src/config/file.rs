@@ -37,14 +37,18 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(io::Error::other(format!("it is over {} MiB; is this the right file?", MAX_BYTES >> 20)));
+        return Err(io::Error::other(format!(
+            "it is over {} MiB; is this the right file?",
+            MAX_BYTES >> 20
+        )));
     }
     Ok(text::decode(&bytes).into_owned())
 }
 
 pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Option<Settings> {
-    let text = read_text(file)
-        .map_err(|cause| format!("cannot read the configuration: {cause}; check the path given to --config"));
+    let text = read_text(file).map_err(|cause| {
+        format!("cannot read the configuration: {cause}; check the path given to --config")
+    });
     let text = problems.check(file.display(), text)?;
     let mut reader = Reader { file, problems };
     match yaml::parse(&text).map_err(|invalid| reader.fail(invalid.line, invalid.message)).ok()? {
@@ -54,7 +58,12 @@ pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Optio
     }
 }
 
-fn settings(reader: &mut Reader, root: &Node, folder: &Path, shard: Option<Shard>) -> Option<Settings> {
+fn settings(
+    reader: &mut Reader,
+    root: &Node,
+    folder: &Path,
+    shard: Option<Shard>,
+) -> Option<Settings> {
     #[rustfmt::skip]
     let [
         stacks, module_checkouts, projects, parents, expect, ignore,
@@ -66,7 +75,12 @@ fn settings(reader: &mut Reader, root: &Node, folder: &Path, shard: Option<Shard
     Some(Settings {
         stacks: stacks.items().iter().filter_map(|node| stack(reader, node, folder)).collect(),
         module_checkouts: (reader.entries(module_checkouts).iter())
-            .filter_map(|entry| Some((entry.key.to_string(), folder.join(reader.text(module_checkouts.entry(entry))?))))
+            .filter_map(|entry| {
+                Some((
+                    entry.key.to_string(),
+                    folder.join(reader.text(module_checkouts.entry(entry))?),
+                ))
+            })
             .collect(),
         projects: reader.each_parsed(projects, values::project),
         parents: reader.each_parsed(parents, values::parent),
@@ -92,8 +106,15 @@ fn stack(reader: &mut Reader, node: &Node, folder: &Path) -> Option<Stack> {
     Some(Stack {
         base_dir: folder.to_owned(),
         code: reader.text(code).map(|path| folder.join(path)),
-        var_files: var_files.iter().map(|template| folder.join(template).to_string_lossy().into_owned()).collect(),
-        vars: reader.entries(vars).iter().map(|entry| (entry.key.to_string(), entry.node.to_json())).collect(),
+        var_files: var_files
+            .iter()
+            .map(|template| folder.join(template).to_string_lossy().into_owned())
+            .collect(),
+        vars: reader
+            .entries(vars)
+            .iter()
+            .map(|entry| (entry.key.to_string(), entry.node.to_json()))
+            .collect(),
         workspace: reader.text(workspace),
         state: reader.text(state)?,
     })

@@ -5,7 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::file::{self, Settings};
-use super::{Config, DEFAULT_INTERVAL, DaemonFlags, Environment, Inputs, Problems, Server, Shard, Stack, values};
+use super::{
+    Config, DEFAULT_INTERVAL, DaemonFlags, Environment, Inputs, Problems, Server, Shard, Stack,
+    values,
+};
 
 const STANDARD_INPUT: &str = "-";
 
@@ -32,19 +35,29 @@ pub struct Loader {
 impl Loader {
     pub fn load(&self) -> Result<Config, Problems> {
         let mut problems = Problems::default();
-        let shard = self.inputs.shard.as_deref().and_then(|text| problems.check("--shard", values::shard(text)));
-        let file = self.inputs.config.as_deref().and_then(|path| file::read(path, shard, &mut problems));
+        let shard = self
+            .inputs
+            .shard
+            .as_deref()
+            .and_then(|text| problems.check("--shard", values::shard(text)));
+        let file =
+            self.inputs.config.as_deref().and_then(|path| file::read(path, shard, &mut problems));
         let config = self.merge(file.unwrap_or_default(), shard, &mut problems);
         if problems.is_empty() { Ok(config) } else { Err(problems) }
     }
 
     /// Loads again, unless the file is a pipe, which would now read as an empty configuration.
     pub fn reload(&self) -> Result<Config, Problems> {
-        let Some(pipe) = self.inputs.config.as_deref().filter(|path| path.exists() && !path.is_file()) else {
+        let Some(pipe) =
+            self.inputs.config.as_deref().filter(|path| path.exists() && !path.is_file())
+        else {
             return self.load();
         };
         let mut problems = Problems::default();
-        problems.add(pipe.display(), "this is no regular file, so it cannot be read again; restart instead");
+        problems.add(
+            pipe.display(),
+            "this is no regular file, so it cannot be read again; restart instead",
+        );
         Err(problems)
     }
 
@@ -56,8 +69,9 @@ impl Loader {
             Purpose::Serve(flags) | Purpose::Doctor(flags) => Some(flags),
         };
         let server = daemon.map(|flags| Server::gather(flags, &file, environment, shard, problems));
-        let interval =
-            daemon.and_then(|flags| problems.check("--interval", values::interval(flags.interval.as_ref()?)));
+        let interval = daemon.and_then(|flags| {
+            problems.check("--interval", values::interval(flags.interval.as_ref()?))
+        });
         Config {
             stacks,
             module_checkouts: file.module_checkouts,
@@ -67,7 +81,8 @@ impl Loader {
             shard,
             external_url: file.external_url,
             interval: interval.or(file.interval).unwrap_or(DEFAULT_INTERVAL),
-            audit_log: file.audit_log != Some(false) && daemon.is_some_and(|flags| !flags.no_audit_log),
+            audit_log: file.audit_log != Some(false)
+                && daemon.is_some_and(|flags| !flags.no_audit_log),
             environment: environment.clone(),
             tf_var_environment: !matches!(purpose, Purpose::Serve(_)),
             server: server.unwrap_or_default(),
@@ -77,10 +92,14 @@ impl Loader {
     /// The file's stacks, then the flags'.
     fn stacks(&self, mut stacks: Vec<Stack>, problems: &mut Problems) -> Vec<Stack> {
         let Inputs { state, code, var_file, workspace, .. } = &self.inputs;
-        let var_files: Vec<String> =
-            var_file.iter().filter_map(|text| problems.check("--var-file", values::var_file(text))).collect();
-        let mut added: Vec<Stack> =
-            state.iter().map(|state| Stack { state: state.clone(), code: code.clone(), ..Stack::default() }).collect();
+        let var_files: Vec<String> = var_file
+            .iter()
+            .filter_map(|text| problems.check("--var-file", values::var_file(text)))
+            .collect();
+        let mut added: Vec<Stack> = state
+            .iter()
+            .map(|state| Stack { state: state.clone(), code: code.clone(), ..Stack::default() })
+            .collect();
         if state.iter().any(|state| state.trim().is_empty()) {
             problems.add("--state", "is empty; if it comes from a shell variable, that is not set");
         }
@@ -99,10 +118,12 @@ impl Loader {
         }));
         match (stacks.iter().filter(|stack| stack.state == STANDARD_INPUT).count(), &self.purpose) {
             (0, _) | (1, Purpose::Check | Purpose::Doctor(_)) => {}
-            (_, Purpose::Serve(_)) => {
-                problems.add("state -", "the daemon reads states again and again; name a file or URL")
-            }
-            _ => problems.add("state -", "standard input can be read only once; save the other states to files"),
+            (_, Purpose::Serve(_)) => problems
+                .add("state -", "the daemon reads states again and again; name a file or URL"),
+            _ => problems.add(
+                "state -",
+                "standard input can be read only once; save the other states to files",
+            ),
         }
         stacks
     }
@@ -111,11 +132,16 @@ impl Loader {
     fn root(&self, problems: &mut Problems) -> Option<Stack> {
         let folder = self.inputs.code.as_deref().unwrap_or(Path::new("."));
         // Terraform's own way to select a workspace, so that its state is the one found.
-        let selected = self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
+        let selected =
+            self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
         let environment = self.environment.iter().chain(selected).collect();
         let found = problems.check("looking for a state", (self.discover)(folder, &environment))?;
         if found.is_none() {
-            let place = self.inputs.code.as_ref().map_or("this folder".into(), |code| code.to_string_lossy());
+            let place = self
+                .inputs
+                .code
+                .as_ref()
+                .map_or("this folder".into(), |code| code.to_string_lossy());
             problems.add(
                 "nothing to check",
                 format_args!(

@@ -20,7 +20,11 @@ impl Problems {
     }
 
     /// The value, or `None` with the error recorded.
-    pub(super) fn check<T>(&mut self, place: impl fmt::Display, result: Result<T, impl fmt::Display>) -> Option<T> {
+    pub(super) fn check<T>(
+        &mut self,
+        place: impl fmt::Display,
+        result: Result<T, impl fmt::Display>,
+    ) -> Option<T> {
         result.map_err(|error| self.add(place, error)).ok()
     }
 

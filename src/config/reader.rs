@@ -30,9 +30,16 @@ impl Reader<'_> {
     }
 
     /// The values of `keys`, in that order. Any other key is a mistake.
-    pub fn fields<'n, const N: usize>(&mut self, node: &'n Node, keys: [&'static str; N]) -> Option<[Field<'n>; N]> {
+    pub fn fields<'n, const N: usize>(
+        &mut self,
+        node: &'n Node,
+        keys: [&'static str; N],
+    ) -> Option<[Field<'n>; N]> {
         let Value::Map(entries) = &node.value else {
-            self.fail(node.line, format!("expected `key: value` lines here, with the keys {}", keys.join(", ")));
+            self.fail(
+                node.line,
+                format!("expected `key: value` lines here, with the keys {}", keys.join(", ")),
+            );
             return None;
         };
         let mut fields = keys.map(|key| Field { key, node: None, line: node.line });
@@ -58,19 +65,38 @@ impl Reader<'_> {
         self.parsed(field, |text| Ok::<_, String>(text.to_owned()))
     }
 
-    pub fn parsed<T, E: Display>(&mut self, field: Field, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
+    pub fn parsed<T, E: Display>(
+        &mut self,
+        field: Field,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Option<T> {
         let node = field.node?;
         let result = match &node.value {
-            Value::Scalar { text, .. } if !text.trim().is_empty() => parse(text.trim()).map_err(|e| e.to_string()),
-            Value::Scalar { .. } | Value::Null => Err("is empty; give it a value or remove it".to_owned()),
+            Value::Scalar { text, .. } if !text.trim().is_empty() => {
+                parse(text.trim()).map_err(|e| e.to_string())
+            }
+            Value::Scalar { .. } | Value::Null => {
+                Err("is empty; give it a value or remove it".to_owned())
+            }
             Value::List(_) => Err("takes one value, not a list".to_owned()),
-            Value::Map(_) => Err("takes text, not a map; quote text that starts with `{` or holds `: `".to_owned()),
+            Value::Map(_) => {
+                Err("takes text, not a map; quote text that starts with `{` or holds `: `"
+                    .to_owned())
+            }
         };
         self.check(node.line, result.map_err(|error| format!("`{}`: {error}", field.key)))
     }
 
-    pub fn each_parsed<T, E: Display>(&mut self, field: Field, parse: impl Fn(&str) -> Result<T, E>) -> Vec<T> {
-        field.items().iter().filter_map(|item| self.parsed(Field { node: Some(item), ..field }, &parse)).collect()
+    pub fn each_parsed<T, E: Display>(
+        &mut self,
+        field: Field,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Vec<T> {
+        field
+            .items()
+            .iter()
+            .filter_map(|item| self.parsed(Field { node: Some(item), ..field }, &parse))
+            .collect()
     }
 
     /// The entries of a map whose keys the user chooses.
@@ -102,7 +128,10 @@ impl<'n> Field<'n> {
 fn unknown_key(key: &str, known: &[&str]) -> String {
     let key: String = key.chars().take(80).collect();
     let likeness = |candidate: &str| strsim::jaro_winkler(&key.to_lowercase(), candidate);
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|near| likeness(near) > 0.85);
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter(|near| likeness(near) > 0.85);
     match nearest {
         Some(nearest) => format!("unknown key `{key}`; did you mean `{nearest}`?"),
         None => format!("unknown key `{key}`; the keys here are {}", known.join(", ")),

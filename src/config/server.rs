@@ -28,7 +28,8 @@ impl Default for Server {
 impl Server {
     /// Whether a daemon that was started with `other` already is what this asks for.
     pub fn runs_like(&self, other: &Self) -> bool {
-        let [token, other_token] = [self, other].map(|server| server.token.as_ref().map(ExposeSecret::expose_secret));
+        let [token, other_token] =
+            [self, other].map(|server| server.token.as_ref().map(ExposeSecret::expose_secret));
         (self.listen, &self.data_dir, token) == (other.listen, &other.data_dir, other_token)
     }
 
@@ -39,16 +40,22 @@ impl Server {
         shard: Option<Shard>,
         problems: &mut Problems,
     ) -> Self {
-        let listen = flags.listen.as_deref().and_then(|text| problems.check("--listen", values::listen(text)));
+        let listen = flags
+            .listen
+            .as_deref()
+            .and_then(|text| problems.check("--listen", values::listen(text)));
         let data_dir = flags.data_dir.clone().or(file.data_dir.clone());
         let token_file = flags.token_file.clone().or(file.token_file.clone());
         let server = Self {
             listen: listen.or(file.listen).unwrap_or(DEFAULT_LISTEN),
             data_dir: data_dir.unwrap_or_else(|| default_data_dir(environment, shard)),
-            token: token_file.as_deref().and_then(|path| problems.check(path.display(), read_token(path))),
+            token: token_file
+                .as_deref()
+                .and_then(|path| problems.check(path.display(), read_token(path))),
         };
-        let is_guarded =
-            token_file.is_some() || flags.authenticated_by_proxy || file.authenticated_by_proxy == Some(true);
+        let is_guarded = token_file.is_some()
+            || flags.authenticated_by_proxy
+            || file.authenticated_by_proxy == Some(true);
         if !server.listen.ip().is_loopback() && !is_guarded {
             problems.add(
                 format_args!("listening on {}", server.listen),
@@ -74,11 +81,15 @@ fn default_data_dir(environment: &Environment, shard: Option<Shard>) -> PathBuf 
 }
 
 fn read_token(path: &Path) -> Result<SecretString, String> {
-    let text = file::read_text(path)
-        .map_err(|cause| format!("cannot read the token file: {cause}; check its path and permissions"))?;
+    let text = file::read_text(path).map_err(|cause| {
+        format!("cannot read the token file: {cause}; check its path and permissions")
+    })?;
     let token = text.trim();
     if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err("a token file holds one word of printable ASCII; make one with `openssl rand -hex 32`".into());
+        return Err(
+            "a token file holds one word of printable ASCII; make one with `openssl rand -hex 32`"
+                .into(),
+        );
     }
     Ok(token.into())
 }

@@ -19,7 +19,11 @@ struct Flags {
 /// Stands in for a Terraform root at `root/`.
 fn discover(folder: &Path, environment: &Environment) -> Result<Option<Stack>, String> {
     let workspace = environment.get("TF_WORKSPACE").unwrap_or("default");
-    let stack = Stack { state: format!("{workspace}.tfstate"), code: Some(folder.to_owned()), ..Stack::default() };
+    let stack = Stack {
+        state: format!("{workspace}.tfstate"),
+        code: Some(folder.to_owned()),
+        ..Stack::default()
+    };
     Ok((folder == Path::new("root")).then_some(stack))
 }
 
@@ -41,9 +45,17 @@ impl Folder {
     pub(super) fn load(&self, command_line: &str) -> Result<Config, String> {
         let Flags { mut inputs, daemon } = Flags::parse_from(command_line.split(' '));
         inputs.config.get_or_insert(self.path("gke-drift.yaml"));
-        let purpose = if command_line.starts_with("serve") { Purpose::Serve(daemon) } else { Purpose::Check };
-        let loader = Loader { inputs, purpose, environment: [("HOME", "/home/ops")].into_iter().collect(), discover };
-        loader.load().map_err(|problems| problems.to_string().replace(self.path("").to_str().unwrap(), ""))
+        let purpose =
+            if command_line.starts_with("serve") { Purpose::Serve(daemon) } else { Purpose::Check };
+        let loader = Loader {
+            inputs,
+            purpose,
+            environment: [("HOME", "/home/ops")].into_iter().collect(),
+            discover,
+        };
+        loader
+            .load()
+            .map_err(|problems| problems.to_string().replace(self.path("").to_str().unwrap(), ""))
     }
 }
 
@@ -61,7 +73,8 @@ fn paths_start_at_the_file_and_numbers_stay_as_written() {
         base_dir: folder.0.path().to_owned(),
         code: Some(folder.path("../tf")),
         var_files: vec![folder.path("env/{workspace}.tfvars").display().to_string()],
-        vars: serde_json::from_value(json!({"version": "1.40", "ports": [22], "private": true})).unwrap(),
+        vars: serde_json::from_value(json!({"version": "1.40", "ports": [22], "private": true}))
+            .unwrap(),
         workspace: None,
     };
     assert_eq!(config.stacks, [expected]);
@@ -70,20 +83,27 @@ fn paths_start_at_the_file_and_numbers_stay_as_written() {
 
 #[test]
 fn flags_add_stacks_that_share_code_and_var_files() {
-    let config = Folder::with(ONE_STACK).load("check --state a --state b --code tf --var-file x.tfvars").unwrap();
+    let config = Folder::with(ONE_STACK)
+        .load("check --state a --state b --code tf --var-file x.tfvars")
+        .unwrap();
     let shape = |stack: &Stack| (stack.state.clone(), stack.code.clone(), stack.var_files.clone());
-    let from_flags = |state: &str| (state.to_owned(), Some(PathBuf::from("tf")), vec!["x.tfvars".to_owned()]);
+    let from_flags =
+        |state: &str| (state.to_owned(), Some(PathBuf::from("tf")), vec!["x.tfvars".to_owned()]);
     let stacks: Vec<_> = config.stacks.iter().map(shape).collect();
     assert_eq!(stacks, [("states".to_owned(), None, vec![]), from_flags("a"), from_flags("b")]);
 }
 
 #[test]
 fn flags_override_the_file_and_lists_add_up() {
-    let folder =
-        Folder::with(format!("{ONE_STACK}projects: [b, a]\ninterval: 5m\naudit_log: YES\nlisten: localhost:1\n"));
+    let folder = Folder::with(format!(
+        "{ONE_STACK}projects: [b, a]\ninterval: 5m\naudit_log: YES\nlisten: localhost:1\n"
+    ));
     let config = folder.load("serve --project c,a --interval 10s --no-audit-log").unwrap();
     assert_eq!(config.projects, ["a", "b", "c"]);
-    assert_eq!((config.interval, config.audit_log, config.server.listen.port()), (Duration::from_secs(10), false, 1));
+    assert_eq!(
+        (config.interval, config.audit_log, config.server.listen.port()),
+        (Duration::from_secs(10), false, 1)
+    );
     assert!(!config.tf_var_environment && folder.load("check").unwrap().tf_var_environment);
 }
 
@@ -94,7 +114,12 @@ fn code_without_a_state_is_asked_for_its_backend() {
         (config.stacks[0].state.as_str(), config.stacks[0].workspace.as_deref()),
         ("prod.tfstate", Some("prod"))
     );
-    assert!(Folder::with("").load("check").unwrap_err().starts_with("nothing to check: this folder holds no"));
+    assert!(
+        Folder::with("")
+            .load("check")
+            .unwrap_err()
+            .starts_with("nothing to check: this folder holds no")
+    );
 }
 
 #[test]
@@ -120,10 +145,18 @@ fn every_mistake_is_listed_with_its_line() {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let text = "stacks:\n  - state: états\n    code: tf\n    vars:\n      note: |\n        a\n        b\n";
+    let text =
+        "stacks:\n  - state: états\n    code: tf\n    vars:\n      note: |\n        a\n        b\n";
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>();
-    for bytes in [text.into(), windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    let utf16 = |to_bytes: fn(u16) -> [u8; 2]| {
+        windows.encode_utf16().flat_map(to_bytes).collect::<Vec<u8>>()
+    };
+    for bytes in [
+        text.into(),
+        windows.clone().into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         let stack = Folder::with(bytes).load("check").unwrap().stacks.remove(0);
         assert_eq!((stack.state.as_str(), &stack.vars["note"]), ("états", &json!("a\nb\n")));
     }
@@ -143,7 +176,9 @@ fn only_loopback_is_open_without_a_token_or_a_proxy() {
     let folder = Folder::with(ONE_STACK);
     assert!(folder.load("serve --listen [::1]:1").is_ok());
     assert!(folder.load("serve --listen :1").unwrap_err().contains("--token-file"));
-    assert!(folder.load("serve --listen :1 --authenticated-by-proxy").unwrap().server.token.is_none());
+    assert!(
+        folder.load("serve --listen :1 --authenticated-by-proxy").unwrap().server.token.is_none()
+    );
 }
 
 #[test]
@@ -161,7 +196,8 @@ fn only_the_daemon_reads_the_token_file() {
 
 #[test]
 fn each_shard_has_its_own_history_and_address() {
-    let folder = Folder::with(format!("{ONE_STACK}external_url: https://drift-{{shard}}.example.com/\n"));
+    let folder =
+        Folder::with(format!("{ONE_STACK}external_url: https://drift-{{shard}}.example.com/\n"));
     let config = folder.load("serve --shard 2/3").unwrap();
     assert_eq!(config.server.data_dir, Path::new("/home/ops/.local/state/gke-drift/shard-2"));
     assert_eq!(config.external_url.as_deref(), Some("https://drift-2.example.com"));

@@ -24,10 +24,13 @@ impl fmt::Display for Shard {
 }
 
 pub fn shard(text: &str) -> Result<Shard, String> {
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     match numbers {
         Some((index, count)) if index < count => Ok(Shard { index, count }),
-        _ => Err(format!("{text:?} is not a shard; write I/N and count from zero, so three shards are 0/3, 1/3, 2/3")),
+        _ => Err(format!(
+            "{text:?} is not a shard; write I/N and count from zero, so three shards are 0/3, 1/3, 2/3"
+        )),
     }
 }
 
@@ -35,20 +38,26 @@ pub fn project(text: &str) -> Result<ProjectId, String> {
     let lower = text.to_ascii_lowercase();
     let id = lower.strip_prefix("projects/").unwrap_or(&lower);
     if is_number(id) {
-        return Err(format!("{id} is a project number; give the ID, which `gcloud projects describe {id}` shows"));
+        return Err(format!(
+            "{id} is a project number; give the ID, which `gcloud projects describe {id}` shows"
+        ));
     }
     // Dots and a colon occur in projects that are scoped to a domain: `example.com:prod`.
     let is_legal = |c: char| c.is_ascii_alphanumeric() || "-.:".contains(c);
     if id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(is_legal) {
         return Ok(id.into());
     }
-    Err(format!("{text:?} is not a project ID such as acme-prod; for many projects, name their folder as a parent"))
+    Err(format!(
+        "{text:?} is not a project ID such as acme-prod; for many projects, name their folder as a parent"
+    ))
 }
 
 pub fn parent(text: &str) -> Result<String, String> {
     match text.to_ascii_lowercase().split_once('/') {
         Some(("folders" | "folder", id)) if is_number(id) => Ok(format!("folders/{id}")),
-        Some(("organizations" | "organization", id)) if is_number(id) => Ok(format!("organizations/{id}")),
+        Some(("organizations" | "organization", id)) if is_number(id) => {
+            Ok(format!("organizations/{id}"))
+        }
         _ => Err(format!("{text:?} is not a parent; write folders/NUMBER or organizations/NUMBER")),
     }
 }
@@ -58,22 +67,30 @@ fn is_number(text: &str) -> bool {
 }
 
 pub fn interval(text: &str) -> Result<Duration, String> {
-    const ALLOWED: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(24 * 3600);
+    const ALLOWED: std::ops::RangeInclusive<Duration> =
+        Duration::from_millis(100)..=Duration::from_secs(24 * 3600);
     let spelt = if is_number(text) { format!("{text}s") } else { text.to_ascii_lowercase() };
-    let duration = spelt.parse::<SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    duration
-        .filter(|duration| ALLOWED.contains(duration))
-        .ok_or_else(|| format!("{text:?} is not an interval between 100ms and 24h; write it as 60s, 5m or 1h30m"))
+    let duration =
+        spelt.parse::<SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    duration.filter(|duration| ALLOWED.contains(duration)).ok_or_else(|| {
+        format!("{text:?} is not an interval between 100ms and 24h; write it as 60s, 5m or 1h30m")
+    })
 }
 
 pub fn listen(text: &str) -> Result<SocketAddr, String> {
-    let on = |host: Ipv4Addr, port: &str| port.parse().ok().map(|port: u16| SocketAddr::from((host, port)));
+    let on = |host: Ipv4Addr, port: &str| {
+        port.parse().ok().map(|port: u16| SocketAddr::from((host, port)))
+    };
     let address = match text.split_once(':') {
         Some(("", port)) => on(Ipv4Addr::UNSPECIFIED, port),
-        Some((host, port)) if host.eq_ignore_ascii_case("localhost") => on(Ipv4Addr::LOCALHOST, port),
+        Some((host, port)) if host.eq_ignore_ascii_case("localhost") => {
+            on(Ipv4Addr::LOCALHOST, port)
+        }
         _ => text.parse().ok(),
     };
-    address.ok_or_else(|| format!("{text:?} is not an address and port such as 127.0.0.1:9843 or [::]:9843"))
+    address.ok_or_else(|| {
+        format!("{text:?} is not an address and port such as 127.0.0.1:9843 or [::]:9843")
+    })
 }
 
 /// With `{shard}` filled in and no closing slash. The message never repeats the URL: it may hold a password.
@@ -81,8 +98,14 @@ pub fn external_url(text: &str, shard: Option<Shard>) -> Result<String, &'static
     let text = text.replace("{shard}", &shard.map_or(0, |shard| shard.index).to_string());
     let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("not a web address; write it as https://drift.example.com")?;
-    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-        return Err("this address goes into every alert; leave out any user, password, query and fragment");
+    if !url.username().is_empty()
+        || url.password().is_some()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err(
+            "this address goes into every alert; leave out any user, password, query and fragment",
+        );
     }
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }
@@ -98,31 +121,43 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 /// A path in which `{workspace}` and `{path}` stand for parts of each state's name.
 pub fn var_file(text: &str) -> Result<String, String> {
     if text.replace("{workspace}", "").replace("{path}", "").contains(['{', '}']) {
-        return Err(format!("{text:?} has an unknown placeholder; there are {{workspace}} and {{path}}"));
+        return Err(format!(
+            "{text:?} has an unknown placeholder; there are {{workspace}} and {{path}}"
+        ));
     }
     Ok(text.to_owned())
 }
 
 /// A day in any common spelling that can mean only one day.
 pub fn date(text: &str) -> Result<Date, String> {
-    const ORDERS: [&str; 9] =
-        ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%Y %B %d"];
+    const ORDERS: [&str; 9] = [
+        "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
+        "%Y %b %d", "%Y %B %d",
+    ];
     let lower = text.to_ascii_lowercase();
-    let at_midnight = ["t00:00:00z", "t00:00:00", " 00:00:00", " 00:00"].iter().find_map(|end| lower.strip_suffix(end));
+    let at_midnight = ["t00:00:00z", "t00:00:00", " 00:00:00", " 00:00"]
+        .iter()
+        .find_map(|end| lower.strip_suffix(end));
     let day = at_midnight.unwrap_or(&lower);
     if let Some(date) = Some(day).filter(|day| is_number(day)).and_then(|day| day.parse().ok()) {
         return Ok(date);
     }
     let parts = day.split([' ', '-', '/', '.', ',']).filter(|part| !part.is_empty()).map(|part| {
-        Some(part.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])).filter(|digits| is_number(digits)).unwrap_or(part)
+        Some(part.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h']))
+            .filter(|digits| is_number(digits))
+            .unwrap_or(part)
     });
     let spaced = parts.collect::<Vec<_>>().join(" ");
     let readings = ORDERS.iter().filter_map(|order| Date::strptime(order, &spaced).ok());
     let readings: BTreeSet<Date> = readings.filter(|date| date.year() >= 1000).collect();
     match (readings.first(), readings.last()) {
         (Some(first), Some(last)) if first == last => Ok(*first),
-        (Some(first), Some(last)) => Err(format!("{text:?} could be {first} or {last}; write the one you mean")),
-        _ => Err(format!("{text:?} is not a day; write it as 2027-03-01, with the whole year and no time")),
+        (Some(first), Some(last)) => {
+            Err(format!("{text:?} could be {first} or {last}; write the one you mean"))
+        }
+        _ => Err(format!(
+            "{text:?} is not a day; write it as 2027-03-01, with the whole year and no time"
+        )),
     }
 }
 
@@ -134,8 +169,22 @@ mod tests {
 
     #[test]
     fn a_day_has_many_spellings() {
-        let numeric = ["2027-03-21", "2027/3/21", "2027.03.21", "20270321", "21/03/2027", "3/21/2027", "21.3.2027"];
-        let worded = ["21 March 2027", "MARCH 21, 2027", "21-Mar-2027", "Mar 21st 2027", "2027-03-21T00:00:00Z"];
+        let numeric = [
+            "2027-03-21",
+            "2027/3/21",
+            "2027.03.21",
+            "20270321",
+            "21/03/2027",
+            "3/21/2027",
+            "21.3.2027",
+        ];
+        let worded = [
+            "21 March 2027",
+            "MARCH 21, 2027",
+            "21-Mar-2027",
+            "Mar 21st 2027",
+            "2027-03-21T00:00:00Z",
+        ];
         for text in numeric.iter().chain(&worded) {
             assert_eq!(date(text), Ok(jiff::civil::date(2027, 3, 21)), "{text}");
         }
@@ -145,8 +194,16 @@ mod tests {
     fn a_day_is_never_guessed() {
         let both = "\"01/03/2027\" could be 2027-01-03 or 2027-03-01; write the one you mean";
         assert_eq!(date("01/03/2027").unwrap_err(), both);
-        for text in ["21/03/27", "2027-02-30", "2027-03", "March 2027", "2027", "2027-03-01T09:00:00Z", "46447", "soon"]
-        {
+        for text in [
+            "21/03/27",
+            "2027-02-30",
+            "2027-03",
+            "March 2027",
+            "2027",
+            "2027-03-01T09:00:00Z",
+            "46447",
+            "soon",
+        ] {
             assert!(date(text).is_err(), "{text}");
         }
     }

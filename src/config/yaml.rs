@@ -58,7 +58,9 @@ impl Node {
                 boolean.or(number.map(Json::from)).unwrap_or_else(|| Json::from(&**text))
             }
             Value::List(items) => items.iter().map(Self::to_json).collect(),
-            Value::Map(entries) => entries.iter().map(|entry| (&*entry.key, entry.node.to_json())).collect(),
+            Value::Map(entries) => {
+                entries.iter().map(|entry| (&*entry.key, entry.node.to_json())).collect()
+            }
         }
     }
 }
@@ -69,7 +71,10 @@ pub fn parse(text: &str) -> Result<Option<Node>, Invalid> {
     let mut root = None;
     while let Some(node) = builder.node(0)? {
         if !matches!(node.value, Value::Null) && root.replace(node.clone()).is_some() {
-            return invalid(node.line, "a second document starts here; remove the `---` and merge the two");
+            return invalid(
+                node.line,
+                "a second document starts here; remove the `---` and merge the two",
+            );
         }
     }
     Ok(root)
@@ -84,18 +89,25 @@ impl Builder<'_> {
     /// The next value, or `None` at the end of the enclosing list, map or stream.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Invalid> {
         while let Some(next) = self.events.next_event() {
-            let (event, span) =
-                next.or_else(|error| invalid(error.marker().line(), format!("not valid YAML: {}", error.info())))?;
+            let (event, span) = next.or_else(|error| {
+                invalid(error.marker().line(), format!("not valid YAML: {}", error.info()))
+            })?;
             let (line, anchor) = (span.start.line(), event.anchor_id());
             if event.tag().is_some_and(|tag| tag.is_custom()) {
-                return invalid(line, "tags such as `!env` are not supported; quote a value that starts with `!`");
+                return invalid(
+                    line,
+                    "tags such as `!env` are not supported; quote a value that starts with `!`",
+                );
             }
             let node = match &event {
                 Event::Scalar { value, style, tag, .. } => {
-                    let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                    let is_text =
+                        tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                     scalar(line, value, is_text || !matches!(style, ScalarStyle::Plain { .. }))?
                 }
-                Event::SequenceStart { .. } => self.collection(line, depth, |items| Ok(Value::List(items.into())))?,
+                Event::SequenceStart { .. } => {
+                    self.collection(line, depth, |items| Ok(Value::List(items.into())))?
+                }
                 Event::MappingStart { .. } => self.collection(line, depth, map)?,
                 Event::Alias { anchor_id, .. } => match self.anchors.get(anchor_id) {
                     Some(node) => node.clone(),
@@ -123,7 +135,13 @@ impl Builder<'_> {
             weight += child.weight;
             height = height.max(child.height + 1);
             if weight > MAX_WEIGHT {
-                return invalid(line, format!("this expands to more than {} MiB; use fewer aliases", MAX_WEIGHT >> 20));
+                return invalid(
+                    line,
+                    format!(
+                        "this expands to more than {} MiB; use fewer aliases",
+                        MAX_WEIGHT >> 20
+                    ),
+                );
             }
             children.push(child);
         }
@@ -132,13 +150,22 @@ impl Builder<'_> {
 }
 
 fn within_depth(line: usize, depth: usize) -> Result<(), Invalid> {
-    if depth > MAX_DEPTH { invalid(line, format!("values are nested more than {MAX_DEPTH} deep")) } else { Ok(()) }
+    if depth > MAX_DEPTH {
+        invalid(line, format!("values are nested more than {MAX_DEPTH} deep"))
+    } else {
+        Ok(())
+    }
 }
 
 fn scalar(line: usize, text: &str, quoted: bool) -> Result<Node, Invalid> {
     // YAML takes it for a letter, so one that stands for an indent or follows `:` or `-` changes the structure unseen.
-    if !quoted && (text.starts_with('\u{a0}') || text.starts_with("-\u{a0}") || text.contains(":\u{a0}")) {
-        return invalid(line, "there is a no-break space here, as in text copied from a web page; retype the spaces");
+    if !quoted
+        && (text.starts_with('\u{a0}') || text.starts_with("-\u{a0}") || text.contains(":\u{a0}"))
+    {
+        return invalid(
+            line,
+            "there is a no-break space here, as in text copied from a web page; retype the spaces",
+        );
     }
     let is_null = !quoted && ["", "~", "null"].iter().any(|null| text.eq_ignore_ascii_case(null));
     let value = if is_null { Value::Null } else { Value::Scalar { text: text.into(), quoted } };
@@ -158,13 +185,23 @@ fn map(children: Vec<Node>) -> Result<Value, Invalid> {
                 entries.push(Entry { key: text.clone(), line: key.line, node: node.clone() });
             }
             Value::Scalar { text, .. } => {
-                return invalid(key.line, format!("`{text}` is given twice; keep one, or merge them"));
+                return invalid(
+                    key.line,
+                    format!("`{text}` is given twice; keep one, or merge them"),
+                );
             }
-            _ => return invalid(key.line, "a key must be plain text; quote a value that starts with `{` or `[`"),
+            _ => {
+                return invalid(
+                    key.line,
+                    "a key must be plain text; quote a value that starts with `{` or `[`",
+                );
+            }
         }
     }
     for node in merged {
-        let Value::Map(more) = &node.value else { return invalid(node.line, "`<<` merges maps only") };
+        let Value::Map(more) = &node.value else {
+            return invalid(node.line, "`<<` merges maps only");
+        };
         entries.extend(more.iter().filter(|entry| seen.insert(&entry.key)).cloned());
     }
     Ok(Value::Map(entries.into()))
@@ -197,7 +234,10 @@ mod tests {
     #[test]
     fn aliases_and_merges_are_written_out() {
         let text = "a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}\nc: *a\n";
-        assert_eq!(json_of(text), json!({"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 3}, "c": {"x": 1, "y": 2}}));
+        assert_eq!(
+            json_of(text),
+            json!({"a": {"x": 1, "y": 2}, "b": {"x": 1, "y": 3}, "c": {"x": 1, "y": 2}})
+        );
     }
 
     #[test]
@@ -208,7 +248,10 @@ mod tests {
 
     #[test]
     fn what_would_silently_lose_a_value_is_refused() {
-        assert_eq!(refusal("a: 1\nb: 2\na: 3\n"), (3, "`a` is given twice; keep one, or merge them".into()));
+        assert_eq!(
+            refusal("a: 1\nb: 2\na: 3\n"),
+            (3, "`a` is given twice; keep one, or merge them".into())
+        );
         assert_eq!(refusal("a: 1\n---\nb: 2\n").0, 3);
         assert!(refusal("a: !env HOME\n").1.contains("tags"));
         for pasted in ["a:\u{a0}1\n", "a:\n\u{a0}\u{a0}b: 1\n", "a:\n  -\u{a0}b\n"] {
@@ -218,8 +261,13 @@ mod tests {
 
     #[test]
     fn an_alias_bomb_is_refused() {
-        let levels = (1..12).map(|n| format!("l{n}: &l{n} [{}]\n", format!("*l{}, ", n - 1).repeat(9)));
-        assert!(refusal(&format!("l0: &l0 [x]\n{}", levels.collect::<String>())).1.contains("use fewer aliases"));
+        let levels =
+            (1..12).map(|n| format!("l{n}: &l{n} [{}]\n", format!("*l{}, ", n - 1).repeat(9)));
+        assert!(
+            refusal(&format!("l0: &l0 [x]\n{}", levels.collect::<String>()))
+                .1
+                .contains("use fewer aliases")
+        );
     }
 
     #[test]

@@ -8,7 +8,10 @@ use serde_json::Value as Json;
 use super::observation::{Service, Sighting, Unread};
 use super::sheet::Sheet;
 use super::version::Versions;
-use crate::model::{Check, ClusterInfo, DeclaredBy, Finding, Gap, Kind, ResourceName, ResourceType, Standing, Version};
+use crate::model::{
+    Check, ClusterInfo, DeclaredBy, Finding, Gap, Kind, ResourceName, ResourceType, Standing,
+    Version,
+};
 use crate::projection::LiveCluster;
 use crate::resolve::{Claim, Declaration, Floor, Interest, Ownership};
 
@@ -33,14 +36,19 @@ pub(super) fn judge(sheet: &mut Sheet<'_>) {
     }
     if let Ok(listed) = &live.clusters {
         let unseen = in_clusters.filter(|name| matches!(live.attributes(name), Sighting::Unknown));
-        let mut zones: BTreeSet<&str> = unseen.filter_map(|name| listed.silent_zone_of(name)).collect();
+        let mut zones: BTreeSet<&str> =
+            unseen.filter_map(|name| listed.silent_zone_of(name)).collect();
         if declared.interest == Interest::Named {
             zones.extend(listed.silent_zones.iter().map(String::as_str));
         }
         for zone in zones {
             let reason = format!("GKE could not list the clusters in {zone}");
             let fix = "try again; if it lasts, see Google Cloud's status page".to_owned();
-            sheet.gap(Service::Container, scope.clone(), &Unread { reason, fix, api_is_off: false });
+            sheet.gap(
+                Service::Container,
+                scope.clone(),
+                &Unread { reason, fix, api_is_off: false },
+            );
         }
         for (name, cluster) in &listed.items {
             judge_live(sheet, name, cluster, declared.resources.get(name));
@@ -58,7 +66,12 @@ pub(super) fn judge(sheet: &mut Sheet<'_>) {
     }
 }
 
-fn judge_live(sheet: &mut Sheet<'_>, name: &ResourceName, cluster: &LiveCluster, ownership: Option<&Ownership>) {
+fn judge_live(
+    sheet: &mut Sheet<'_>,
+    name: &ResourceName,
+    cluster: &LiveCluster,
+    ownership: Option<&Ownership>,
+) {
     let owner = ownership.map(|ownership| &**ownership.first());
     let owners = match ownership {
         Some(Ownership::Owned(owners)) if owners[0].claim != Claim::Deposed => {
@@ -76,7 +89,10 @@ fn judge_live(sheet: &mut Sheet<'_>, name: &ResourceName, cluster: &LiveCluster,
     if let Some(entry) = sheet.judgement.inventory.last_mut() {
         entry.cluster = Some(Box::new(ClusterInfo {
             master_version: cluster.master_version.clone(),
-            declared_version: wanted.as_ref().filter(|it| !it.is_sensitive).map(|it| it.version.to_compact_string()),
+            declared_version: wanted
+                .as_ref()
+                .filter(|it| !it.is_sensitive)
+                .map(|it| it.version.to_compact_string()),
             release_channel: cluster.release_channel.clone(),
         }));
     }
@@ -87,7 +103,11 @@ fn judge_live(sheet: &mut Sheet<'_>, name: &ResourceName, cluster: &LiveCluster,
 }
 
 /// An expectation's version, else the floor in the code or the state.
-fn wanted_version(sheet: &mut Sheet<'_>, name: &ResourceName, owner: Option<&Declaration>) -> Option<Floor> {
+fn wanted_version(
+    sheet: &mut Sheet<'_>,
+    name: &ResourceName,
+    owner: Option<&Declaration>,
+) -> Option<Floor> {
     let expected = sheet.expected_of(name);
     match expected.as_ref().map_or("", |expected| expected.at(MASTER_VERSION).as_text()) {
         "" => owner?.cluster.as_ref()?.floor.clone(),
@@ -120,11 +140,14 @@ fn judge_version(
         }
     };
     let declared = wanted.as_ref().map(|wanted| (wanted.version, wanted.declared_by));
-    let versions = Versions { declared, recorded, initial: cluster.initial_version.parse().ok(), live };
+    let versions =
+        Versions { declared, recorded, initial: cluster.initial_version.parse().ok(), live };
     let Some(departure) = versions.departure() else { return };
 
     let draft = sheet.draft(name, Kind::Changed, Some(MASTER_VERSION), owner);
-    let floor = wanted.filter(|wanted| (wanted.version, wanted.declared_by) == (departure.from, departure.declared_by));
+    let floor = wanted.filter(|wanted| {
+        (wanted.version, wanted.declared_by) == (departure.from, departure.declared_by)
+    });
     let redacted = floor.as_ref().is_some_and(|floor| floor.is_sensitive);
     let mut finding = Finding {
         check: Check::MasterVersion,
@@ -139,9 +162,15 @@ fn judge_version(
         ..draft
     };
     if redacted {
-        let summary = format!("{} is not on its declared version, which is marked sensitive", name.short());
+        let summary =
+            format!("{} is not on its declared version, which is marked sensitive", name.short());
         finding = Finding { summary, declared: Json::Null, live: Json::Null, redacted, ..finding };
     }
-    let covers_floor = |path: &Vec<String>| path.first().is_none_or(|first| first == "min_master_version");
-    sheet.add_departure(finding, owner, owner.is_some_and(|owner| owner.ignore_changes().iter().any(covers_floor)));
+    let covers_floor =
+        |path: &Vec<String>| path.first().is_none_or(|first| first == "min_master_version");
+    sheet.add_departure(
+        finding,
+        owner,
+        owner.is_some_and(|owner| owner.ignore_changes().iter().any(covers_floor)),
+    );
 }

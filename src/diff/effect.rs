@@ -8,7 +8,8 @@ use crate::model::{AddressSet, Severity, Value};
 /// Gives each difference between two versions of a rule the severity and the words that its effect deserves.
 pub(super) fn weigh(differences: &mut Vec<Difference>, declared: &Rule<'_>, live: &Rule<'_>) {
     // Turning an allow rule into a deny rule is one change, though it empties one attribute and fills another.
-    let has = |role| differences.iter().any(|difference| role_of(difference.attribute) == Some(role));
+    let has =
+        |role| differences.iter().any(|difference| role_of(difference.attribute) == Some(role));
     if has(Role::Allowed) && has(Role::Denied) {
         differences.retain(|difference| {
             !(matches!(role_of(difference.attribute), Some(Role::Allowed | Role::Denied))
@@ -17,11 +18,14 @@ pub(super) fn weigh(differences: &mut Vec<Difference>, declared: &Rule<'_>, live
     }
     for difference in differences {
         let Some(role) = role_of(difference.attribute) else { continue };
-        let change = RuleChange { role, from: &difference.declared, to: &difference.live, declared, live };
+        let change =
+            RuleChange { role, from: &difference.declared, to: &difference.live, declared, live };
         if change.exposes() || change.weakens_a_deny() {
             difference.severity = Severity::Critical;
         }
-        if let Some(summary) = change.summary().filter(|_| !difference.redacted && !declared.is_sensitive) {
+        if let Some(summary) =
+            change.summary().filter(|_| !difference.redacted && !declared.is_sensitive)
+        {
             difference.summary = summary;
         }
     }
@@ -41,7 +45,9 @@ impl RuleChange<'_> {
         let Self { declared, live, .. } = self;
         live.is_open_to_public()
             && match self.role {
-                Role::Sources => self.to.as_addresses().without(self.from.as_addresses()).has_public(),
+                Role::Sources => {
+                    self.to.as_addresses().without(self.from.as_addresses()).has_public()
+                }
                 Role::InternalSources | Role::OtherDestinations | Role::Priority => false,
                 Role::Action | Role::Denied => declared.action != Action::Allow,
                 Role::Direction | Role::Disabled => true,
@@ -62,18 +68,25 @@ impl RuleChange<'_> {
 
     /// Whether `wider`, which belongs to `rule`, applies to something that `narrower` does not.
     fn covers_more(&self, narrower: &Value, wider: &Value, rule: &Rule<'_>) -> bool {
-        let is_target = matches!(self.role, Role::TargetTags | Role::TargetAccounts | Role::OtherTargets);
+        let is_target =
+            matches!(self.role, Role::TargetTags | Role::TargetAccounts | Role::OtherTargets);
         let own_side = if rule.ingress { Role::Destinations } else { Role::Sources };
         // Leaving these out means all of them, where leaving out a peer means none.
         let empty_means_all = is_target || self.role == own_side || self.role == Role::Network;
         match (narrower, wider) {
             (_, Value::Zero) if is_target => rule.targets_everything(),
             (_, Value::Zero) => empty_means_all,
-            (Value::Zero, _) if is_target => !self.declared.targets_everything() && !self.live.targets_everything(),
+            (Value::Zero, _) if is_target => {
+                !self.declared.targets_everything() && !self.live.targets_everything()
+            }
             (Value::Zero, _) => !empty_means_all,
             (Value::Addresses(narrower), Value::Addresses(wider)) => !narrower.covers(wider),
-            (Value::Traffic(narrower), Value::Traffic(wider)) => !wider.without(narrower).is_empty(),
-            (Value::Set(narrower), Value::Set(wider)) => wider.iter().any(|member| !narrower.contains(member)),
+            (Value::Traffic(narrower), Value::Traffic(wider)) => {
+                !wider.without(narrower).is_empty()
+            }
+            (Value::Set(narrower), Value::Set(wider)) => {
+                wider.iter().any(|member| !narrower.contains(member))
+            }
             _ => true,
         }
     }
@@ -83,8 +96,12 @@ impl RuleChange<'_> {
         let Self { declared, live, .. } = self;
         let peer_side = if live.ingress { Role::Sources } else { Role::Destinations };
         let summary = match self.role {
-            Role::Disabled if live.enabled => return Some(format!("is enabled, and now {}", live.effect())),
-            Role::Disabled => return Some(format!("is disabled, and no longer {}", declared.effect())),
+            Role::Disabled if live.enabled => {
+                return Some(format!("is enabled, and now {}", live.effect()));
+            }
+            Role::Disabled => {
+                return Some(format!("is disabled, and no longer {}", declared.effect()));
+            }
             Role::Action | Role::Allowed | Role::Denied if declared.action != live.action => {
                 format!("now {}; as declared it {}", live.effect(), declared.effect())
             }
@@ -92,18 +109,32 @@ impl RuleChange<'_> {
                 let (from, to) = (self.from.as_traffic(), self.to.as_traffic());
                 let ports = |entries: Vec<String>| (!entries.is_empty()).then(|| listed(entries));
                 let verb = if live.action == Action::Deny { "blocks" } else { "allows" };
-                let change = gained_and_lost(verb, ports(to.entries_beyond(from)), ports(from.entries_beyond(to)));
-                if self.exposes() { format!("{change}, open to {}", self.sources_in_words()) } else { change }
+                let change = gained_and_lost(
+                    verb,
+                    ports(to.entries_beyond(from)),
+                    ports(from.entries_beyond(to)),
+                );
+                if self.exposes() {
+                    format!("{change}, open to {}", self.sources_in_words())
+                } else {
+                    change
+                }
             }
             role if role == peer_side => {
                 let (from, to) = (self.from.as_addresses(), self.to.as_addresses());
                 format!(
                     "{} on {}",
-                    gained_and_lost(live.verb(), addresses_beyond(to, from), addresses_beyond(from, to)),
+                    gained_and_lost(
+                        live.verb(),
+                        addresses_beyond(to, from),
+                        addresses_beyond(from, to)
+                    ),
                     live.traffic
                 )
             }
-            Role::TargetTags | Role::TargetAccounts | Role::OtherTargets if live.targets_everything() => {
+            Role::TargetTags | Role::TargetAccounts | Role::OtherTargets
+                if live.targets_everything() =>
+            {
                 format!("has lost its targets, and now {} for every instance", live.effect())
             }
             _ => return None,

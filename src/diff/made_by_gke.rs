@@ -50,7 +50,8 @@ static NAMES: LazyLock<Vec<(Regex, Purpose)>> = LazyLock::new(|| {
             Purpose::LoadBalancer,
         ),
     ];
-    let whole = |name: &str| Regex::new(&format!("^(?:{name})$")).expect("constant patterns are valid");
+    let whole =
+        |name: &str| Regex::new(&format!("^(?:{name})$")).expect("constant patterns are valid");
     names.into_iter().map(|(name, purpose)| (whole(name), purpose)).collect()
 });
 
@@ -69,13 +70,22 @@ static LOAD_BALANCERS: LazyLock<AddressSet> = LazyLock::new(|| {
 });
 
 /// Anyone can choose a name, so it counts only together with what GKE would have such a rule do.
-pub(super) fn maker(firewall: &LiveFirewall, rule: &Rule<'_>, network: Option<&Network<'_>>) -> Maker {
-    let named = NAMES.iter().find_map(|(name, purpose)| Some((name.captures(&firewall.name)?.get(1), *purpose)));
-    let hashes: Option<Vec<&str>> = rule.target_tags.iter().map(|tag| hash_in_tag(tag.as_text())).collect();
-    let (Some((named_hash, purpose)), Some(hashes), []) = (named, hashes, rule.target_accounts) else {
+pub(super) fn maker(
+    firewall: &LiveFirewall,
+    rule: &Rule<'_>,
+    network: Option<&Network<'_>>,
+) -> Maker {
+    let named = NAMES
+        .iter()
+        .find_map(|(name, purpose)| Some((name.captures(&firewall.name)?.get(1), *purpose)));
+    let hashes: Option<Vec<&str>> =
+        rule.target_tags.iter().map(|tag| hash_in_tag(tag.as_text())).collect();
+    let (Some((named_hash, purpose)), Some(hashes), []) = (named, hashes, rule.target_accounts)
+    else {
         return Maker::Somebody;
     };
-    let is_for_live_cluster = network.is_some_and(|network| hashes.iter().any(|hash| network.has_live_cluster(hash)));
+    let is_for_live_cluster =
+        network.is_some_and(|network| hashes.iter().any(|hash| network.has_live_cluster(hash)));
     let has_fitting_targets = match named_hash {
         Some(hash) => hashes == [hash.as_str()],
         // A gateway's rule may name no node tag.
@@ -83,7 +93,9 @@ pub(super) fn maker(firewall: &LiveFirewall, rule: &Rule<'_>, network: Option<&N
     };
     if !has_fitting_targets || (rule.is_open_to_public() && !would_admit(purpose, firewall, rule)) {
         Maker::Somebody
-    } else if is_for_live_cluster || (hashes.is_empty() && network.is_some_and(Network::has_live_clusters)) {
+    } else if is_for_live_cluster
+        || (hashes.is_empty() && network.is_some_and(Network::has_live_clusters))
+    {
         Maker::Gke
     } else {
         Maker::GkeForUnseenCluster
@@ -92,12 +104,17 @@ pub(super) fn maker(firewall: &LiveFirewall, rule: &Rule<'_>, network: Option<&N
 
 /// The public ranges that a rule admits, other than Google's own load balancers.
 pub(super) fn outsiders(rule: &Rule<'_>) -> AddressSet {
-    if rule.lets_in() { rule.sources.public().without(&LOAD_BALANCERS) } else { AddressSet::default() }
+    if rule.lets_in() {
+        rule.sources.public().without(&LOAD_BALANCERS)
+    } else {
+        AddressSet::default()
+    }
 }
 
 fn would_admit(purpose: Purpose, firewall: &LiveFirewall, rule: &Rule<'_>) -> bool {
-    let all_sized =
-        |prefixes: RangeInclusive<u8>| outsiders(rule).ranges().all(|range| prefixes.contains(&range.prefix_len()));
+    let all_sized = |prefixes: RangeInclusive<u8>| {
+        outsiders(rule).ranges().all(|range| prefixes.contains(&range.prefix_len()))
+    };
     match purpose {
         Purpose::Service => true,
         Purpose::LegacyService => {

@@ -51,7 +51,8 @@ impl<'a> Target<'a> {
 
     /// A rule spells out Compute's default account, which a pool calls `default`.
     fn account(account: &'a str) -> Self {
-        let is_default = account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com");
+        let is_default =
+            account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com");
         Self::Account(if is_default { "default" } else { account })
     }
 
@@ -79,7 +80,8 @@ pub(super) fn hash_in_tag(tag: &str) -> Option<&str> {
 
 /// The addresses that a cluster's pods have.
 pub(super) fn pod_ranges(cluster: &LiveCluster) -> AddressSet {
-    let of_pools = cluster.pools.iter().map(|pool| pool.attributes.at("network_config.pod_ipv4_cidr_block"));
+    let of_pools =
+        cluster.pools.iter().map(|pool| pool.attributes.at("network_config.pod_ipv4_cidr_block"));
     let ranges = of_pools.chain([cluster.attributes.at("cluster_ipv4_cidr")]).map(Value::as_text);
     AddressSet::parse(ranges.filter(|range| !range.is_empty())).unwrap_or_default()
 }
@@ -87,7 +89,10 @@ pub(super) fn pod_ranges(cluster: &LiveCluster) -> AddressSet {
 pub(super) fn node_groups<'a>(cluster: &'a LiveCluster) -> Vec<NodeGroup<'a>> {
     let group = |pool, tags: [&'a [CompactString]; 2], account| {
         let own = [Target::NodesOf(hash_of(cluster)), Target::account(account)];
-        NodeGroup { pool, targets: tags.into_iter().flatten().map(|tag| Target::tag(tag)).chain(own).collect() }
+        NodeGroup {
+            pool,
+            targets: tags.into_iter().flatten().map(|tag| Target::tag(tag)).chain(own).collect(),
+        }
     };
     if cluster.autopilot {
         return vec![group(None, [&cluster.auto_tags, &[]], &cluster.auto_service_account)];
@@ -101,7 +106,8 @@ pub(super) fn node_groups<'a>(cluster: &'a LiveCluster) -> Vec<NodeGroup<'a>> {
 
 impl NodeGroup<'_> {
     pub(super) fn is_target_of(&self, rule: &Rule<'_>) -> bool {
-        rule.targets_everything() || Target::all_of(rule).any(|target| self.targets.contains(&target))
+        rule.targets_everything()
+            || Target::all_of(rule).any(|target| self.targets.contains(&target))
     }
 }
 
@@ -118,7 +124,9 @@ impl<'a> Networks<'a> {
         let own = declared.of_type(ResourceType::Cluster).map(|(_, ownership)| ownership.first());
         for owner in own.chain(&declared.guests) {
             match (evidence.cluster(&owner.name), owner.network()) {
-                (Sighting::Live(cluster), _) => networks.entry(&cluster.network).add_declared(&owner.name, cluster),
+                (Sighting::Live(cluster), _) => {
+                    networks.entry(&cluster.network).add_declared(&owner.name, cluster)
+                }
                 (Sighting::Unknown, Some(network)) => {
                     let network = networks.entry(&network);
                     network.has_unread_cluster = true;
@@ -127,7 +135,9 @@ impl<'a> Networks<'a> {
                 _ => {}
             }
         }
-        for network in declared.of_type(ResourceType::Firewall).filter_map(|(_, ownership)| ownership.first().network())
+        for network in declared
+            .of_type(ResourceType::Firewall)
+            .filter_map(|(_, ownership)| ownership.first().network())
         {
             networks.entry(&network).has_declared_rules = true;
         }
@@ -173,6 +183,7 @@ impl<'a> Evidence<'a> {
     /// A cluster of this project, or of one of its guests.
     pub(super) fn cluster(&self, name: &ResourceName) -> Sighting<'a, LiveCluster> {
         let own = (name.project() == self.declared.project).then_some(&self.live.clusters);
-        own.or_else(|| self.guests.get(name.project())).map_or(Sighting::Unknown, |listing| Sighting::of(listing, name))
+        own.or_else(|| self.guests.get(name.project()))
+            .map_or(Sighting::Unknown, |listing| Sighting::of(listing, name))
     }
 }

@@ -38,7 +38,12 @@ pub struct Listed<T> {
 
 impl<T> Default for Listed<T> {
     fn default() -> Self {
-        Self { items: BTreeMap::new(), garbled: Vec::new(), silent_zones: Vec::new(), networks: Vec::new() }
+        Self {
+            items: BTreeMap::new(),
+            garbled: Vec::new(),
+            silent_zones: Vec::new(),
+            networks: Vec::new(),
+        }
     }
 }
 
@@ -55,7 +60,11 @@ impl<'a, T> Sighting<'a, T> {
         let Ok(listed) = listing else { return Self::Unknown };
         match listed.items.get(name) {
             Some(item) => Self::Live(item),
-            None if listed.garbled.iter().any(|(garbled, _)| garbled.as_ref().is_none_or(|it| it == name)) => {
+            None if listed
+                .garbled
+                .iter()
+                .any(|(garbled, _)| garbled.as_ref().is_none_or(|it| it == name)) =>
+            {
                 Self::Unknown
             }
             None if listed.silent_zone_of(name).is_some() => Self::Unknown,
@@ -76,7 +85,9 @@ impl<T> Listed<T> {
     /// A place that did not answer, and in which the cluster may be.
     pub(super) fn silent_zone_of(&self, cluster: &ResourceName) -> Option<&str> {
         let location = cluster.location()?;
-        let overlaps = |zone: &&str| *zone == location || region_of(zone) == location || region_of(location) == *zone;
+        let overlaps = |zone: &&str| {
+            *zone == location || region_of(zone) == location || region_of(location) == *zone
+        };
         self.silent_zones.iter().map(String::as_str).find(overlaps)
     }
 }
@@ -115,13 +126,19 @@ impl Observation {
 
     pub(super) fn attributes(&self, name: &ResourceName) -> Sighting<'_, Attributes> {
         match name.resource_type() {
-            ResourceType::Cluster => Sighting::of(&self.clusters, name).and_then(|it| Some(&it.attributes)),
+            ResourceType::Cluster => {
+                Sighting::of(&self.clusters, name).and_then(|it| Some(&it.attributes))
+            }
             ResourceType::NodePool => self.pool(name).and_then(|it| Some(&it.attributes)),
-            ResourceType::Firewall => Sighting::of(&self.firewalls, name).and_then(|it| Some(&it.attributes)),
-            ResourceType::PolicyRule => match name.parent().and_then(|policy| self.policies.get(policy)) {
-                Some(rules) => Sighting::of(rules, name).and_then(|it| Some(&it.attributes)),
-                None => Sighting::Unknown,
-            },
+            ResourceType::Firewall => {
+                Sighting::of(&self.firewalls, name).and_then(|it| Some(&it.attributes))
+            }
+            ResourceType::PolicyRule => {
+                match name.parent().and_then(|policy| self.policies.get(policy)) {
+                    Some(rules) => Sighting::of(rules, name).and_then(|it| Some(&it.attributes)),
+                    None => Sighting::Unknown,
+                }
+            }
         }
     }
 }

@@ -24,8 +24,12 @@ struct Pools<'a> {
 
 pub(super) fn judge(sheet: &mut Sheet<'_>) {
     let (declared, live) = (sheet.evidence.declared, sheet.evidence.live);
-    let standalone = declared.of_type(ResourceType::NodePool).filter(|(_, it)| !it.first().is_inline_pool());
-    let pools = Pools { declared, with_standalone: standalone.filter_map(|(name, _)| name.parent()).collect() };
+    let standalone =
+        declared.of_type(ResourceType::NodePool).filter(|(_, it)| !it.first().is_inline_pool());
+    let pools = Pools {
+        declared,
+        with_standalone: standalone.filter_map(|(name, _)| name.parent()).collect(),
+    };
 
     for (cluster_name, cluster) in live.clusters.iter().flat_map(|listed| &listed.items) {
         for pool in &cluster.pools {
@@ -60,15 +64,22 @@ fn quieten_echoes(verdicts: &mut [Verdict]) {
     });
     let passed_on: HashMap<_, _> = tickets
         .filter_map(|finding| {
-            let (_, on_pool) =
-                PASSED_ON.iter().find(|(on_cluster, _)| finding.attribute.as_deref() == Some(on_cluster))?;
-            Some(((finding.resource.clone(), *on_pool), (finding.gained.clone(), finding.lost.clone())))
+            let (_, on_pool) = PASSED_ON
+                .iter()
+                .find(|(on_cluster, _)| finding.attribute.as_deref() == Some(on_cluster))?;
+            Some((
+                (finding.resource.clone(), *on_pool),
+                (finding.gained.clone(), finding.lost.clone()),
+            ))
         })
         .collect();
     for Verdict { finding, if_witnessed } in verdicts.iter_mut().filter(|_| !passed_on.is_empty()) {
-        let path =
-            PASSED_ON.iter().map(|(_, on_pool)| *on_pool).find(|path| finding.attribute.as_deref() == Some(path));
-        let change = finding.resource.cluster_of_pool().zip(path).and_then(|key| passed_on.get(&key));
+        let path = PASSED_ON
+            .iter()
+            .map(|(_, on_pool)| *on_pool)
+            .find(|path| finding.attribute.as_deref() == Some(path));
+        let change =
+            finding.resource.cluster_of_pool().zip(path).and_then(|key| passed_on.get(&key));
         if change.is_some_and(|(gained, lost)| (gained, lost) == (&finding.gained, &finding.lost)) {
             (finding.severity, *if_witnessed) = (Severity::Info, Severity::Info);
             finding.summary.push_str(", following its cluster");
@@ -86,7 +97,9 @@ impl Pools<'_> {
         let facts = self.cluster_owner(cluster).and_then(|owner| owner.cluster.as_ref());
         let removes_default = facts.is_some_and(|facts| facts.removes_default_pool);
         let is_written = pool.code.as_ref().is_some_and(|code| code.is_written);
-        pool.is_inline_pool() && !is_written && (removes_default || self.with_standalone.contains(cluster.as_str()))
+        pool.is_inline_pool()
+            && !is_written
+            && (removes_default || self.with_standalone.contains(cluster.as_str()))
     }
 
     /// Whether it is the pool that a cluster is born with, and that Terraform was not told to remove.
@@ -105,7 +118,9 @@ impl Pools<'_> {
     ) {
         let ownership = self.declared.resources.get(name);
         let owner = ownership.map(|ownership| &**ownership.first());
-        if (cluster.autopilot || pool.autoprovisioned) && owner.is_none_or(Declaration::is_inline_pool) {
+        if (cluster.autopilot || pool.autoprovisioned)
+            && owner.is_none_or(Declaration::is_inline_pool)
+        {
             return sheet.list(name, Standing::GkeManaged, None);
         }
         match ownership {
@@ -117,29 +132,43 @@ impl Pools<'_> {
                 }
                 if !self.is_kept_default(name, cluster_name) {
                     let draft = sheet.draft(name, Kind::Unmanaged, None, owner);
-                    let summary =
-                        format!("node pool {} is in its cluster's state, but no resource owns it", name.short());
-                    let finding = Finding { severity: Severity::Info, summary, declared_by: None, ..draft };
+                    let summary = format!(
+                        "node pool {} is in its cluster's state, but no resource owns it",
+                        name.short()
+                    );
+                    let finding =
+                        Finding { severity: Severity::Info, summary, declared_by: None, ..draft };
                     sheet.add_watched(finding, Severity::Warning);
                 }
                 compare(sheet, name, owners, pool);
             }
-            Some(Ownership::Owned(owners)) if owners[0].claim != Claim::Deposed => compare(sheet, name, owners, pool),
+            Some(Ownership::Owned(owners)) if owners[0].claim != Claim::Deposed => {
+                compare(sheet, name, owners, pool)
+            }
             Some(_) => sheet.list(name, Standing::Unknown, owner),
         }
     }
 
-    fn judge_undeclared(&self, sheet: &mut Sheet<'_>, cluster: &ResourceName, name: &ResourceName, pool: &LivePool) {
+    fn judge_undeclared(
+        &self,
+        sheet: &mut Sheet<'_>,
+        cluster: &ResourceName,
+        name: &ResourceName,
+        pool: &LivePool,
+    ) {
         let owner = self.cluster_owner(cluster);
         let records_pools = |owner: &Declaration| {
-            owner.claim == Claim::Current && owner.cluster.as_ref().is_some_and(|facts| !facts.skips_pools)
+            owner.claim == Claim::Current
+                && owner.cluster.as_ref().is_some_and(|facts| !facts.skips_pools)
         };
         if self.is_kept_default(name, cluster) && !owner.is_some_and(records_pools) {
             return sheet.list(name, Standing::Unknown, owner);
         }
         let Some(mut finding) = sheet.draft_unmanaged(name) else { return };
         let has_standalone = self.with_standalone.contains(cluster.as_str());
-        if owner.is_some_and(|owner| records_pools(owner) || (owner.claim == Claim::Current && has_standalone)) {
+        if owner.is_some_and(|owner| {
+            records_pools(owner) || (owner.claim == Claim::Current && has_standalone)
+        }) {
             finding.witnessed = true;
             sheet.add_watched(finding, Severity::Warning);
         } else if has_standalone || owner.is_some() {
@@ -156,7 +185,8 @@ impl Pools<'_> {
             _ => None,
         };
         // State does not record that a pool was auto-provisioned, so the name has to tell.
-        let was_gkes = cluster.is_some_and(|cluster| cluster.autopilot) || pool.name.leaf().starts_with("nap-");
+        let was_gkes = cluster.is_some_and(|cluster| cluster.autopilot)
+            || pool.name.leaf().starts_with("nap-");
         if pool.is_inline_pool() && was_gkes {
             return;
         }
@@ -165,7 +195,10 @@ impl Pools<'_> {
             sheet.list(&pool.name, Standing::Missing, Some(pool));
         } else if self.is_mirror(pool, &cluster_name) {
             let draft = sheet.draft(&pool.name, Kind::Missing, None, Some(pool));
-            let summary = format!("node pool {} is gone; only its cluster's state still lists it", pool.name.short());
+            let summary = format!(
+                "node pool {} is gone; only its cluster's state still lists it",
+                pool.name.short()
+            );
             sheet.add(Finding { severity: Severity::Info, summary, ..draft });
         } else {
             sheet.missing(pool);
@@ -173,7 +206,12 @@ impl Pools<'_> {
     }
 }
 
-fn compare(sheet: &mut Sheet<'_>, name: &ResourceName, owners: &[Arc<Declaration>], pool: &LivePool) {
+fn compare(
+    sheet: &mut Sheet<'_>,
+    name: &ResourceName,
+    owners: &[Arc<Declaration>],
+    pool: &LivePool,
+) {
     sheet.list(name, Standing::Managed, owners.first().map(Arc::as_ref));
     match sheet.evidence.live.pool_sizes.get(name) {
         Some(Ok(size)) => {
@@ -182,11 +220,17 @@ fn compare(sheet: &mut Sheet<'_>, name: &ResourceName, owners: &[Arc<Declaration
             return sheet.compare(name, owners, &sized.attributes);
         }
         Some(Err(unread)) => {
-            sheet.gap(Service::Compute, format!("projects/{} node pool sizes", name.project()), unread);
+            sheet.gap(
+                Service::Compute,
+                format!("projects/{} node pool sizes", name.project()),
+                unread,
+            );
             sheet.leave_undecided(name, Kind::Changed, Some(NODE_COUNT));
         }
         // Its size is not read while GKE works on it, since an upgrade can double its instance groups.
-        None if !pool.autoscaled && !pool.is_steady() => sheet.leave_undecided(name, Kind::Changed, Some(NODE_COUNT)),
+        None if !pool.autoscaled && !pool.is_steady() => {
+            sheet.leave_undecided(name, Kind::Changed, Some(NODE_COUNT))
+        }
         None => {}
     }
     sheet.compare(name, owners, &pool.attributes);

@@ -19,7 +19,12 @@ fn is_rule(name: &ResourceName) -> bool {
 
 impl Sheet<'_> {
     /// Compares a live resource with its owners, of which there may be none, and with what is expected of it.
-    pub(super) fn compare(&mut self, name: &ResourceName, owners: &[Arc<Declaration>], live: &Attributes) {
+    pub(super) fn compare(
+        &mut self,
+        name: &ResourceName,
+        owners: &[Arc<Declaration>],
+        live: &Attributes,
+    ) {
         let expectation = self.expected_of(name);
         let owner = owners.first().map(Arc::as_ref);
         let differences_from = |owner: Option<&Declaration>| {
@@ -27,7 +32,11 @@ impl Sheet<'_> {
             let sources = owner.map_or(unowned, |owner| owner.sources(expectation.as_ref()));
             let mut found = differences(name.resource_type(), &sources, live, self.evidence.now);
             if is_rule(name) && !found.is_empty() {
-                effect::weigh(&mut found, &Rule::of(&sources.merged(name.resource_type())), &Rule::of(live));
+                effect::weigh(
+                    &mut found,
+                    &Rule::of(&sources.merged(name.resource_type())),
+                    &Rule::of(live),
+                );
             }
             found
         };
@@ -46,9 +55,15 @@ impl Sheet<'_> {
         }
     }
 
-    fn changed(&mut self, name: &ResourceName, owner: Option<&Declaration>, difference: Difference) {
+    fn changed(
+        &mut self,
+        name: &ResourceName,
+        owner: Option<&Declaration>,
+        difference: Difference,
+    ) {
         let attribute = difference.attribute;
-        let is_ignored = owner.is_some_and(|owner| difference.is_covered_by(owner.ignore_changes()));
+        let is_ignored =
+            owner.is_some_and(|owner| difference.is_covered_by(owner.ignore_changes()));
         let is_recorded = owner.and_then(|owner| owner.recorded.as_ref()?.get(attribute)).is_some();
         let draft = self.draft(name, Kind::Changed, Some(&attribute.path), owner);
         let finding = Finding {
@@ -71,7 +86,12 @@ impl Sheet<'_> {
     }
 
     /// Adds a difference from a declaration, with all that softens one or sets it aside.
-    pub(super) fn add_departure(&mut self, mut finding: Finding, owner: Option<&Declaration>, is_ignored: bool) {
+    pub(super) fn add_departure(
+        &mut self,
+        mut finding: Finding,
+        owner: Option<&Declaration>,
+        is_ignored: bool,
+    ) {
         if is_ignored && finding.declared_by != Some(DeclaredBy::Expectation) {
             finding.ignored_because = Some(IGNORE_CHANGES.to_owned());
         }
@@ -79,7 +99,9 @@ impl Sheet<'_> {
             finding.severity = Severity::Info;
             finding.summary.push_str(" (it is tainted, so the next apply replaces it)");
         } else if finding.state_agrees {
-            finding.summary.push_str("; state agrees with live, so Terraform may be showing nothing");
+            finding
+                .summary
+                .push_str("; state agrees with live, so Terraform may be showing nothing");
         }
         // Where state has nothing against it, somebody applied it: teams apply before they merge.
         let if_witnessed = finding.severity;
@@ -114,7 +136,11 @@ impl Sheet<'_> {
             finding.severity = Severity::Critical;
         }
         let is_inline = owner.is_inline_pool() || owner.terraform_type.is_policy();
-        self.add_departure(finding, Some(owner), is_inline && owner.ignore_changes().iter().any(Vec::is_empty));
+        self.add_departure(
+            finding,
+            Some(owner),
+            is_inline && owner.ignore_changes().iter().any(Vec::is_empty),
+        );
         self.list(name, Standing::Missing, Some(owner));
     }
 
@@ -125,10 +151,18 @@ impl Sheet<'_> {
             return;
         }
         let places = owners.iter().map(|owner| format!("{} in {}", owner.address, owner.state));
-        let (name, draft) = (first.name.short(), self.draft(&first.name, Kind::Conflict, None, Some(first)));
+        let (name, draft) =
+            (first.name.short(), self.draft(&first.name, Kind::Conflict, None, Some(first)));
         self.add(Finding {
-            summary: format!("{name} has {} owners, which can undo each other: {}", owners.len(), listed(places)),
-            declared: owners.iter().map(|owner| json!({"address": owner.address, "state": owner.state})).collect(),
+            summary: format!(
+                "{name} has {} owners, which can undo each other: {}",
+                owners.len(),
+                listed(places)
+            ),
+            declared: owners
+                .iter()
+                .map(|owner| json!({"address": owner.address, "state": owner.state}))
+                .collect(),
             ..draft
         });
     }
@@ -139,7 +173,11 @@ impl Sheet<'_> {
         self.list(name, if is_known { Standing::Unmanaged } else { Standing::Unknown }, None);
         is_known.then(|| Finding {
             severity: Severity::Info,
-            summary: format!("{} {} is in no Terraform state", name.resource_type().noun(), name.short()),
+            summary: format!(
+                "{} {} is in no Terraform state",
+                name.resource_type().noun(),
+                name.short()
+            ),
             ..self.draft(name, Kind::Unmanaged, None, None)
         })
     }

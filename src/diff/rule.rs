@@ -71,8 +71,13 @@ const POLICY: &[(&str, Role)] = &[
 
 fn roles(resource_type: ResourceType) -> &'static [(&'static Attribute, Role)] {
     type Roles = LazyLock<Vec<(&'static Attribute, Role)>>;
-    fn found(resource_type: ResourceType, rows: &[(&str, Role)]) -> Vec<(&'static Attribute, Role)> {
-        let attribute = |path| catalog::find(resource_type, path).expect("every role is a catalogued attribute");
+    fn found(
+        resource_type: ResourceType,
+        rows: &[(&str, Role)],
+    ) -> Vec<(&'static Attribute, Role)> {
+        let attribute = |path| {
+            catalog::find(resource_type, path).expect("every role is a catalogued attribute")
+        };
         rows.iter().map(|(path, role)| (attribute(path), *role)).collect()
     }
     static OF_CLASSIC: Roles = LazyLock::new(|| found(ResourceType::Firewall, CLASSIC));
@@ -81,7 +86,10 @@ fn roles(resource_type: ResourceType) -> &'static [(&'static Attribute, Role)] {
 }
 
 pub(super) fn role_of(attribute: &Attribute) -> Option<Role> {
-    roles(attribute.resource_type).iter().find(|(known, _)| *known == attribute).map(|(_, role)| *role)
+    roles(attribute.resource_type)
+        .iter()
+        .find(|(known, _)| *known == attribute)
+        .map(|(_, role)| *role)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +137,9 @@ impl<'a> Rule<'a> {
             is_sensitive: false,
         };
         for (attribute, role) in roles(attributes.resource_type()) {
-            let Some(value) = attributes.get(attribute).filter(|value| !value.is_zero()) else { continue };
+            let Some(value) = attributes.get(attribute).filter(|value| !value.is_zero()) else {
+                continue;
+            };
             rule.is_sensitive |= attributes.is_sensitive(attribute);
             match role {
                 Role::Action => {
@@ -178,7 +188,8 @@ impl<'a> Rule<'a> {
     /// Such as `admits the whole internet on tcp:22`.
     pub(super) fn effect(&self) -> String {
         let peers = if self.ingress { self.sources } else { self.destinations };
-        let peers = if peers.is_empty() { "its named peers".to_owned() } else { addresses_in_words(peers) };
+        let peers =
+            if peers.is_empty() { "its named peers".to_owned() } else { addresses_in_words(peers) };
         format!("{} {peers} on {}", self.verb(), self.traffic)
     }
 
@@ -194,7 +205,11 @@ impl<'a> Rule<'a> {
 }
 
 pub(super) fn addresses_in_words(addresses: &AddressSet) -> String {
-    if addresses.has_whole_internet() { "the whole internet".to_owned() } else { addresses.to_string() }
+    if addresses.has_whole_internet() {
+        "the whole internet".to_owned()
+    } else {
+        addresses.to_string()
+    }
 }
 
 #[cfg(test)]

@@ -23,19 +23,27 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
         let mut watch = Watch::begin(sheet, scope, live.firewalls.is_ok());
         for (name, firewall) in live.firewalls.iter().flat_map(|listed| &listed.items) {
             if !judge_if_declared(sheet, &mut watch, name, &firewall.attributes) {
-                sheet.undeclared_firewall(&mut watch, name, firewall, networks.get(&firewall.network));
+                sheet.undeclared_firewall(
+                    &mut watch,
+                    name,
+                    firewall,
+                    networks.get(&firewall.network),
+                );
             }
         }
         watch.end(sheet);
     }
-    let owners = declared.of_type(ResourceType::PolicyRule).map(|(_, ownership)| &**ownership.first());
+    let owners =
+        declared.of_type(ResourceType::PolicyRule).map(|(_, ownership)| &**ownership.first());
     let whole = owners.filter(|owner| owner.terraform_type.is_policy());
-    let policy_owners: HashMap<_, _> = whole.filter_map(|owner| Some((owner.name.parent()?, owner))).collect();
+    let policy_owners: HashMap<_, _> =
+        whole.filter_map(|owner| Some((owner.name.parent()?, owner))).collect();
     for (policy, listing) in &live.policies {
         sheet.account_for(Service::Compute, policy, listing, true);
         let mut watch = Watch::begin(sheet, policy.clone(), listing.is_ok());
         if let Ok(listed) = listing {
-            let attached_to: Vec<_> = listed.networks.iter().filter_map(|network| networks.get(network)).collect();
+            let attached_to: Vec<_> =
+                listed.networks.iter().filter_map(|network| networks.get(network)).collect();
             for (name, rule) in &listed.items {
                 if !judge_if_declared(sheet, &mut watch, name, &rule.attributes) {
                     sheet.undeclared_policy_rule(
@@ -50,7 +58,8 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
         }
         watch.end(sheet);
     }
-    for (name, ownership) in declared.of_type(ResourceType::Firewall).chain(declared.of_type(ResourceType::PolicyRule))
+    for (name, ownership) in
+        declared.of_type(ResourceType::Firewall).chain(declared.of_type(ResourceType::PolicyRule))
     {
         if let Ownership::Owned(owners) = ownership {
             sheet.conflict(owners);
@@ -63,7 +72,12 @@ pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
     }
 }
 
-fn judge_if_declared(sheet: &mut Sheet<'_>, watch: &mut Watch, name: &ResourceName, live: &Attributes) -> bool {
+fn judge_if_declared(
+    sheet: &mut Sheet<'_>,
+    watch: &mut Watch,
+    name: &ResourceName,
+    live: &Attributes,
+) -> bool {
     let Some(ownership) = sheet.evidence.declared.resources.get(name) else { return false };
     watch.note_declared(name, live);
     match ownership {

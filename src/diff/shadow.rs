@@ -35,16 +35,26 @@ impl<'a> Ingress<'a> {
         if rule.targets_everything() {
             return self.for_everything.push((name, rule));
         }
-        Target::all_of(&rule).for_each(|target| self.by_target.entry(target).or_default().push((name, rule.clone())));
+        Target::all_of(&rule).for_each(|target| {
+            self.by_target.entry(target).or_default().push((name, rule.clone()))
+        });
     }
 
     fn applying_to<'s>(&'s self, nodes: &'s NodeGroup<'a>) -> impl Iterator<Item = &'s Named<'a>> {
-        nodes.targets.iter().filter_map(|target| self.by_target.get(target)).flatten().chain(&self.for_everything)
+        nodes
+            .targets
+            .iter()
+            .filter_map(|target| self.by_target.get(target))
+            .flatten()
+            .chain(&self.for_everything)
     }
 }
 
 impl<'a> Filters<'a> {
-    pub(super) fn new(firewalls: impl Iterator<Item = &'a LiveFirewall>, networks: &Networks<'_>) -> Self {
+    pub(super) fn new(
+        firewalls: impl Iterator<Item = &'a LiveFirewall>,
+        networks: &Networks<'_>,
+    ) -> Self {
         let mut closed_on_purpose = Traffic::default();
         closed_on_purpose.add("tcp", &[READ_ONLY_KUBELET_PORT]).expect("a constant port is valid");
         let (mut allows, mut denies) = (ByNetwork::new(), ByNetwork::new());
@@ -64,11 +74,19 @@ impl<'a> Filters<'a> {
     }
 
     /// The classic rules that come before one of this priority, in order. None, unless one of them is a deny.
-    fn ahead_of(&self, priority: i64, network: &str, range: &AddressSet, nodes: &NodeGroup<'a>) -> Vec<Named<'a>> {
-        let [denies, allows] = [&self.denies, &self.allows]
-            .map(|rules| rules.get(network).into_iter().flat_map(|ingress| ingress.applying_to(nodes)));
+    fn ahead_of(
+        &self,
+        priority: i64,
+        network: &str,
+        range: &AddressSet,
+        nodes: &NodeGroup<'a>,
+    ) -> Vec<Named<'a>> {
+        let [denies, allows] = [&self.denies, &self.allows].map(|rules| {
+            rules.get(network).into_iter().flat_map(|ingress| ingress.applying_to(nodes))
+        });
         // A deny wins a tie.
-        let denies = denies.filter(|(_, deny)| deny.priority <= priority && deny.sources.overlaps(range));
+        let denies =
+            denies.filter(|(_, deny)| deny.priority <= priority && deny.sources.overlaps(range));
         let mut ahead: Vec<_> = denies.cloned().collect();
         if !ahead.is_empty() {
             ahead.extend(allows.filter(|(_, allow)| allow.priority < priority).cloned());
@@ -88,16 +106,25 @@ impl<'a> Filters<'a> {
         let rule = Rule::of(&allow.attributes);
         node_groups(cluster).iter().filter(|group| group.is_target_of(&rule)).find_map(|nodes| {
             let classic = self.ahead_of(rule.priority, &allow.network, range, nodes);
-            let mut flow = Flow { range, cluster, nodes, traffic: rule.traffic.without(&self.closed_on_purpose) };
+            let mut flow = Flow {
+                range,
+                cluster,
+                nodes,
+                traffic: rule.traffic.without(&self.closed_on_purpose),
+            };
             let in_policy = policies.iter().find_map(|policy| {
                 let applying = policy.rules.iter().filter(|rule| {
                     let networks = rule.attributes.at("target_resources").members();
-                    networks.is_empty() || networks.iter().any(|network| network.as_text() == allow.network)
+                    networks.is_empty()
+                        || networks.iter().any(|network| network.as_text() == allow.network)
                 });
-                let priority = flow.first_deny(applying.map(|rule| (rule.priority, Rule::of(&rule.attributes))))?;
+                let priority = flow
+                    .first_deny(applying.map(|rule| (rule.priority, Rule::of(&rule.attributes))))?;
                 Some(format!("rule {priority} of firewall policy {}", policy.name))
             });
-            in_policy.or_else(|| Some(format!("the deny rule {}", flow.first_deny(classic.into_iter())?)))
+            in_policy.or_else(|| {
+                Some(format!("the deny rule {}", flow.first_deny(classic.into_iter())?))
+            })
         })
     }
 }
@@ -112,13 +139,20 @@ struct Flow<'a> {
 
 impl Flow<'_> {
     /// Goes through one list in order. Where a rule's conditions cannot be judged here, the traffic is taken to pass.
-    fn first_deny<'r, Label>(&mut self, rules: impl Iterator<Item = (Label, Rule<'r>)>) -> Option<Label> {
+    fn first_deny<'r, Label>(
+        &mut self,
+        rules: impl Iterator<Item = (Label, Rule<'r>)>,
+    ) -> Option<Label> {
         let mut in_this_list = self.traffic.clone();
         for (label, rule) in rules.filter(|(_, rule)| rule.enabled && rule.ingress) {
             let is_target = self.nodes.is_target_of(&rule);
             if rule.action == Action::Deny {
-                let to_pods = || rule.destinations.is_empty() || rule.destinations.overlaps(&pod_ranges(self.cluster));
-                let overlaps = rule.sources.overlaps(self.range) && !in_this_list.intersection(rule.traffic).is_empty();
+                let to_pods = || {
+                    rule.destinations.is_empty()
+                        || rule.destinations.overlaps(&pod_ranges(self.cluster))
+                };
+                let overlaps = rule.sources.overlaps(self.range)
+                    && !in_this_list.intersection(rule.traffic).is_empty();
                 if is_target && overlaps && to_pods() {
                     return Some(label);
                 }

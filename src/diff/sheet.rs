@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::observation::{Listing, Service, Unread};
 use super::{Evidence, Judgement, Verdict, fate};
 use crate::model::{
-    DeclaredBy, Finding, FindingId, Gap, Kind, Notice, NoticeKind, Resource, ResourceName, Severity, Standing,
+    DeclaredBy, Finding, FindingId, Gap, Kind, Notice, NoticeKind, Resource, ResourceName,
+    Severity, Standing,
 };
 use crate::projection::Attributes;
 use crate::resolve::{Claim, Declaration, Interest};
@@ -37,8 +38,11 @@ impl<'a> Sheet<'a> {
             finding.address = Some(owner.address.clone());
             finding.state = Some(owner.state.clone());
             finding.code = owner.code.as_ref().map(|code| code.at.clone());
-            finding.declared_by =
-                Some(if owner.claim == Claim::Planned { DeclaredBy::Code } else { DeclaredBy::State });
+            finding.declared_by = Some(if owner.claim == Claim::Planned {
+                DeclaredBy::Code
+            } else {
+                DeclaredBy::State
+            });
         }
         finding
     }
@@ -55,21 +59,38 @@ impl<'a> Sheet<'a> {
         if finding.witnessed {
             finding.severity = if_witnessed;
         }
-        if let Some(reason) = policy.reason_to_ignore(&finding, now, &mut self.judgement.policy_use) {
+        if let Some(reason) = policy.reason_to_ignore(&finding, now, &mut self.judgement.policy_use)
+        {
             finding.ignored_because = Some(reason);
-        } else if finding.state.as_ref().and_then(|state| declared.reading_of(state)).is_some_and(|it| it.code_failed) {
+        } else if finding
+            .state
+            .as_ref()
+            .and_then(|state| declared.reading_of(state))
+            .is_some_and(|it| it.code_failed)
+        {
             // Code that has stopped parsing has not withdrawn its `ignore_changes`.
-            let earlier = earlier.get(&finding.id).and_then(|earlier| earlier.ignored_because.as_ref());
+            let earlier =
+                earlier.get(&finding.id).and_then(|earlier| earlier.ignored_because.as_ref());
             finding.ignored_because = earlier.filter(|reason| *reason == IGNORE_CHANGES).cloned();
         }
         self.judgement.verdicts.push(Verdict { finding, if_witnessed });
     }
 
-    pub(super) fn leave_undecided(&mut self, name: &ResourceName, kind: Kind, attribute: Option<&str>) {
+    pub(super) fn leave_undecided(
+        &mut self,
+        name: &ResourceName,
+        kind: Kind,
+        attribute: Option<&str>,
+    ) {
         self.undecided.insert(FindingId::new(name, kind, attribute));
     }
 
-    pub(super) fn list(&mut self, name: &ResourceName, standing: Standing, owner: Option<&Declaration>) {
+    pub(super) fn list(
+        &mut self,
+        name: &ResourceName,
+        standing: Standing,
+        owner: Option<&Declaration>,
+    ) {
         self.judgement.inventory.push(Resource {
             name: name.clone(),
             resource_type: name.terraform_type(),
@@ -87,15 +108,30 @@ impl<'a> Sheet<'a> {
     pub(super) fn gap(&mut self, service: Service, scope: String, unread: &Unread) {
         self.judgement.failing.insert(service);
         let Unread { reason, fix, .. } = unread.clone();
-        self.judgement.gaps.push(Gap { scope, reason, fix, project: Some(self.evidence.declared.project.clone()) });
+        self.judgement.gaps.push(Gap {
+            scope,
+            reason,
+            fix,
+            project: Some(self.evidence.declared.project.clone()),
+        });
     }
 
     pub(super) fn notice(&mut self, kind: NoticeKind, scope: String, unread: &Unread) {
-        self.judgement.notices.push(Notice { kind, scope, message: format!("{}. Fix: {}", unread.reason, unread.fix) });
+        self.judgement.notices.push(Notice {
+            kind,
+            scope,
+            message: format!("{}. Fix: {}", unread.reason, unread.fix),
+        });
     }
 
     /// Reports whatever a list left unread: as a gap if anything of its kind is declared, and otherwise as a notice.
-    pub(super) fn account_for<T>(&mut self, service: Service, scope: &str, listing: &Listing<T>, is_declared: bool) {
+    pub(super) fn account_for<T>(
+        &mut self,
+        service: Service,
+        scope: &str,
+        listing: &Listing<T>,
+        is_declared: bool,
+    ) {
         let declared = self.evidence.declared;
         let garbled = |(_, problem): &(_, String)| Unread {
             reason: format!("the reply holds something unexpected: {problem}"),

@@ -26,7 +26,11 @@ pub(super) struct Watch {
 
 impl Watch {
     pub(super) fn begin(sheet: &Sheet<'_>, list: String, is_read: bool) -> Self {
-        Self { earlier: sheet.evidence.earlier_open_rules.0.get(&list).cloned(), now: is_read.then(HashMap::new), list }
+        Self {
+            earlier: sheet.evidence.earlier_open_rules.0.get(&list).cloned(),
+            now: is_read.then(HashMap::new),
+            list,
+        }
     }
 
     /// A rule that is later dropped from state has not appeared.
@@ -38,18 +42,26 @@ impl Watch {
 
     /// Notes an undeclared rule, and says whether it came to be open between two scans.
     fn has_appeared(&mut self, findings: &Findings, name: &ResourceName, rule: &Rule<'_>) -> bool {
-        let Some(now) = self.now.as_mut().filter(|_| rule.is_open_to_public()) else { return false };
+        let Some(now) = self.now.as_mut().filter(|_| rule.is_open_to_public()) else {
+            return false;
+        };
         let appeared = match &self.earlier {
             Some(earlier) => earlier.get(name).is_none_or(|appeared| *appeared),
             // After a restart only the finding remembers.
-            None => findings.get(&FindingId::new(name, Kind::Unmanaged, None)).is_some_and(|it| it.witnessed),
+            None => findings
+                .get(&FindingId::new(name, Kind::Unmanaged, None))
+                .is_some_and(|it| it.witnessed),
         };
         now.insert(name.clone(), appeared);
         appeared
     }
 
     pub(super) fn end(self, sheet: &mut Sheet<'_>) {
-        sheet.judgement.open_rules.0.extend(self.now.map(Arc::new).or(self.earlier).map(|rules| (self.list, rules)));
+        sheet
+            .judgement
+            .open_rules
+            .0
+            .extend(self.now.map(Arc::new).or(self.earlier).map(|rules| (self.list, rules)));
     }
 }
 
@@ -99,10 +111,13 @@ impl Sheet<'_> {
         let hangs_on_unread = network.is_some_and(|network| network.has_unread_cluster)
             && rule.is_open_to_public()
             && stakes.cluster.is_none();
-        let is_known = self.evidence.earlier.contains_key(&FindingId::new(name, Kind::Unmanaged, None));
+        let is_known =
+            self.evidence.earlier.contains_key(&FindingId::new(name, Kind::Unmanaged, None));
         if hangs_on_unread && (is_known || maker != Maker::Somebody) {
             self.list(name, Standing::Unknown, None);
-        } else if maker == Maker::GkeForUnseenCluster && !self.is_left_behind(firewall, &rule, &stakes, network) {
+        } else if maker == Maker::GkeForUnseenCluster
+            && !self.is_left_behind(firewall, &rule, &stakes, network)
+        {
             self.unmanaged(name, &firewall.attributes, &Stakes::default());
         } else {
             self.unmanaged(name, &firewall.attributes, &stakes);
@@ -118,11 +133,15 @@ impl Sheet<'_> {
         network: Option<&Network<'_>>,
     ) -> bool {
         let matters = rule.is_open_to_public() && stakes.is_beside_declared_rules;
-        if !matters || !network.is_some_and(|network| network.has_live_clusters() && !network.is_shared) {
+        if !matters
+            || !network.is_some_and(|network| network.has_live_clusters() && !network.is_shared)
+        {
             return false;
         }
         self.judgement.needs_shared_networks |= self.evidence.shared_networks.is_none();
-        self.evidence.shared_networks.is_some_and(|shared| !shared.contains(firewall.network.as_str()))
+        self.evidence
+            .shared_networks
+            .is_some_and(|shared| !shared.contains(firewall.network.as_str()))
     }
 
     pub(super) fn undeclared_policy_rule(
@@ -137,7 +156,8 @@ impl Sheet<'_> {
             return;
         }
         let rule = Rule::of(&live.attributes);
-        let cluster = attached_to.iter().find_map(|network| network.declared_cluster_reached_by(&rule));
+        let cluster =
+            attached_to.iter().find_map(|network| network.declared_cluster_reached_by(&rule));
         let appeared = watch.has_appeared(self.evidence.earlier, name, &rule);
         self.unmanaged(
             name,
@@ -150,11 +170,15 @@ impl Sheet<'_> {
         let Some(draft) = self.draft_unmanaged(name) else { return };
         let rule = Rule::of(live);
         let effect = if rule.enabled { rule.effect() } else { "is disabled".to_owned() };
-        let mut finding =
-            Finding { live: live.render_all(), summary: format!("{}, and {effect}", draft.summary), ..draft };
+        let mut finding = Finding {
+            live: live.render_all(),
+            summary: format!("{}, and {effect}", draft.summary),
+            ..draft
+        };
         finding.address = stakes.policy_owner.map(|owner| owner.address.clone());
         let mut if_witnessed = Severity::Info;
-        if rule.is_open_to_public() && (stakes.cluster.is_some() || stakes.is_beside_declared_rules) {
+        if rule.is_open_to_public() && (stakes.cluster.is_some() || stakes.is_beside_declared_rules)
+        {
             (finding.severity, if_witnessed) = (Severity::Warning, Severity::Warning);
             (finding.check, finding.witnessed) = (Check::FirewallRanges, stakes.appeared);
             if let Some(cluster) = stakes.cluster {

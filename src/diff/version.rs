@@ -33,17 +33,23 @@ impl Versions {
     fn departure_from_declared(&self) -> Option<Departure> {
         let Self { live, .. } = self;
         let (declared, declared_by) = self.declared?;
-        let past = |later: &Version, earlier: &Version| later.minor().compare(&earlier.minor()) == Ordering::Greater;
+        let past = |later: &Version, earlier: &Version| {
+            later.minor().compare(&earlier.minor()) == Ordering::Greater
+        };
         let summary = match live.compare(&declared) {
             Ordering::Equal => return None,
-            _ if declared_by == DeclaredBy::Expectation => format!("runs {live}, but {declared} is expected"),
+            _ if declared_by == DeclaredBy::Expectation => {
+                format!("runs {live}, but {declared} is expected")
+            }
             Ordering::Less => format!("runs {live}, below the declared {declared}"),
             Ordering::Greater if !past(live, &declared) => return None,
             Ordering::Greater if self.recorded.is_some_and(|recorded| past(live, &recorded)) => {
                 format!("has moved to {live}, a minor version past the declared {declared}")
             }
             Ordering::Greater if self.initial.is_some_and(|initial| past(&initial, &declared)) => {
-                format!("runs {live}, and was created on a minor version past the declared {declared}")
+                format!(
+                    "runs {live}, and was created on a minor version past the declared {declared}"
+                )
             }
             // A floor that the state has long passed.
             Ordering::Greater => return None,
@@ -55,8 +61,12 @@ impl Versions {
         let (live, recorded) = (self.live, self.recorded?);
         let (severity, summary) = match live.compare(&recorded) {
             Ordering::Equal => return None,
-            Ordering::Less => (Severity::Warning, format!("has gone back from {recorded} to {live}")),
-            Ordering::Greater => (Severity::Info, format!("was upgraded from {recorded} to {live}")),
+            Ordering::Less => {
+                (Severity::Warning, format!("has gone back from {recorded} to {live}"))
+            }
+            Ordering::Greater => {
+                (Severity::Info, format!("was upgraded from {recorded} to {live}"))
+            }
         };
         Some(Departure { from: recorded, declared_by: DeclaredBy::State, severity, summary })
     }
@@ -89,7 +99,10 @@ mod tests {
     #[test]
     fn each_row_of_the_version_table() {
         // Declared, by, created on, recorded in state, live.
-        assert_eq!(verdict("1.33", Expectation, "1.31.1", "1.34.1", "1.34.1"), Some((Warning, Expectation)));
+        assert_eq!(
+            verdict("1.33", Expectation, "1.31.1", "1.34.1", "1.34.1"),
+            Some((Warning, Expectation))
+        );
         assert_eq!(verdict("1.33.5", Code, "1.33.1", "1.33.1", "1.33.1"), Some((Warning, Code)));
         assert_eq!(verdict("1.31", Code, "1.31.1", "1.33.2", "1.33.1"), Some((Warning, State)));
         assert_eq!(verdict("1.33", Code, "1.33.1", "1.33.1", "1.34.1"), Some((Warning, Code)));

@@ -86,7 +86,9 @@ impl Call {
             Self::GetEffectiveFirewalls => "compute.networks.getEffectiveFirewalls",
             Self::GetRegionEffectiveFirewalls => "compute.networks.getRegionEffectiveFirewalls",
             Self::GetNetwork => "compute.networks.get",
-            Self::GetHierarchicalFirewallPolicy | Self::GetNetworkFirewallPolicy => "compute.firewallPolicies.get",
+            Self::GetHierarchicalFirewallPolicy | Self::GetNetworkFirewallPolicy => {
+                "compute.firewallPolicies.get"
+            }
             Self::GetRegionFirewallPolicy => "compute.regionFirewallPolicies.get",
             Self::ListObjects => "storage.objects.list",
             Self::GetObject => "storage.objects.get",

@@ -56,10 +56,17 @@ impl Google {
 
     pub fn with_limits(environment: &Environment, limits: Limits) -> Result<Self, SettingsError> {
         let mut problems = Vec::new();
-        let endpoints = Api::iter().filter_map(|api| noting(&mut problems, endpoint(environment, api))).collect();
-        let proxies = Proxies::new(environment, credentials::metadata_server(environment).ok(), &mut problems);
+        let endpoints = Api::iter()
+            .filter_map(|api| noting(&mut problems, endpoint(environment, api)))
+            .collect();
+        let proxies = Proxies::new(
+            environment,
+            credentials::metadata_server(environment).ok(),
+            &mut problems,
+        );
         let transport = Arc::new(Transport::new(proxies, limits.stall));
-        let mut credentials = |purpose| Credentials::new(environment, purpose, &transport, limits, &mut problems);
+        let mut credentials =
+            |purpose| Credentials::new(environment, purpose, &transport, limits, &mut problems);
         let backend_credentials = Purpose::backend(environment).and_then(&mut credentials);
         match credentials(Purpose::PROVIDER) {
             Some(credentials) if problems.is_empty() => Ok(Self(Arc::new(Shared {
@@ -81,9 +88,14 @@ impl Google {
     }
 
     pub fn counters(&self) -> Vec<ApiCounts> {
-        let read = |counters: &[AtomicU64], api: Api| counters[api as usize].load(Ordering::Relaxed);
+        let read =
+            |counters: &[AtomicU64], api: Api| counters[api as usize].load(Ordering::Relaxed);
         Api::iter()
-            .map(|api| ApiCounts { api, requests: read(&self.0.requests, api), failures: read(&self.0.failures, api) })
+            .map(|api| ApiCounts {
+                api,
+                requests: read(&self.0.requests, api),
+                failures: read(&self.0.failures, api),
+            })
             .collect()
     }
 
@@ -116,10 +128,19 @@ impl Google {
 
     pub(super) fn request(&self, call: Call, scope: Scope, path: &[&str]) -> Request<'_> {
         let url = settings::below(&self.0.endpoints[call.api() as usize], path);
-        let for_backend = self.0.backend_credentials.as_ref().filter(|_| call.api() == Api::Storage);
+        let for_backend =
+            self.0.backend_credentials.as_ref().filter(|_| call.api() == Api::Storage);
         let credentials = for_backend.unwrap_or(&self.0.credentials);
-        Request { shared: &self.0, credentials, call, scope, url, headers: HeaderMap::new(), body: None }
-            .query("prettyPrint", "false")
+        Request {
+            shared: &self.0,
+            credentials,
+            call,
+            scope,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+        }
+        .query("prettyPrint", "false")
     }
 }
 
@@ -131,8 +152,11 @@ impl fmt::Debug for Google {
 
 fn endpoint(environment: &Environment, api: Api) -> Result<Url, String> {
     let (variable, path) = api.endpoint();
-    let variables: &[_] =
-        if api == Api::Storage { &["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", variable] } else { &[variable] };
+    let variables: &[_] = if api == Api::Storage {
+        &["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", variable]
+    } else {
+        &[variable]
+    };
     settings::endpoint(environment, variables, &format!("https://{}/{path}", api.service()))
 }
 
@@ -154,7 +178,11 @@ impl Request<'_> {
     }
 
     /// A call with one reply.
-    pub async fn get<T>(self, shape: Shape, read: impl FnOnce(Page) -> Result<T, Failure>) -> Result<T, ApiError> {
+    pub async fn get<T>(
+        self,
+        shape: Shape,
+        read: impl FnOnce(Page) -> Result<T, Failure>,
+    ) -> Result<T, ApiError> {
         self.page(shape, "").await.and_then(read).map_err(|failure| self.error(failure))
     }
 
@@ -165,8 +193,15 @@ impl Request<'_> {
         read: impl FnOnce(Vec<Page>) -> Result<T, Failure>,
     ) -> Result<T, ApiError> {
         let max_pages = self.shared.limits.pages;
-        let too_many = || Failure::new(ErrorClass::TooLarge, format!("more than the limit of {max_pages} pages"));
-        self.list_first(max_pages, shape, |pages, more| if more { Err(too_many()) } else { read(pages) }).await
+        let too_many = || {
+            Failure::new(ErrorClass::TooLarge, format!("more than the limit of {max_pages} pages"))
+        };
+        self.list_first(
+            max_pages,
+            shape,
+            |pages, more| if more { Err(too_many()) } else { read(pages) },
+        )
+        .await
     }
 
     /// The first pages of a list. `read` is told whether there are more.
@@ -176,7 +211,8 @@ impl Request<'_> {
         shape: Shape,
         read: impl FnOnce(Vec<Page>, bool) -> Result<T, Failure>,
     ) -> Result<T, ApiError> {
-        let (mut pages, mut tokens, mut token, mut size) = (Vec::new(), HashSet::new(), String::new(), 0);
+        let (mut pages, mut tokens, mut token, mut size) =
+            (Vec::new(), HashSet::new(), String::new(), 0);
         let listed = async {
             loop {
                 let page = self.page(shape, &token).await?;
@@ -198,7 +234,11 @@ impl Request<'_> {
     /// A call whose reply is a file.
     pub async fn download(self, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
         let attempt = || self.attempt("", max_bytes, |body| async { Ok(body) });
-        self.shared.retrier.run(self.scope.name(), Payload::State, attempt).await.map_err(|failure| self.error(failure))
+        self.shared
+            .retrier
+            .run(self.scope.name(), Payload::State, attempt)
+            .await
+            .map_err(|failure| self.error(failure))
     }
 
     async fn page(&self, shape: Shape, page_token: &str) -> Result<Page, Failure> {
@@ -206,7 +246,9 @@ impl Request<'_> {
             if body.len() <= PARSE_IN_PLACE {
                 return Page::parse(&body, shape);
             }
-            tokio::task::spawn_blocking(move || Page::parse(&body, shape)).await.map_err(bad_reply)?
+            tokio::task::spawn_blocking(move || Page::parse(&body, shape))
+                .await
+                .map_err(bad_reply)?
         };
         let attempt = || self.attempt(page_token, self.shared.limits.reply_bytes, parse);
         self.shared.retrier.run(self.scope.name(), Payload::Reply, attempt).await
@@ -222,12 +264,19 @@ impl Request<'_> {
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let count = |counters: &[AtomicU64]| counters[self.call.api() as usize].fetch_add(1, Ordering::Relaxed);
+        let count = |counters: &[AtomicU64]| {
+            counters[self.call.api() as usize].fetch_add(1, Ordering::Relaxed)
+        };
         let mut refused = None;
         loop {
             let token = self.credentials.token(refused.as_ref()).await?;
             count(&self.shared.requests);
-            let outcome = match self.shared.transport.fetch(self.build(page_token, &token), max_bytes).await {
+            let outcome = match self
+                .shared
+                .transport
+                .fetch(self.build(page_token, &token), max_bytes)
+                .await
+            {
                 Ok(body) => parse(body).await,
                 Err(failure) => Err(failure),
             };

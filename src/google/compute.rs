@@ -77,7 +77,8 @@ impl Warning {
 }
 
 fn is_partial(page: &Page) -> Result<bool, Failure> {
-    Ok(page.field::<Warning>("warning")?.means_partial() || !page.field::<Vec<String>>("unreachables")?.is_empty())
+    Ok(page.field::<Warning>("warning")?.means_partial()
+        || !page.field::<Vec<String>>("unreachables")?.is_empty())
 }
 
 #[derive(Default, Deserialize)]
@@ -102,7 +103,10 @@ impl Google {
             .list(Shape::list("items", LIST_FIELDS), |pages| {
                 for page in &pages {
                     if is_partial(page)? {
-                        return Err(Failure::new(ErrorClass::Unavailable, "Google returned only part of the list"));
+                        return Err(Failure::new(
+                            ErrorClass::Unavailable,
+                            "Google returned only part of the list",
+                        ));
                     }
                 }
                 Ok(pages.into_iter().collect())
@@ -117,7 +121,8 @@ impl Google {
                 groups.partial |= is_partial(&page)?;
                 for zone in page.field::<BTreeMap<String, ZoneGroups>>("items")?.into_values() {
                     groups.partial |= zone.warning.means_partial();
-                    let sized = |group: &Group| Some((zone_and_name(&group.self_link)?, group.target_size));
+                    let sized =
+                        |group: &Group| Some((zone_and_name(&group.self_link)?, group.target_size));
                     groups.sizes.extend(zone.instance_group_managers.iter().filter_map(sized));
                 }
             }
@@ -139,7 +144,11 @@ impl Google {
     ) -> Result<Vec<FirewallPolicy>, ApiError> {
         let method = "getEffectiveFirewalls";
         let request = match region {
-            None => self.in_project(Call::GetEffectiveFirewalls, project, &["global", "networks", network, method]),
+            None => self.in_project(
+                Call::GetEffectiveFirewalls,
+                project,
+                &["global", "networks", network, method],
+            ),
             Some(region) => self
                 .in_project(
                     Call::GetRegionEffectiveFirewalls,
@@ -149,16 +158,27 @@ impl Google {
                 .query("network", &format!("projects/{project}/global/networks/{network}")),
         };
         // "Policys" is how the API spells it.
-        let shape = Shape { items: None, known: &["firewallPolicys", "firewalls"], may_be_empty: true };
-        request.query("fields", "firewallPolicys").get(shape, |page| page.field("firewallPolicys")).await
+        let shape =
+            Shape { items: None, known: &["firewallPolicys", "firewalls"], may_be_empty: true };
+        request
+            .query("fields", "firewallPolicys")
+            .get(shape, |page| page.field("firewallPolicys"))
+            .await
     }
 
     /// Whether the network's own firewall policies are evaluated before its VPC rules. By default they come after.
-    pub async fn policies_come_first(&self, project: &str, network: &str) -> Result<bool, ApiError> {
+    pub async fn policies_come_first(
+        &self,
+        project: &str,
+        network: &str,
+    ) -> Result<bool, ApiError> {
         let read = |page: Page| {
-            Ok(page.field::<String>("networkFirewallPolicyEnforcementOrder")? == "BEFORE_CLASSIC_FIREWALL")
+            Ok(page.field::<String>("networkFirewallPolicyEnforcementOrder")?
+                == "BEFORE_CLASSIC_FIREWALL")
         };
-        self.in_project(Call::GetNetwork, project, &["global", "networks", network]).get(Shape::RESOURCE, read).await
+        self.in_project(Call::GetNetwork, project, &["global", "networks", network])
+            .get(Shape::RESOURCE, read)
+            .await
     }
 
     pub async fn firewall_policy(&self, policy: &PolicyId) -> Result<FirewallPolicy, ApiError> {
@@ -167,18 +187,31 @@ impl Google {
                 let path = ["locations", "global", "firewallPolicies", id];
                 self.request(Call::GetHierarchicalFirewallPolicy, Scope::Policy(id.clone()), &path)
             }
-            PolicyId::Global { project, name } => {
-                self.in_project(Call::GetNetworkFirewallPolicy, project, &["global", "firewallPolicies", name])
-            }
-            PolicyId::Regional { project, region, name } => {
-                self.in_project(Call::GetRegionFirewallPolicy, project, &["regions", region, "firewallPolicies", name])
-            }
+            PolicyId::Global { project, name } => self.in_project(
+                Call::GetNetworkFirewallPolicy,
+                project,
+                &["global", "firewallPolicies", name],
+            ),
+            PolicyId::Regional { project, region, name } => self.in_project(
+                Call::GetRegionFirewallPolicy,
+                project,
+                &["regions", region, "firewallPolicies", name],
+            ),
         };
         let read = |page: Page| {
             let (name, short_name) = (page.field("name")?, page.field("shortName")?);
             let associations = page.field::<Vec<Association>>("associations")?;
-            let attached_to = associations.iter().map(|it| relative_link(&it.attachment_target).to_owned()).collect();
-            Ok(FirewallPolicy { name, short_name, attached_to, rules: page.into_items(), ..FirewallPolicy::default() })
+            let attached_to = associations
+                .iter()
+                .map(|it| relative_link(&it.attachment_target).to_owned())
+                .collect();
+            Ok(FirewallPolicy {
+                name,
+                short_name,
+                attached_to,
+                rules: page.into_items(),
+                ..FirewallPolicy::default()
+            })
         };
         request.get(Shape { items: Some("rules"), ..Shape::RESOURCE }, read).await
     }

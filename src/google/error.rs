@@ -35,22 +35,34 @@ impl ApiError {
         let service = self.call().api().service();
         match (&self.0.failure.hint, self.class()) {
             (Some(Hint::Fix(fix)), _) => fix.clone(),
-            (Some(Hint::QuotaProject), _) => "grant roles/serviceusage.serviceUsageConsumer on the quota project, \
+            (Some(Hint::QuotaProject), _) => {
+                "grant roles/serviceusage.serviceUsageConsumer on the quota project, \
                 or name another in GOOGLE_CLOUD_QUOTA_PROJECT"
-                .to_owned(),
+                    .to_owned()
+            }
             (Some(Hint::CustomerKey), _) => {
-                "set GOOGLE_ENCRYPTION_KEY to the key that Terraform writes this state with".to_owned()
+                "set GOOGLE_ENCRYPTION_KEY to the key that Terraform writes this state with"
+                    .to_owned()
             }
             (_, ErrorClass::Denied) => self.grant_command(),
             (_, ErrorClass::ApiDisabled) => {
                 format!("gcloud services enable {service} --project={}", quoted(self.consumer()))
             }
             (_, ErrorClass::Rejected) => {
-                format!("check the name {}, its billing, and any service perimeter around it", self.0.scope.name())
+                format!(
+                    "check the name {}, its billing, and any service perimeter around it",
+                    self.0.scope.name()
+                )
             }
-            (_, ErrorClass::NotFound) => format!("check the spelling, and that {} still exists", self.0.scope.name()),
-            (_, ErrorClass::Throttled) => format!("scan less often, or raise the read quota of {service}"),
-            (_, ErrorClass::Unauthenticated) => "renew the credentials; docs/credentials.md lists the kinds".to_owned(),
+            (_, ErrorClass::NotFound) => {
+                format!("check the spelling, and that {} still exists", self.0.scope.name())
+            }
+            (_, ErrorClass::Throttled) => {
+                format!("scan less often, or raise the read quota of {service}")
+            }
+            (_, ErrorClass::Unauthenticated) => {
+                "renew the credentials; docs/credentials.md lists the kinds".to_owned()
+            }
             (_, ErrorClass::Unavailable) => {
                 format!(
                     "try again; if it lasts, check the route to {service}, HTTPS_PROXY and Google Cloud's status page"
@@ -58,7 +70,9 @@ impl ApiError {
             }
             (_, ErrorClass::BadReply | ErrorClass::TooLarge) => {
                 let variable = self.call().api().endpoint().0;
-                format!("check that no proxy answers in Google's place, and {variable} if it is set")
+                format!(
+                    "check that no proxy answers in Google's place, and {variable} if it is set"
+                )
             }
         }
     }
@@ -100,10 +114,19 @@ impl fmt::Display for ApiError {
             ErrorClass::Denied => {
                 write!(f, "403: the caller lacks {}", call.permission())?;
                 // A 403 that does not name the permission may have another cause, which only its text shows.
-                if failure.message.contains(call.permission()) { Ok(()) } else { write!(f, " ({})", failure.message) }
+                if failure.message.contains(call.permission()) {
+                    Ok(())
+                } else {
+                    write!(f, " ({})", failure.message)
+                }
             }
             ErrorClass::ApiDisabled => {
-                write!(f, "403: {} is disabled in project {}", call.api().service(), self.consumer())
+                write!(
+                    f,
+                    "403: {} is disabled in project {}",
+                    call.api().service(),
+                    self.consumer()
+                )
             }
             ErrorClass::Throttled => write!(f, "{failure} ({call} stayed throttled)"),
             ErrorClass::Unauthenticated => failure.fmt(f),

@@ -59,7 +59,13 @@ pub(crate) enum Hint {
 
 impl Failure {
     pub fn new(class: ErrorClass, message: impl fmt::Display) -> Self {
-        Self { class, status: None, message: one_line(&message.to_string()), retry_after: None, hint: None }
+        Self {
+            class,
+            status: None,
+            message: one_line(&message.to_string()),
+            retry_after: None,
+            hint: None,
+        }
     }
 
     pub fn with_fix(self, fix: impl Into<String>) -> Self {
@@ -67,17 +73,23 @@ impl Failure {
     }
 
     /// Reads an error reply, every part of which is optional. `secrets` are struck out, should the server echo them.
-    pub fn of_reply(status: StatusCode, headers: &HeaderMap, body: &[u8], secrets: &[String]) -> Self {
+    pub fn of_reply(
+        status: StatusCode,
+        headers: &HeaderMap,
+        body: &[u8],
+        secrets: &[String],
+    ) -> Self {
         let body = text::decode(body);
         let json: Value = serde_json::from_str(&body).unwrap_or_default();
         let json = json.get(0).unwrap_or(&json);
         let error = &json["error"];
-        let details = || ["errors", "details"].into_iter().filter_map(|key| error[key].as_array()).flatten();
+        let details =
+            || ["errors", "details"].into_iter().filter_map(|key| error[key].as_array()).flatten();
 
         let message = match (error.as_str(), error["message"].as_str()) {
-            (Some(code), _) => {
-                json["error_description"].as_str().map_or(code.to_owned(), |why| format!("{code}: {why}"))
-            }
+            (Some(code), _) => json["error_description"]
+                .as_str()
+                .map_or(code.to_owned(), |why| format!("{code}: {why}")),
             (_, Some(message)) => message.to_owned(),
             _ if body.trim().is_empty() || body.trim_start().starts_with(['<', '{', '[']) => {
                 status.canonical_reason().unwrap_or("no reason given").to_owned()
@@ -95,11 +107,17 @@ impl Failure {
             consumer.map(|name| Hint::Consumer(one_line(name.trim_start_matches("projects/"))))
         };
         let retry_info = || {
-            let seconds = details().find_map(|detail| detail["retryDelay"].as_str())?.strip_suffix('s')?;
+            let seconds =
+                details().find_map(|detail| detail["retryDelay"].as_str())?.strip_suffix('s')?;
             Duration::try_from_secs_f64(seconds.parse().ok()?).ok()
         };
         let retry_after = retry_after(headers).or_else(retry_info);
-        Self { status: Some(status), retry_after, hint, ..Self::new(class, redact(message, secrets)) }
+        Self {
+            status: Some(status),
+            retry_after,
+            hint,
+            ..Self::new(class, redact(message, secrets))
+        }
     }
 }
 
@@ -118,7 +136,9 @@ fn classify(status: StatusCode, reasons: &[&str]) -> ErrorClass {
     let any = |known: &[&str]| reasons.iter().any(|reason| known.contains(reason));
     match status.as_u16() {
         // Compute throttles with a 403 whose status reads PERMISSION_DENIED.
-        403 if any(&["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"]) => ErrorClass::Throttled,
+        403 if any(&["rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"]) => {
+            ErrorClass::Throttled
+        }
         403 if any(&["accessNotConfigured", "SERVICE_DISABLED"]) => ErrorClass::ApiDisabled,
         403 if any(&[
             "ACCESS_TOKEN_SCOPE_INSUFFICIENT",
@@ -144,17 +164,22 @@ fn classify(status: StatusCode, reasons: &[&str]) -> ErrorClass {
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
-    let until_date = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    let until_date =
+        || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
     value.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn redact(text: String, secrets: &[String]) -> String {
-    secrets.iter().filter(|secret| !secret.is_empty()).fold(text, |text, secret| text.replace(secret, "[redacted]"))
+    secrets
+        .iter()
+        .filter(|secret| !secret.is_empty())
+        .fold(text, |text, secret| text.replace(secret, "[redacted]"))
 }
 
 /// Outside text as one line of bounded length.
 pub(crate) fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| [' '].into_iter().chain(word.chars())).skip(1);
     let mut line: String = characters.by_ref().take(MAX_QUOTED).collect();
     line.extend(characters.next().map(|_| '…'));
@@ -163,5 +188,8 @@ pub(crate) fn one_line(text: &str) -> String {
 
 /// The innermost cause, which says what happened; the outer ones repeat the URL, which may be signed.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }

@@ -64,20 +64,31 @@ impl Page {
     /// Anything but the expected object is refused, since read as an empty list it would make resources "missing".
     pub fn parse(body: &[u8], shape: Shape) -> Result<Self, Failure> {
         let mut json = serde_json::Deserializer::from_slice(body);
-        let page = json.deserialize_map(shape).and_then(|page| json.end().map(|()| page)).map_err(|error| {
-            if error.is_eof() {
-                Failure::new(ErrorClass::Unavailable, format!("the reply ends early, after {} bytes", body.len()))
-            } else {
-                bad_reply("it is not the expected JSON object")
-            }
-        })?;
+        let page = json.deserialize_map(shape).and_then(|page| json.end().map(|()| page)).map_err(
+            |error| {
+                if error.is_eof() {
+                    Failure::new(
+                        ErrorClass::Unavailable,
+                        format!("the reply ends early, after {} bytes", body.len()),
+                    )
+                } else {
+                    bad_reply("it is not the expected JSON object")
+                }
+            },
+        )?;
         let has = |key: &str| page.fields.contains_key(key);
-        let recognised = page.items.is_some() || has("nextPageToken") || shape.known.iter().any(|key| has(key));
+        let recognised =
+            page.items.is_some() || has("nextPageToken") || shape.known.iter().any(|key| has(key));
         if has("error") {
             Err(bad_reply("it holds an error under the status 200"))
         } else if !(recognised || shape.may_be_empty && page.fields.is_empty()) {
             Err(bad_reply("it has none of the expected fields"))
-        } else if page.items.iter().flat_map(Listing::items).any(|item| !item.get().starts_with('{')) {
+        } else if page
+            .items
+            .iter()
+            .flat_map(Listing::items)
+            .any(|item| !item.get().starts_with('{'))
+        {
             Err(bad_reply("an item is not a JSON object"))
         } else {
             Ok(Self { size: body.len(), ..page })
@@ -122,7 +133,8 @@ impl<'de> Visitor<'de> for Shape {
 
 /// serde's own message is dropped, because it quotes the value.
 fn parse_part<T: DeserializeOwned>(name: &str, json: &RawValue) -> Result<T, Failure> {
-    serde_json::from_str(json.get()).map_err(|_| bad_reply(format_args!("{name} has an unexpected form")))
+    serde_json::from_str(json.get())
+        .map_err(|_| bad_reply(format_args!("{name} has an unexpected form")))
 }
 
 pub(super) fn bad_reply(why: impl fmt::Display) -> Failure {

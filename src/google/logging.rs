@@ -88,7 +88,10 @@ impl From<Entry> for AuditEntry {
         let Caller { principal_email, principal_subject } = payload.authentication_info;
         Self {
             time: timestamp,
-            principal: principal_email.into_iter().chain(principal_subject).find(|name| !name.is_empty()),
+            principal: principal_email
+                .into_iter()
+                .chain(principal_subject)
+                .find(|name| !name.is_empty()),
             user_agent: payload.request_metadata.caller_supplied_user_agent,
             method: payload.method_name,
             resource_name: payload.resource_name,
@@ -101,8 +104,13 @@ impl From<Entry> for AuditEntry {
 
 impl Google {
     /// Changes to the project's clusters, node pools, firewall rules and firewall policies.
-    pub async fn admin_activity(&self, project: &str, since: Timestamp) -> Result<AuditLog, ApiError> {
-        let mut request = self.request(Call::ListLogEntries, Scope::project(project), &["entries:list"]);
+    pub async fn admin_activity(
+        &self,
+        project: &str,
+        since: Timestamp,
+    ) -> Result<AuditLog, ApiError> {
+        let mut request =
+            self.request(Call::ListLogEntries, Scope::project(project), &["entries:list"]);
         request.body = Some(json!({
             "resourceNames": [format!("projects/{project}")],
             "filter": format!(r#"{RELEVANT} AND timestamp>="{since}""#),
@@ -111,7 +119,11 @@ impl Google {
         }));
         request
             .list_first(MAX_PAGES, Shape::list("entries", &[]), |pages, truncated| {
-                let entries = Listing::from_iter(pages).parse::<Entry>()?.into_iter().map(AuditEntry::from).collect();
+                let entries = Listing::from_iter(pages)
+                    .parse::<Entry>()?
+                    .into_iter()
+                    .map(AuditEntry::from)
+                    .collect();
                 Ok(AuditLog { entries, truncated })
             })
             .await

@@ -37,20 +37,31 @@ impl Google {
             level.clear();
             for (found, folders) in children {
                 projects.extend(found.into_iter().map(|project| project.project_id));
-                level.extend(folders.into_iter().map(|folder| folder.name).filter(|name| seen.insert(name.clone())));
+                level.extend(
+                    folders
+                        .into_iter()
+                        .map(|folder| folder.name)
+                        .filter(|name| seen.insert(name.clone())),
+                );
             }
         }
         Ok(projects.into_iter().collect())
     }
 
-    async fn children(&self, call: Call, kind: &'static str, parent: &str) -> Result<Vec<Child>, ApiError> {
+    async fn children(
+        &self,
+        call: Call,
+        kind: &'static str,
+        parent: &str,
+    ) -> Result<Vec<Child>, ApiError> {
         let scope = match parent.strip_prefix("folders/") {
             Some(id) => Scope::Folder(id.to_owned()),
             None => Scope::Organization(parent.trim_start_matches("organizations/").to_owned()),
         };
         let request = self.request(call, scope, &[kind]).query("parent", parent);
-        let mut children =
-            request.list(Shape::list(kind, &[]), |pages| Listing::from_iter(pages).parse::<Child>()).await?;
+        let mut children = request
+            .list(Shape::list(kind, &[]), |pages| Listing::from_iter(pages).parse::<Child>())
+            .await?;
         children.retain(|child| child.state != "DELETE_REQUESTED");
         Ok(children)
     }

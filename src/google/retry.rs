@@ -33,14 +33,25 @@ impl Retrier {
     }
 
     /// Repeats `attempt` until it works, fails for good or runs out of budget.
-    pub async fn run<T, F>(&self, scope: &str, payload: Payload, attempt: impl Fn() -> F) -> Result<T, Failure>
+    pub async fn run<T, F>(
+        &self,
+        scope: &str,
+        payload: Payload,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let budget = Mutex::new(Budget { limits: &self.limits, spent: Duration::ZERO, errors: 0, throttled: false });
+        let budget = Mutex::new(Budget {
+            limits: &self.limits,
+            spent: Duration::ZERO,
+            errors: 0,
+            throttled: false,
+        });
         let budget = || budget.lock().unwrap_or_else(PoisonError::into_inner);
         let timed = || async {
-            let allowed = if payload == Payload::State { self.limits.download } else { budget().left() };
+            let allowed =
+                if payload == Payload::State { self.limits.download } else { budget().left() };
             let started = Instant::now();
             // Boxed so that the thousands of calls that wait for a slot stay small.
             let outcome = timeout(allowed, Box::pin(attempt())).await;
@@ -87,7 +98,8 @@ impl Budget<'_> {
         }
         wait = wait.max(failure.retry_after.unwrap_or_default());
         // A try with no time to finish would only replace the real cause with a timeout.
-        let worthwhile = self.errors <= MAX_RETRIES && wait.saturating_add(self.limits.call / 10) < self.left();
+        let worthwhile =
+            self.errors <= MAX_RETRIES && wait.saturating_add(self.limits.call / 10) < self.left();
         worthwhile.then(|| {
             self.spent += wait;
             wait

@@ -54,8 +54,13 @@ pub struct SettingsError {
 }
 
 /// The first of these variables that is set, and its value without the white space that a paste or a file adds.
-pub(crate) fn first_set<'a>(environment: &'a Environment, names: &[&'static str]) -> Option<(&'static str, &'a str)> {
-    names.iter().find_map(|name| Some((*name, environment.get(name)?.trim())).filter(|(_, value)| !value.is_empty()))
+pub(crate) fn first_set<'a>(
+    environment: &'a Environment,
+    names: &[&'static str],
+) -> Option<(&'static str, &'a str)> {
+    names.iter().find_map(|name| {
+        Some((*name, environment.get(name)?.trim())).filter(|(_, value)| !value.is_empty())
+    })
 }
 
 pub(crate) fn web_url(text: &str) -> Option<Url> {
@@ -63,8 +68,13 @@ pub(crate) fn web_url(text: &str) -> Option<Url> {
 }
 
 /// An API's base URL. A bad value is not repeated in the message, since a URL can hold a password.
-pub(super) fn endpoint(environment: &Environment, variables: &[&'static str], default: &str) -> Result<Url, String> {
-    let (name, value) = first_set(environment, variables).unwrap_or(("the default endpoint", default));
+pub(super) fn endpoint(
+    environment: &Environment,
+    variables: &[&'static str],
+    default: &str,
+) -> Result<Url, String> {
+    let (name, value) =
+        first_set(environment, variables).unwrap_or(("the default endpoint", default));
     web_url(value)
         .filter(|url| url.query().is_none() && url.password().is_none())
         .ok_or_else(|| format!("{name} is not a base URL; write it like {default}"))

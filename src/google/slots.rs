@@ -52,6 +52,8 @@ impl Slots {
 
     fn share_of(&self, scope: &str) -> Arc<Semaphore> {
         let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(shares.entry(scope.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(self.share))))
+        Arc::clone(
+            shares.entry(scope.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(self.share))),
+        )
     }
 }

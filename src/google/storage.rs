@@ -37,7 +37,12 @@ struct Metadata {
 
 impl From<Metadata> for StorageObject {
     fn from(Metadata { name, generation, size, customer_encryption }: Metadata) -> Self {
-        Self { name, generation, size: size.parse().unwrap_or(0), needs_customer_key: customer_encryption.is_some() }
+        Self {
+            name,
+            generation,
+            size: size.parse().unwrap_or(0),
+            needs_customer_key: customer_encryption.is_some(),
+        }
     }
 }
 
@@ -52,16 +57,27 @@ impl CustomerKey {
         let mut headers = HeaderMap::new();
         headers.insert("x-goog-encryption-algorithm", HeaderValue::from_static("AES256"));
         headers.insert("x-goog-encryption-key", secret_header(&BASE64_STANDARD.encode(&key))?);
-        headers.insert("x-goog-encryption-key-sha256", secret_header(&BASE64_STANDARD.encode(Sha256::digest(&key)))?);
+        headers.insert(
+            "x-goog-encryption-key-sha256",
+            secret_header(&BASE64_STANDARD.encode(Sha256::digest(&key)))?,
+        );
         Some(Self(headers))
     }
 }
 
 impl Google {
     /// Every object whose name starts with `prefix`, at any depth.
-    pub async fn objects(&self, bucket: &str, prefix: &str) -> Result<Vec<StorageObject>, ApiError> {
+    pub async fn objects(
+        &self,
+        bucket: &str,
+        prefix: &str,
+    ) -> Result<Vec<StorageObject>, ApiError> {
         let read = |pages: Vec<Page>| {
-            Ok(Listing::from_iter(pages).parse::<Metadata>()?.into_iter().map(StorageObject::from).collect())
+            Ok(Listing::from_iter(pages)
+                .parse::<Metadata>()?
+                .into_iter()
+                .map(StorageObject::from)
+                .collect())
         };
         self.request(Call::ListObjects, Scope::Bucket(bucket.to_owned()), &["b", bucket, "o"])
             .query("prefix", prefix)
@@ -72,8 +88,15 @@ impl Google {
 
     pub async fn object(&self, bucket: &str, name: &str) -> Result<StorageObject, ApiError> {
         let read = |page: Page| {
-            let (name, generation, size) = (page.field("name")?, page.field("generation")?, page.field("size")?);
-            Ok(Metadata { name, generation, size, customer_encryption: page.field("customerEncryption")? }.into())
+            let (name, generation, size) =
+                (page.field("name")?, page.field("generation")?, page.field("size")?);
+            Ok(Metadata {
+                name,
+                generation,
+                size,
+                customer_encryption: page.field("customerEncryption")?,
+            }
+            .into())
         };
         self.on_object(bucket, name).query("fields", OBJECT_FIELDS).get(Shape::RESOURCE, read).await
     }
@@ -86,8 +109,10 @@ impl Google {
         key: Option<&CustomerKey>,
         max_bytes: usize,
     ) -> Result<Vec<u8>, ApiError> {
-        let mut request =
-            self.on_object(bucket, &object.name).query("alt", "media").query("generation", &object.generation);
+        let mut request = self
+            .on_object(bucket, &object.name)
+            .query("alt", "media")
+            .query("generation", &object.generation);
         // Google refuses a key for an object that has none, such as a lock beside an encrypted state.
         if let Some(CustomerKey(headers)) = key.filter(|_| object.needs_customer_key) {
             request.headers.clone_from(headers);

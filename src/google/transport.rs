@@ -60,7 +60,9 @@ impl Transport {
             }
             return Ok(Reply { status, headers, body });
         }
-        let announced = response.content_length().map_or(0, |length| usize::try_from(length).unwrap_or(usize::MAX));
+        let announced = response
+            .content_length()
+            .map_or(0, |length| usize::try_from(length).unwrap_or(usize::MAX));
         if announced > max_bytes {
             return Err(too_large(max_bytes));
         }
@@ -82,14 +84,21 @@ impl Transport {
             Failure::new(ErrorClass::Rejected, format!("cannot set up TLS: {cause}"))
                 .with_fix("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
         };
-        let build = |builder: reqwest::ClientBuilder| builder.build().map_err(|error| root_cause(&error));
-        if [Some(url), self.proxies.choose(url)].into_iter().flatten().all(|url| url.scheme() == "http") {
+        let build =
+            |builder: reqwest::ClientBuilder| builder.build().map_err(|error| root_cause(&error));
+        if [Some(url), self.proxies.choose(url)]
+            .into_iter()
+            .flatten()
+            .all(|url| url.scheme() == "http")
+        {
             let without_roots = || async { build(self.builder().tls_certs_only([])) };
             return self.plain.get_or_try_init(without_roots).await.map_err(unusable);
         }
         let with_roots = || async {
             let builder = self.builder();
-            tokio::task::spawn_blocking(move || build(builder)).await.map_err(|error| error.to_string())?
+            tokio::task::spawn_blocking(move || build(builder))
+                .await
+                .map_err(|error| error.to_string())?
         };
         self.secure.get_or_try_init(with_roots).await.map_err(unusable)
     }
@@ -127,7 +136,11 @@ impl Transport {
 }
 
 pub(crate) fn too_large(max_bytes: usize) -> Failure {
-    let limit = if max_bytes >= 1 << 20 { format!("{} MiB", max_bytes >> 20) } else { format!("{max_bytes} bytes") };
+    let limit = if max_bytes >= 1 << 20 {
+        format!("{} MiB", max_bytes >> 20)
+    } else {
+        format!("{max_bytes} bytes")
+    };
     Failure::new(ErrorClass::TooLarge, format!("larger than the limit of {limit}"))
 }
 
@@ -141,10 +154,14 @@ pub(crate) fn secret_header(value: &str) -> Option<HeaderValue> {
 /// The credentials that a request carries, in its headers or as the form of a token request.
 fn secrets_in(request: &Request) -> Vec<String> {
     let headers = request.headers().values().filter(|value| value.is_sensitive());
-    let in_headers = headers.filter_map(|value| Some(value.to_str().ok()?.rsplit(' ').next()?.to_owned()));
-    let form = url::form_urlencoded::parse(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
-    let in_form =
-        form.filter(|(name, _)| ["assertion", "client_secret", "refresh_token", "subject_token"].contains(&&**name));
+    let in_headers =
+        headers.filter_map(|value| Some(value.to_str().ok()?.rsplit(' ').next()?.to_owned()));
+    let form = url::form_urlencoded::parse(
+        request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default(),
+    );
+    let in_form = form.filter(|(name, _)| {
+        ["assertion", "client_secret", "refresh_token", "subject_token"].contains(&&**name)
+    });
     in_headers.chain(in_form.map(|(_, value)| value.into_owned())).collect()
 }
 
@@ -158,19 +175,30 @@ pub(super) struct Proxies {
 }
 
 impl Proxies {
-    pub fn new(environment: &Environment, metadata_server: Option<Url>, problems: &mut Vec<String>) -> Self {
+    pub fn new(
+        environment: &Environment,
+        metadata_server: Option<Url>,
+        problems: &mut Vec<String>,
+    ) -> Self {
         let mut proxy = |names| {
             let (name, value) = first_set(environment, names)?;
-            let url = if value.contains("://") { web_url(value) } else { web_url(&format!("http://{value}")) };
+            let url = if value.contains("://") {
+                web_url(value)
+            } else {
+                web_url(&format!("http://{value}"))
+            };
             noting(
                 problems,
-                url.ok_or_else(|| format!("{name} is not an HTTP proxy's URL; write it like http://proxy:3128")),
+                url.ok_or_else(|| {
+                    format!("{name} is not an HTTP proxy's URL; write it like http://proxy:3128")
+                }),
             )
         };
         Self {
             http: proxy(&["HTTP_PROXY", "http_proxy"]),
             https: proxy(&["HTTPS_PROXY", "https_proxy"]),
-            exceptions: first_set(environment, &["NO_PROXY", "no_proxy"]).map(|(_, list)| list.to_owned()),
+            exceptions: first_set(environment, &["NO_PROXY", "no_proxy"])
+                .map(|(_, list)| list.to_owned()),
             metadata_server,
         }
     }
@@ -182,7 +210,8 @@ impl Proxies {
             Host::Ipv4(address) => address.is_loopback() || address.is_link_local(),
             Host::Ipv6(address) => address.is_loopback(),
         };
-        let direct = local || self.metadata_server.as_ref().is_some_and(|server| server.origin() == url.origin());
+        let direct = local
+            || self.metadata_server.as_ref().is_some_and(|server| server.origin() == url.origin());
         if url.scheme() == "https" { &self.https } else { &self.http }.as_ref().filter(|_| !direct)
     }
 }

@@ -38,7 +38,10 @@ pub enum Change {
 
 impl Change {
     pub fn finding(&self) -> &Arc<Finding> {
-        let (Self::Opened(finding) | Self::Changed(finding) | Self::Amended(finding) | Self::Ended(finding, _)) = self;
+        let (Self::Opened(finding)
+        | Self::Changed(finding)
+        | Self::Amended(finding)
+        | Self::Ended(finding, _)) = self;
         finding
     }
 }
@@ -80,8 +83,11 @@ impl History {
         let shared = Arc::new(Shared::default());
         let writer = Writer::restore(dir.map(Path::to_owned), Arc::clone(&shared));
         let (messages, inbox) = mpsc::channel();
-        let thread = std::thread::Builder::new().name("history".into()).spawn(move || writer.run(&inbox));
-        let thread = thread.inspect_err(|error| shared.fail(format!("its thread could not start: {error}"))).ok();
+        let thread =
+            std::thread::Builder::new().name("history".into()).spawn(move || writer.run(&inbox));
+        let thread = thread
+            .inspect_err(|error| shared.fail(format!("its thread could not start: {error}")))
+            .ok();
         Self { messages, shared, _thread: Arc::new(JoinOnDrop(thread)) }
     }
 
@@ -100,8 +106,12 @@ impl History {
     /// Blocks until everything recorded so far has been written, or has failed to be.
     pub fn flush(&self) {
         let (done, wait) = mpsc::channel();
-        if self.messages.send(Message::Flush(done)).is_err() || wait.recv_timeout(FLUSH_TIMEOUT).is_err() {
-            tracing::error!("the latest changes may be missing from history: the disk did not answer");
+        if self.messages.send(Message::Flush(done)).is_err()
+            || wait.recv_timeout(FLUSH_TIMEOUT).is_err()
+        {
+            tracing::error!(
+                "the latest changes may be missing from history: the disk did not answer"
+            );
         }
     }
 
@@ -111,10 +121,14 @@ impl History {
     }
 
     /// Runs a query on the calling thread. Readers of a file never wait for the writer.
-    fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Unavailable> {
+    fn read<T>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Unavailable> {
         let reader = lock(&self.shared.reader).clone();
         let reader = reader.ok_or_else(|| Unavailable(self.problem().unwrap_or_default()))?;
-        query(&lock(&reader)).map_err(|error| Unavailable(format!("history could not be read: {error}")))
+        query(&lock(&reader))
+            .map_err(|error| Unavailable(format!("history could not be read: {error}")))
     }
 }
 

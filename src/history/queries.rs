@@ -91,7 +91,11 @@ impl Level {
 
     /// The counts, worst first.
     pub fn counts(&self) -> [(Severity, u32); 3] {
-        [(Severity::Critical, self.critical), (Severity::Warning, self.warning), (Severity::Info, self.info)]
+        [
+            (Severity::Critical, self.critical),
+            (Severity::Warning, self.warning),
+            (Severity::Info, self.info),
+        ]
     }
 }
 
@@ -110,49 +114,79 @@ impl History {
             ("\"check\" = ?", text(filter.check)),
             ("sequence < ?", Some(filter.before.unwrap_or(i64::MAX).into())),
         ];
-        let search = "instr(lower(concat_ws(' ', resource, attribute, summary, principal)), lower(?))";
+        let search =
+            "instr(lower(concat_ws(' ', resource, attribute, summary, principal)), lower(?))";
         let words = filter.words.iter().map(|word| (search, text(Some(word))));
-        let given = exact.into_iter().chain(words).filter_map(|(condition, value)| Some((condition, value?)));
+        let given = exact
+            .into_iter()
+            .chain(words)
+            .filter_map(|(condition, value)| Some((condition, value?)));
         let (conditions, values): (Vec<_>, Vec<_>) = given.unzip();
-        let sql =
-            format!("SELECT * FROM events WHERE {} ORDER BY sequence DESC LIMIT {limit}", conditions.join(" AND "));
-        self.read(|connection| connection.prepare(&sql)?.query_map(params_from_iter(values), event)?.collect())
+        let sql = format!(
+            "SELECT * FROM events WHERE {} ORDER BY sequence DESC LIMIT {limit}",
+            conditions.join(" AND ")
+        );
+        self.read(|connection| {
+            connection.prepare(&sql)?.query_map(params_from_iter(values), event)?.collect()
+        })
     }
 
     /// The latest events of one finding, newest first, from every time that it was open.
     pub fn timeline(&self, id: &str, limit: u32) -> Result<Vec<Event>, Unavailable> {
-        self.events(&EventFilter { finding_id: Some(id.to_owned()), ..EventFilter::default() }, limit)
+        self.events(
+            &EventFilter { finding_id: Some(id.to_owned()), ..EventFilter::default() },
+            limit,
+        )
     }
 
     /// A finding by its id, ended or not.
     pub fn finding(&self, id: &str) -> Result<Option<Recorded>, Unavailable> {
         let recorded = |row: &Row| {
             let finding = stored::decode(&row.get::<_, String>("body")?).map_err(unreadable)?;
-            let end = ending(row)?.map(|ending| time(row, "ended_at").map(|at| End { at, ending })).transpose()?;
+            let end = ending(row)?
+                .map(|ending| time(row, "ended_at").map(|at| End { at, ending }))
+                .transpose()?;
             Ok(Recorded { finding, end })
         };
-        self.read(|connection| connection.query_row("SELECT * FROM findings WHERE id = ?", [id], recorded).optional())
+        self.read(|connection| {
+            connection.query_row("SELECT * FROM findings WHERE id = ?", [id], recorded).optional()
+        })
     }
 
     /// The worst moment of each of `steps` periods from `start`, so that a short spike shows at any scale.
     /// Periods before the first record are left out.
-    pub fn levels(&self, start: Timestamp, step: SignedDuration, steps: usize) -> Result<Vec<Level>, Unavailable> {
-        let sql =
-            "SELECT * FROM levels WHERE at >= ifnull((SELECT max(at) FROM levels WHERE at <= ?1), ?1) ORDER BY at";
-        let level =
-            |row: &Row| Ok(Level { at: time(row, 0)?, critical: row.get(1)?, warning: row.get(2)?, info: row.get(3)? });
-        let moments: Vec<Level> =
-            self.read(|connection| connection.prepare(sql)?.query_map([start.as_millisecond()], level)?.collect())?;
+    pub fn levels(
+        &self,
+        start: Timestamp,
+        step: SignedDuration,
+        steps: usize,
+    ) -> Result<Vec<Level>, Unavailable> {
+        let sql = "SELECT * FROM levels WHERE at >= ifnull((SELECT max(at) FROM levels WHERE at <= ?1), ?1) ORDER BY at";
+        let level = |row: &Row| {
+            Ok(Level {
+                at: time(row, 0)?,
+                critical: row.get(1)?,
+                warning: row.get(2)?,
+                info: row.get(3)?,
+            })
+        };
+        let moments: Vec<Level> = self.read(|connection| {
+            connection.prepare(sql)?.query_map([start.as_millisecond()], level)?.collect()
+        })?;
 
         let mut moments = moments.into_iter().peekable();
         let mut current = None;
         let bounds: Vec<Timestamp> =
-            std::iter::successors(Some(start), |at| at.checked_add(step).ok()).take(steps + 1).collect();
+            std::iter::successors(Some(start), |at| at.checked_add(step).ok())
+                .take(steps + 1)
+                .collect();
         let worst = bounds.array_windows().filter_map(|&[from, to]| {
             let mut worst = current;
             while let Some(moment) = moments.next_if(|moment| moment.at < to) {
                 current = Some(moment);
-                if moment.at <= from || worst.is_none_or(|worst: Level| worst.counts() < moment.counts()) {
+                if moment.at <= from
+                    || worst.is_none_or(|worst: Level| worst.counts() < moment.counts())
+                {
                     worst = current;
                 }
             }
@@ -187,7 +221,10 @@ fn time(row: &Row, column: impl rusqlite::RowIndex) -> rusqlite::Result<Timestam
     Timestamp::from_millisecond(row.get(column)?).map_err(unreadable)
 }
 
-fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(row: &Row, column: &str) -> rusqlite::Result<T> {
+fn parsed<T: FromStr<Err: Error + Send + Sync + 'static>>(
+    row: &Row,
+    column: &str,
+) -> rusqlite::Result<T> {
     row.get::<_, String>(column)?.parse().map_err(unreadable)
 }
 

@@ -27,13 +27,19 @@ pub enum Error {
     Io(#[from] io::Error),
     #[error("another gke-drift is using this folder. Give each its own --data-dir")]
     InUse,
-    #[error("{FILE} is damaged ({0}) and has been left as it is. Move it away, and a new one will be started")]
+    #[error(
+        "{FILE} is damaged ({0}) and has been left as it is. Move it away, and a new one will be started"
+    )]
     Damaged(String),
-    #[error("{FILE} has schema {0}, from a newer gke-drift, and has been left as it is. Upgrade, or move it away")]
+    #[error(
+        "{FILE} has schema {0}, from a newer gke-drift, and has been left as it is. Upgrade, or move it away"
+    )]
     Newer(u32),
     #[error("{FILE} was removed. A new one will be started")]
     Removed,
-    #[error("{FILE}: {0}. Make the folder writable and free some space, or choose another with --data-dir")]
+    #[error(
+        "{FILE}: {0}. Make the folder writable and free some space, or choose another with --data-dir"
+    )]
     Sqlite(rusqlite::Error),
     #[error("a finding could not be encoded: {0}")]
     Encode(#[from] serde_json::Error),
@@ -42,7 +48,9 @@ pub enum Error {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged(error.to_string()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
             _ => Self::Sqlite(error),
         }
     }
@@ -90,25 +98,38 @@ impl Store {
         )?;
         migrate(&mut writer, version)?;
         let reader = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        Ok(Self { writer: Arc::new(writer.into()), reader: Arc::new(reader.into()), file: Some((path, guard)) })
+        Ok(Self {
+            writer: Arc::new(writer.into()),
+            reader: Arc::new(reader.into()),
+            file: Some((path, guard)),
+        })
     }
 
     pub fn open_findings(&self) -> Result<Vec<Finding>, Error> {
         let connection = lock(&self.writer);
-        let mut statement = connection.prepare("SELECT id, body FROM findings WHERE ended_at IS NULL")?;
+        let mut statement =
+            connection.prepare("SELECT id, body FROM findings WHERE ended_at IS NULL")?;
         let mut findings = Vec::new();
-        for row in statement.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))? {
+        for row in statement
+            .query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))?
+        {
             let (id, body) = row?;
             match stored::decode(&body) {
                 Ok(finding) => findings.push(finding),
-                Err(error) => tracing::error!("finding {id} could not be read from history, and starts anew: {error}"),
+                Err(error) => tracing::error!(
+                    "finding {id} could not be read from history, and starts anew: {error}"
+                ),
             }
         }
         Ok(findings)
     }
 
     /// Writes the batches, then stores `open` as it is, all in one transaction.
-    pub fn write<'a>(&self, batches: impl Iterator<Item = &'a Batch>, open: &[Arc<Finding>]) -> Result<(), Error> {
+    pub fn write<'a>(
+        &self,
+        batches: impl Iterator<Item = &'a Batch>,
+        open: &[Arc<Finding>],
+    ) -> Result<(), Error> {
         if self.file.as_ref().is_some_and(|(path, _)| !path.exists()) {
             return Err(Error::Removed);
         }
@@ -117,12 +138,9 @@ impl Store {
         let mut latest = None;
         for Batch { changes, level } in batches {
             changes.iter().try_for_each(|change| apply(&transaction, level.at, change))?;
-            transaction.prepare_cached("REPLACE INTO levels VALUES (?, ?, ?, ?)")?.execute(params![
-                level.at.as_millisecond(),
-                level.critical,
-                level.warning,
-                level.info
-            ])?;
+            transaction.prepare_cached("REPLACE INTO levels VALUES (?, ?, ?, ?)")?.execute(
+                params![level.at.as_millisecond(), level.critical, level.warning, level.info],
+            )?;
             latest = Some(level.at);
         }
         open.iter().try_for_each(|finding| put(&transaction, finding, None))?;
@@ -186,8 +204,9 @@ fn apply(transaction: &Transaction, at: Timestamp, change: &Change) -> Result<()
     };
     let principal = author.filter(|author| author.caveat.is_none()).map(|author| &author.principal);
     if let Some(event) = event {
-        transaction.prepare_cached("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-            params![
+        transaction
+            .prepare_cached("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+            .execute(params![
                 at.as_millisecond(),
                 <&str>::from(event),
                 ending.map(<&str>::from),
@@ -200,19 +219,27 @@ fn apply(transaction: &Transaction, at: Timestamp, change: &Change) -> Result<()
                 finding.attribute.as_deref(),
                 finding.summary,
                 principal,
-            ],
-        )?;
+            ])?;
     } else if let Some(author) = author {
         // The event that a call explains is the first one after it, give or take the two clocks.
         let sql = "UPDATE events SET principal = ?1 WHERE event != 'ended' AND sequence = (
             SELECT min(sequence) FROM events WHERE finding = ?2 AND at >= max(?3 - 5000, ?4))";
         let (called, opened) = (author.at.as_millisecond(), finding.first_seen.as_millisecond());
-        transaction.prepare_cached(sql)?.execute(params![principal, finding.id.as_str(), called, opened])?;
+        transaction.prepare_cached(sql)?.execute(params![
+            principal,
+            finding.id.as_str(),
+            called,
+            opened
+        ])?;
     }
     Ok(())
 }
 
-fn put(transaction: &Transaction, finding: &Finding, end: Option<(Timestamp, Ending)>) -> Result<(), Error> {
+fn put(
+    transaction: &Transaction,
+    finding: &Finding,
+    end: Option<(Timestamp, Ending)>,
+) -> Result<(), Error> {
     transaction.prepare_cached("REPLACE INTO findings VALUES (?, ?, ?, ?)")?.execute(params![
         finding.id.as_str(),
         stored::encode(finding)?,
@@ -257,7 +284,9 @@ mod tests {
     }
 
     fn rows(connection: &Connection) -> [u32; 3] {
-        let count = |table| connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0));
+        let count = |table| {
+            connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0))
+        };
         ["events", "findings", "levels"].map(|table| count(table).unwrap())
     }
 
@@ -265,7 +294,9 @@ mod tests {
     fn only_the_newest_rows_and_open_findings_are_kept() {
         let store = Store::in_memory().unwrap();
         let mut batches = vec![batch(0, Change::Opened)];
-        batches.extend((1..10).map(|second| batch(second, |finding| Change::Ended(finding, Ending::Reverted))));
+        batches.extend(
+            (1..10).map(|second| batch(second, |finding| Change::Ended(finding, Ending::Reverted))),
+        );
         store.write(batches.iter(), &[]).unwrap();
 
         let mut connection = lock(&store.writer);

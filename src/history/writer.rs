@@ -36,7 +36,14 @@ pub struct Writer {
 impl Writer {
     /// Opens the store and loads the findings that were open in it.
     pub fn restore(dir: Option<PathBuf>, shared: Arc<Shared>) -> Self {
-        let mut writer = Self { dir, shared, store: None, level: Level::default(), waiting: [].into(), retry: None };
+        let mut writer = Self {
+            dir,
+            shared,
+            store: None,
+            level: Level::default(),
+            waiting: [].into(),
+            retry: None,
+        };
         // Giving up at once on a daemon that is just leaving would cost every finding its age.
         let deadline = Instant::now() + HANDOVER;
         let restored = loop {
@@ -46,7 +53,9 @@ impl Writer {
             }
         };
         match restored {
-            Ok(findings) => findings.into_iter().for_each(|finding| writer.track(&Change::Opened(finding.into()))),
+            Ok(findings) => findings
+                .into_iter()
+                .for_each(|finding| writer.track(&Change::Opened(finding.into()))),
             Err(error) => writer.fail(&error),
         }
         writer
@@ -54,7 +63,9 @@ impl Writer {
 
     pub fn run(mut self, inbox: &Receiver<Message>) {
         loop {
-            let pause = self.retry.map_or(Duration::MAX, |(due, _)| due.saturating_duration_since(Instant::now()));
+            let pause = self
+                .retry
+                .map_or(Duration::MAX, |(due, _)| due.saturating_duration_since(Instant::now()));
             match inbox.recv_timeout(pause) {
                 Ok(Message::Record(at, changes)) => {
                     changes.iter().for_each(|change| self.track(change));
@@ -106,7 +117,11 @@ impl Writer {
             return;
         }
         // After a failure the file may be a new one, or events may have been dropped.
-        let open = if self.retry.is_some() { lock(&self.shared.open).values().cloned().collect() } else { Vec::new() };
+        let open = if self.retry.is_some() {
+            lock(&self.shared.open).values().cloned().collect()
+        } else {
+            Vec::new()
+        };
         let waiting = std::mem::take(&mut self.waiting);
         match self.store().and_then(|store| store.write(waiting.iter(), &open)) {
             Ok(()) => {

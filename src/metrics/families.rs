@@ -14,7 +14,10 @@ const MAX_SOURCES: usize = 20_000;
 
 /// Those that change from one report to the next.
 pub fn others(report: &Report) -> Vec<Family> {
-    [finding_counts, sources, coverage, scanner, daemon].into_iter().flat_map(|part| part(report)).collect()
+    [finding_counts, sources, coverage, scanner, daemon]
+        .into_iter()
+        .flat_map(|part| part(report))
+        .collect()
 }
 
 pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> Family {
@@ -24,7 +27,12 @@ pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> F
 
 /// These depend on `report.findings` alone.
 pub fn of_findings(report: &Report) -> Vec<Family> {
-    let alerting = || report.findings.iter().filter(|finding| finding.severity > Severity::Info && !finding.settling);
+    let alerting = || {
+        report
+            .findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Info && !finding.settling)
+    };
     let labels = [
         "id",
         "gcp_project",
@@ -38,40 +46,62 @@ pub fn of_findings(report: &Report) -> Vec<Family> {
         "severity",
     ];
     vec![
-        Family::gauge("gke_drift_finding_info", "1 for each open finding above info that is not settling.")
-            .capped(MAX_FINDINGS)
-            .by(labels, alerting().map(|finding| (finding_labels(finding), 1.0))),
-        Family::gauge("gke_drift_finding_first_seen_timestamp_seconds", "When each of those findings opened.")
-            .capped(MAX_FINDINGS)
-            .by(["id"], alerting().map(|finding| ([finding.id.as_str()], seconds(finding.first_seen)))),
+        Family::gauge(
+            "gke_drift_finding_info",
+            "1 for each open finding above info that is not settling.",
+        )
+        .capped(MAX_FINDINGS)
+        .by(labels, alerting().map(|finding| (finding_labels(finding), 1.0))),
+        Family::gauge(
+            "gke_drift_finding_first_seen_timestamp_seconds",
+            "When each of those findings opened.",
+        )
+        .capped(MAX_FINDINGS)
+        .by(["id"], alerting().map(|finding| ([finding.id.as_str()], seconds(finding.first_seen)))),
     ]
 }
 
 fn finding_counts(report: &Report) -> Vec<Family> {
-    let count = |wanted: fn(&Finding) -> bool| report.findings.iter().filter(|finding| wanted(finding)).count() as f64;
+    let count = |wanted: fn(&Finding) -> bool| {
+        report.findings.iter().filter(|finding| wanted(finding)).count() as f64
+    };
     vec![
-        Family::gauge("gke_drift_findings", "Open findings that are not settling. Zeros appear once ready.")
-            .by(["gcp_project", "severity"], counts_by_project(report)),
-        Family::gauge("gke_drift_findings_settling", "Open findings that an apply or a GKE operation may yet settle.")
-            .value(count(|finding| finding.settling)),
+        Family::gauge(
+            "gke_drift_findings",
+            "Open findings that are not settling. Zeros appear once ready.",
+        )
+        .by(["gcp_project", "severity"], counts_by_project(report)),
+        Family::gauge(
+            "gke_drift_findings_settling",
+            "Open findings that an apply or a GKE operation may yet settle.",
+        )
+        .value(count(|finding| finding.settling)),
         Family::gauge("gke_drift_findings_stale", "Open findings that could not be checked again.")
             .value(count(|finding| finding.stale)),
-        Family::gauge("gke_drift_findings_ignored", "Findings set aside by an ignore rule or ignore_changes.")
-            .value(report.ignored.len() as f64),
+        Family::gauge(
+            "gke_drift_findings_ignored",
+            "Findings set aside by an ignore rule or ignore_changes.",
+        )
+        .value(report.ignored.len() as f64),
     ]
 }
 
 fn finding_labels(finding: &Finding) -> [String; 10] {
     let resource = &finding.resource;
     // Which cluster a rule exposes can change while the finding lasts, and a new label would be a new alert.
-    let place = finding.cluster.as_ref().filter(|_| finding.kind == Kind::Ineffective).unwrap_or(resource);
+    let place =
+        finding.cluster.as_ref().filter(|_| finding.kind == Kind::Ineffective).unwrap_or(resource);
     [
         finding.id.to_string(),
         resource.project().to_owned(),
         place.location().unwrap_or_default().to_owned(),
         place.cluster_name().unwrap_or_default().to_owned(),
         finding.resource_type.to_string(),
-        if resource.resource_type() == ResourceType::PolicyRule { resource.short() } else { resource.leaf().into() },
+        if resource.resource_type() == ResourceType::PolicyRule {
+            resource.short()
+        } else {
+            resource.leaf().into()
+        },
         finding.kind.to_string(),
         finding.check.to_string(),
         finding.attribute.as_deref().unwrap_or_default().to_owned(),
@@ -87,7 +117,9 @@ fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> 
             u32::from(!finding.settling);
     }
     let series = BTreeMap::from_iter(counts).into_iter().flat_map(|(project, counts)| {
-        Severity::iter().zip(counts).map(move |(severity, count)| ([project, severity.into()], f64::from(count)))
+        Severity::iter()
+            .zip(counts)
+            .map(move |(severity, count)| ([project, severity.into()], f64::from(count)))
     });
     // A zero says that a project is clean, which nobody knows until every source has been tried.
     series.filter(|(_, count)| report.ready || *count > 0.0)
@@ -99,12 +131,23 @@ pub fn of_clusters(report: &Report) -> Vec<Family> {
     let series = resources.filter_map(|resource| {
         let (name, cluster) = (&resource.name, resource.cluster.as_ref()?);
         let declared = cluster.declared_version.as_deref().unwrap_or_default();
-        let (version, channel) = (cluster.master_version.as_str(), cluster.release_channel.as_str());
+        let (version, channel) =
+            (cluster.master_version.as_str(), cluster.release_channel.as_str());
         Some(([name.project(), name.location()?, name.leaf(), version, declared, channel], 1.0))
     });
-    let labels =
-        ["gcp_project", "gke_location", "gke_cluster", "master_version", "declared_version", "release_channel"];
-    vec![Family::gauge("gke_drift_cluster_info", "1 for each live cluster.").capped(MAX_CLUSTERS).by(labels, series)]
+    let labels = [
+        "gcp_project",
+        "gke_location",
+        "gke_cluster",
+        "master_version",
+        "declared_version",
+        "release_channel",
+    ];
+    vec![
+        Family::gauge("gke_drift_cluster_info", "1 for each live cluster.")
+            .capped(MAX_CLUSTERS)
+            .by(labels, series),
+    ]
 }
 
 fn sources(report: &Report) -> Vec<Family> {
@@ -112,7 +155,11 @@ fn sources(report: &Report) -> Vec<Family> {
     let mut worst = BTreeMap::<[&str; 3], (bool, Option<Timestamp>)>::new();
     for source in &report.sources {
         let status = (source.up, source.last_success);
-        let name = [source.source_type.into(), source.project.as_deref().unwrap_or_default(), &source.source];
+        let name = [
+            source.source_type.into(),
+            source.project.as_deref().unwrap_or_default(),
+            &source.source,
+        ];
         worst.entry(name).and_modify(|known| *known = status.min(*known)).or_insert(status);
     }
     let mut sources = Vec::from_iter(worst);
@@ -120,12 +167,21 @@ fn sources(report: &Report) -> Vec<Family> {
 
     let labels = ["source_type", "gcp_project", "source"];
     vec![
-        Family::gauge("gke_drift_source_up", "1 if the latest read of a state, code folder or API succeeded.")
-            .capped(MAX_SOURCES)
-            .by(labels, sources.iter().map(|&(name, (up, _))| (name, up.into()))),
-        Family::gauge("gke_drift_source_last_success_timestamp_seconds", "When it was last read. Absent if never.")
-            .capped(MAX_SOURCES)
-            .by(labels, sources.iter().filter_map(|&(name, (_, success))| Some((name, seconds(success?))))),
+        Family::gauge(
+            "gke_drift_source_up",
+            "1 if the latest read of a state, code folder or API succeeded.",
+        )
+        .capped(MAX_SOURCES)
+        .by(labels, sources.iter().map(|&(name, (up, _))| (name, up.into()))),
+        Family::gauge(
+            "gke_drift_source_last_success_timestamp_seconds",
+            "When it was last read. Absent if never.",
+        )
+        .capped(MAX_SOURCES)
+        .by(
+            labels,
+            sources.iter().filter_map(|&(name, (_, success))| Some((name, seconds(success?)))),
+        ),
     ]
 }
 
@@ -135,11 +191,21 @@ fn coverage(report: &Report) -> Vec<Family> {
         Family::gauge("gke_drift_ready", "1 once every source has been tried.").value(report.ready),
         Family::gauge("gke_drift_complete", "1 if everything declared was read.")
             .value(report.ready && report.complete),
-        Family::gauge("gke_drift_gaps", "Declared things that could not be read.").value(report.gaps.len() as f64),
-        Family::gauge("gke_drift_resources_checked", "Declared resources that were compared with live.")
-            .by(["resource_type"], coverage.resources.iter().map(|(&name, &count)| ([name], count as f64))),
-        Family::gauge("gke_drift_attributes_from_code", "Attributes whose declared value came from code.")
-            .value(coverage.attributes_from_code as f64),
+        Family::gauge("gke_drift_gaps", "Declared things that could not be read.")
+            .value(report.gaps.len() as f64),
+        Family::gauge(
+            "gke_drift_resources_checked",
+            "Declared resources that were compared with live.",
+        )
+        .by(
+            ["resource_type"],
+            coverage.resources.iter().map(|(&name, &count)| ([name], count as f64)),
+        ),
+        Family::gauge(
+            "gke_drift_attributes_from_code",
+            "Attributes whose declared value came from code.",
+        )
+        .value(coverage.attributes_from_code as f64),
     ]
 }
 
@@ -148,11 +214,18 @@ fn scanner(report: &Report) -> Vec<Family> {
     vec![
         Family::gauge("gke_drift_scan_interval_seconds", "The time between scans of one project.")
             .value(health.interval_seconds),
-        Family::gauge("gke_drift_scan_duration_seconds", "The longest that any project's latest scan took.")
-            .value(health.scan_duration_seconds),
-        Family::counter("gke_drift_scans_total", "Project scans finished.").value(health.scans as f64),
-        Family::counter("gke_drift_states_parsed_total", "States parsed. It stands still while none changes.")
-            .value(health.states_parsed as f64),
+        Family::gauge(
+            "gke_drift_scan_duration_seconds",
+            "The longest that any project's latest scan took.",
+        )
+        .value(health.scan_duration_seconds),
+        Family::counter("gke_drift_scans_total", "Project scans finished.")
+            .value(health.scans as f64),
+        Family::counter(
+            "gke_drift_states_parsed_total",
+            "States parsed. It stands still while none changes.",
+        )
+        .value(health.states_parsed as f64),
         Family::counter("gke_drift_api_requests_total", "Requests to Google, retries included.")
             .by(["api"], health.api_calls.iter().map(|calls| ([calls.api], calls.requests as f64))),
         Family::counter("gke_drift_api_failures_total", "Those requests that failed.")
@@ -164,13 +237,26 @@ fn daemon(report: &Report) -> Vec<Family> {
     let health = &report.health;
     let url = health.external_url.iter().map(|url| ([url.trim_end_matches('/')], 1.0));
     vec![
-        Family::gauge("gke_drift_config_last_reload_successful", "0 if the latest reload was refused.")
-            .value(!health.reload_failed),
-        Family::gauge("gke_drift_history_up", "1 if history is being kept.").value(!health.history_failed),
-        Family::gauge("gke_drift_external_url_info", "1, with the base of links in alerts. Absent if not set.")
-            .by(["external_url"], url),
-        Family::gauge("gke_drift_shards", "The number of shards, with this one's index. Absent if not sharded.")
-            .by(["shard_index"], health.shard.map(|(index, count)| ([index.to_string()], count.into()))),
+        Family::gauge(
+            "gke_drift_config_last_reload_successful",
+            "0 if the latest reload was refused.",
+        )
+        .value(!health.reload_failed),
+        Family::gauge("gke_drift_history_up", "1 if history is being kept.")
+            .value(!health.history_failed),
+        Family::gauge(
+            "gke_drift_external_url_info",
+            "1, with the base of links in alerts. Absent if not set.",
+        )
+        .by(["external_url"], url),
+        Family::gauge(
+            "gke_drift_shards",
+            "The number of shards, with this one's index. Absent if not sharded.",
+        )
+        .by(
+            ["shard_index"],
+            health.shard.map(|(index, count)| ([index.to_string()], count.into())),
+        ),
         Family::gauge("gke_drift_build_info", "1, with the version of gke-drift.")
             .by(["version"], [([env!("CARGO_PKG_VERSION")], 1.0)]),
     ]

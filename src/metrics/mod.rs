@@ -36,8 +36,15 @@ impl Encoder {
             self.clusters.section(&report.inventory, || families::of_clusters(report))?,
             &Section::of(families::others(report))?,
         ];
-        let dropped = Section::of(vec![families::dropped(sections.iter().flat_map(|section| &section.dropped))])?;
-        Ok(sections.into_iter().chain([&dropped]).map(|section| section.text.as_str()).collect::<Vec<_>>().concat())
+        let dropped = Section::of(vec![families::dropped(
+            sections.iter().flat_map(|section| &section.dropped),
+        )])?;
+        Ok(sections
+            .into_iter()
+            .chain([&dropped])
+            .map(|section| section.text.as_str())
+            .collect::<Vec<_>>()
+            .concat())
     }
 }
 
@@ -48,8 +55,15 @@ impl<T> Default for Kept<T> {
 }
 
 impl<T> Kept<T> {
-    fn section(&mut self, from: &[Arc<T>], families: impl FnOnce() -> Vec<Family>) -> prometheus::Result<&Section> {
-        let same = self.0.take().filter(|(kept, _)| kept.iter().map(Arc::as_ptr).eq(from.iter().map(Arc::as_ptr)));
+    fn section(
+        &mut self,
+        from: &[Arc<T>],
+        families: impl FnOnce() -> Vec<Family>,
+    ) -> prometheus::Result<&Section> {
+        let same = self
+            .0
+            .take()
+            .filter(|(kept, _)| kept.iter().map(Arc::as_ptr).eq(from.iter().map(Arc::as_ptr)));
         let kept = match same {
             Some(kept) => kept,
             None => (from.to_vec(), Section::of(families())?),
@@ -88,7 +102,15 @@ struct Family {
 
 impl Family {
     fn gauge(name: &'static str, help: &'static str) -> Self {
-        Self { name, help, metric_type: MetricType::GAUGE, labels: vec![], cap: None, dropped: 0, series: vec![] }
+        Self {
+            name,
+            help,
+            metric_type: MetricType::GAUGE,
+            labels: vec![],
+            cap: None,
+            dropped: 0,
+            series: vec![],
+        }
     }
 
     fn counter(name: &'static str, help: &'static str) -> Self {

@@ -8,7 +8,11 @@ use crate::model::{Finding, Inventory, Kind, ResourceName, Severity, SourceStatu
 
 fn finding(name: &str, severity: Severity, settling: bool) -> Arc<Finding> {
     let rule = ResourceName::firewall("acme", name).unwrap();
-    Arc::new(Finding { severity, settling, ..Finding::new(&rule, Kind::Missing, None, Timestamp::UNIX_EPOCH) })
+    Arc::new(Finding {
+        severity,
+        settling,
+        ..Finding::new(&rule, Kind::Missing, None, Timestamp::UNIX_EPOCH)
+    })
 }
 
 fn series(report: &Report, name: &str) -> Vec<String> {
@@ -26,17 +30,29 @@ fn the_docs_list_every_metric_as_it_is() {
         let labels: Vec<String> = family.labels.iter().map(|label| format!("`{label}`")).collect();
         let cap = family.cap.map(|cap| cap.to_string()).unwrap_or_default();
         let metric_type = format!("{:?}", family.metric_type).to_lowercase();
-        format!("| `{}` | {metric_type} | {} | {cap} | {} |", family.name, labels.join(", "), family.help)
+        format!(
+            "| `{}` | {metric_type} | {} | {cap} | {} |",
+            family.name,
+            labels.join(", "),
+            family.help
+        )
     };
     let report = Report::default();
-    let all = [families::of_findings(&report), families::of_clusters(&report), families::others(&report)];
+    let all =
+        [families::of_findings(&report), families::of_clusters(&report), families::others(&report)];
     let dropped = families::dropped([].iter());
     let mut expected: Vec<String> = all.iter().flatten().chain([&dropped]).map(row).collect();
-    let documented = include_str!("../../docs/metrics.md").lines().filter(|line| line.starts_with("| `gke_drift_"));
+    let documented = include_str!("../../docs/metrics.md")
+        .lines()
+        .filter(|line| line.starts_with("| `gke_drift_"));
     let mut documented: Vec<&str> = documented.collect();
     documented.sort_unstable();
     expected.sort_unstable();
-    assert!(documented == expected, "docs/metrics.md should have these rows:\n{}", expected.join("\n"));
+    assert!(
+        documented == expected,
+        "docs/metrics.md should have these rows:\n{}",
+        expected.join("\n")
+    );
 }
 
 #[test]
@@ -47,9 +63,14 @@ fn info_and_settling_findings_have_no_series() {
         finding("cosmetic", Severity::Info, false),
     ];
     let report = Report { ready: true, findings, ..Report::default() };
-    let [only] = &series(&report, "gke_drift_finding_info")[..] else { panic!("expected one series") };
+    let [only] = &series(&report, "gke_drift_finding_info")[..] else {
+        panic!("expected one series")
+    };
     assert!(only.contains(r#"resource_name="open""#), "{only}");
-    assert!(series(&report, "gke_drift_findings").contains(&r#"{gcp_project="acme",severity="critical"} 0"#.into()));
+    assert!(
+        series(&report, "gke_drift_findings")
+            .contains(&r#"{gcp_project="acme",severity="critical"} 0"#.into())
+    );
 }
 
 #[test]
@@ -63,11 +84,16 @@ fn no_project_reads_as_clean_before_ready() {
 #[test]
 fn the_cap_keeps_the_worst_and_counts_the_rest() {
     let mut findings = vec![finding("worst", Severity::Critical, false)];
-    findings.extend((0..MAX_FINDINGS + 6).map(|n| finding(&format!("rule-{n}"), Severity::Warning, false)));
+    findings.extend(
+        (0..MAX_FINDINGS + 6).map(|n| finding(&format!("rule-{n}"), Severity::Warning, false)),
+    );
     let report = Report { findings, ..Report::default() };
     let kept = series(&report, "gke_drift_finding_info");
     assert!(kept.len() == MAX_FINDINGS && kept[0].contains("worst"));
-    assert!(series(&report, "gke_drift_series_dropped").contains(&r#"{metric="gke_drift_finding_info"} 7"#.into()));
+    assert!(
+        series(&report, "gke_drift_series_dropped")
+            .contains(&r#"{metric="gke_drift_finding_info"} 7"#.into())
+    );
 }
 
 #[test]
@@ -79,7 +105,8 @@ fn sources_of_one_name_are_one_escaped_series() {
         up,
         last_success: None,
     };
-    let report = Report { sources: vec![source(true), source(false), source(true)], ..Report::default() };
+    let report =
+        Report { sources: vec![source(true), source(false), source(true)], ..Report::default() };
     assert_eq!(
         series(&report, "gke_drift_source_up"),
         [r#"{source_type="state",gcp_project="",source="a\"b\\\nc"} 0"#]

@@ -34,19 +34,26 @@ static PUBLIC: LazyLock<AddressSet> = LazyLock::new(|| {
         "198.18.0.0/15",
         "224.0.0.0/3",
     ];
-    AddressSet::of_constants(&["0.0.0.0/0", "2000::/3"]).without(&AddressSet::of_constants(&unroutable))
+    AddressSet::of_constants(&["0.0.0.0/0", "2000::/3"])
+        .without(&AddressSet::of_constants(&unroutable))
 });
 
 impl AddressSet {
     /// Each entry is a CIDR range or a bare address.
-    pub fn parse<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> Result<Self, InvalidAddress> {
+    pub fn parse<T: AsRef<str>>(
+        entries: impl IntoIterator<Item = T>,
+    ) -> Result<Self, InvalidAddress> {
         let mut set = Self::default();
         for entry in entries {
             let text = entry.as_ref().trim();
             let range = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
             match range.map_err(|_| InvalidAddress(text.to_owned()))? {
-                IpNet::V4(range) => set.v4.insert(range.network().into()..=range.broadcast().into()),
-                IpNet::V6(range) => set.v6.insert(range.network().into()..=range.broadcast().into()),
+                IpNet::V4(range) => {
+                    set.v4.insert(range.network().into()..=range.broadcast().into())
+                }
+                IpNet::V6(range) => {
+                    set.v6.insert(range.network().into()..=range.broadcast().into())
+                }
             }
         }
         Ok(set)
@@ -77,7 +84,8 @@ impl AddressSet {
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.v4.iter().any(|range| other.v4.overlaps(range)) || self.v6.iter().any(|range| other.v6.overlaps(range))
+        self.v4.iter().any(|range| other.v4.overlaps(range))
+            || self.v6.iter().any(|range| other.v6.overlaps(range))
     }
 
     pub fn covers(&self, other: &Self) -> bool {
@@ -100,8 +108,14 @@ impl AddressSet {
 
     /// The fewest CIDR ranges that spell the set, in order.
     pub fn ranges(&self) -> impl Iterator<Item = IpNet> {
-        let v4 = self.v4.iter().flat_map(|r| Ipv4Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
-        let v6 = self.v6.iter().flat_map(|r| Ipv6Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
+        let v4 = self
+            .v4
+            .iter()
+            .flat_map(|r| Ipv4Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
+        let v6 = self
+            .v6
+            .iter()
+            .flat_map(|r| Ipv6Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
         v4.map(IpNet::V4).chain(v6.map(IpNet::V6))
     }
 
@@ -139,7 +153,10 @@ mod tests {
 
     #[test]
     fn spelling_does_not_matter() {
-        assert_eq!(set(&["10.0.0.128/25", "10.0.0.7/25", " 10.9.9.9"]), set(&["10.9.9.9/32", "10.0.0.0/24"]));
+        assert_eq!(
+            set(&["10.0.0.128/25", "10.0.0.7/25", " 10.9.9.9"]),
+            set(&["10.9.9.9/32", "10.0.0.0/24"])
+        );
         assert_eq!(set(&["2001:DB8:0::/32"]).cidrs(), ["2001:db8::/32"]);
         assert_eq!(set(&["0.0.0.0/1", "128.0.0.0/1", "::/0"]).cidrs(), ["0.0.0.0/0", "::/0"]);
         assert_eq!(set(&["255.255.255.255"]).cidrs(), ["255.255.255.255/32"]);
@@ -155,8 +172,10 @@ mod tests {
     /// Ranges inside one /24, and the last bytes of the addresses that they hold.
     fn small_set() -> impl Strategy<Value = (AddressSet, BTreeSet<u8>)> {
         prop::collection::vec((any::<u8>(), 0u32..7), 0..6).prop_map(|ranges| {
-            let spelt = ranges.iter().map(|(byte, host_bits)| format!("10.0.0.{byte}/{}", 32 - host_bits));
-            let held = (0..=255u8).filter(|n| ranges.iter().any(|(byte, bits)| n >> bits == byte >> bits));
+            let spelt =
+                ranges.iter().map(|(byte, host_bits)| format!("10.0.0.{byte}/{}", 32 - host_bits));
+            let held =
+                (0..=255u8).filter(|n| ranges.iter().any(|(byte, bits)| n >> bits == byte >> bits));
             (AddressSet::parse(spelt).unwrap(), held.collect())
         })
     }

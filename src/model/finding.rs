@@ -115,7 +115,9 @@ pub struct FindingId(CompactString);
 
 impl FindingId {
     pub fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>) -> Self {
-        let digest = Sha256::digest([resource.as_str(), kind.into(), attribute.unwrap_or_default()].join("\0"));
+        let digest = Sha256::digest(
+            [resource.as_str(), kind.into(), attribute.unwrap_or_default()].join("\0"),
+        );
         let leading = digest[..6].iter().fold(0u64, |number, byte| number << 8 | u64::from(*byte));
         Self(format_compact!("{leading:012x}"))
     }
@@ -193,7 +195,12 @@ pub struct Finding {
 
 impl Finding {
     /// A warning about the inventory with nothing but its identity, for the caller to fill in.
-    pub fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>, first_seen: Timestamp) -> Self {
+    pub fn new(
+        resource: &ResourceName,
+        kind: Kind,
+        attribute: Option<&str>,
+        first_seen: Timestamp,
+    ) -> Self {
         Self {
             id: FindingId::new(resource, kind, attribute),
             kind,
@@ -278,6 +285,9 @@ mod tests {
     fn the_id_is_the_start_of_a_sha256() {
         let rule = ResourceName::firewall("acme", "allow-ssh").unwrap();
         // printf 'projects/acme/global/firewalls/allow-ssh\0changed\0source_ranges' | sha256sum
-        assert_eq!(FindingId::new(&rule, Kind::Changed, Some("source_ranges")).as_str(), "df85c88f8db3");
+        assert_eq!(
+            FindingId::new(&rule, Kind::Changed, Some("source_ranges")).as_str(),
+            "df85c88f8db3"
+        );
     }
 }

@@ -12,11 +12,13 @@ mod version;
 
 pub use addresses::{AddressSet, InvalidAddress};
 pub(crate) use finding::vocabulary;
-pub use finding::{Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity};
+pub use finding::{
+    Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity,
+};
 pub use name::{InvalidName, ORGANIZATION, ProjectId, ResourceName, ResourceType, relative_link};
 pub use report::{
-    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report, Resource, SourceStatus,
-    SourceType, Standing, StateCoverage, Unevaluated,
+    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
+    Resource, SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
 };
 pub use traffic::{InvalidTraffic, Traffic};
 pub use value::Value;

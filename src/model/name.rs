@@ -50,7 +50,9 @@ impl ResourceType {
 
 /// A Google link or relative path, from `projects/` on. Anything else is returned whole.
 pub fn relative_link(link: &str) -> &str {
-    link.find("/projects/").filter(|_| !link.starts_with("projects/")).map_or(link, |slash| &link[slash + 1..])
+    link.find("/projects/")
+        .filter(|_| !link.starts_with("projects/"))
+        .map_or(link, |slash| &link[slash + 1..])
 }
 
 /// One of:
@@ -72,7 +74,10 @@ pub struct InvalidName(String);
 
 impl ResourceName {
     pub fn cluster(project: &str, location: &str, name: &str) -> Result<Self, InvalidName> {
-        Self::of(ResourceType::Cluster, format!("projects/{project}/locations/{location}/clusters/{name}"))
+        Self::of(
+            ResourceType::Cluster,
+            format!("projects/{project}/locations/{location}/clusters/{name}"),
+        )
     }
 
     pub fn node_pool(cluster: &Self, name: &str) -> Result<Self, InvalidName> {
@@ -88,7 +93,10 @@ impl ResourceName {
     }
 
     fn of(resource_type: ResourceType, path: String) -> Result<Self, InvalidName> {
-        path.parse().ok().filter(|name: &Self| name.resource_type == resource_type).ok_or(InvalidName(path))
+        path.parse()
+            .ok()
+            .filter(|name: &Self| name.resource_type == resource_type)
+            .ok_or(InvalidName(path))
     }
 
     pub fn as_str(&self) -> &str {
@@ -111,7 +119,8 @@ impl ResourceName {
 
     /// The short name of this cluster, or of this pool's cluster.
     pub fn cluster_name(&self) -> Option<&str> {
-        matches!(self.resource_type, ResourceType::Cluster | ResourceType::NodePool).then(|| self.segment(5))
+        matches!(self.resource_type, ResourceType::Cluster | ResourceType::NodePool)
+            .then(|| self.segment(5))
     }
 
     /// The full name of a pool's cluster or of a policy rule's policy.
@@ -146,7 +155,9 @@ impl ResourceName {
             ResourceType::Cluster => "google_container_cluster",
             ResourceType::NodePool => "google_container_node_pool",
             ResourceType::Firewall => "google_compute_firewall",
-            ResourceType::PolicyRule if self.project() == ORGANIZATION => "google_compute_firewall_policy_rule",
+            ResourceType::PolicyRule if self.project() == ORGANIZATION => {
+                "google_compute_firewall_policy_rule"
+            }
             ResourceType::PolicyRule if self.location().is_some() => {
                 "google_compute_region_network_firewall_policy_rule"
             }
@@ -168,14 +179,21 @@ impl FromStr for ResourceName {
             // Segments go into request paths, where these would change the meaning.
             _ if segments.iter().any(|segment| matches!(*segment, "" | "." | "..")) => None,
             ["projects", _, "locations", _, "clusters", _] => Some(ResourceType::Cluster),
-            ["projects", _, "locations", _, "clusters", _, "nodePools", _] => Some(ResourceType::NodePool),
+            ["projects", _, "locations", _, "clusters", _, "nodePools", _] => {
+                Some(ResourceType::NodePool)
+            }
             ["projects", _, "global", "firewalls", _] => Some(ResourceType::Firewall),
             ["projects", _, "global", "firewallPolicies", _, "rules", _]
             | ["projects", _, "regions", _, "firewallPolicies", _, "rules", _]
-            | ["locations", "global", "firewallPolicies", _, "rules", _] => Some(ResourceType::PolicyRule),
+            | ["locations", "global", "firewallPolicies", _, "rules", _] => {
+                Some(ResourceType::PolicyRule)
+            }
             _ => None,
         };
-        Ok(Self { resource_type: resource_type.ok_or_else(|| InvalidName(path.to_owned()))?, path: path.into() })
+        Ok(Self {
+            resource_type: resource_type.ok_or_else(|| InvalidName(path.to_owned()))?,
+            path: path.into(),
+        })
     }
 }
 
@@ -207,7 +225,10 @@ mod tests {
     fn a_pool_knows_its_place() {
         let cluster = ResourceName::cluster("acme", "us-east1", "prod").unwrap();
         let pool = ResourceName::node_pool(&cluster, "main").unwrap();
-        assert_eq!((pool.project(), pool.location(), pool.cluster_name()), ("acme", Some("us-east1"), Some("prod")));
+        assert_eq!(
+            (pool.project(), pool.location(), pool.cluster_name()),
+            ("acme", Some("us-east1"), Some("prod"))
+        );
         assert_eq!((pool.parent(), pool.short().as_str()), (Some(cluster.as_str()), "prod/main"));
     }
 

@@ -13,7 +13,9 @@ pub struct Traffic(RangeInclusiveSet<u32>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidTraffic {
-    #[error("{0:?} is not a protocol: use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255")]
+    #[error(
+        "{0:?} is not a protocol: use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255"
+    )]
     Protocol(String),
     #[error("{0:?} is not a port or a range of ports such as 8000-8080")]
     Ports(String),
@@ -32,13 +34,20 @@ const fn point(protocol: u32, port: u32) -> u32 {
 
 impl Traffic {
     /// Adds one `allow` or `deny` entry. No ports means every port.
-    pub fn add<T: AsRef<str>>(&mut self, protocol: &str, ports: &[T]) -> Result<(), InvalidTraffic> {
+    pub fn add<T: AsRef<str>>(
+        &mut self,
+        protocol: &str,
+        ports: &[T],
+    ) -> Result<(), InvalidTraffic> {
         let protocol = protocol.trim();
         if protocol.eq_ignore_ascii_case("all") {
             self.0.insert(EVERYTHING);
             return Ok(());
         }
-        let named = NAMED.iter().find(|(name, _)| protocol.eq_ignore_ascii_case(name)).map(|(_, number)| *number);
+        let named = NAMED
+            .iter()
+            .find(|(name, _)| protocol.eq_ignore_ascii_case(name))
+            .map(|(_, number)| *number);
         let number = named.or_else(|| protocol.parse::<u8>().ok().map(u32::from));
         let number = number.ok_or_else(|| InvalidTraffic::Protocol(protocol.to_owned()))?;
         if ports.is_empty() {
@@ -81,7 +90,8 @@ impl Traffic {
                 let first = point(protocol, 0).max(*range.start()) & LAST_PORT;
                 let last = point(protocol, LAST_PORT).min(*range.end()) & LAST_PORT;
                 let named = NAMED.iter().find(|(_, number)| *number == protocol);
-                let name = named.map_or_else(|| protocol.to_string(), |(name, _)| (*name).to_owned());
+                let name =
+                    named.map_or_else(|| protocol.to_string(), |(name, _)| (*name).to_owned());
                 entries.push(match (first, last) {
                     (0, LAST_PORT) => name,
                     _ if first == last => format!("{name}:{first}"),
@@ -134,12 +144,17 @@ mod tests {
         assert_eq!(traffic(["TCP:23", "tcp:22"]), traffic(["6:22-23"]));
         assert_eq!(traffic(["udp:0-65535", "ah", "50"]).entries(), ["udp", "esp", "ah"]);
         assert_eq!(traffic(["tcp:22", "all"]).entries(), ["all"]);
-        assert_eq!(traffic(["all"]).entries_beyond(&traffic(["tcp:22"])), ["everything but tcp:22"]);
+        assert_eq!(
+            traffic(["all"]).entries_beyond(&traffic(["tcp:22"])),
+            ["everything but tcp:22"]
+        );
     }
 
     #[test]
     fn nonsense_is_refused() {
-        for (protocol, ports) in [("tpc", "22"), ("256", "22"), ("tcp", "65536"), ("tcp", "9-8"), ("tcp", "")] {
+        for (protocol, ports) in
+            [("tpc", "22"), ("256", "22"), ("tcp", "65536"), ("tcp", "9-8"), ("tcp", "")]
+        {
             assert!(Traffic::default().add(protocol, &[ports]).is_err(), "{protocol}:{ports}");
         }
     }
@@ -148,10 +163,14 @@ mod tests {
     fn small_set() -> impl Strategy<Value = (Traffic, BTreeSet<String>)> {
         let range = (6u8..8, prop_oneof![0u16..12, 65_520u16..=65_535], 0u16..8);
         prop::collection::vec(range, 0..6).prop_map(|ranges| {
-            let ranges = ranges.iter().map(|&(protocol, first, more)| (protocol, first, first.saturating_add(more)));
-            let spelt = ranges.clone().map(|(protocol, first, last)| format!("{protocol}:{first}-{last}"));
-            let held =
-                ranges.flat_map(|(protocol, first, last)| (first..=last).map(move |n| format!("{protocol}:{n}")));
+            let ranges = ranges
+                .iter()
+                .map(|&(protocol, first, more)| (protocol, first, first.saturating_add(more)));
+            let spelt =
+                ranges.clone().map(|(protocol, first, last)| format!("{protocol}:{first}-{last}"));
+            let held = ranges.flat_map(|(protocol, first, last)| {
+                (first..=last).map(move |n| format!("{protocol}:{n}"))
+            });
             (traffic(spelt), held.collect())
         })
     }

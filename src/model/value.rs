@@ -103,12 +103,16 @@ impl Value {
 
     /// A record's field, or zero.
     pub fn field(&self, name: &str) -> &Self {
-        self.fields().iter().find(|(field, _)| *field == name).map_or(&Self::Zero, |(_, value)| value)
+        self.fields()
+            .iter()
+            .find(|(field, _)| *field == name)
+            .map_or(&Self::Zero, |(_, value)| value)
     }
 
     /// Empty for anything but addresses.
     pub fn as_addresses(&self) -> &AddressSet {
-        static NONE: std::sync::LazyLock<AddressSet> = std::sync::LazyLock::new(AddressSet::default);
+        static NONE: std::sync::LazyLock<AddressSet> =
+            std::sync::LazyLock::new(AddressSet::default);
         if let Self::Addresses(addresses) = self { addresses } else { &NONE }
     }
 
@@ -129,8 +133,12 @@ impl Value {
             }
             Self::Text(text) => text.as_str().into(),
             Self::Set(members) => members.iter().map(Self::to_json).collect(),
-            Self::Map(entries) => entries.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect(),
-            Self::Record(fields) => fields.iter().map(|(name, value)| (*name, value.to_json())).collect(),
+            Self::Map(entries) => {
+                entries.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+            }
+            Self::Record(fields) => {
+                fields.iter().map(|(name, value)| (*name, value.to_json())).collect()
+            }
             Self::Addresses(addresses) => addresses.cidrs().into(),
             Self::Traffic(traffic) => traffic.entries().into(),
         }

@@ -21,7 +21,9 @@ pub struct InvalidVersion(String);
 impl Version {
     /// Whether this text leaves the choice of version to GKE, and so declares none.
     pub fn is_alias(text: &str) -> bool {
-        ["", "-", "latest", "upgrade-target"].iter().any(|alias| text.trim().eq_ignore_ascii_case(alias))
+        ["", "-", "latest", "upgrade-target"]
+            .iter()
+            .any(|alias| text.trim().eq_ignore_ascii_case(alias))
     }
 
     /// Compares the parts that both give, so `1.33` equals `1.33.5-gke.1` and is above `1.4`.
@@ -43,8 +45,15 @@ impl FromStr for Version {
         let invalid = || InvalidVersion(text.to_owned());
         let lower = text.trim().to_ascii_lowercase();
         // Alpha clusters end in `+preview`; version prefixes are often written with a closing dot.
-        let bare = lower.trim_start_matches('v').split('+').next().unwrap_or_default().trim_end_matches('.');
-        let (release, build) = bare.split_once("-gke.").map_or((bare, None), |(release, build)| (release, Some(build)));
+        let bare = lower
+            .trim_start_matches('v')
+            .split('+')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('.');
+        let (release, build) = bare
+            .split_once("-gke.")
+            .map_or((bare, None), |(release, build)| (release, Some(build)));
         let numbers: Vec<&str> = release.split('.').collect();
         if numbers.len() > 3 || (build.is_some() && numbers.len() < 3) {
             return Err(invalid());

@@ -108,14 +108,18 @@ impl LiveCluster {
     }
 
     fn read(name: CompactString, json: Node) -> Read<Self> {
-        let location = json.text_at("location").or(json.text_at("zone")).ok_or(ProjectionError::Lacks("location"))?;
+        let location = json
+            .text_at("location")
+            .or(json.text_at("zone"))
+            .ok_or(ProjectionError::Lacks("location"))?;
         let attributes = both_families(json, location)?;
         let private_nodes = !attributes.at("private_cluster_config.enable_private_nodes").is_zero();
         let endpoint = |field: &str| {
             let mut families = [IP_ENDPOINTS, "privateClusterConfig"].into_iter();
             families.find_map(|family| json.at(family)?.text_at(field)?.parse().ok())
         };
-        let pools = items("nodePools", json.get("nodePools"))?.map(|pool| LivePool::read(pool, private_nodes));
+        let pools = items("nodePools", json.get("nodePools"))?
+            .map(|pool| LivePool::read(pool, private_nodes));
         Ok(Self {
             name,
             location: location.into(),
@@ -126,12 +130,20 @@ impl LiveCluster {
             release_channel: json.text_at("releaseChannel.channel").unwrap_or("UNSPECIFIED").into(),
             network: attributes.at("network").as_text().into(),
             peering: json.text_at("privateClusterConfig.peeringName").is_some(),
-            master_range: attributes.at("private_cluster_config.master_ipv4_cidr_block").as_text().parse().ok(),
+            master_range: attributes
+                .at("private_cluster_config.master_ipv4_cidr_block")
+                .as_text()
+                .parse()
+                .ok(),
             private_endpoint: endpoint("privateEndpoint"),
-            public_endpoint: endpoint("publicEndpoint").or_else(|| json.text_at("endpoint")?.parse().ok()),
+            public_endpoint: endpoint("publicEndpoint")
+                .or_else(|| json.text_at("endpoint")?.parse().ok()),
             autopilot: json.is_true_at("autopilot.enabled"),
             auto_tags: texts(attributes.at("node_pool_auto_config.network_tags.tags")),
-            auto_service_account: text(json, "autoscaling.autoprovisioningNodePoolDefaults.serviceAccount"),
+            auto_service_account: text(
+                json,
+                "autoscaling.autoprovisioningNodePoolDefaults.serviceAccount",
+            ),
             pools: pools.collect::<Read<_>>()?,
             attributes,
         })
@@ -144,7 +156,9 @@ fn both_families(json: Node, location: &str) -> Read<Attributes> {
         return cluster_attributes(json, location, Dialect::FormerApi);
     }
     let mut current = cluster_attributes(json, location, Dialect::Api)?;
-    if json.get("privateClusterConfig").is_some() || json.get("masterAuthorizedNetworksConfig").is_some() {
+    if json.get("privateClusterConfig").is_some()
+        || json.get("masterAuthorizedNetworksConfig").is_some()
+    {
         let former = cluster_attributes(json, location, Dialect::FormerApi)?;
         if former != current {
             current.family = Family::Both(former.into());
@@ -182,7 +196,8 @@ impl LivePool {
             autoscaled: json.is_true_at("autoscaling.enabled"),
             tags: texts(attributes.at("node_config.tags")),
             service_account: text(json, "config.serviceAccount"),
-            instance_group_urls: reader.texts("instanceGroupUrls", json.get("instanceGroupUrls"))?,
+            instance_group_urls: reader
+                .texts("instanceGroupUrls", json.get("instanceGroupUrls"))?,
             attributes: attributes.finish(),
         })
     }
@@ -203,12 +218,17 @@ impl LiveFirewall {
         let document = Document::from_text(raw.get(), &[])?;
         let json = document.root();
         let name = name(json)?;
-        let mut attributes = within(&name, Reader::new(Dialect::Api).resource(ResourceType::Firewall, json))?;
+        let mut attributes =
+            within(&name, Reader::new(Dialect::Api).resource(ResourceType::Firewall, json))?;
         attributes.imply_any_peer();
         if json.get("priority").is_none() {
             attributes.set_at("priority", Value::number(DEFAULT_PRIORITY));
         }
-        Ok(Self { name, network: attributes.at("network").as_text().into(), attributes: attributes.finish() })
+        Ok(Self {
+            name,
+            network: attributes.at("network").as_text().into(),
+            attributes: attributes.finish(),
+        })
     }
 }
 
@@ -217,7 +237,8 @@ impl LivePolicyRule {
         let document = Document::from_text(raw.get(), &[])?;
         let json = document.root();
         let priority =
-            number("priority", json.get("priority").ok_or(ProjectionError::Lacks("priority"))?)?.as_integer();
+            number("priority", json.get("priority").ok_or(ProjectionError::Lacks("priority"))?)?
+                .as_integer();
         let attributes = Reader::new(Dialect::Api).resource(ResourceType::PolicyRule, json);
         Ok(Self { priority, attributes: within(&format!("rule {priority}"), attributes)?.finish() })
     }

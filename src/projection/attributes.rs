@@ -78,14 +78,16 @@ impl Attributes {
     /// `None` means unknown.
     pub fn get(&self, attribute: &Attribute) -> Option<&Value> {
         debug_assert_eq!(attribute.resource_type, self.resource_type);
-        self.known
-            .has(attribute)
-            .then(|| position(&self.values, attribute).map_or(&Value::Zero, |at| &self.values[at].1))
+        self.known.has(attribute).then(|| {
+            position(&self.values, attribute).map_or(&Value::Zero, |at| &self.values[at].1)
+        })
     }
 
     /// The value at a Terraform path, or zero if it is unknown.
     pub fn at(&self, path: &str) -> &Value {
-        catalog::find(self.resource_type, path).and_then(|attribute| self.get(attribute)).unwrap_or(&Value::Zero)
+        catalog::find(self.resource_type, path)
+            .and_then(|attribute| self.get(attribute))
+            .unwrap_or(&Value::Zero)
     }
 
     /// How many attributes are known.
@@ -118,14 +120,19 @@ impl Attributes {
 
     /// One attribute as a report shows it: null if it is unknown, secret or sensitive.
     pub fn render(&self, attribute: &Attribute) -> Json {
-        let shown = self.get(attribute).filter(|_| !attribute.secret && !self.is_sensitive(attribute));
+        let shown =
+            self.get(attribute).filter(|_| !attribute.secret && !self.is_sensitive(attribute));
         shown.map_or(Json::Null, |value| attribute.render(value))
     }
 
     /// An object of what is known in a block, by name. Empty text and 0 are left out.
     pub fn render_block(&self, block: &Attribute) -> Json {
-        let known = block.children.iter().filter(|child| child.has_value() && self.get(child).is_some());
-        known.map(|child| (child.name, self.render(child))).filter(|(_, json)| *json != "" && *json != 0).collect()
+        let known =
+            block.children.iter().filter(|child| child.has_value() && self.get(child).is_some());
+        known
+            .map(|child| (child.name, self.render(child)))
+            .filter(|(_, json)| *json != "" && *json != 0)
+            .collect()
     }
 
     /// An object of all that is set, by Terraform path. What may not be shown is null.
@@ -135,7 +142,8 @@ impl Attributes {
             !value.is_zero() || attribute.default.is_some() || &*attribute.path == "priority"
         };
         let all = catalog::attributes(self.resource_type).iter();
-        let set = all.filter(|attribute| self.get(attribute).is_some_and(|value| matters(attribute, value)));
+        let set = all
+            .filter(|attribute| self.get(attribute).is_some_and(|value| matters(attribute, value)));
         set.map(|attribute| (&*attribute.path, self.render(attribute))).collect()
     }
 
@@ -178,7 +186,8 @@ impl Attributes {
     }
 
     fn named(&self, path: &str) -> &'static Attribute {
-        catalog::node(self.resource_type, path).expect("the projections name only what is in the catalog")
+        catalog::node(self.resource_type, path)
+            .expect("the projections name only what is in the catalog")
     }
 
     /// Gives back spare memory, since a fleet's worth of these is kept.

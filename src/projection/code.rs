@@ -54,15 +54,20 @@ pub fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
         (Attributes::new(resource_type), CodedCluster::default(), Vec::new());
     if terraform_type.is_policy() {
         let by_priority = walk.inline(body, ("rule", "priority"), resource_type).into_iter();
-        rules = by_priority.filter_map(|(priority, rule)| Some((priority.parse().ok()?, rule))).collect();
+        rules = by_priority
+            .filter_map(|(priority, rule)| Some((priority.parse().ok()?, rule)))
+            .collect();
     } else {
         attributes = walk.resource(resource_type, body, false);
     }
     if terraform_type == TerraformType::Cluster {
-        if let Some(location) = body.get("location").and_then(|location| argument_text(&location.written)) {
+        if let Some(location) =
+            body.get("location").and_then(|location| argument_text(&location.written))
+        {
             attributes.drop_own_zone(&location);
         }
-        cluster.min_master_version = body.get("min_master_version").and_then(|version| walk.version(version));
+        cluster.min_master_version =
+            body.get("min_master_version").and_then(|version| walk.version(version));
         cluster.pools = walk.inline(body, ("node_pool", "name"), ResourceType::NodePool);
     }
     Coded { attributes, unknown: walk.unknown, cluster, rules }
@@ -75,7 +80,12 @@ struct Walk {
 }
 
 impl Walk {
-    fn resource(&mut self, resource_type: ResourceType, body: &Body, sensitive: bool) -> Attributes {
+    fn resource(
+        &mut self,
+        resource_type: ResourceType,
+        body: &Body,
+        sensitive: bool,
+    ) -> Attributes {
         let mut attributes = Attributes::new(resource_type);
         self.block(catalog::tree(resource_type), body, sensitive, &mut attributes);
         attributes.finish()
@@ -98,7 +108,8 @@ impl Walk {
             let Some(key_argument) = body.get(key) else { continue };
             match (&key_argument.written, argument_text(&key_argument.written)) {
                 (Written::Unknown(reason), _) => self.give_up(key, key_argument, reason.clone()),
-                (_, name) => resources.extend(name.map(|name| (name, self.resource(of, body, argument.sensitive)))),
+                (_, name) => resources
+                    .extend(name.map(|name| (name, self.resource(of, body, argument.sensitive)))),
             }
         }
         resources
@@ -115,9 +126,17 @@ impl Walk {
         })
     }
 
-    fn block(&mut self, nodes: &[Attribute], body: &Body, inside_sensitive: bool, into: &mut Attributes) {
+    fn block(
+        &mut self,
+        nodes: &[Attribute],
+        body: &Body,
+        inside_sensitive: bool,
+        into: &mut Attributes,
+    ) {
         for (name, argument) in body {
-            let Some(node) = nodes.iter().find(|node| node.answers_to(name) && !node.slots.is_empty()) else {
+            let Some(node) =
+                nodes.iter().find(|node| node.answers_to(name) && !node.slots.is_empty())
+            else {
                 continue;
             };
             let sensitive = inside_sensitive || argument.sensitive;
@@ -131,8 +150,8 @@ impl Walk {
                 if sensitive {
                     into.mark_sensitive(node);
                 }
-                let value =
-                    leaf(node, argument, sensitive).map_err(|reason| self.give_up(&node.path, argument, reason));
+                let value = leaf(node, argument, sensitive)
+                    .map_err(|reason| self.give_up(&node.path, argument, reason));
                 value.ok().and_then(|value| declared(node, value))
             };
             if let Some(value) = value {
@@ -143,7 +162,11 @@ impl Walk {
     }
 
     fn give_up(&mut self, path: &str, argument: &Argument, reason: Arc<str>) {
-        let attribute = if self.prefix.is_empty() { path.to_owned() } else { format!("{}.{path}", self.prefix) };
+        let attribute = if self.prefix.is_empty() {
+            path.to_owned()
+        } else {
+            format!("{}.{path}", self.prefix)
+        };
         self.unknown.push(UnknownArgument { attribute, at: argument.at.clone(), reason });
     }
 }
@@ -174,10 +197,14 @@ fn holds_sensitive(argument: &Argument) -> bool {
 
 /// One unknown part makes the whole value unknown.
 fn as_json(argument: &Argument) -> Result<Json, Arc<str>> {
-    let object = |body: &Body| body.iter().map(|(name, inner)| Ok((name.clone(), as_json(inner)?))).collect();
+    let object = |body: &Body| {
+        body.iter().map(|(name, inner)| Ok((name.clone(), as_json(inner)?))).collect()
+    };
     match &argument.written {
         Written::Value(json) => Ok(json.clone()),
-        Written::Blocks(bodies) => bodies.iter().map(object).collect::<Result<Vec<Json>, _>>().map(Json::Array),
+        Written::Blocks(bodies) => {
+            bodies.iter().map(object).collect::<Result<Vec<Json>, _>>().map(Json::Array)
+        }
         Written::Unknown(reason) => Err(reason.clone()),
     }
 }
@@ -187,7 +214,11 @@ fn leaf(node: &Attribute, argument: &Argument, sensitive: bool) -> Result<Value,
     let document = Document::parse(&json, &[]).map_err(|error| error.to_string())?;
     let value = Reader::new(Dialect::Written).value(node, Some(document.root()));
     value.map_err(|error| {
-        if sensitive { "its value, which is sensitive, is not valid".into() } else { error.to_string().into() }
+        if sensitive {
+            "its value, which is sensitive, is not valid".into()
+        } else {
+            error.to_string().into()
+        }
     })
 }
 
@@ -196,9 +227,9 @@ fn declared(node: &Attribute, value: Value) -> Option<Value> {
     match node.form {
         Form::Text(Spelling::Version) if Version::is_alias(value.as_text()) => None,
         // `count = 0` is the documented way to write "no accelerator".
-        Form::Records if node.name == "guest_accelerator" => {
-            Some(Value::set(value.members().iter().filter(|gpu| !gpu.field("count").is_zero()).cloned().collect()))
-        }
+        Form::Records if node.name == "guest_accelerator" => Some(Value::set(
+            value.members().iter().filter(|gpu| !gpu.field("count").is_zero()).cloned().collect(),
+        )),
         _ if !value.is_zero() || node.default.is_some() => Some(value),
         Form::Flag => Some(value),
         Form::Text(Spelling::Choice) => None,

@@ -34,7 +34,11 @@ pub enum InvalidExpectation {
 
 impl Expected {
     /// A version must arrive as text, since the number 1.40 is 1.4.
-    pub fn parse(resource_type: ResourceType, path: &str, json: &Json) -> Result<Self, InvalidExpectation> {
+    pub fn parse(
+        resource_type: ResourceType,
+        path: &str,
+        json: &Json,
+    ) -> Result<Self, InvalidExpectation> {
         let attribute = expectable(resource_type, path)?;
         let document = Document::parse(json, &[]).map_err(super::ProjectionError::from)?;
         let mut reader = Reader::new(Dialect::Written);
@@ -55,9 +59,15 @@ impl Expected {
 /// A value that the API can never return would be a finding for ever.
 fn check_choices(node: &Attribute, value: &Value) -> Result<(), InvalidExpectation> {
     match (value, node.form) {
-        (Value::Set(members), _) => members.iter().try_for_each(|member| check_choices(node, member)),
-        (Value::Record(_), _) => node.children.iter().try_for_each(|it| check_choices(it, value.field(it.name))),
-        (Value::Text(text), Form::Text(Spelling::Words { on, off })) => check_among(node, text, &[on, off]),
+        (Value::Set(members), _) => {
+            members.iter().try_for_each(|member| check_choices(node, member))
+        }
+        (Value::Record(_), _) => {
+            node.children.iter().try_for_each(|it| check_choices(it, value.field(it.name)))
+        }
+        (Value::Text(text), Form::Text(Spelling::Words { on, off })) => {
+            check_among(node, text, &[on, off])
+        }
         (Value::Text(text), _) if &*node.path == "release_channel.channel" => {
             check_among(node, text, &RELEASE_CHANNELS)
         }
@@ -65,7 +75,11 @@ fn check_choices(node: &Attribute, value: &Value) -> Result<(), InvalidExpectati
         (Value::Text(text), Form::Text(Spelling::Choice) | Form::Set(Spelling::Choice))
             if !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
         {
-            Err(no_such_choice(node, text, "its values have only letters, digits and underscores".into()))
+            Err(no_such_choice(
+                node,
+                text,
+                "its values have only letters, digits and underscores".into(),
+            ))
         }
         _ => Ok(()),
     }
@@ -86,25 +100,38 @@ fn no_such_choice(node: &Attribute, text: &str, advice: String) -> InvalidExpect
     InvalidExpectation::NoSuchChoice { path: node.path.to_string(), text: text.into(), advice }
 }
 
-fn expectable(resource_type: ResourceType, path: &str) -> Result<&'static Attribute, InvalidExpectation> {
+fn expectable(
+    resource_type: ResourceType,
+    path: &str,
+) -> Result<&'static Attribute, InvalidExpectation> {
     let Some(node) = catalog::node(resource_type, path) else {
         let suggestion = catalog::suggest(resource_type, path);
-        return Err(InvalidExpectation::NoSuchAttribute { noun: resource_type.noun(), path: path.into(), suggestion });
+        return Err(InvalidExpectation::NoSuchAttribute {
+            noun: resource_type.noun(),
+            path: path.into(),
+            suggestion,
+        });
     };
     let path = path.to_owned();
     match node.form {
-        Form::Block => {
-            Err(InvalidExpectation::Block { path, example: &catalog::attributes(resource_type)[node.slots.start].path })
-        }
+        Form::Block => Err(InvalidExpectation::Block {
+            path,
+            example: &catalog::attributes(resource_type)[node.slots.start].path,
+        }),
         Form::Excluded(reason) => Err(InvalidExpectation::NotCompared { path, reason }),
-        Form::BetaOnly => Err(InvalidExpectation::NotCompared { path, reason: "The v1 API lacks it" }),
+        Form::BetaOnly => {
+            Err(InvalidExpectation::NotCompared { path, reason: "The v1 API lacks it" })
+        }
         _ => Ok(node),
     }
 }
 
 impl Attributes {
     /// Of two expectations for one attribute, the later wins. Those for other types are passed over.
-    pub fn expecting<'a>(resource_type: ResourceType, expected: impl IntoIterator<Item = &'a Expected>) -> Self {
+    pub fn expecting<'a>(
+        resource_type: ResourceType,
+        expected: impl IntoIterator<Item = &'a Expected>,
+    ) -> Self {
         let mut attributes = Self::new(resource_type);
         for Expected { attribute, value } in expected {
             if attribute.resource_type == resource_type {

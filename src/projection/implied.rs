@@ -23,7 +23,8 @@ impl Attributes {
             "EGRESS" => &["destination_ranges"],
             _ => &["source_ranges", "source_tags", "source_service_accounts"],
         };
-        let ranges = catalog::find(ResourceType::Firewall, peers[0]).filter(|ranges| self.get(ranges).is_some());
+        let ranges = catalog::find(ResourceType::Firewall, peers[0])
+            .filter(|ranges| self.get(ranges).is_some());
         if let Some(ranges) = ranges.filter(|_| peers.iter().all(|path| self.at(path).is_zero())) {
             self.set(ranges, Value::addresses(AddressSet::any_ipv4()));
         }

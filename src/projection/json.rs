@@ -135,7 +135,11 @@ impl<'r, 'a> Reader<'r, 'a> {
         Ok(())
     }
 
-    fn container<E>(self, shape: Shape<'a>, fill: impl FnOnce(&mut Vec<Token<'a>>) -> Result<(), E>) -> Result<(), E> {
+    fn container<E>(
+        self,
+        shape: Shape<'a>,
+        fill: impl FnOnce(&mut Vec<Token<'a>>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let start = self.tokens.len();
         self.tokens.push(Token { key: self.key, shape, length: 1 });
         fill(self.tokens)?;
@@ -192,7 +196,10 @@ impl<'a> Visitor<'a> for Reader<'_, 'a> {
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
         self.container(Shape::List, |tokens| {
-            while items.next_element_seed(Reader { tokens, key: Cow::Borrowed(""), skipped: &[] })?.is_some() {}
+            while items
+                .next_element_seed(Reader { tokens, key: Cow::Borrowed(""), skipped: &[] })?
+                .is_some()
+            {}
             Ok(())
         })
     }

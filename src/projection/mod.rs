@@ -15,7 +15,9 @@ pub use attributes::Attributes;
 pub use code::{Coded, CodedCluster, CodedVersion, UnknownArgument, from_code};
 pub use expectation::{Expected, InvalidExpectation};
 pub use naming::{ProviderDefaults, TerraformType, name_in_code};
-pub use state::{Projected, Stored, StoredCluster, StoredPolicy, StoredPool, StoredRule, from_state};
+pub use state::{
+    Projected, Stored, StoredCluster, StoredPolicy, StoredPool, StoredRule, from_state,
+};
 
 use crate::model::InvalidName;
 

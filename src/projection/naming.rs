@@ -6,7 +6,17 @@ use super::ProjectionError;
 use crate::model::code::{Body, Written};
 use crate::model::{ResourceName, ResourceType};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 pub enum TerraformType {
     #[strum(serialize = "google_container_cluster")]
     Cluster,
@@ -54,7 +64,11 @@ pub struct ProviderDefaults<'a> {
 }
 
 /// The name of a resource that is only in code, if its arguments give it.
-pub fn name_in_code(terraform_type: TerraformType, body: &Body, defaults: ProviderDefaults) -> Option<ResourceName> {
+pub fn name_in_code(
+    terraform_type: TerraformType,
+    body: &Body,
+    defaults: ProviderDefaults,
+) -> Option<ResourceName> {
     let argument = |key: &str| match (body.get(key), key) {
         // A name is shown everywhere, so it cannot be made of something sensitive.
         (Some(argument), _) if argument.sensitive => None,
@@ -62,7 +76,9 @@ pub fn name_in_code(terraform_type: TerraformType, body: &Body, defaults: Provid
         (None, "project") => defaults.project.map(Into::into),
         // The provider never makes a cluster regional by default.
         (None, "location") => defaults.zone.map(Into::into),
-        (None, "region") if terraform_type == TerraformType::RegionalRule => defaults.region.map(Into::into),
+        (None, "region") if terraform_type == TerraformType::RegionalRule => {
+            defaults.region.map(Into::into)
+        }
         (None, _) => None,
     };
     Namer(&argument).resource(terraform_type).ok()
@@ -95,8 +111,16 @@ const LOCATIONS: &[&str] = &["locations", "zones"];
 impl Namer<'_> {
     /// The first of these arguments that is set, else that part of the resource's id or link.
     fn part(&self, arguments: &[&'static str], collections: &[&str]) -> Named<CompactString> {
-        let linked = || ["id", "self_link"].into_iter().find_map(|key| segment_after(&self.0(key)?, collections));
-        arguments.iter().find_map(|key| self.0(key)).or_else(linked).ok_or(ProjectionError::Lacks(arguments[0]))
+        let linked = || {
+            ["id", "self_link"]
+                .into_iter()
+                .find_map(|key| segment_after(&self.0(key)?, collections))
+        };
+        arguments
+            .iter()
+            .find_map(|key| self.0(key))
+            .or_else(linked)
+            .ok_or(ProjectionError::Lacks(arguments[0]))
     }
 
     fn project(&self) -> Named<CompactString> {
@@ -109,13 +133,17 @@ impl Namer<'_> {
 
     pub fn resource(&self, terraform_type: TerraformType) -> Named<ResourceName> {
         Ok(match terraform_type.resource_type() {
-            ResourceType::Cluster => {
-                ResourceName::cluster(&self.project()?, &self.location()?, &self.part(&["name"], &["clusters"])?)?
-            }
+            ResourceType::Cluster => ResourceName::cluster(
+                &self.project()?,
+                &self.location()?,
+                &self.part(&["name"], &["clusters"])?,
+            )?,
             ResourceType::NodePool => {
                 ResourceName::node_pool(&self.cluster()?, &self.part(&["name"], &["nodePools"])?)?
             }
-            ResourceType::Firewall => ResourceName::firewall(&self.project()?, &self.part(&["name"], &["firewalls"])?)?,
+            ResourceType::Firewall => {
+                ResourceName::firewall(&self.project()?, &self.part(&["name"], &["firewalls"])?)?
+            }
             ResourceType::PolicyRule => {
                 let priority = self.part(&["priority"], &["rules"])?;
                 let priority = priority.parse().map_err(|_| ProjectionError::Lacks("priority"))?;
@@ -144,7 +172,11 @@ impl Namer<'_> {
         let scope = match terraform_type {
             HierarchicalRule | HierarchicalPolicy => "locations/global".to_owned(),
             RegionalRule | RegionalPolicy => {
-                format!("projects/{}/regions/{}", self.project()?, last_segment(self.part(&["region"], &["regions"])?))
+                format!(
+                    "projects/{}/regions/{}",
+                    self.project()?,
+                    last_segment(self.part(&["region"], &["regions"])?)
+                )
             }
             _ => format!("projects/{}/global", self.project()?),
         };

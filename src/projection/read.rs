@@ -42,15 +42,24 @@ fn mismatch(attribute: &str, expected: &str, found: Node) -> ProjectionError {
 }
 
 /// The items of a list, nulls aside.
-pub fn items<'a>(attribute: &str, json: Option<Node<'a>>) -> Read<impl Iterator<Item = Node<'a>> + use<'a>> {
+pub fn items<'a>(
+    attribute: &str,
+    json: Option<Node<'a>>,
+) -> Read<impl Iterator<Item = Node<'a>> + use<'a>> {
     match json {
-        Some(json) if !matches!(json.shape(), Shape::List) => Err(mismatch(attribute, "a list", json)),
+        Some(json) if !matches!(json.shape(), Shape::List) => {
+            Err(mismatch(attribute, "a list", json))
+        }
         _ => Ok(json.into_iter().flat_map(Node::children).filter(|item| !item.is_null())),
     }
 }
 
 fn object<'a>(attribute: &str, json: Node<'a>) -> Read<Node<'a>> {
-    if matches!(json.shape(), Shape::Object) { Ok(json) } else { Err(mismatch(attribute, "an object", json)) }
+    if matches!(json.shape(), Shape::Object) {
+        Ok(json)
+    } else {
+        Err(mismatch(attribute, "an object", json))
+    }
 }
 
 impl Reader {
@@ -70,7 +79,12 @@ impl Reader {
         matches!(self.dialect, Dialect::Api | Dialect::FormerApi)
     }
 
-    fn block(&mut self, nodes: &[Attribute], parent: Option<Node>, into: &mut Attributes) -> Read<()> {
+    fn block(
+        &mut self,
+        nodes: &[Attribute],
+        parent: Option<Node>,
+        into: &mut Attributes,
+    ) -> Read<()> {
         for node in nodes.iter().filter(|node| !node.slots.is_empty()) {
             let json = match self.locate(node, parent)? {
                 Found::Unknown => continue,
@@ -81,8 +95,8 @@ impl Reader {
                 let inner = json.map(|json| self.enter(node, json)).transpose()?.flatten();
                 if node.form == Form::Presence {
                     // State writes a block whose every field is empty as `[null]`.
-                    let is_there =
-                        inner.is_some() || (!self.is_api() && json.is_some_and(|j| j.children().count() > 0));
+                    let is_there = inner.is_some()
+                        || (!self.is_api() && json.is_some_and(|j| j.children().count() > 0));
                     into.set(node, Value::flag(is_there));
                 }
                 self.block(&node.children, inner, into)?;
@@ -101,15 +115,22 @@ impl Reader {
         }
         let Some(parent) = parent else { return Ok(Found::Nothing) };
         let other = node.stored_as.and_then(|name| parent.member(name));
-        Ok(match other.filter(|other| !other.is_null()).or_else(|| parent.member(node.name)).or(other) {
-            Some(json) if !json.is_null() => Found::Json(json),
-            Some(_) if self.dialect == Dialect::State => Found::Nothing,
-            _ => Found::Unknown,
-        })
+        Ok(
+            match other
+                .filter(|other| !other.is_null())
+                .or_else(|| parent.member(node.name))
+                .or(other)
+            {
+                Some(json) if !json.is_null() => Found::Json(json),
+                Some(_) if self.dialect == Dialect::State => Found::Nothing,
+                _ => Found::Unknown,
+            },
+        )
     }
 
     fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Read<Found<'a>> {
-        let path = node.former_api.filter(|_| self.dialect == Dialect::FormerApi).unwrap_or(&node.api);
+        let path =
+            node.former_api.filter(|_| self.dialect == Dialect::FormerApi).unwrap_or(&node.api);
         let absent = if node.unknown_if_absent { Found::Unknown } else { Found::Nothing };
         if path.is_empty() {
             return Ok(parent.filter(|_| node.is_block()).map_or(Found::Unknown, Found::Json));
@@ -130,7 +151,9 @@ impl Reader {
             Shape::List if !self.is_api() => json.children().next().filter(|item| !item.is_null()),
             _ => Some(json),
         };
-        let Some(inner) = inner.map(|inner| object(&node.path, inner)).transpose()? else { return Ok(None) };
+        let Some(inner) = inner.map(|inner| object(&node.path, inner)).transpose()? else {
+            return Ok(None);
+        };
         self.note_unchecked(&node.path, &node.children, inner);
         let is_on = match node.api_switch.filter(|_| self.is_api()) {
             Some(switch) => self.flag(node, inner.get(switch))?,
@@ -144,8 +167,12 @@ impl Reader {
             return;
         }
         for member in json.children().filter(|member| !member.is_zero()) {
-            if !nodes.iter().any(|node| node.answers_to(member.key()) && node.form != Form::BetaOnly) {
-                self.not_checked.push([path, if path.is_empty() { "" } else { "." }, member.key()].concat());
+            if !nodes
+                .iter()
+                .any(|node| node.answers_to(member.key()) && node.form != Form::BetaOnly)
+            {
+                self.not_checked
+                    .push([path, if path.is_empty() { "" } else { "." }, member.key()].concat());
             }
         }
     }
@@ -154,25 +181,31 @@ impl Reader {
     pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Read<Value> {
         let path = &*node.path;
         Ok(match (node.form, json) {
-            (Form::Flag | Form::Presence, _) => {
-                Value::flag(self.flag(node, json)? != (node.inverted && self.dialect == Dialect::Api))
-            }
+            (Form::Flag | Form::Presence, _) => Value::flag(
+                self.flag(node, json)? != (node.inverted && self.dialect == Dialect::Api),
+            ),
             (Form::Text(Spelling::Words { on, off }), _) if self.is_api() => {
                 Value::text(if self.flag(node, json)? { on } else { off })
             }
             (Form::Excluded(_) | Form::BetaOnly, _) | (_, None) => Value::Zero,
             (Form::Number, Some(json)) => number(path, json)?,
             (Form::Text(spelling), Some(json)) => self.spelt(node, spelling, json)?,
-            (Form::Set(spelling), _) => {
-                Value::set(items(path, json)?.map(|item| self.spelt(node, spelling, item)).collect::<Read<_>>()?)
-            }
+            (Form::Set(spelling), _) => Value::set(
+                items(path, json)?
+                    .map(|item| self.spelt(node, spelling, item))
+                    .collect::<Read<_>>()?,
+            ),
             (Form::Map, Some(json)) => {
                 let entries = object(path, json)?.children().filter(|entry| !entry.is_null());
-                Value::map(entries.map(|entry| Ok((entry.key().into(), self.text(path, entry)?))).collect::<Read<_>>()?)
+                Value::map(
+                    entries
+                        .map(|entry| Ok((entry.key().into(), self.text(path, entry)?)))
+                        .collect::<Read<_>>()?,
+                )
             }
-            (Form::Addresses, _) => {
-                Value::addresses(AddressSet::parse(self.texts(path, json)?).map_err(|error| invalid(path, error))?)
-            }
+            (Form::Addresses, _) => Value::addresses(
+                AddressSet::parse(self.texts(path, json)?).map_err(|error| invalid(path, error))?,
+            ),
             (Form::Traffic, _) => Value::traffic(self.traffic(path, json)?),
             (Form::Record | Form::Block, Some(json)) => match self.enter(node, json)? {
                 Some(inner) => self.record(node, inner)?,
@@ -187,16 +220,17 @@ impl Reader {
             Some(_) => object(&node.path, json)?.children().collect(),
             None => items(&node.path, Some(json))?.collect(),
         };
-        let records = entries.into_iter().map(|entry| match (entry.shape(), node.children.first()) {
-            // `cidr_blocks: [10.0.0.0/8]` is short for the blocks with that first field.
-            (Shape::Text(_), Some(first)) if self.dialect == Dialect::Written => {
-                Ok(Value::Record([(first.name, self.value(first, Some(entry))?)].into()))
-            }
-            _ => {
-                self.note_unchecked(&node.path, &node.children, object(&node.path, entry)?);
-                self.record(node, entry)
-            }
-        });
+        let records =
+            entries.into_iter().map(|entry| match (entry.shape(), node.children.first()) {
+                // `cidr_blocks: [10.0.0.0/8]` is short for the blocks with that first field.
+                (Shape::Text(_), Some(first)) if self.dialect == Dialect::Written => {
+                    Ok(Value::Record([(first.name, self.value(first, Some(entry))?)].into()))
+                }
+                _ => {
+                    self.note_unchecked(&node.path, &node.children, object(&node.path, entry)?);
+                    self.record(node, entry)
+                }
+            });
         Ok(Value::set(records.collect::<Read<_>>()?))
     }
 
@@ -218,7 +252,8 @@ impl Reader {
         let mut traffic = Traffic::default();
         for entry in items(path, json)? {
             let added = match entry.shape() {
-                Shape::Text(text) if self.dialect == Dialect::Written => match text.split_once(':') {
+                Shape::Text(text) if self.dialect == Dialect::Written => match text.split_once(':')
+                {
                     Some((protocol, ports)) => traffic.add(protocol, &[ports]),
                     None => traffic.add::<&str>(text, &[]),
                 },
@@ -226,7 +261,8 @@ impl Reader {
                     let entry = object(path, entry)?;
                     let names = ["protocol", "IPProtocol", "ip_protocol", "ipProtocol"];
                     let protocol = names.into_iter().find_map(|name| entry.get(name));
-                    let protocol = protocol.ok_or_else(|| invalid(path, "an entry has no protocol"))?;
+                    let protocol =
+                        protocol.ok_or_else(|| invalid(path, "an entry has no protocol"))?;
                     traffic.add(&self.text(path, protocol)?, &self.texts(path, entry.get("ports"))?)
                 }
             };
@@ -239,7 +275,9 @@ impl Reader {
         let Some(json) = json else { return Ok(false) };
         match json.shape() {
             Shape::Bool(on) => Some(*on),
-            Shape::Text(text) if self.dialect == Dialect::Written => text.to_ascii_lowercase().parse().ok(),
+            Shape::Text(text) if self.dialect == Dialect::Written => {
+                text.to_ascii_lowercase().parse().ok()
+            }
             _ => None,
         }
         .ok_or_else(|| mismatch(&node.path, "true or false", json))
@@ -248,7 +286,9 @@ impl Reader {
     fn text(&self, path: &str, json: Node) -> Read<CompactString> {
         match json.shape() {
             Shape::Text(text) => Ok(CompactString::new(text)),
-            Shape::Number(number) if self.dialect == Dialect::Written => Ok(format_compact!("{number}")),
+            Shape::Number(number) if self.dialect == Dialect::Written => {
+                Ok(format_compact!("{number}"))
+            }
             Shape::Bool(on) if self.dialect == Dialect::Written => Ok(on.to_compact_string()),
             _ => Err(mismatch(path, "text", json)),
         }
@@ -260,7 +300,9 @@ impl Reader {
 
     fn spelt(&self, node: &Attribute, spelling: Spelling, json: Node) -> Read<Value> {
         let canonical = |text: &str| {
-            spelling.canonical(text).ok_or_else(|| invalid(&node.path, format!("{text:?} is not a CIDR range")))
+            spelling
+                .canonical(text)
+                .ok_or_else(|| invalid(&node.path, format!("{text:?} is not a CIDR range")))
         };
         let text = match json.shape() {
             Shape::Text(text) => canonical(text)?,

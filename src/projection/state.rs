@@ -69,7 +69,11 @@ pub fn from_state(
     sensitive: &[Vec<String>],
     wants_pool: impl Fn(&ResourceName) -> bool,
 ) -> Read<Projected> {
-    let skipped: &[&str] = if terraform_type == TerraformType::Cluster { &["master_auth", "node_config"] } else { &[] };
+    let skipped: &[&str] = if terraform_type == TerraformType::Cluster {
+        &["master_auth", "node_config"]
+    } else {
+        &[]
+    };
     let document = Document::from_text(attributes.get(), skipped)?;
     let json = document.root();
     let argument = |key: &str| match json.get(key)?.shape() {
@@ -79,11 +83,15 @@ pub fn from_state(
     let namer = Namer(&argument);
     let mut instance = Instance { reader: Reader::new(Dialect::State), sensitive };
     let resource = match terraform_type {
-        TerraformType::Cluster => {
-            Stored::Cluster(instance.cluster(namer.resource(terraform_type)?, json, wants_pool)?.into())
+        TerraformType::Cluster => Stored::Cluster(
+            instance.cluster(namer.resource(terraform_type)?, json, wants_pool)?.into(),
+        ),
+        TerraformType::NodePool => {
+            Stored::NodePool(instance.pool(namer.resource(terraform_type)?, json, None)?)
         }
-        TerraformType::NodePool => Stored::NodePool(instance.pool(namer.resource(terraform_type)?, json, None)?),
-        _ if terraform_type.is_policy() => Stored::Policy(instance.policy(namer.policy(terraform_type)?, json)?),
+        _ if terraform_type.is_policy() => {
+            Stored::Policy(instance.policy(namer.policy(terraform_type)?, json)?)
+        }
         _ => Stored::Rule(instance.rule(namer.resource(terraform_type)?, json, None)?),
     };
     let mut not_checked = instance.reader.not_checked;
@@ -99,24 +107,35 @@ struct Instance<'a> {
 
 impl Instance<'_> {
     /// `block` is the repeated block that holds the resource, if it is inline.
-    fn read(&mut self, resource_type: ResourceType, json: Node, block: Option<&str>) -> Read<Attributes> {
+    fn read(
+        &mut self,
+        resource_type: ResourceType,
+        json: Node,
+        block: Option<&str>,
+    ) -> Read<Attributes> {
         let paths = self.sensitive.iter().filter_map(|path| match (block, path.split_first()) {
             // A cluster's own `node_config` is that of one of its pools.
             (Some("node_pool"), Some((first, _))) if first == "node_config" => Some(&path[..]),
             (Some(block), Some((first, rest))) => (first == block).then_some(rest),
             _ => Some(&path[..]),
         });
-        let sensitive: Vec<&Attribute> = paths.flat_map(|path| nodes_at(catalog::tree(resource_type), path)).collect();
+        let sensitive: Vec<&Attribute> =
+            paths.flat_map(|path| nodes_at(catalog::tree(resource_type), path)).collect();
         let noted = self.reader.not_checked.len();
-        let mut attributes = self.reader.resource(resource_type, json).map_err(|error| match error {
-            ProjectionError::Invalid { attribute, .. } if sensitive.iter().any(|s| attribute.starts_with(&*s.path)) => {
-                invalid(&attribute, "its value, which is sensitive, is not valid")
-            }
-            error => error,
-        })?;
+        let mut attributes =
+            self.reader.resource(resource_type, json).map_err(|error| match error {
+                ProjectionError::Invalid { attribute, .. }
+                    if sensitive.iter().any(|s| attribute.starts_with(&*s.path)) =>
+                {
+                    invalid(&attribute, "its value, which is sensitive, is not valid")
+                }
+                error => error,
+            })?;
         sensitive.into_iter().for_each(|node| attributes.mark_sensitive(node));
         if let Some(block) = block {
-            self.reader.not_checked[noted..].iter_mut().for_each(|path| *path = format!("{block}.{path}"));
+            self.reader.not_checked[noted..]
+                .iter_mut()
+                .for_each(|path| *path = format!("{block}.{path}"));
         }
         Ok(attributes)
     }
@@ -132,7 +151,9 @@ impl Instance<'_> {
         adopt_old_names(&mut attributes, json);
         let mut pools = Vec::new();
         for pool in items("node_pool", json.get("node_pool"))? {
-            let leaf = pool.text_at("name").ok_or(ProjectionError::Lacks("name on one of its node_pool blocks"))?;
+            let leaf = pool
+                .text_at("name")
+                .ok_or(ProjectionError::Lacks("name on one of its node_pool blocks"))?;
             let name = ResourceName::node_pool(&name, leaf)?;
             if wanted(&name) {
                 pools.push(self.pool(name, pool, Some(json))?);
@@ -141,7 +162,10 @@ impl Instance<'_> {
         Ok(StoredCluster {
             name,
             min_master_version: json.text_at("min_master_version").map(Into::into),
-            min_master_version_is_sensitive: self.sensitive.iter().any(|path| path == &["min_master_version"]),
+            min_master_version_is_sensitive: self
+                .sensitive
+                .iter()
+                .any(|path| path == &["min_master_version"]),
             master_version: json.text_at("master_version").map(Into::into),
             remove_default_node_pool: json.is_true_at("remove_default_node_pool"),
             skips_pools: json.is_true_at("skip_node_pool_refresh"),
@@ -152,8 +176,12 @@ impl Instance<'_> {
     }
 
     fn pool(&mut self, name: ResourceName, json: Node, cluster: Option<Node>) -> Read<StoredPool> {
-        let mut attributes = self.read(ResourceType::NodePool, json, cluster.map(|_| "node_pool"))?;
-        let frozen = cluster.into_iter().chain([json]).any(|owner| owner.is_true_at("ignore_node_count_changes"));
+        let mut attributes =
+            self.read(ResourceType::NodePool, json, cluster.map(|_| "node_pool"))?;
+        let frozen = cluster
+            .into_iter()
+            .chain([json])
+            .any(|owner| owner.is_true_at("ignore_node_count_changes"));
         // Only a fixed size is declared.
         if frozen || json.get("node_count").is_none() || !attributes.at("autoscaling").is_zero() {
             attributes.forget("node_count");
@@ -164,7 +192,8 @@ impl Instance<'_> {
     fn rule(&mut self, name: ResourceName, json: Node, block: Option<&str>) -> Read<StoredRule> {
         let mut attributes = self.read(name.resource_type(), json, block)?;
         attributes.imply_any_peer();
-        let predates_log_config = name.resource_type() == ResourceType::Firewall && json.member("log_config").is_none();
+        let predates_log_config =
+            name.resource_type() == ResourceType::Firewall && json.member("log_config").is_none();
         if predates_log_config && json.member("enable_logging").is_some() {
             attributes.set_at("log_config", Value::flag(json.is_true_at("enable_logging")));
         }
@@ -173,8 +202,13 @@ impl Instance<'_> {
 
     fn policy(&mut self, name: String, json: Node) -> Read<StoredPolicy> {
         let rules = items("rule", json.get("rule"))?.map(|rule| {
-            let priority = rule.get("priority").map(|json| number("rule.priority", json)).transpose()?;
-            self.rule(ResourceName::policy_rule(&name, priority.unwrap_or_default().as_integer())?, rule, Some("rule"))
+            let priority =
+                rule.get("priority").map(|json| number("rule.priority", json)).transpose()?;
+            self.rule(
+                ResourceName::policy_rule(&name, priority.unwrap_or_default().as_integer())?,
+                rule,
+                Some("rule"),
+            )
         });
         Ok(StoredPolicy { rules: rules.collect::<Read<_>>()?, name })
     }
@@ -219,9 +253,13 @@ fn adopt_old_names(attributes: &mut Attributes, json: Node) {
         attributes.set_at("workload_identity_config.workload_pool", Value::text(pool));
     }
     // Provider 4 has both forms and fills only the one in use.
-    let has_block = json.at("binary_authorization").is_some_and(|block| block.children().count() > 0);
+    let has_block =
+        json.at("binary_authorization").is_some_and(|block| block.children().count() > 0);
     if json.member("enable_binary_authorization").is_some() && !has_block {
         attributes.forget("binary_authorization");
-        attributes.set_at("binary_authorization.enabled", Value::flag(json.is_true_at("enable_binary_authorization")));
+        attributes.set_at(
+            "binary_authorization.enabled",
+            Value::flag(json.is_true_at("enable_binary_authorization")),
+        );
     }
 }

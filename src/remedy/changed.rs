@@ -9,10 +9,16 @@ use crate::model::{DeclaredBy, Finding, Fix, Remedy, ResourceType, Severity, Ver
 
 pub fn remedy(finding: &Finding) -> Remedy {
     let path = finding.attribute.as_deref().unwrap_or_default();
-    if matches!(path, "allow" | "deny") && [&finding.declared, &finding.live].into_iter().any(is_empty) {
+    if matches!(path, "allow" | "deny")
+        && [&finding.declared, &finding.live].into_iter().any(is_empty)
+    {
         return other_action(finding);
     }
-    Remedy { adopt: adopt(finding, path), revert: revert(finding, path), warning: warning(finding, path) }
+    Remedy {
+        adopt: adopt(finding, path),
+        revert: revert(finding, path),
+        warning: warning(finding, path),
+    }
 }
 
 fn attribute(finding: &Finding) -> Option<&'static Attribute> {
@@ -21,11 +27,22 @@ fn attribute(finding: &Finding) -> Option<&'static Attribute> {
 
 /// A classic rule keeps its action for life, so this one was deleted and made again.
 fn other_action(finding: &Finding) -> Remedy {
-    let replace =
-        finding.address.as_deref().and_then(|at| Command::new("terraform apply").option("-replace", at).finish());
+    let replace = finding
+        .address
+        .as_deref()
+        .and_then(|at| Command::new("terraform apply").option("-replace", at).finish());
     Remedy {
-        adopt: fix(format!("Swap `allow` and `deny` in {}, with the live rule's ports.", declaration(finding)), None),
-        revert: fix("A rule's action cannot be edited: have Terraform make the rule again.", replace),
+        adopt: fix(
+            format!(
+                "Swap `allow` and `deny` in {}, with the live rule's ports.",
+                declaration(finding)
+            ),
+            None,
+        ),
+        revert: fix(
+            "A rule's action cannot be edited: have Terraform make the rule again.",
+            replace,
+        ),
         warning: None,
     }
 }
@@ -33,10 +50,14 @@ fn other_action(finding: &Finding) -> Remedy {
 /// The live value without the labels and taints that GKE manages, which have no place in code.
 fn worth_declaring(finding: &Finding) -> Json {
     let mut live = finding.live.clone();
-    if let Some(is_gkes) = attribute(finding).filter(|it| it.own_keys).and_then(|it| it.added_by_gke) {
+    if let Some(is_gkes) =
+        attribute(finding).filter(|it| it.own_keys).and_then(|it| it.added_by_gke)
+    {
         match &mut live {
             Json::Object(labels) => labels.retain(|key, _| !is_gkes(key)),
-            Json::Array(taints) => taints.retain(|taint| !taint["key"].as_str().is_some_and(is_gkes)),
+            Json::Array(taints) => {
+                taints.retain(|taint| !taint["key"].as_str().is_some_and(is_gkes))
+            }
             _ => {}
         }
     }
@@ -51,11 +72,15 @@ fn adopt(finding: &Finding, path: &str) -> Option<Fix> {
         let advice = "Change the `expect` entry in gke-drift's configuration, or narrow it to leave this resource out.";
         // An expectation says only whether such a block is there.
         let is_presence = attribute(finding).is_some_and(Attribute::is_block);
-        let expected = live.map(|live| if is_presence { Json::Bool(live != false) } else { live.clone() });
+        let expected =
+            live.map(|live| if is_presence { Json::Bool(live != false) } else { live.clone() });
         return fix(advice, expected.map(|expected| format!("{path}: {expected}")));
     }
     let Some(live) = live else {
-        return fix(format!("Read the live value of {path} in the console, and put it in {place}."), None);
+        return fix(
+            format!("Read the live value of {path} in the console, and put it in {place}."),
+            None,
+        );
     };
     match hcl::arguments(finding, [(path, live)]) {
         _ if finding.severity == Severity::Info
@@ -68,14 +93,21 @@ fn adopt(finding: &Finding, path: &str) -> Option<Fix> {
             )
         }
         _ if path == "master_version" => fix(
-            format!("Declare the version that it runs in {place}. In the GKE module, that is `kubernetes_version`."),
+            format!(
+                "Declare the version that it runs in {place}. In the GKE module, that is `kubernetes_version`."
+            ),
             Some(hcl::argument("min_master_version", live)),
         ),
-        _ if live == "" => {
-            fix(format!("Remove {path} from {place}, with its block if nothing else is in it, then apply."), None)
-        }
+        _ if live == "" => fix(
+            format!(
+                "Remove {path} from {place}, with its block if nothing else is in it, then apply."
+            ),
+            None,
+        ),
         None => fix(format!("Remove every {path} block from {place}, then apply."), None),
-        code if finding.state_agrees => fix(format!("The state already has it. Put it in {place} too."), code),
+        code if finding.state_agrees => {
+            fix(format!("The state already has it. Put it in {place} too."), code)
+        }
         code => fix(format!("Put the live value in {place}, then apply."), code),
     }
 }
@@ -87,9 +119,10 @@ fn revert(finding: &Finding, path: &str) -> Option<Fix> {
     }
     let command = gcloud::update(&finding.resource, [(path, &finding.declared)]);
     match command.filter(|_| !finding.redacted && !finding.forces_replacement) {
-        Some(command) if finding.state_agrees => {
-            fix("The state agrees with live, so a plan may show nothing. This sets the declared value.", Some(command))
-        }
+        Some(command) if finding.state_agrees => fix(
+            "The state agrees with live, so a plan may show nothing. This sets the declared value.",
+            Some(command),
+        ),
         Some(command) => fix("Set the declared value.", Some(command)),
         None => {
             let advice = match finding.declared_by {
@@ -109,7 +142,10 @@ fn revert(finding: &Finding, path: &str) -> Option<Fix> {
                       there first."
                     .into(),
             };
-            fix(advice, terraform(if finding.forces_replacement { "plan" } else { "apply" }, finding))
+            fix(
+                advice,
+                terraform(if finding.forces_replacement { "plan" } else { "apply" }, finding),
+            )
         }
     }
 }
@@ -127,9 +163,15 @@ fn control_plane_version(finding: &Finding, declared: Version, live: Version) ->
             None,
         )
     } else if declared.minor().compare(&next).is_gt() {
-        fix(format!("Upgrade one minor version at a time, starting with {next}."), upgrade(&next.to_string()))
+        fix(
+            format!("Upgrade one minor version at a time, starting with {next}."),
+            upgrade(&next.to_string()),
+        )
     } else {
-        fix(format!("Move the control plane to {declared}, if GKE still offers it."), upgrade(&declared.to_string()))
+        fix(
+            format!("Move the control plane to {declared}, if GKE still offers it."),
+            upgrade(&declared.to_string()),
+        )
     }
 }
 
@@ -147,17 +189,23 @@ fn warning(finding: &Finding, path: &str) -> Option<String> {
             resource_type.noun()
         ));
     }
-    let is_zonal = finding.resource.location().is_some_and(|location| location.matches('-').count() > 1);
+    let is_zonal =
+        finding.resource.location().is_some_and(|location| location.matches('-').count() > 1);
     let warning = match path {
         "version" => "Changing a pool's version recreates its nodes.",
-        "master_version" if is_zonal => "A zonal cluster's API server is unavailable while its version changes.",
+        "master_version" if is_zonal => {
+            "A zonal cluster's API server is unavailable while its version changes."
+        }
         "master_authorized_networks_config"
         | "master_authorized_networks_config.cidr_blocks"
         | "private_cluster_config.enable_private_endpoint"
         | "control_plane_endpoints_config.ip_endpoints_config.enabled" => {
             "Reverting may cut off whoever now reaches the control plane this way, you included."
         }
-        _ if is_empty(&finding.declared) && resource_type == ResourceType::Firewall && path.starts_with("source_") => {
+        _ if is_empty(&finding.declared)
+            && resource_type == ResourceType::Firewall
+            && path.starts_with("source_") =>
+        {
             "A rule left with no source admits every address, so restore its other sources first."
         }
         _ => return None,

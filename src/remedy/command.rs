@@ -29,7 +29,9 @@ impl Command {
     /// No quoting makes a control character safe to paste into a terminal.
     fn quoted(self, prefix: &str, value: &str) -> Self {
         match shlex::try_quote(value) {
-            Ok(quoted) if !value.contains(char::is_control) => self.switch(&format!("{prefix}{quoted}")),
+            Ok(quoted) if !value.contains(char::is_control) => {
+                self.switch(&format!("{prefix}{quoted}"))
+            }
             _ => Self::impossible(),
         }
     }

@@ -22,17 +22,27 @@ fn option_for(resource_type: ResourceType, path: &str) -> Option<String> {
 
 fn cluster_option(path: &str) -> Option<&'static str> {
     Some(match path {
-        "private_cluster_config.master_global_access_config.enabled" => "enable-master-global-access",
+        "private_cluster_config.master_global_access_config.enabled" => {
+            "enable-master-global-access"
+        }
         "private_cluster_config.enable_private_endpoint" => "enable-private-endpoint",
         "private_cluster_config.enable_private_nodes" => "enable-private-nodes",
-        "master_authorized_networks_config.gcp_public_cidrs_access_enabled" => "enable-google-cloud-access",
+        "master_authorized_networks_config.gcp_public_cidrs_access_enabled" => {
+            "enable-google-cloud-access"
+        }
         "master_authorized_networks_config.private_endpoint_enforcement_enabled" => {
             "enable-authorized-networks-on-private-endpoint"
         }
         "control_plane_endpoints_config.ip_endpoints_config.enabled" => "enable-ip-access",
-        "control_plane_endpoints_config.dns_endpoint_config.allow_external_traffic" => "enable-dns-access",
-        "control_plane_endpoints_config.dns_endpoint_config.enable_k8s_tokens_via_dns" => "enable-k8s-tokens-via-dns",
-        "control_plane_endpoints_config.dns_endpoint_config.enable_k8s_certs_via_dns" => "enable-k8s-certs-via-dns",
+        "control_plane_endpoints_config.dns_endpoint_config.allow_external_traffic" => {
+            "enable-dns-access"
+        }
+        "control_plane_endpoints_config.dns_endpoint_config.enable_k8s_tokens_via_dns" => {
+            "enable-k8s-tokens-via-dns"
+        }
+        "control_plane_endpoints_config.dns_endpoint_config.enable_k8s_certs_via_dns" => {
+            "enable-k8s-certs-via-dns"
+        }
         "enable_legacy_abac" => "enable-legacy-authorization",
         "workload_identity_config.workload_pool" => "workload-pool",
         _ => return None,
@@ -43,20 +53,27 @@ fn start(verb: &str, name: &ResourceName) -> Command {
     let place = name.location().unwrap_or_default();
     let policy = name.parent().and_then(|policy| policy.rsplit('/').next()).unwrap_or_default();
     let command = match name.resource_type() {
-        ResourceType::NodePool if verb == "delete" => Command::new("gcloud container node-pools delete")
-            .operand(name.leaf())
-            .option("--cluster", name.cluster_name().unwrap_or_default())
-            .option("--location", place),
-        ResourceType::Cluster | ResourceType::NodePool => Command::new(format!("gcloud container clusters {verb}"))
-            .operand(name.cluster_name().unwrap_or_default())
-            .option("--location", place),
-        ResourceType::Firewall => Command::new(format!("gcloud compute firewall-rules {verb}")).operand(name.leaf()),
+        ResourceType::NodePool if verb == "delete" => {
+            Command::new("gcloud container node-pools delete")
+                .operand(name.leaf())
+                .option("--cluster", name.cluster_name().unwrap_or_default())
+                .option("--location", place)
+        }
+        ResourceType::Cluster | ResourceType::NodePool => {
+            Command::new(format!("gcloud container clusters {verb}"))
+                .operand(name.cluster_name().unwrap_or_default())
+                .option("--location", place)
+        }
+        ResourceType::Firewall => {
+            Command::new(format!("gcloud compute firewall-rules {verb}")).operand(name.leaf())
+        }
         ResourceType::PolicyRule if name.project() == ORGANIZATION => {
             let command = Command::new(format!("gcloud compute firewall-policies rules {verb}"));
             return command.operand(name.leaf()).option("--firewall-policy", policy);
         }
         ResourceType::PolicyRule => {
-            let command = Command::new(format!("gcloud compute network-firewall-policies rules {verb}"));
+            let command =
+                Command::new(format!("gcloud compute network-firewall-policies rules {verb}"));
             let command = command.operand(name.leaf()).option("--firewall-policy", policy);
             match name.location() {
                 Some(region) => command.option("--firewall-policy-region", region),
@@ -81,7 +98,10 @@ pub fn upgrade(name: &ResourceName, version: &str) -> Option<String> {
 }
 
 /// `None` where gcloud cannot make the change.
-pub fn update<'a>(name: &ResourceName, values: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Option<String> {
+pub fn update<'a>(
+    name: &ResourceName,
+    values: impl IntoIterator<Item = (&'a str, &'a Json)>,
+) -> Option<String> {
     let resource_type = name.resource_type();
 
     let mut command = start("update", name);
@@ -91,7 +111,11 @@ pub fn update<'a>(name: &ResourceName, values: impl IntoIterator<Item = (&'a str
             (ResourceType::NodePool, "node_count") => start("resize", name)
                 .option("--node-pool", name.leaf())
                 .option("--num-nodes", &value.as_u64()?.to_string()),
-            (ResourceType::Cluster, "workload_identity_config.workload_pool") if is_empty(value) => return None,
+            (ResourceType::Cluster, "workload_identity_config.workload_pool")
+                if is_empty(value) =>
+            {
+                return None;
+            }
             // A classic rule keeps its direction and network for life.
             (ResourceType::Firewall, "direction" | "network") => return None,
             _ => set(command, resource_type, path, value)?,
@@ -108,17 +132,20 @@ pub fn create_rule(name: &ResourceName, attributes: &Json) -> Option<String> {
         ResourceType::Firewall if has("network") && has("allow") != has("deny") => {
             start("create", name).option("--action", if has("allow") { "allow" } else { "deny" })
         }
-        ResourceType::PolicyRule if has("action") && has("match.layer4_configs") => start("create", name),
+        ResourceType::PolicyRule if has("action") && has("match.layer4_configs") => {
+            start("create", name)
+        }
         _ => return None,
     };
     // With no peer the rule would be open to every address, which its declaration may not mean.
-    if !attributes
-        .keys()
-        .any(|path| ["source_", "destination_", "match.src_", "match.dest_"].iter().any(|p| path.starts_with(p)))
-    {
+    if !attributes.keys().any(|path| {
+        ["source_", "destination_", "match.src_", "match.dest_"].iter().any(|p| path.starts_with(p))
+    }) {
         return None;
     }
-    let is_needless = |path: &str, value: &Json| path == "rule_name" || (path == "target_type" && value == "INSTANCES");
+    let is_needless = |path: &str, value: &Json| {
+        path == "rule_name" || (path == "target_type" && value == "INSTANCES")
+    };
     for (path, value) in attributes.iter().filter(|(path, value)| !is_needless(path, value)) {
         command = match path.as_str() {
             "log_config" => command.switch("--enable-logging"),
@@ -143,13 +170,19 @@ fn set(command: Command, resource_type: ResourceType, path: &str, value: &Json) 
         ("master_authorized_networks_config.cidr_blocks", _) => authorize(command, value),
         ("log_config", Json::Bool(false)) => Some(command.switch("--no-enable-logging")),
         ("log_config", _) => match (command.switch("--enable-logging"), value.get("metadata")) {
-            (command, Some(metadata)) => set(command, resource_type, "log_config.metadata", metadata),
+            (command, Some(metadata)) => {
+                set(command, resource_type, "log_config.metadata", metadata)
+            }
             (command, None) => Some(command),
         },
         _ => {
             let name = option_for(resource_type, path)?;
             let text = match value {
-                Json::Bool(on) => return Some(command.switch(&format!("--{}{name}", if *on { "" } else { "no-" }))),
+                Json::Bool(on) => {
+                    return Some(
+                        command.switch(&format!("--{}{name}", if *on { "" } else { "no-" })),
+                    );
+                }
                 Json::String(text) if path == "log_config.metadata" => {
                     text.strip_suffix("_METADATA")?.to_lowercase().replace('_', "-")
                 }

@@ -41,7 +41,11 @@ impl Body {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         match node.form {
             Form::Traffic => {
-                let key = if node.resource_type == ResourceType::Firewall { "protocol" } else { "ip_protocol" };
+                let key = if node.resource_type == ResourceType::Firewall {
+                    "protocol"
+                } else {
+                    "ip_protocol"
+                };
                 self.blocks.extend(traffic(key, items).map(|body| (name, body)));
             }
             Form::Presence if value == true => self.blocks.push((name, self.inner())),
@@ -70,8 +74,11 @@ impl Body {
 
     fn lines(&self) -> Vec<String> {
         let width = self.arguments.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
-        let arguments = self.arguments.iter().map(|(name, value)| format!("{name:width$} = {value}"));
-        arguments.chain(self.blocks.iter().flat_map(|(name, body)| body.block_lines(name))).collect()
+        let arguments =
+            self.arguments.iter().map(|(name, value)| format!("{name:width$} = {value}"));
+        arguments
+            .chain(self.blocks.iter().flat_map(|(name, body)| body.block_lines(name)))
+            .collect()
     }
 
     fn block_lines(&self, header: &str) -> Vec<String> {
@@ -88,7 +95,10 @@ fn traffic(protocol_key: &'static str, entries: &[Json]) -> impl Iterator<Item =
     }
     ports_of.into_iter().map(move |(protocol, ports)| {
         let ports = (!ports.is_empty()).then(|| ("ports", expression(&json!(ports))));
-        Body { arguments: [(protocol_key, quoted(protocol))].into_iter().chain(ports).collect(), ..Body::default() }
+        Body {
+            arguments: [(protocol_key, quoted(protocol))].into_iter().chain(ports).collect(),
+            ..Body::default()
+        }
     })
 }
 
@@ -99,9 +109,13 @@ fn quoted(text: &str) -> String {
 fn expression(value: &Json) -> String {
     match value {
         Json::String(text) => quoted(text),
-        Json::Array(items) => format!("[{}]", items.iter().map(expression).collect::<Vec<_>>().join(", ")),
+        Json::Array(items) => {
+            format!("[{}]", items.iter().map(expression).collect::<Vec<_>>().join(", "))
+        }
         Json::Object(entries) if !entries.is_empty() => {
-            let entries = entries.iter().map(|(key, value)| format!("{} = {}", quoted(key), expression(value)));
+            let entries = entries
+                .iter()
+                .map(|(key, value)| format!("{} = {}", quoted(key), expression(value)));
             format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),
@@ -113,7 +127,10 @@ pub fn argument(name: &str, value: &Json) -> String {
 }
 
 /// The lines that give attributes these values. `None` if the way to say so is to have no block.
-pub fn arguments<'a>(finding: &Finding, values: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Option<String> {
+pub fn arguments<'a>(
+    finding: &Finding,
+    values: impl IntoIterator<Item = (&'a str, &'a Json)>,
+) -> Option<String> {
     let mut body = Body { in_policy: super::is_in_policy_resource(finding), ..Body::default() };
     let mut is_top_level = true;
     for (path, value) in values {
@@ -131,12 +148,15 @@ fn label(name: &ResourceName) -> String {
 
 pub fn import(name: &ResourceName) -> String {
     let id = match name.parent() {
-        Some(policy) if name.resource_type() == ResourceType::PolicyRule && name.location().is_some() => {
+        Some(policy)
+            if name.resource_type() == ResourceType::PolicyRule && name.location().is_some() =>
+        {
             format!("{policy}/{}", name.leaf())
         }
         _ => name.to_string(),
     };
-    let arguments = vec![("to", format!("{}.{}", name.terraform_type(), label(name))), ("id", quoted(&id))];
+    let arguments =
+        vec![("to", format!("{}.{}", name.terraform_type(), label(name))), ("id", quoted(&id))];
     Body { arguments, ..Body::default() }.block_lines("import").join("\n")
 }
 
@@ -163,13 +183,23 @@ pub fn resource(name: &ResourceName, attributes: &Json) -> Option<String> {
         ResourceType::Cluster | ResourceType::NodePool => return None,
     };
     let project = Some(("project", name.project())).filter(|(_, project)| *project != ORGANIZATION);
-    let identity = project.into_iter().chain(name.location().map(|region| ("region", region))).chain([identity]);
-    let body = Body { arguments: identity.map(|(key, value)| (key, quoted(value))).collect(), ..Body::default() };
+    let identity = project
+        .into_iter()
+        .chain(name.location().map(|region| ("region", region)))
+        .chain([identity]);
+    let body = Body {
+        arguments: identity.map(|(key, value)| (key, quoted(value))).collect(),
+        ..Body::default()
+    };
     let header = format!("resource \"{}\" \"{}\"", name.terraform_type(), label(name));
     Some(rule(body, name, attributes)?.block_lines(&header).join("\n"))
 }
 
 /// A `rule` block for a `*_with_rules` resource.
 pub fn rule_block(name: &ResourceName, attributes: &Json) -> Option<String> {
-    Some(rule(Body { in_policy: true, ..Body::default() }, name, attributes)?.block_lines("rule").join("\n"))
+    Some(
+        rule(Body { in_policy: true, ..Body::default() }, name, attributes)?
+            .block_lines("rule")
+            .join("\n"),
+    )
 }

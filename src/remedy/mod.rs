@@ -32,16 +32,20 @@ fn is_empty(json: &Json) -> bool {
 /// Where to edit, for the middle of a sentence.
 fn declaration(finding: &Finding) -> String {
     let Some(address) = &finding.address else { return "the Terraform code".to_owned() };
-    let inline =
-        finding.resource.resource_type() == ResourceType::NodePool && is_of_type(finding, "_container_cluster");
+    let inline = finding.resource.resource_type() == ResourceType::NodePool
+        && is_of_type(finding, "_container_cluster");
     let block = match finding.resource.leaf() {
         name if inline => format!("the node_pool block {name} of "),
-        priority if is_in_policy_resource(finding) => format!("the rule block with priority {priority} of "),
+        priority if is_in_policy_resource(finding) => {
+            format!("the rule block with priority {priority} of ")
+        }
         _ => String::new(),
     };
     match &finding.code {
         Some(at) => format!("{block}{address} ({at})"),
-        None if address.starts_with("module.") => format!("{block}{address}, or the module's inputs"),
+        None if address.starts_with("module.") => {
+            format!("{block}{address}, or the module's inputs")
+        }
         None => format!("{block}{address}"),
     }
 }
@@ -57,7 +61,9 @@ fn is_in_policy_resource(finding: &Finding) -> bool {
 }
 
 fn terraform(verb: &str, finding: &Finding) -> Option<String> {
-    Command::new(format!("terraform {verb}")).option("-target", finding.address.as_deref()?).finish()
+    Command::new(format!("terraform {verb}"))
+        .option("-target", finding.address.as_deref()?)
+        .finish()
 }
 
 fn missing(finding: &Finding) -> Remedy {
@@ -68,20 +74,24 @@ fn missing(finding: &Finding) -> Remedy {
         (ResourceType::Cluster, _) if !never_made => {
             Some("Terraform brings back an empty cluster, without its workloads.")
         }
-        (_, Some(_)) if never_made => {
-            Some("A rule that gcloud creates must be imported, or the next apply fails on its name.")
-        }
+        (_, Some(_)) if never_made => Some(
+            "A rule that gcloud creates must be imported, or the next apply fails on its name.",
+        ),
         _ => None,
     };
     let revert = match command {
-        Some(command) => fix("Apply Terraform to create it, or create it at once with this command.", Some(command)),
+        Some(command) => fix(
+            "Apply Terraform to create it, or create it at once with this command.",
+            Some(command),
+        ),
         None if never_made => fix(
             "Apply Terraform to create it. If the plan fails, that is why it was never made.",
             terraform("plan", finding),
         ),
         None => fix("Apply Terraform to create it again.", terraform("apply", finding)),
     };
-    let adopt = format!("If the {} is not wanted, remove {}.", resource_type.noun(), declaration(finding));
+    let adopt =
+        format!("If the {} is not wanted, remove {}.", resource_type.noun(), declaration(finding));
     Remedy { adopt: fix(adopt, None), revert, warning: warning.map(Into::into) }
 }
 
@@ -91,15 +101,21 @@ fn unmanaged(finding: &Finding) -> Remedy {
         _ if is_in_policy_resource(finding) => {
             fix(format!("Add {}.", declaration(finding)), hcl::rule_block(name, &finding.live))
         }
-        Some(resource) => fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name)))),
+        Some(resource) => {
+            fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name))))
+        }
         None => fix(
             "Import it. `terraform plan -generate-config-out=generated.tf` writes the resource block.",
             Some(hcl::import(name)),
         ),
     };
     let warning = match name.resource_type() {
-        ResourceType::Cluster => "Deleting a cluster deletes its workloads. Another Terraform state may own it.",
-        ResourceType::NodePool => "Deleting a pool evicts its pods. Check that the other pools have room for them.",
+        ResourceType::Cluster => {
+            "Deleting a cluster deletes its workloads. Another Terraform state may own it."
+        }
+        ResourceType::NodePool => {
+            "Deleting a pool evicts its pods. Check that the other pools have room for them."
+        }
         ResourceType::Firewall | ResourceType::PolicyRule => {
             "Something may depend on this rule: find out who made it first."
         }

@@ -50,29 +50,43 @@ pub(super) fn rules<'a>(
         if !declared.at("deny").is_zero() || declared.at("direction").as_text() == "EGRESS" {
             return None;
         }
-        let served =
-            clusters.named_by(rule).or_else(|| clusters.making_up(declared.at("source_ranges").as_addresses()))?;
+        let served = clusters
+            .named_by(rule)
+            .or_else(|| clusters.making_up(declared.at("source_ranges").as_addresses()))?;
         let range = catalog::find(ResourceType::Cluster, MASTER_RANGE)?;
         Some(ControlPlaneRule {
-            has_sensitive_range: served.iter().any(|cluster| cluster.sources(None).is_sensitive(range)),
+            has_sensitive_range: served
+                .iter()
+                .any(|cluster| cluster.sources(None).is_sensitive(range)),
             rule: rule.name.clone(),
             clusters: served.iter().map(|it| it.name.clone()).collect(),
         })
     };
-    own.filter(|declaration| declaration.name.resource_type() == ResourceType::Firewall).filter_map(served).collect()
+    own.filter(|declaration| declaration.name.resource_type() == ResourceType::Firewall)
+        .filter_map(served)
+        .collect()
 }
 
 impl<'a> Clusters<'a> {
     /// The cluster in the name that the GKE module gives to such a rule.
     fn named_by(&self, rule: &Declaration) -> Option<Vec<&'a Declaration>> {
         let name = rule.name.leaf().strip_prefix("gke-")?;
-        let cut = name.strip_suffix("-webhooks").or_else(|| name.strip_prefix("shadow-")?.strip_suffix("-master"))?;
+        let cut = name
+            .strip_suffix("-webhooks")
+            .or_else(|| name.strip_prefix("shadow-")?.strip_suffix("-master"))?;
         let namesakes = self.by_cut_name.get(cut)?;
         // Of clusters that share a name, it is meant for the one that is declared nearest to it.
         let shared_prefix = |cluster: &Declaration| {
-            cluster.address.bytes().zip(rule.address.bytes()).take_while(|(ours, theirs)| ours == theirs).count()
+            cluster
+                .address
+                .bytes()
+                .zip(rule.address.bytes())
+                .take_while(|(ours, theirs)| ours == theirs)
+                .count()
         };
-        let nearest = namesakes.iter().max_by_key(|cluster| (cluster.state == rule.state, shared_prefix(cluster)));
+        let nearest = namesakes
+            .iter()
+            .max_by_key(|cluster| (cluster.state == rule.state, shared_prefix(cluster)));
         nearest.map(|cluster| vec![*cluster])
     }
 

@@ -65,7 +65,11 @@ pub struct Floor {
 
 impl Declaration {
     pub fn sources<'a>(&'a self, expectation: Option<&'a Attributes>) -> Sources<'a> {
-        Sources { expectation, code: self.code.as_ref().map(|code| &code.attributes), state: self.recorded.as_ref() }
+        Sources {
+            expectation,
+            code: self.code.as_ref().map(|code| &code.attributes),
+            state: self.recorded.as_ref(),
+        }
     }
 
     /// What code and state declare together.
@@ -84,7 +88,9 @@ impl Declaration {
     /// The network of a cluster or a classic rule, from `projects/` on.
     pub fn network(&self) -> Option<Cow<'_, str>> {
         let sources = self.recorded.iter().chain(self.code.as_ref().map(|code| &code.attributes));
-        let network = sources.map(|attributes| attributes.at("network").as_text()).find(|text| !text.is_empty())?;
+        let network = sources
+            .map(|attributes| attributes.at("network").as_text())
+            .find(|text| !text.is_empty())?;
         Some(if network.starts_with("projects/") {
             network.into()
         } else {

@@ -92,21 +92,34 @@ impl Declared {
         for Share { reading, declarations, .. } in shares {
             for declaration in declarations.iter().cloned() {
                 let held = resources.get_mut(&declaration.name);
-                let standing =
-                    held.as_ref().map_or(Ordering::Greater, |held| rank(&declaration).cmp(&rank(held.first())));
+                let standing = held
+                    .as_ref()
+                    .map_or(Ordering::Greater, |held| rank(&declaration).cmp(&rank(held.first())));
                 match (standing, held) {
                     (Ordering::Less, _) | (Ordering::Equal, Some(Ownership::Unknown(_))) => {}
-                    _ if reading.failed || (reading.code_failed && declaration.claim == Claim::Planned) => {
-                        drop(resources.insert(declaration.name.clone(), Ownership::Unknown(declaration)))
+                    _ if reading.failed
+                        || (reading.code_failed && declaration.claim == Claim::Planned) =>
+                    {
+                        drop(
+                            resources
+                                .insert(declaration.name.clone(), Ownership::Unknown(declaration)),
+                        )
                     }
                     (Ordering::Equal, Some(Ownership::Owned(owners))) => owners.push(declaration),
-                    _ => drop(resources.insert(declaration.name.clone(), Ownership::Owned(vec![declaration]))),
+                    _ => drop(
+                        resources
+                            .insert(declaration.name.clone(), Ownership::Owned(vec![declaration])),
+                    ),
                 }
             }
         }
         Self {
-            control_plane_rules: control_plane::rules(resources.values().map(Ownership::first), &guests),
-            may_be_incomplete: in_doubt || shares.iter().any(|share| share.reading.failed || share.reading.partial),
+            control_plane_rules: control_plane::rules(
+                resources.values().map(Ownership::first),
+                &guests,
+            ),
+            may_be_incomplete: in_doubt
+                || shares.iter().any(|share| share.reading.failed || share.reading.partial),
             readings: shares.iter().map(|share| (share.state.clone(), share.reading)).collect(),
             project,
             interest,
@@ -120,7 +133,10 @@ impl Declared {
         self.readings.get(state).copied()
     }
 
-    pub fn of_type(&self, resource_type: ResourceType) -> impl Iterator<Item = (&ResourceName, &Ownership)> {
+    pub fn of_type(
+        &self,
+        resource_type: ResourceType,
+    ) -> impl Iterator<Item = (&ResourceName, &Ownership)> {
         self.resources.iter().filter(move |(name, _)| name.resource_type() == resource_type)
     }
 

@@ -39,9 +39,12 @@ impl FromStr for ResourcePattern {
 
     fn from_str(text: &str) -> Result<Self, InvalidPattern> {
         // A pasted self link spells a zonal cluster's location as `zones`.
-        let path = relative_link(text.trim()).trim_end_matches('/').replace("/zones/", "/locations/");
-        let pattern = Self(GlobBuilder::new(&path).literal_separator(true).case_insensitive(true).build()?);
-        let open_ended = path.contains("**") || (path.contains('*') && path.split('/').count() >= 5);
+        let path =
+            relative_link(text.trim()).trim_end_matches('/').replace("/zones/", "/locations/");
+        let pattern =
+            Self(GlobBuilder::new(&path).literal_separator(true).case_insensitive(true).build()?);
+        let open_ended =
+            path.contains("**") || (path.contains('*') && path.split('/').count() >= 5);
         if pattern.resource_type().is_none() && !open_ended {
             return Err(InvalidPattern::Shape(text.to_owned()));
         }
@@ -60,7 +63,9 @@ impl fmt::Display for ResourcePattern {
 pub(super) struct Patterns(GlobSet);
 
 impl Patterns {
-    pub(super) fn new<'a>(patterns: impl Iterator<Item = &'a ResourcePattern>) -> Result<Self, InvalidPattern> {
+    pub(super) fn new<'a>(
+        patterns: impl Iterator<Item = &'a ResourcePattern>,
+    ) -> Result<Self, InvalidPattern> {
         Ok(Self(GlobSet::new(patterns.map(|pattern| &pattern.0))?))
     }
 
@@ -75,7 +80,10 @@ mod tests {
     use super::*;
 
     fn matches(pattern: &str, name: &str) -> bool {
-        !Patterns::new([pattern.parse().unwrap()].iter()).unwrap().matching(&name.parse().unwrap()).is_empty()
+        !Patterns::new([pattern.parse().unwrap()].iter())
+            .unwrap()
+            .matching(&name.parse().unwrap())
+            .is_empty()
     }
 
     #[test]
@@ -84,12 +92,21 @@ mod tests {
         assert!(!matches("projects/acme-*/locations/*/clusters/*", pool));
         assert!(matches("projects/acme-*/locations/*/clusters/*/nodepools/*", pool));
         assert!(matches("projects/acme-1/**", pool));
-        assert!(matches("https://example.com/v1/projects/acme-1/zones/us-east1-b/clusters/prod/nodePools/main", pool));
+        assert!(matches(
+            "https://example.com/v1/projects/acme-1/zones/us-east1-b/clusters/prod/nodePools/main",
+            pool
+        ));
     }
 
     #[test]
     fn a_pattern_that_can_never_match_is_refused() {
-        for text in ["allow-ssh", "*", "projects/acme/*", "projects/acme/global/firewall/ssh", "projects/[/**"] {
+        for text in [
+            "allow-ssh",
+            "*",
+            "projects/acme/*",
+            "projects/acme/global/firewall/ssh",
+            "projects/[/**",
+        ] {
             assert!(text.parse::<ResourcePattern>().is_err(), "{text}");
         }
     }

@@ -34,10 +34,12 @@ impl IgnoreRule {
 
     fn covers(&self, finding: &Finding) -> bool {
         let covers_attribute = |block: &str| {
-            let rest = finding.attribute.as_ref().and_then(|attribute| attribute.strip_prefix(block));
+            let rest =
+                finding.attribute.as_ref().and_then(|attribute| attribute.strip_prefix(block));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.kind.is_none_or(|kind| kind == finding.kind) && self.attribute.as_deref().is_none_or(covers_attribute)
+        self.kind.is_none_or(|kind| kind == finding.kind)
+            && self.attribute.as_deref().is_none_or(covers_attribute)
     }
 }
 
@@ -64,9 +66,14 @@ impl PolicyUse {
 }
 
 impl Policy {
-    pub fn new(expectations: Vec<Expectation>, ignores: Vec<IgnoreRule>) -> Result<Self, InvalidPattern> {
+    pub fn new(
+        expectations: Vec<Expectation>,
+        ignores: Vec<IgnoreRule>,
+    ) -> Result<Self, InvalidPattern> {
         Ok(Self {
-            expectation_patterns: Patterns::new(expectations.iter().map(|expectation| &expectation.resource))?,
+            expectation_patterns: Patterns::new(
+                expectations.iter().map(|expectation| &expectation.resource),
+            )?,
             ignore_patterns: Patterns::new(ignores.iter().map(|rule| &rule.resource))?,
             expectations,
             ignores,
@@ -85,7 +92,8 @@ impl Policy {
     pub fn expected_of(&self, name: &ResourceName, used: &mut PolicyUse) -> Option<Attributes> {
         let matching = self.expectation_patterns.matching(name);
         used.expectations.extend(&matching);
-        let expected = matching.iter().flat_map(|position| &self.expectations[*position].attributes);
+        let expected =
+            matching.iter().flat_map(|position| &self.expectations[*position].attributes);
         (!matching.is_empty()).then(|| Attributes::expecting(name.resource_type(), expected))
     }
 
@@ -93,14 +101,22 @@ impl Policy {
         let is_on_clusters = |pattern: &ResourcePattern| {
             matches!(pattern.resource_type(), Some(ResourceType::Cluster | ResourceType::NodePool))
         };
-        self.expectations.iter().any(|it| is_on_clusters(&it.resource) && it.resource.reaches_project(project))
+        self.expectations
+            .iter()
+            .any(|it| is_on_clusters(&it.resource) && it.resource.reaches_project(project))
     }
 
     /// Why a finding is set aside, if a rule in force covers it.
-    pub fn reason_to_ignore(&self, finding: &Finding, now: Timestamp, used: &mut PolicyUse) -> Option<String> {
+    pub fn reason_to_ignore(
+        &self,
+        finding: &Finding,
+        now: Timestamp,
+        used: &mut PolicyUse,
+    ) -> Option<String> {
         let mut matching = self.ignore_patterns.matching(&finding.resource);
         matching.retain(|position| {
-            self.ignores[*position].covers(finding) && self.ignores[*position].expired_on(now).is_none()
+            self.ignores[*position].covers(finding)
+                && self.ignores[*position].expired_on(now).is_none()
         });
         used.ignores.extend(&matching);
         let IgnoreRule { reason, until, .. } = &self.ignores[*matching.first()?];
@@ -120,12 +136,19 @@ impl Policy {
                 None if used?.ignores.contains(&position) => return None,
                 None => "matches no finding".to_owned(),
             };
-            Some(notice("ignore", &rule.resource, format!("the ignore rule {:?} {problem}", rule.reason)))
+            Some(notice(
+                "ignore",
+                &rule.resource,
+                format!("the ignore rule {:?} {problem}", rule.reason),
+            ))
         });
-        let expectations = self.expectations.iter().enumerate().filter_map(|(position, expectation)| {
-            let message = "the expectation matches no live resource in the projects that are scanned";
-            (!used?.expectations.contains(&position)).then(|| notice("expect", &expectation.resource, message.into()))
-        });
+        let expectations =
+            self.expectations.iter().enumerate().filter_map(|(position, expectation)| {
+                let message =
+                    "the expectation matches no live resource in the projects that are scanned";
+                (!used?.expectations.contains(&position))
+                    .then(|| notice("expect", &expectation.resource, message.into()))
+            });
         ignores.chain(expectations).collect()
     }
 }
@@ -142,7 +165,8 @@ mod tests {
             reason: "migration".into(),
             until: Some(jiff::civil::date(2027, 3, 1)),
         };
-        let (pool, now) = ("projects/a/locations/b/clusters/c/nodePools/d".parse().unwrap(), at.parse().unwrap());
+        let (pool, now) =
+            ("projects/a/locations/b/clusters/c/nodePools/d".parse().unwrap(), at.parse().unwrap());
         let finding = Finding::new(&pool, Kind::Changed, Some(attribute), now);
         let policy = Policy::new(Vec::new(), vec![rule]).unwrap();
         let mut used = PolicyUse::default();

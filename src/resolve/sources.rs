@@ -16,7 +16,10 @@ pub struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     /// The sources that have a value for it, strongest first.
-    pub fn layers(&self, attribute: &'a Attribute) -> impl Iterator<Item = (DeclaredBy, &'a Value)> + use<'a> {
+    pub fn layers(
+        &self,
+        attribute: &'a Attribute,
+    ) -> impl Iterator<Item = (DeclaredBy, &'a Value)> + use<'a> {
         let sources = [
             (DeclaredBy::Expectation, self.expectation),
             (DeclaredBy::Code, self.code),

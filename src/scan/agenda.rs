@@ -41,7 +41,8 @@ impl Agenda {
 
     /// Makes the task due at its next turn. Turns that passed while it ran are not made up for.
     pub(super) fn repeat(&mut self, task: Task) {
-        let (interval, elapsed) = (self.interval.as_millis().max(1), self.began.elapsed().as_millis());
+        let (interval, elapsed) =
+            (self.interval.as_millis().max(1), self.began.elapsed().as_millis());
         let phase = u128::from(self.phases.hash_one(&task)) % interval;
         let turn = elapsed + interval - (elapsed + phase) % interval;
         self.no_later_than(task, self.began + Duration::from_millis(turn as u64));
@@ -61,7 +62,9 @@ impl Agenda {
 
     /// Waits for the first task to fall due. Nothing is lost if this is cancelled.
     pub(super) async fn next(&mut self) -> Task {
-        let Some((due, task)) = self.by_time.first().cloned() else { return std::future::pending().await };
+        let Some((due, task)) = self.by_time.first().cloned() else {
+            return std::future::pending().await;
+        };
         tokio::time::sleep_until(due).await;
         self.cancel(&task);
         task

@@ -14,13 +14,18 @@ use crate::resolve::PolicyUse;
 
 pub(super) fn report(engine: &Engine) -> Report {
     let config = &engine.context.config;
-    let mut report = Report { health: health(engine), ready: engine.is_settled, ..Report::default() };
+    let mut report =
+        Report { health: health(engine), ready: engine.is_settled, ..Report::default() };
     add_stacks(engine, &mut report);
     add_states(engine, &mut report);
     add_discovery(engine, &mut report);
     let policy_use = add_projects(engine, &mut report);
-    if report.ready && report.gaps.is_empty() && report.coverage.states.iter().all(|state| state.resources == 0) {
-        let reason = "the states hold no cluster, node pool or firewall rule, so there is nothing to check";
+    if report.ready
+        && report.gaps.is_empty()
+        && report.coverage.states.iter().all(|state| state.resources == 0)
+    {
+        let reason =
+            "the states hold no cluster, node pool or firewall rule, so there is nothing to check";
         let fix = "name the state that declares them, and check the workspace";
         report.gaps.push(gap(listed(&engine.context.sources), reason, fix));
     }
@@ -34,7 +39,12 @@ pub(super) fn report(engine: &Engine) -> Report {
     report
 }
 
-fn source(source_type: SourceType, source: Arc<str>, up: bool, last_success: Option<jiff::Timestamp>) -> SourceStatus {
+fn source(
+    source_type: SourceType,
+    source: Arc<str>,
+    up: bool,
+    last_success: Option<jiff::Timestamp>,
+) -> SourceStatus {
     SourceStatus { source_type, project: None, source, up, last_success }
 }
 
@@ -52,27 +62,36 @@ fn add_stacks(engine: &Engine, report: &mut Report) {
             unlisted.insert(origin.to_string(), loaded.last_listed);
         }
         if let Some(folder) = &stack.code {
-            let up = loaded.code_failure.is_none() && loaded.states.iter().all(|state| state.code_failure.is_none());
-            code.entry(folder.display().to_string()).or_insert((up, loaded.code_last_loaded)).0 &= up;
+            let up = loaded.code_failure.is_none()
+                && loaded.states.iter().all(|state| state.code_failure.is_none());
+            code.entry(folder.display().to_string()).or_insert((up, loaded.code_last_loaded)).0 &=
+                up;
         }
     }
     unlisted.retain(|origin, _| !engine.fleet.watched_states.contains(origin.as_str()));
-    report
-        .sources
-        .extend(unlisted.into_iter().map(|(origin, last)| source(SourceType::State, origin.into(), false, last)));
-    report
-        .sources
-        .extend(code.into_iter().map(|(folder, (up, last))| source(SourceType::Code, folder.into(), up, last)));
+    report.sources.extend(
+        unlisted
+            .into_iter()
+            .map(|(origin, last)| source(SourceType::State, origin.into(), false, last)),
+    );
+    report.sources.extend(
+        code.into_iter()
+            .map(|(folder, (up, last))| source(SourceType::Code, folder.into(), up, last)),
+    );
 }
 
 fn add_states(engine: &Engine, report: &mut Report) {
     let mut not_checked: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (stack, state) in distinct_states(&engine.stacks) {
-        let contents = state.contents.as_ref().filter(|_| stack.failure.is_none() && state.failure.is_none());
-        let last_success = state.failure.as_ref().map_or(stack.last_listed, |failure| failure.last_success);
+        let contents =
+            state.contents.as_ref().filter(|_| stack.failure.is_none() && state.failure.is_none());
+        let last_success =
+            state.failure.as_ref().map_or(stack.last_listed, |failure| failure.last_success);
         let up = contents.is_some_and(|contents| contents.unreadable.is_empty());
         report.sources.push(source(SourceType::State, state.url.clone(), up, last_success));
-        report.gaps.extend(state.failure.iter().map(|failure| &failure.gap).chain(&state.code_failure).cloned());
+        report.gaps.extend(
+            state.failure.iter().map(|failure| &failure.gap).chain(&state.code_failure).cloned(),
+        );
         let Some(contents) = contents else { continue };
 
         let fix = "run `terraform apply -refresh-only`, which writes the resource again";
@@ -82,7 +101,10 @@ fn add_states(engine: &Engine, report: &mut Report) {
                 .iter()
                 .map(|(address, problem)| gap(format!("{address} in {}", state.url), problem, fix)),
         );
-        contents.not_checked.iter().for_each(|what| not_checked.entry(what).or_default().push(&state.url));
+        contents
+            .not_checked
+            .iter()
+            .for_each(|what| not_checked.entry(what).or_default().push(&state.url));
         report.notices.extend(contents.tainted.iter().map(|address| Notice {
             kind: NoticeKind::NotChecked,
             scope: format!("{address} in {}", state.url),
@@ -95,7 +117,11 @@ fn add_states(engine: &Engine, report: &mut Report) {
                 "state stands in for {count} of the code that could not be evaluated, such as {}: {}",
                 first.at, first.reason
             );
-            report.notices.push(Notice { kind: NoticeKind::Unevaluated, scope: state.url.to_string(), message });
+            report.notices.push(Notice {
+                kind: NoticeKind::Unevaluated,
+                scope: state.url.to_string(),
+                message,
+            });
         }
         report.coverage.attributes_from_code += contents.coverage.attributes_from_code;
         report.coverage.states.push(contents.coverage.clone());
@@ -131,7 +157,8 @@ fn add_projects(engine: &Engine, report: &mut Report) -> PolicyUse {
     let (mut policy_use, mut unscanned) = (PolicyUse::default(), Vec::new());
     for (project, record) in &engine.records {
         for finding in record.tracker.known().values() {
-            if is_open(finding) { &mut report.findings } else { &mut report.ignored }.push(finding.clone());
+            if is_open(finding) { &mut report.findings } else { &mut report.ignored }
+                .push(finding.clone());
         }
         let Some(scanned_at) = record.scanned_at else {
             unscanned.extend(engine.fleet.scopes.contains_key(project).then_some(project));
@@ -146,8 +173,12 @@ fn add_projects(engine: &Engine, report: &mut Report) -> PolicyUse {
             ..source(SourceType::Api, <&str>::from(service).into(), status.up, status.last_success)
         }));
         report.coverage.projects += 1;
-        record.checked.iter().for_each(|(kind, count)| *report.coverage.resources.entry(kind).or_default() += count);
-        report.health.scan_duration_seconds = report.health.scan_duration_seconds.max(record.took.as_secs_f64());
+        record
+            .checked
+            .iter()
+            .for_each(|(kind, count)| *report.coverage.resources.entry(kind).or_default() += count);
+        report.health.scan_duration_seconds =
+            report.health.scan_duration_seconds.max(record.took.as_secs_f64());
         policy_use.merge(&record.policy_use);
     }
     if report.coverage.projects == 0 {

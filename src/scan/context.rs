@@ -79,7 +79,8 @@ impl Context {
 
     pub(super) fn now(&self) -> Timestamp {
         let now = (self.runtime.clock)();
-        now.round(jiff::TimestampRound::new().smallest(Unit::Second).mode(jiff::RoundMode::Floor)).unwrap_or(now)
+        now.round(jiff::TimestampRound::new().smallest(Unit::Second).mode(jiff::RoundMode::Floor))
+            .unwrap_or(now)
     }
 
     /// Nothing for a single scan, which has to wait for everything anyway.
@@ -103,7 +104,8 @@ impl Context {
 }
 
 fn sources(config: &Config) -> Result<Vec<Source>, Error> {
-    let written = config.stacks.iter().map(|stack| (stack.state.as_str(), stack.base_dir.as_path()));
+    let written =
+        config.stacks.iter().map(|stack| (stack.state.as_str(), stack.base_dir.as_path()));
     Ok(Source::parse_all(written, &config.environment)?)
 }
 

@@ -43,7 +43,12 @@ impl Daemon {
     pub fn with_runtime(config: Config, history: History, runtime: Runtime) -> Result<Self, Error> {
         let mut engine = Engine::new(Context::new(config, runtime, Mode::Repeating)?);
         for finding in history.open_findings() {
-            engine.records.entry(finding.resource.project().into()).or_default().tracker.restore(finding);
+            engine
+                .records
+                .entry(finding.resource.project().into())
+                .or_default()
+                .tracker
+                .restore(finding);
         }
         let (reloader, reloads) = mpsc::unbounded_channel();
         let daemon = Self {
@@ -95,13 +100,17 @@ impl Daemon {
     }
 
     fn reload(&mut self, config: Result<Config, String>) {
-        let context =
-            config.and_then(|config| self.engine.context.reconfigured(config).map_err(|error| error.to_string()));
+        let context = config.and_then(|config| {
+            self.engine.context.reconfigured(config).map_err(|error| error.to_string())
+        });
         self.reload_problem = context.map(|context| self.engine.reconfigure(context)).err();
         self.follow_audit_setting();
         match &self.reload_problem {
             Some(problem) => {
-                tracing::error!(problem, "the new configuration was refused, and the old one stays in use")
+                tracing::error!(
+                    problem,
+                    "the new configuration was refused, and the old one stays in use"
+                )
             }
             None => tracing::info!("the configuration was reloaded"),
         }
@@ -113,7 +122,8 @@ impl Daemon {
         if !context.config.audit_log {
             self.authors = None;
         } else if self.authors.is_none() {
-            let known = self.engine.records.values().flat_map(|record| record.tracker.known().values());
+            let known =
+                self.engine.records.values().flat_map(|record| record.tracker.known().values());
             let question = |finding: &Arc<Finding>| Question {
                 finding: finding.clone(),
                 seen_at: finding.first_seen,
@@ -138,14 +148,19 @@ impl Daemon {
 
     fn pass_on(&self, News { at, previous_scan, changes }: News) {
         if let Some(authors) = &self.authors {
-            let new = changes.iter().filter(|change| matches!(change, Change::Opened(_) | Change::Changed(_)));
+            let new = changes
+                .iter()
+                .filter(|change| matches!(change, Change::Opened(_) | Change::Changed(_)));
             authors.ask(new.map(|change| Question {
                 finding: change.finding().clone(),
                 seen_at: at,
                 absent_at: previous_scan,
             }));
         }
-        changes.iter().filter(|change| change.finding().severity > Severity::Info).for_each(log_change);
+        changes
+            .iter()
+            .filter(|change| change.finding().severity > Severity::Info)
+            .for_each(log_change);
         self.history.record(at, changes);
     }
 
@@ -155,9 +170,18 @@ impl Daemon {
         let history_problem = self.history.problem();
         (report.health.reload_failed, report.health.history_failed) =
             (self.reload_problem.is_some(), history_problem.is_some());
-        let refused = self.reload_problem.as_ref().map(|problem| format!("the last reload was refused: {problem}"));
-        for (kind, message) in [(NoticeKind::Configuration, refused), (NoticeKind::History, history_problem)] {
-            report.notices.extend(message.map(|message| Notice { kind, scope: kind.to_string(), message }));
+        let refused = self
+            .reload_problem
+            .as_ref()
+            .map(|problem| format!("the last reload was refused: {problem}"));
+        for (kind, message) in
+            [(NoticeKind::Configuration, refused), (NoticeKind::History, history_problem)]
+        {
+            report.notices.extend(message.map(|message| Notice {
+                kind,
+                scope: kind.to_string(),
+                message,
+            }));
         }
         report
     }
@@ -168,7 +192,9 @@ impl Daemon {
         // A report that is not ready has only gaps that the first scan is about to close.
         if report.ready {
             let known: BTreeSet<&Gap> = earlier.gaps.iter().filter(|_| earlier.ready).collect();
-            for Gap { scope, reason, fix, .. } in report.gaps.iter().filter(|gap| !known.contains(gap)) {
+            for Gap { scope, reason, fix, .. } in
+                report.gaps.iter().filter(|gap| !known.contains(gap))
+            {
                 tracing::warn!(scope, reason, fix, "something could not be checked");
             }
         }
@@ -177,10 +203,15 @@ impl Daemon {
 
 fn log_change(change: &Change) {
     let finding = change.finding();
-    let (id, severity, resource) = (finding.id.as_str(), <&str>::from(finding.severity), finding.resource.as_str());
+    let (id, severity, resource) =
+        (finding.id.as_str(), <&str>::from(finding.severity), finding.resource.as_str());
     match change {
-        Change::Opened(_) => tracing::info!(id, severity, resource, summary = finding.summary, "finding opened"),
-        Change::Changed(_) => tracing::info!(id, severity, resource, summary = finding.summary, "finding changed"),
+        Change::Opened(_) => {
+            tracing::info!(id, severity, resource, summary = finding.summary, "finding opened")
+        }
+        Change::Changed(_) => {
+            tracing::info!(id, severity, resource, summary = finding.summary, "finding changed")
+        }
         Change::Ended(_, ending) => {
             tracing::info!(id, severity, resource, ending = <&str>::from(ending), "finding ended")
         }

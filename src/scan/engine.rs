@@ -97,14 +97,23 @@ impl Engine {
     /// Starts over with another configuration. Findings, and what each remaining stack last held, carry over.
     pub(super) fn reconfigure(&mut self, context: Context) {
         let old = std::mem::replace(self, Self::new(context));
-        let kept = |stack| Some(old.stacks[old.context.config.stacks.iter().position(|old| old == stack)?].clone());
-        self.stacks = self.context.config.stacks.iter().map(|stack| kept(stack).unwrap_or_default()).collect();
+        let kept = |stack| {
+            Some(old.stacks[old.context.config.stacks.iter().position(|old| old == stack)?].clone())
+        };
+        self.stacks = self
+            .context
+            .config
+            .stacks
+            .iter()
+            .map(|stack| kept(stack).unwrap_or_default())
+            .collect();
         if old.context.config.parents == self.context.config.parents {
             self.discovery = old.discovery;
         }
         // Holding the old scopes back makes each project scan again, under the new expectations and ignore rules.
         let held_projects = old.fleet.scopes.keys().cloned().collect();
-        (self.fleet, self.records, self.scans, self.news) = (old.fleet, old.records, old.scans, old.news);
+        (self.fleet, self.records, self.scans, self.news) =
+            (old.fleet, old.records, old.scans, old.news);
         self.is_settled = old.is_settled;
         self.barrier = Some(Barrier { held_projects, ..Barrier::default() });
         self.start();
@@ -151,22 +160,38 @@ impl Engine {
                 self.tasks.spawn(poll.map(move |loaded| {
                     Finished::Stack(
                         position,
-                        loaded.unwrap_or_else(|| LoadedStack { failure: Some(panicked), ..(*previous).clone() }).into(),
+                        loaded
+                            .unwrap_or_else(|| LoadedStack {
+                                failure: Some(panicked),
+                                ..(*previous).clone()
+                            })
+                            .into(),
                     )
                 }));
             }
-            Task::Discovery => drop(self.tasks.spawn(self.discovery.clone().repeat(context).map(Finished::Discovery))),
+            Task::Discovery => drop(
+                self.tasks.spawn(self.discovery.clone().repeat(context).map(Finished::Discovery)),
+            ),
             Task::Project(project) => {
                 let Some(scope) = self.fleet.scopes.get(project).cloned() else { return };
                 let record = self.records.entry(project.clone()).or_default();
-                let (earlier, open_rules) = (record.tracker.known().clone(), record.open_rules.clone());
+                let (earlier, open_rules) =
+                    (record.tracker.known().clone(), record.open_rules.clone());
                 let basis = record.basis.clone();
-                let scan =
-                    Scan { context, fleet: self.fleet.clone(), scope: scope.clone(), earlier, open_rules, basis };
-                self.tasks
-                    .spawn(caught(scan.run()).map(|ended| {
-                        Finished::Project(scope, ended.and_then(Result::ok).unwrap_or(Scanned::Panicked))
-                    }));
+                let scan = Scan {
+                    context,
+                    fleet: self.fleet.clone(),
+                    scope: scope.clone(),
+                    earlier,
+                    open_rules,
+                    basis,
+                };
+                self.tasks.spawn(caught(scan.run()).map(|ended| {
+                    Finished::Project(
+                        scope,
+                        ended.and_then(Result::ok).unwrap_or(Scanned::Panicked),
+                    )
+                }));
             }
             Task::LiftBarrier => return,
         }
@@ -214,7 +239,9 @@ impl Engine {
     /// `superseded` says that the project's declarations changed during the scan, and that another is about to start.
     fn conclude(&mut self, scope: &Scope, scanned: Scanned, superseded: bool) {
         let project = &scope.declared.project;
-        let Some(record) = self.records.get_mut(project).filter(|_| self.fleet.scopes.contains_key(project)) else {
+        let Some(record) =
+            self.records.get_mut(project).filter(|_| self.fleet.scopes.contains_key(project))
+        else {
             return;
         };
         let discards = self.discards.remove(project).unwrap_or_default();
@@ -236,17 +263,19 @@ impl Engine {
                 && is_news(record.tracker.known(), verdict)
         });
         let must_look_again = has_appeared && discards == 0 && record.scanned_at.is_some();
-        if discards < MOST_DISCARDS && (superseded || must_look_again || !outcome.moved_states.is_empty()) {
+        if discards < MOST_DISCARDS
+            && (superseded || must_look_again || !outcome.moved_states.is_empty())
+        {
             self.discards.insert(project.clone(), discards + 1);
             if !superseded {
                 self.barrier.get_or_insert_default().held_projects.insert(project.clone());
-                let has_moved =
-                    |stack: &LoadedStack| stack.states.iter().any(|state| outcome.moved_states.contains(&state.url));
-                let stacks = self
-                    .stacks
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, it)| has_moved(it) || (must_look_again && it.failure.is_none()));
+                let has_moved = |stack: &LoadedStack| {
+                    stack.states.iter().any(|state| outcome.moved_states.contains(&state.url))
+                };
+                let stacks =
+                    self.stacks.iter().enumerate().filter(|(_, it)| {
+                        has_moved(it) || (must_look_again && it.failure.is_none())
+                    });
                 self.await_sources(stacks.map(|(position, _)| Task::Stack(position)).collect());
             }
             return;
@@ -284,7 +313,8 @@ impl Engine {
 
     /// Cuts the stacks up by project again. Live is read anew wherever that changes anything: it must not be older than state.
     fn regroup(&mut self) {
-        let fleet = Arc::new(Fleet::new(&self.context.config, &self.stacks, &self.discovery, &self.fleet));
+        let fleet =
+            Arc::new(Fleet::new(&self.context.config, &self.stacks, &self.discovery, &self.fleet));
         let earlier = std::mem::replace(&mut self.fleet, fleet.clone());
         for (project, scope) in &fleet.scopes {
             if !earlier.scopes.get(project).is_some_and(|earlier| Arc::ptr_eq(earlier, scope)) {
@@ -292,18 +322,24 @@ impl Engine {
             }
         }
         // Having nothing at all to check is a gap too, and no gap ends a finding.
-        let in_doubt = fleet.unplaced || fleet.projects.is_empty() || !self.discovery.is_whole(&self.context.config);
+        let in_doubt = fleet.unplaced
+            || fleet.projects.is_empty()
+            || !self.discovery.is_whole(&self.context.config);
         let at = self.context.now();
         self.records.retain(|project, record| {
             if fleet.scopes.contains_key(project) {
                 return true;
             }
-            self.news.push(News { at, previous_scan: None, changes: record.retire(&fleet, in_doubt, at) });
+            self.news.push(News {
+                at,
+                previous_scan: None,
+                changes: record.retire(&fleet, in_doubt, at),
+            });
             !record.tracker.known().is_empty()
         });
         self.context.lists.keep_only(&fleet.projects);
-        self.is_settled |=
-            self.stacks.iter().all(|stack| stack.is_tried()) && self.discovery.is_tried(&self.context.config);
+        self.is_settled |= self.stacks.iter().all(|stack| stack.is_tried())
+            && self.discovery.is_tried(&self.context.config);
     }
 }
 

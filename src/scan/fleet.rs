@@ -43,7 +43,11 @@ struct Inputs {
 impl Inputs {
     fn is_same_as(&self, other: &Self) -> bool {
         let states = |inputs: &Self| {
-            inputs.states.iter().map(|(state, reading)| (Arc::as_ptr(state), *reading)).collect::<Vec<_>>()
+            inputs
+                .states
+                .iter()
+                .map(|(state, reading)| (Arc::as_ptr(state), *reading))
+                .collect::<Vec<_>>()
         };
         (self.interest, self.in_doubt) == (other.interest, other.in_doubt)
             && states(self) == states(other)
@@ -57,7 +61,13 @@ impl Inputs {
         };
         let shares: Vec<Share> = self.states.iter().filter_map(share).collect();
         Scope {
-            declared: Declared::new(project.clone(), self.interest, &shares, self.guests.clone(), self.in_doubt),
+            declared: Declared::new(
+                project.clone(),
+                self.interest,
+                &shares,
+                self.guests.clone(),
+                self.in_doubt,
+            ),
             inputs: self,
         }
     }
@@ -75,12 +85,19 @@ pub(super) struct Fleet {
 }
 
 /// Each state once, with its stack. Of two stacks that reach one state, one that can be read and has code wins.
-pub(super) fn distinct_states(stacks: &[Arc<LoadedStack>]) -> Vec<(&LoadedStack, &Arc<LoadedState>)> {
+pub(super) fn distinct_states(
+    stacks: &[Arc<LoadedStack>],
+) -> Vec<(&LoadedStack, &Arc<LoadedState>)> {
     let merit = |(stack, state): &(&LoadedStack, &Arc<LoadedState>)| {
-        (stack.failure.is_none() && state.failure.is_none(), stack.code_last_loaded.is_some() || state.lacks_code)
+        (
+            stack.failure.is_none() && state.failure.is_none(),
+            stack.code_last_loaded.is_some() || state.lacks_code,
+        )
     };
     let (mut distinct, mut positions) = (Vec::new(), HashMap::new());
-    for found in stacks.iter().flat_map(|stack| stack.states.iter().map(move |state| (&**stack, state))) {
+    for found in
+        stacks.iter().flat_map(|stack| stack.states.iter().map(move |state| (&**stack, state)))
+    {
         let position = *positions.entry(found.1.entry.identity.as_str()).or_insert(distinct.len());
         match distinct.get_mut(position) {
             None => distinct.push(found),
@@ -99,7 +116,12 @@ pub(super) fn is_on_shard(project: &str, shard: Option<Shard>) -> bool {
 }
 
 impl Fleet {
-    pub(super) fn new(config: &Config, stacks: &[Arc<LoadedStack>], discovery: &Discovery, previous: &Self) -> Self {
+    pub(super) fn new(
+        config: &Config,
+        stacks: &[Arc<LoadedStack>],
+        discovery: &Discovery,
+        previous: &Self,
+    ) -> Self {
         let mut inputs: BTreeMap<ProjectId, Inputs> =
             discovery.projects().map(|project| (project.clone(), Inputs::default())).collect();
         let mut unplaced = stacks.iter().any(|stack| stack.last_listed.is_none());
@@ -110,13 +132,19 @@ impl Fleet {
                 continue;
             };
             let failed = stack.failure.is_some() || state.failure.is_some();
-            let reading = Reading { failed, partial: !contents.unreadable.is_empty(), code_failed: state.lacks_code };
+            let reading = Reading {
+                failed,
+                partial: !contents.unreadable.is_empty(),
+                code_failed: state.lacks_code,
+            };
             unplaced |= contents.has_unplaced;
             for (project, declarations) in &contents.projects {
                 let own = inputs.entry(project.clone()).or_default();
                 own.interest = Interest::Declared;
                 own.states.push((Arc::clone(state), reading));
-                for (cluster, host) in declarations.iter().filter_map(|it| Some((it, it.host_project()?))) {
+                for (cluster, host) in
+                    declarations.iter().filter_map(|it| Some((it, it.host_project()?)))
+                {
                     let host = inputs.entry(host.into()).or_default();
                     host.interest = Interest::Declared;
                     host.guests.push(cluster.clone());
@@ -133,7 +161,11 @@ impl Fleet {
         let own = inputs.into_iter().filter(|(project, _)| is_on_shard(project, config.shard));
         let scopes = own.map(|(project, inputs)| {
             let inputs = Inputs { in_doubt: inputs.in_doubt || unplaced, ..inputs };
-            let unchanged = previous.scopes.get(&project).filter(|scope| scope.inputs.is_same_as(&inputs)).cloned();
+            let unchanged = previous
+                .scopes
+                .get(&project)
+                .filter(|scope| scope.inputs.is_same_as(&inputs))
+                .cloned();
             let scope = unchanged.unwrap_or_else(|| Arc::new(inputs.into_scope(&project)));
             (project, scope)
         });

@@ -25,7 +25,13 @@ impl<T: Clone> Fresh<T> {
 
     /// A value whose fetch began no earlier than `since`. One that is recent enough never waits for a fetch.
     pub(super) async fn since(&self, since: Instant, fetch: impl Future<Output = T>) -> T {
-        let recent = || self.latest.load().as_ref().filter(|latest| latest.0 >= since).map(|latest| latest.1.clone());
+        let recent = || {
+            self.latest
+                .load()
+                .as_ref()
+                .filter(|latest| latest.0 >= since)
+                .map(|latest| latest.1.clone())
+        };
         if let Some(value) = recent() {
             return value;
         }

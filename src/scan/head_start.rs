@@ -31,14 +31,27 @@ impl Context {
         let mut given = self.head_starts.0.lock().unwrap_or_else(PoisonError::into_inner);
         given.entry(project.clone()).or_insert_with(|| {
             let (context, project, began) = (self.clone(), project.clone(), Instant::now());
-            Some(HeadStart { began, lists: tokio::spawn(async move { context.list_both(&project, began).await }) })
+            Some(HeadStart {
+                began,
+                lists: tokio::spawn(async move { context.list_both(&project, began).await }),
+            })
         });
     }
 
     /// A head start counts only if it began after every state of the project was listed: live must not be older.
-    pub(super) async fn both_lists(&self, project: &ProjectId, states_listed: Option<Instant>) -> BothLists {
-        let taken = self.head_starts.0.lock().unwrap_or_else(PoisonError::into_inner).insert(project.clone(), None);
-        if let Some(head_start) = taken.flatten().filter(|it| states_listed.is_none_or(|listed| it.began >= listed))
+    pub(super) async fn both_lists(
+        &self,
+        project: &ProjectId,
+        states_listed: Option<Instant>,
+    ) -> BothLists {
+        let taken = self
+            .head_starts
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(project.clone(), None);
+        if let Some(head_start) =
+            taken.flatten().filter(|it| states_listed.is_none_or(|listed| it.began >= listed))
             && let Ok(lists) = head_start.lists.await
         {
             return lists;

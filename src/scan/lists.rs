@@ -38,7 +38,12 @@ type LastReply<T> = ArcSwapOption<(u64, Arc<Listed<T>>)>;
 
 impl Lists {
     fn of(&self, project: &str) -> Arc<ProjectLists> {
-        self.projects.lock().unwrap_or_else(PoisonError::into_inner).entry(project.into()).or_default().clone()
+        self.projects
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(project.into())
+            .or_default()
+            .clone()
     }
 
     fn hash(&self, items: &google::Listing, besides: &[String]) -> u64 {
@@ -56,7 +61,11 @@ impl Lists {
 
 impl From<ApiError> for Unread {
     fn from(error: ApiError) -> Self {
-        Self { reason: error.to_string(), fix: error.fix(), api_is_off: error.class() == ErrorClass::ApiDisabled }
+        Self {
+            reason: error.to_string(),
+            fix: error.fix(),
+            api_is_off: error.class() == ErrorClass::ApiDisabled,
+        }
     }
 }
 
@@ -78,7 +87,8 @@ fn project_items<T>(
     for raw in items.items() {
         match parse(raw) {
             Ok(item) => parsed.push(item),
-            Err(error) => garbled.push((serde_json::from_str(raw.get()).ok().and_then(&name_of), error.to_string())),
+            Err(error) => garbled
+                .push((serde_json::from_str(raw.get()).ok().and_then(&name_of), error.to_string())),
         }
     }
     Listed { items: parsed.into_iter().collect(), garbled, ..Listed::default() }
@@ -89,7 +99,8 @@ impl Context {
         &self,
         project: impl FnOnce() -> Listed<T> + Send + 'static,
     ) -> Listing<T> {
-        let panicked = |_| Unread { reason: PANIC_REASON.into(), fix: PANIC_FIX.into(), api_is_off: false };
+        let panicked =
+            |_| Unread { reason: PANIC_REASON.into(), fix: PANIC_FIX.into(), api_is_off: false };
         self.compute(project).await.map(Arc::new).map_err(panicked)
     }
 
@@ -119,10 +130,17 @@ impl Context {
             self.projected_if_new(&lists.last_clusters, hash, move || {
                 let parse = |raw: &RawValue| {
                     let cluster = LiveCluster::parse(raw)?;
-                    Ok((ResourceName::cluster(&project, &cluster.location, &cluster.name)?, cluster))
+                    Ok((
+                        ResourceName::cluster(&project, &cluster.location, &cluster.name)?,
+                        cluster,
+                    ))
                 };
-                let name_of = |it: Identity| ResourceName::cluster(&project, &it.location, &it.name).ok();
-                Listed { silent_zones: reply.missing_zones, ..project_items(&reply.listing, parse, name_of) }
+                let name_of =
+                    |it: Identity| ResourceName::cluster(&project, &it.location, &it.name).ok();
+                Listed {
+                    silent_zones: reply.missing_zones,
+                    ..project_items(&reply.listing, parse, name_of)
+                }
             })
             .await
         };
@@ -146,7 +164,10 @@ impl Context {
     }
 
     /// The rules of a policy, given by its full name. The outer error is that there is no such policy.
-    pub(super) async fn policy_rules(&self, policy: &str) -> Result<Listing<LivePolicyRule>, Unread> {
+    pub(super) async fn policy_rules(
+        &self,
+        policy: &str,
+    ) -> Result<Listing<LivePolicyRule>, Unread> {
         let part = |position: usize| policy.split('/').nth(position).unwrap_or_default().to_owned();
         let id = match part(2).as_str() {
             "global" => PolicyId::Global { project: part(1), name: part(4) },
@@ -170,11 +191,18 @@ impl Context {
     }
 
     /// The networks that carry a cluster of another project than their own.
-    pub(super) async fn shared_networks(&self, projects: &[ProjectId], since: Instant) -> Arc<HashSet<String>> {
+    pub(super) async fn shared_networks(
+        &self,
+        projects: &[ProjectId],
+        since: Instant,
+    ) -> Arc<HashSet<String>> {
         let find = async {
-            let listings = join_all(projects.iter().map(|project| self.clusters(project, since))).await;
+            let listings =
+                join_all(projects.iter().map(|project| self.clusters(project, since))).await;
             let clusters = listings.iter().flatten().flat_map(|listed| &listed.items);
-            let guests = clusters.filter(|(name, cluster)| cluster.network.split('/').nth(1) != Some(name.project()));
+            let guests = clusters.filter(|(name, cluster)| {
+                cluster.network.split('/').nth(1) != Some(name.project())
+            });
             Arc::new(guests.map(|(_, cluster)| cluster.network.to_string()).collect())
         };
         self.lists.shared_networks.since(since, find).await

@@ -56,7 +56,11 @@ impl Basis {
             && hour(self) == hour(other)
             && same(&ours.clusters, &theirs.clusters)
             && same(&ours.firewalls, &theirs.firewalls)
-            && self.guests.values().zip(other.guests.values()).all(|(ours, theirs)| same(ours, theirs))
+            && self
+                .guests
+                .values()
+                .zip(other.guests.values())
+                .all(|(ours, theirs)| same(ours, theirs))
             && ours.policies == theirs.policies
             && ours.pool_sizes == theirs.pool_sizes
             && ours.preceding_policies == theirs.preceding_policies
@@ -93,8 +97,11 @@ impl Scan {
         let is_self_contained = !judgement.needs_shared_networks;
         if !is_self_contained {
             let (shared_context, fleet) = (context.clone(), fleet.clone());
-            let shared =
-                context.patiently(async move { shared_context.shared_networks(&fleet.projects, recent).await }).await;
+            let shared = context
+                .patiently(
+                    async move { shared_context.shared_networks(&fleet.projects, recent).await },
+                )
+                .await;
             if shared.is_some() {
                 judgement = scan.judge(&basis, shared).await?;
             }
@@ -142,14 +149,18 @@ impl Scan {
     async fn recheck_states(&self, since: Instant, outcome: &mut Outcome) {
         let asked = self.scope.readable_states().map(|state| {
             let (context, asked) = (self.context.clone(), state.clone());
-            let ask = async move { asked.status.since(since, context.backends.recheck(&asked.entry)).await };
+            let ask = async move {
+                asked.status.since(since, context.backends.recheck(&asked.entry)).await
+            };
             async move { (state, self.context.patiently(ask).await) }
         });
         for (state, status) in join_all(asked).await {
             match status {
                 Some(Ok(status)) if status.revision == state.entry.revision => {
                     let is_abandoned = |created| outcome.at.duration_since(created) > LONGEST_WAIT;
-                    if status.lock.is_some_and(|lock| lock.is_apply() && !lock.created.is_some_and(is_abandoned)) {
+                    if status.lock.is_some_and(|lock| {
+                        lock.is_apply() && !lock.created.is_some_and(is_abandoned)
+                    }) {
                         outcome.activity.applying.insert(state.url.clone());
                     }
                 }
@@ -162,11 +173,13 @@ impl Scan {
 }
 
 fn reconciling(live: &Observation, guests: &Guests) -> HashSet<String> {
-    let clusters = guests.values().chain([&live.clusters]).flatten().flat_map(|listed| &listed.items);
+    let clusters =
+        guests.values().chain([&live.clusters]).flatten().flat_map(|listed| &listed.items);
     clusters.filter(|(_, cluster)| !cluster.is_steady()).map(|(name, _)| name.to_string()).collect()
 }
 
 fn answered(project: &str, live: &Observation) -> BTreeSet<Service> {
-    let container = (live.clusters.is_ok() && project != ORGANIZATION).then_some(Service::Container);
+    let container =
+        (live.clusters.is_ok() && project != ORGANIZATION).then_some(Service::Container);
     container.into_iter().chain(live.firewalls.is_ok().then_some(Service::Compute)).collect()
 }

@@ -41,7 +41,12 @@ pub(super) struct ApiStatus {
 }
 
 fn project_gap(project: &ProjectId, reason: String, fix: &str) -> Gap {
-    Gap { scope: format!("projects/{project}"), reason, fix: fix.to_owned(), project: Some(project.clone()) }
+    Gap {
+        scope: format!("projects/{project}"),
+        reason,
+        fix: fix.to_owned(),
+        project: Some(project.clone()),
+    }
 }
 
 impl Record {
@@ -50,9 +55,14 @@ impl Record {
         if !moved_states.is_empty() {
             judgement.verdicts.retain(|verdict| !is_news(self.tracker.known(), verdict));
             let reason = format!("{} kept changing during the scan", listed(&moved_states));
-            judgement.gaps.push(project_gap(project, reason, "scan again when the apply has finished"));
+            judgement.gaps.push(project_gap(
+                project,
+                reason,
+                "scan again when the apply has finished",
+            ));
         }
-        let fate = |finding: &Finding| judgement.fates.get(&finding.id).copied().unwrap_or(Fate::Unknown);
+        let fate =
+            |finding: &Finding| judgement.fates.get(&finding.id).copied().unwrap_or(Fate::Unknown);
         let changes = self.tracker.update(judgement.verdicts, fate, &activity, at);
 
         let status = |service: &Service| {
@@ -63,17 +73,22 @@ impl Record {
         self.apis = answered.union(&judgement.failing).map(status).collect();
         if self.inventory.resources != judgement.inventory || self.scanned_at.is_none() {
             self.checked.clear();
-            let compared =
-                judgement.inventory.iter().filter(|it| matches!(it.standing, Standing::Managed | Standing::Missing));
-            compared.for_each(|resource| *self.checked.entry(resource.resource_type).or_default() += 1);
-            self.inventory = Arc::new(Inventory { project: project.clone(), resources: judgement.inventory });
+            let compared = judgement
+                .inventory
+                .iter()
+                .filter(|it| matches!(it.standing, Standing::Managed | Standing::Missing));
+            compared
+                .for_each(|resource| *self.checked.entry(resource.resource_type).or_default() += 1);
+            self.inventory =
+                Arc::new(Inventory { project: project.clone(), resources: judgement.inventory });
         }
         judgement.gaps.sort();
         judgement.gaps.dedup();
         (self.gaps, self.notices) = (judgement.gaps, judgement.notices);
         (self.open_rules, self.policy_use) = (judgement.open_rules, judgement.policy_use);
         (self.scanned_at, self.took) = (Some(at), took);
-        let is_waiting = self.tracker.known().values().any(|finding| finding.stale || finding.settling);
+        let is_waiting =
+            self.tracker.known().values().any(|finding| finding.stale || finding.settling);
         self.basis = basis.filter(|_| self.gaps.is_empty() && !is_waiting);
         changes
     }
@@ -87,7 +102,8 @@ impl Record {
         self.tracker.update(Vec::new(), |_| Fate::Unknown, &Activity::default(), at);
         self.gaps = vec![project_gap(project, PANIC_REASON.to_owned(), PANIC_FIX)];
         for service in [Service::Container, Service::Compute] {
-            self.apis.entry(service).or_insert(ApiStatus { up: false, last_success: None }).up = false;
+            self.apis.entry(service).or_insert(ApiStatus { up: false, last_success: None }).up =
+                false;
         }
         self.basis = None;
         self.checked.clear();
@@ -100,8 +116,10 @@ impl Record {
     /// The project is no longer scanned. While it is `in_doubt` whether it should be, its findings stand.
     pub(super) fn retire(&mut self, fleet: &Fleet, in_doubt: bool, at: Timestamp) -> Vec<Change> {
         let fate = |finding: &Finding| {
-            let is_watched = finding.state.as_ref().is_some_and(|state| fleet.watched_states.contains(state));
-            let is_elsewhere = fleet.projects.binary_search(&finding.resource.project().into()).is_ok();
+            let is_watched =
+                finding.state.as_ref().is_some_and(|state| fleet.watched_states.contains(state));
+            let is_elsewhere =
+                fleet.projects.binary_search(&finding.resource.project().into()).is_ok();
             match finding.kind {
                 _ if in_doubt && !is_elsewhere => Fate::Unknown,
                 // A refresh dropped the last resource that its state had in the project.

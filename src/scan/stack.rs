@@ -82,7 +82,12 @@ enum Retry {
 }
 
 pub(super) fn gap(scope: impl ToString, reason: impl ToString, fix: impl ToString) -> Gap {
-    Gap { scope: scope.to_string(), reason: reason.to_string(), fix: fix.to_string(), project: None }
+    Gap {
+        scope: scope.to_string(),
+        reason: reason.to_string(),
+        fix: fix.to_string(),
+        project: None,
+    }
 }
 
 fn code_gap(scope: impl ToString, error: &CodeError) -> Gap {
@@ -105,15 +110,30 @@ impl Poll {
             failure: None,
             code_failure: code.clone().and_then(Result::err),
             last_listed: self.previous.last_listed,
-            code_last_loaded: if matches!(code, Some(Ok(_))) { Some(now) } else { self.previous.code_last_loaded },
+            code_last_loaded: if matches!(code, Some(Ok(_))) {
+                Some(now)
+            } else {
+                self.previous.code_last_loaded
+            },
         };
         let code = code.and_then(Result::ok);
         for _ in 0..LISTINGS {
             match self.context.backends.list(source).await {
-                Ok(entries) => loaded.states = self.read_all(entries, &loaded.states, code.as_ref()).await,
-                Err(error) => return LoadedStack { failure: Some(gap(source, &error, error.fix())), ..loaded },
+                Ok(entries) => {
+                    loaded.states = self.read_all(entries, &loaded.states, code.as_ref()).await
+                }
+                Err(error) => {
+                    return LoadedStack {
+                        failure: Some(gap(source, &error, error.fix())),
+                        ..loaded
+                    };
+                }
             }
-            if loaded.states.iter().all(|state| state.failure.as_ref().is_none_or(|it| it.retry != Retry::Now)) {
+            if loaded
+                .states
+                .iter()
+                .all(|state| state.failure.as_ref().is_none_or(|it| it.retry != Retry::Now))
+            {
                 break;
             }
         }
@@ -121,10 +141,13 @@ impl Poll {
     }
 
     async fn load_code(&self) -> Option<LoadedCode> {
-        let (folder, cache) =
-            self.context.code.get_key_value(self.context.config.stacks[self.position].code.as_ref()?)?;
+        let (folder, cache) = self
+            .context
+            .code
+            .get_key_value(self.context.config.stacks[self.position].code.as_ref()?)?;
         let load = async {
-            let (held, context, root) = (cache.latest().and_then(Result::ok), self.context.clone(), folder.clone());
+            let (held, context, root) =
+                (cache.latest().and_then(Result::ok), self.context.clone(), folder.clone());
             let current = move || match held.filter(|code| code.is_current()) {
                 Some(code) => Ok(code),
                 None => Code::load(&root, &context.config.module_checkouts).map(Arc::new),
@@ -143,7 +166,8 @@ impl Poll {
         earlier: &[Arc<LoadedState>],
         code: Option<&Arc<Code>>,
     ) -> Vec<Arc<LoadedState>> {
-        let earlier: HashMap<&str, &Arc<LoadedState>> = earlier.iter().map(|state| (&*state.url, state)).collect();
+        let earlier: HashMap<&str, &Arc<LoadedState>> =
+            earlier.iter().map(|state| (&*state.url, state)).collect();
         // A file is read in no time, and would only wait in memory for a core.
         let is_remote = entries.iter().any(|entry| entry.url.contains("://"));
         let at_once = if is_remote { DOWNLOADS_AT_ONCE } else { self.context.cores + 1 };
@@ -169,10 +193,13 @@ impl Poll {
         listed: Instant,
     ) -> Arc<LoadedState> {
         let is_same = |earlier: &&Arc<LoadedState>| {
-            earlier.entry.revision == entry.revision && earlier.code.as_ref().map(Arc::as_ptr) == code.map(Arc::as_ptr)
+            earlier.entry.revision == entry.revision
+                && earlier.code.as_ref().map(Arc::as_ptr) == code.map(Arc::as_ptr)
         };
         let same = earlier.filter(is_same);
-        if let Some(same) = same.filter(|same| same.failure.as_ref().is_none_or(|it| it.retry == Retry::WhenChanged)) {
+        if let Some(same) = same
+            .filter(|same| same.failure.as_ref().is_none_or(|it| it.retry == Retry::WhenChanged))
+        {
             return same.clone();
         }
         let url: Arc<str> = entry.url.as_str().into();
@@ -185,18 +212,23 @@ impl Poll {
         };
         let read = match self.context.backends.read(&entry).await {
             Ok(bytes) => match self.context.compute(move || reading.parse(&bytes)).await {
-                Ok(parsed) => parsed.map_err(|error| (gap(&url, &error, error.fix()), Retry::WhenChanged)),
+                Ok(parsed) => {
+                    parsed.map_err(|error| (gap(&url, &error, error.fix()), Retry::WhenChanged))
+                }
                 Err(_) => Err((gap(&url, PANIC_REASON, PANIC_FIX), Retry::WhenChanged)),
             },
-            Err(error) => {
-                Err((gap(&url, &error, error.fix()), if error.is_gone() { Retry::Now } else { Retry::NextPoll }))
-            }
+            Err(error) => Err((
+                gap(&url, &error, error.fix()),
+                if error.is_gone() { Retry::Now } else { Retry::NextPoll },
+            )),
         };
         let has_code = self.context.config.stacks[self.position].code.is_some();
         let lacks_code = |failure: &Option<Gap>| has_code && (code.is_none() || failure.is_some());
         let (contents, code_failure, failure) = match read {
             Ok((mut contents, code_failure)) => {
-                if let Some(earlier) = earlier.and_then(|it| it.contents.as_ref()).filter(|_| lacks_code(&code_failure))
+                if let Some(earlier) = earlier
+                    .and_then(|it| it.contents.as_ref())
+                    .filter(|_| lacks_code(&code_failure))
                 {
                     contents.keep_planned(earlier);
                 }
@@ -204,12 +236,19 @@ impl Poll {
                 (Some(Arc::new(contents)), code_failure, None)
             }
             Err((gap, retry)) => {
-                if let Some(same) = same.filter(|same| same.failure.as_ref().is_some_and(|it| it.gap == gap)) {
+                if let Some(same) =
+                    same.filter(|same| same.failure.as_ref().is_some_and(|it| it.gap == gap))
+                {
                     return same.clone();
                 }
-                let last_success =
-                    earlier.and_then(|it| it.failure.as_ref().map_or(self.previous.last_listed, |it| it.last_success));
-                (earlier.and_then(|it| it.contents.clone()), None, Some(Failure { gap, last_success, retry }))
+                let last_success = earlier.and_then(|it| {
+                    it.failure.as_ref().map_or(self.previous.last_listed, |it| it.last_success)
+                });
+                (
+                    earlier.and_then(|it| it.contents.clone()),
+                    None,
+                    Some(Failure { gap, last_success, retry }),
+                )
             }
         };
         let lacks_code = lacks_code(&code_failure);
@@ -247,8 +286,11 @@ impl Reading {
             return Err(StateError::NotUtf8);
         }
         // `terraform init` writes an empty default workspace, which teams that use named ones never apply.
-        let is_unused = self.has_siblings && self.entry.workspace == "default" && document.instances().is_empty();
-        let evaluated = self.code.as_ref().filter(|_| !is_unused).map(|code| self.evaluate(code, &document));
+        let is_unused = self.has_siblings
+            && self.entry.workspace == "default"
+            && document.instances().is_empty();
+        let evaluated =
+            self.code.as_ref().filter(|_| !is_unused).map(|code| self.evaluate(code, &document));
         let (evaluation, failure) = match evaluated.transpose() {
             Ok(evaluation) => (evaluation, None),
             Err(error) => (None, Some(code_gap(format!("the code of {}", self.entry.url), &error))),
@@ -260,11 +302,18 @@ impl Reading {
         let config = &self.context.config;
         let stack = &config.stacks[self.position];
         let workspace = stack.workspace.as_deref().unwrap_or(&self.entry.workspace);
-        let filled =
-            |template: &String| template.replace("{workspace}", workspace).replace("{path}", &self.entry.path).into();
+        let filled = |template: &String| {
+            template.replace("{workspace}", workspace).replace("{path}", &self.entry.path).into()
+        };
         let var_files: Vec<PathBuf> = stack.var_files.iter().map(filled).collect();
-        let environment = if config.tf_var_environment { &config.environment } else { &Environment::default() };
-        let inputs = Inputs { workspace: Some(workspace), var_files: &var_files, vars: &stack.vars, environment };
+        let environment =
+            if config.tf_var_environment { &config.environment } else { &Environment::default() };
+        let inputs = Inputs {
+            workspace: Some(workspace),
+            var_files: &var_files,
+            vars: &stack.vars,
+            environment,
+        };
         let types: Vec<&str> = TerraformType::iter().map(Into::into).collect();
         code.evaluate(&inputs, document, &types)
     }

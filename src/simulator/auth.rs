@@ -22,10 +22,14 @@ impl Tokens {
     }
 
     pub fn admits(&self, request: &Request) -> bool {
-        let serial =
-            request.header("authorization").and_then(|value| value.strip_prefix("Bearer ")?.strip_prefix(TOKEN));
-        let is_live =
-            |serial: &str| Some((self.revoked + 1..=self.issued).contains(&serial.strip_prefix('-')?.parse().ok()?));
+        let serial = request
+            .header("authorization")
+            .and_then(|value| value.strip_prefix("Bearer ")?.strip_prefix(TOKEN));
+        let is_live = |serial: &str| {
+            Some(
+                (self.revoked + 1..=self.issued).contains(&serial.strip_prefix('-')?.parse().ok()?),
+            )
+        };
         serial.is_some_and(|serial| serial.is_empty() || is_live(serial) == Some(true))
     }
 
@@ -45,9 +49,15 @@ impl Tokens {
         } else if request.method == Method::CONNECT {
             Some(Reply::error(StatusCode::FORBIDDEN, "forbidden", "Nothing leaves the simulator."))
         } else if !self.admits(request) {
-            Some(Reply::error(StatusCode::UNAUTHORIZED, "authError", "Request had invalid authentication credentials."))
+            Some(Reply::error(
+                StatusCode::UNAUTHORIZED,
+                "authError",
+                "Request had invalid authentication credentials.",
+            ))
         } else if request.path().ends_with(":generateAccessToken") {
-            Some(Reply::json(&json!({"accessToken": self.issue(), "expireTime": Timestamp::now() + LIFETIME})))
+            Some(Reply::json(
+                &json!({"accessToken": self.issue(), "expireTime": Timestamp::now() + LIFETIME}),
+            ))
         } else {
             None
         }

@@ -25,27 +25,41 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
             effective(world, project, network, None)
         }
         ["projects", project, "regions", region, "firewallPolicies", "getEffectiveFirewalls"] => {
-            effective(world, project, request.parameter("network")?.rsplit('/').next()?, Some(region))
+            effective(
+                world,
+                project,
+                request.parameter("network")?.rsplit('/').next()?,
+                Some(region),
+            )
         }
         // A network that was never described has Google's defaults.
         ["projects", _, "global", "networks", network] => Reply::json(
-            &world.get(&name).unwrap_or_else(|| json!({"name": network, "selfLink": format!("{BASE}/{name}")})),
+            &world
+                .get(&name)
+                .unwrap_or_else(|| json!({"name": network, "selfLink": format!("{BASE}/{name}")})),
         ),
         [policy @ .., "getRule"] => {
             let priority: u64 = request.parameter("priority")?.parse().ok()?;
-            Reply::json(each(&world.get(&policy.join("/"))?["rules"]).find(|rule| rule["priority"] == priority)?)
+            Reply::json(
+                each(&world.get(&policy.join("/"))?["rules"])
+                    .find(|rule| rule["priority"] == priority)?,
+            )
         }
         ["projects", project, "aggregated", "instanceGroupManagers"] => {
             let mut zones = BTreeMap::<_, Vec<_>>::new();
             for (zone, group) in groups(world, project) {
                 zones.entry(format!("zones/{zone}")).or_default().push(group);
             }
-            let items = zones.into_iter().map(|(zone, groups)| (zone, json!({"instanceGroupManagers": groups})));
+            let items = zones
+                .into_iter()
+                .map(|(zone, groups)| (zone, json!({"instanceGroupManagers": groups})));
             Reply::json(&json!({"items": Value::from_iter(items)}))
         }
         ["projects", project, "zones", zone, "instanceGroupManagers", wanted @ ..] => {
-            let mut in_zone =
-                groups(world, project).into_iter().filter(|(found, _)| found == zone).map(|(_, group)| group);
+            let mut in_zone = groups(world, project)
+                .into_iter()
+                .filter(|(found, _)| found == zone)
+                .map(|(_, group)| group);
             match wanted {
                 [wanted] => Reply::json(&in_zone.find(|group| group["name"] == *wanted)?),
                 _ => Reply::page(world, request, "items", in_zone.map(|group| group.to_string())),
@@ -60,7 +74,11 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn operation(path: &[&str]) -> Reply {
-    let scope = path.iter().position(|part| *part == "global").map_or(4, |global| global + 1).min(path.len());
+    let scope = path
+        .iter()
+        .position(|part| *part == "global")
+        .map_or(4, |global| global + 1)
+        .min(path.len());
     let link = format!("{BASE}/{}/operations/operation-1", path[..scope].join("/"));
     let target = format!("{BASE}/{}", path.join("/"));
     Reply::json(
@@ -74,9 +92,10 @@ fn groups(world: &World, project: &str) -> Vec<(String, Value)> {
     for cluster in world.parsed_below(&format!("projects/{project}/locations/")) {
         let cluster_name = name_in(cluster["selfLink"].as_str().unwrap_or_default());
         for pool in each(&cluster["nodePools"]) {
-            let set = world
-                .pool_sizes
-                .get(&format!("{cluster_name}/nodePools/{}", pool["name"].as_str().unwrap_or_default()));
+            let set = world.pool_sizes.get(&format!(
+                "{cluster_name}/nodePools/{}",
+                pool["name"].as_str().unwrap_or_default()
+            ));
             let size = set.copied().or(pool["initialNodeCount"].as_u64()).unwrap_or(0);
             for link in each(&pool["instanceGroupUrls"]).filter_map(Value::as_str) {
                 let part = |from_end| link.rsplit('/').nth(from_end).unwrap_or_default();
@@ -97,18 +116,23 @@ fn effective(world: &World, project: &str, network: &str, region: Option<&str>) 
     let network = format!("{project}/global/networks/{network}");
     let names = |link: &Value, name: &str| link.as_str().is_some_and(|link| name_in(link) == name);
 
-    let ancestors = std::iter::successors(world.parents.get(&project), |child| world.parents.get(*child));
-    let mut levels: Vec<_> =
-        ancestors.take(MAX_ANCESTORS).map(|target| ("HIERARCHY", HIERARCHICAL.to_owned(), target)).collect();
+    let ancestors =
+        std::iter::successors(world.parents.get(&project), |child| world.parents.get(*child));
+    let mut levels: Vec<_> = ancestors
+        .take(MAX_ANCESTORS)
+        .map(|target| ("HIERARCHY", HIERARCHICAL.to_owned(), target))
+        .collect();
     levels.reverse();
     levels.push(("NETWORK", format!("{project}/global/firewallPolicies/"), &network));
-    levels.extend(
-        region.map(|region| ("NETWORK_REGIONAL", format!("{project}/regions/{region}/firewallPolicies/"), &network)),
-    );
+    levels.extend(region.map(|region| {
+        ("NETWORK_REGIONAL", format!("{project}/regions/{region}/firewallPolicies/"), &network)
+    }));
     let mut policies = Vec::new();
     for (kind, prefix, target) in levels {
         for mut policy in world.parsed_below(&prefix) {
-            if each(&policy["associations"]).any(|association| names(&association["attachmentTarget"], target)) {
+            if each(&policy["associations"])
+                .any(|association| names(&association["attachmentTarget"], target))
+            {
                 policy["type"] = kind.into();
                 policies.push(policy);
             }

@@ -6,22 +6,27 @@ use super::exchange::{Reply, Request};
 use super::world::World;
 
 pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<Reply> {
-    let ["projects", project, "locations" | "zones", location, path @ ..] = path else { return None };
+    let ["projects", project, "locations" | "zones", location, path @ ..] = path else {
+        return None;
+    };
     let parent = format!("projects/{project}/locations/{location}");
     if request.is_write() || matches!(path, ["operations", _]) {
         let link = format!("https://container.googleapis.com/v1/{parent}/operations/operation-1");
-        let done =
-            json!({"name": "operation-1", "status": "DONE", "zone": location, "location": location, "selfLink": link});
+        let done = json!({"name": "operation-1", "status": "DONE", "zone": location, "location": location, "selfLink": link});
         return Some(Reply::json(&done));
     }
     Some(match path {
         ["clusters"] => {
-            let prefix = if *location == "-" { format!("projects/{project}/locations/") } else { format!("{parent}/") };
+            let prefix = if *location == "-" {
+                format!("projects/{project}/locations/")
+            } else {
+                format!("{parent}/")
+            };
             Reply::list("clusters", &world.below(&prefix).collect::<Vec<_>>())
         }
-        ["clusters", cluster, "nodePools"] => {
-            Reply::json(&json!({"nodePools": world.get(&format!("{parent}/clusters/{cluster}"))?["nodePools"]}))
-        }
+        ["clusters", cluster, "nodePools"] => Reply::json(
+            &json!({"nodePools": world.get(&format!("{parent}/clusters/{cluster}"))?["nodePools"]}),
+        ),
         ["operations" | "serverConfig"] => Reply::ok("{}"),
         _ => Reply::json(&world.get(&format!("{parent}/{}", path.join("/")))?),
     })

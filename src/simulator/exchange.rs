@@ -31,7 +31,8 @@ impl Request {
     /// A parameter from the query, or from the body's form.
     pub fn parameter(&self, name: &str) -> Option<String> {
         let query = self.target.split_once('?').unwrap_or_default().1.as_bytes();
-        let mut pairs = url::form_urlencoded::parse(query).chain(url::form_urlencoded::parse(&self.body));
+        let mut pairs =
+            url::form_urlencoded::parse(query).chain(url::form_urlencoded::parse(&self.body));
         pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
     }
 
@@ -66,24 +67,41 @@ impl Reply {
         let errors = [json!({"domain": "global", "reason": reason, "message": message})];
         Self {
             status,
-            ..Self::json(&json!({"error": {"code": status.as_u16(), "message": message, "errors": errors}}))
+            ..Self::json(
+                &json!({"error": {"code": status.as_u16(), "message": message, "errors": errors}}),
+            )
         }
     }
 
     /// A whole list. Like Google, it leaves an empty one out.
     pub fn list(key: &str, items: &[impl Borrow<str>]) -> Self {
-        Self::ok(if items.is_empty() { "{}".to_owned() } else { format!(r#"{{"{key}":[{}]}}"#, items.join(",")) })
+        Self::ok(if items.is_empty() {
+            "{}".to_owned()
+        } else {
+            format!(r#"{{"{key}":[{}]}}"#, items.join(","))
+        })
     }
 
     /// The page of a list that the request asks for.
-    pub fn page<T: Borrow<str>>(world: &World, request: &Request, key: &str, items: impl Iterator<Item = T>) -> Self {
-        let token = request.parameter("pageToken").or_else(|| request.json()["pageToken"].as_str().map(str::to_owned));
+    pub fn page<T: Borrow<str>>(
+        world: &World,
+        request: &Request,
+        key: &str,
+        items: impl Iterator<Item = T>,
+    ) -> Self {
+        let token = request
+            .parameter("pageToken")
+            .or_else(|| request.json()["pageToken"].as_str().map(str::to_owned));
         let start = token.and_then(|token| token.parse().ok()).unwrap_or(0);
         let size = world.page_size.unwrap_or(PAGE_SIZE);
         let mut items = items.skip(start);
         let page: Vec<T> = items.by_ref().take(size).collect();
         match items.next() {
-            Some(_) => Self::ok(format!(r#"{{"{key}":[{}],"nextPageToken":"{}"}}"#, page.join(","), start + size)),
+            Some(_) => Self::ok(format!(
+                r#"{{"{key}":[{}],"nextPageToken":"{}"}}"#,
+                page.join(","),
+                start + size
+            )),
             None => Self::list(key, &page),
         }
     }

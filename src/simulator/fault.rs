@@ -54,7 +54,11 @@ impl Effect {
     }
 
     pub fn api_disabled() -> Self {
-        Self::error(403, "accessNotConfigured", "The API has not been used in this project, or it is disabled.")
+        Self::error(
+            403,
+            "accessNotConfigured",
+            "The API has not been used in this project, or it is disabled.",
+        )
     }
 
     /// Compute's kind of throttle. The other APIs answer 429.
@@ -75,13 +79,15 @@ impl Effect {
         let first = |bytes: Bytes| stream::iter([Ok(bytes)]);
         let closed = || io::Error::from(io::ErrorKind::ConnectionReset);
         let with = |usual: Reply, key: &str, value: Value| {
-            let mut fields: serde_json::Map<_, _> = serde_json::from_slice(&usual.body).unwrap_or_default();
+            let mut fields: serde_json::Map<_, _> =
+                serde_json::from_slice(&usual.body).unwrap_or_default();
             fields.insert(key.to_owned(), value);
             Body::from(Value::Object(fields).to_string())
         };
         let body = match self {
             Self::Reply { status, headers, body } => {
-                return (code(status), axum::response::AppendHeaders(headers), body).into_response();
+                return (code(status), axum::response::AppendHeaders(headers), body)
+                    .into_response();
             }
             Self::Delay(delay) => {
                 tokio::time::sleep(delay).await;
@@ -89,13 +95,20 @@ impl Effect {
             }
             Self::Reset => Body::from_stream(stream::iter([Err::<Bytes, _>(closed())])),
             Self::Stall => Body::from_stream(first(half(usual().body)).chain(stream::pending())),
-            Self::Cut => Body::from_stream(first(half(usual().body)).chain(stream::once(async move {
-                // Lets the first half be sent.
-                tokio::task::yield_now().await;
-                Err(closed())
-            }))),
+            Self::Cut => {
+                Body::from_stream(first(half(usual().body)).chain(stream::once(async move {
+                    // Lets the first half be sent.
+                    tokio::task::yield_now().await;
+                    Err(closed())
+                })))
+            }
             Self::Truncate => half(usual().body).into(),
-            Self::Endless => Body::from_stream(stream::repeat(Ok::<_, Infallible>(Bytes::from(vec![b' '; 64 << 10])))),
+            Self::Endless => {
+                Body::from_stream(stream::repeat(Ok::<_, Infallible>(Bytes::from(vec![
+                    b' ';
+                    64 << 10
+                ]))))
+            }
             Self::PagingLoop => with(usual(), "nextPageToken", json!("0")),
             Self::MissingZones(zones) => with(usual(), "missingZones", json!(zones)),
         };
@@ -133,9 +146,11 @@ impl Fault {
 
     pub(super) fn hit(&mut self, target: &str) -> Option<Effect> {
         let fits = target.contains(&self.text) && self.times != Some(0);
-        (fits && self.share.as_mut().is_none_or(|(share, random)| random.f64() < *share)).then(|| {
-            self.times = self.times.map(|times| times - 1);
-            self.effect.clone()
-        })
+        (fits && self.share.as_mut().is_none_or(|(share, random)| random.f64() < *share)).then(
+            || {
+                self.times = self.times.map(|times| times - 1);
+                self.effect.clone()
+            },
+        )
     }
 }

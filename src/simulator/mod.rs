@@ -53,7 +53,9 @@ impl Simulator {
     /// The variables that point gke-drift and Terraform here. Anything else meets a proxy that refuses it.
     pub fn environment(&self) -> Environment {
         let url = self.url();
-        let apis = Api::iter().map(Api::endpoint).chain([("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT", "v1/")]);
+        let apis = Api::iter()
+            .map(Api::endpoint)
+            .chain([("GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT", "v1/")]);
         apis.map(|(variable, path)| (variable, format!("{url}/{path}")))
             .chain([
                 ("GOOGLE_OAUTH_ACCESS_TOKEN", TOKEN.to_owned()),
@@ -101,7 +103,13 @@ impl Simulator {
 
     /// The requests whose path and query contain `text`, oldest first, among the latest ten thousand.
     pub fn requests(&self, text: &str) -> Vec<Request> {
-        self.shared.script().log.iter().filter(|request| request.target.contains(text)).cloned().collect()
+        self.shared
+            .script()
+            .log
+            .iter()
+            .filter(|request| request.target.contains(text))
+            .cloned()
+            .collect()
     }
 
     /// The requests that would have changed something at Google.

@@ -89,26 +89,34 @@ impl Cloud {
         let wants_gzip = ["accept-encoding", "user-agent"]
             .iter()
             .all(|name| request.header(name).is_some_and(|value| value.contains("gzip")));
-        let same_for_all = request.method == Method::GET && request.parameter("alt").is_none_or(|alt| alt != "media");
+        let same_for_all = request.method == Method::GET
+            && request.parameter("alt").is_none_or(|alt| alt != "media");
         if !(wants_gzip && same_for_all && self.tokens.admits(request)) {
             return self.answer(request).into_response();
         }
         if !self.zipped.contains_key(&request.target) {
             let reply = self.answer(request);
             match gzip(&reply.body) {
-                Ok(body) if reply.status == StatusCode::OK => self.zipped.insert(request.target.clone(), body.into()),
+                Ok(body) if reply.status == StatusCode::OK => {
+                    self.zipped.insert(request.target.clone(), body.into())
+                }
                 _ => return reply.into_response(),
             };
         }
-        ([(header::CONTENT_ENCODING, "gzip")], Reply::ok(self.zipped[&request.target].clone())).into_response()
+        ([(header::CONTENT_ENCODING, "gzip")], Reply::ok(self.zipped[&request.target].clone()))
+            .into_response()
     }
 
     fn answer(&mut self, request: &Request) -> Reply {
         if let Some(reply) = self.tokens.answer(request) {
             return reply;
         }
-        let segments: Vec<_> =
-            request.path().split('/').skip(1).map(|part| percent_decode_str(part).decode_utf8_lossy()).collect();
+        let segments: Vec<_> = request
+            .path()
+            .split('/')
+            .skip(1)
+            .map(|part| percent_decode_str(part).decode_utf8_lossy())
+            .collect();
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
         let world = &self.world;
         let found = match segments.as_slice() {
@@ -122,7 +130,9 @@ impl Cloud {
             ["v3", kind @ ("projects" | "folders")] => services::children(world, request, kind),
             _ => None,
         };
-        found.unwrap_or_else(|| Reply::error(StatusCode::NOT_FOUND, "notFound", "The resource was not found."))
+        found.unwrap_or_else(|| {
+            Reply::error(StatusCode::NOT_FOUND, "notFound", "The resource was not found.")
+        })
     }
 }
 
@@ -134,7 +144,8 @@ fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
 
 impl IntoResponse for Reply {
     fn into_response(self) -> Response {
-        (self.status, [(header::CONTENT_TYPE, "application/json; charset=UTF-8")], self.body).into_response()
+        (self.status, [(header::CONTENT_TYPE, "application/json; charset=UTF-8")], self.body)
+            .into_response()
     }
 }
 
@@ -170,7 +181,8 @@ pub(super) fn spawn(shared: Arc<Shared>) -> io::Result<(SocketAddr, DropGuard)> 
     };
     let stop = CancellationToken::new();
     let running = stop.clone().drop_guard();
-    let serving = axum::serve(listener, axum::Router::new().fallback(handle).with_state(shared)).into_future();
+    let serving = axum::serve(listener, axum::Router::new().fallback(handle).with_state(shared))
+        .into_future();
     std::thread::Builder::new()
         .name("simulator".to_owned())
         .spawn(move || runtime.block_on(stop.run_until_cancelled(serving)))?;

@@ -12,31 +12,35 @@ pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option
     let objects = world.buckets.get(*bucket)?;
     let [name] = name else {
         let prefix = request.parameter("prefix").unwrap_or_default();
-        let items = starting_with(objects, &prefix).map(|(name, object)| metadata(name, object).to_string());
+        let items = starting_with(objects, &prefix)
+            .map(|(name, object)| metadata(name, object).to_string());
         return Some(Reply::page(world, request, "items", items));
     };
-    let is_current =
-        |object: &&Object| request.parameter("generation").is_none_or(|pinned| pinned == object.generation.to_string());
+    let is_current = |object: &&Object| {
+        request.parameter("generation").is_none_or(|pinned| pinned == object.generation.to_string())
+    };
     let object = objects.get(*name).filter(is_current)?;
     if request.parameter("alt").is_none_or(|alt| alt != "media") {
         return Some(Reply::json(&metadata(name, object)));
     }
-    let (reason, message) = match (object.customer_key.as_deref(), request.header("x-goog-encryption-key")) {
-        (stored, given) if stored == given => return Some(Reply::ok(object.content.clone())),
-        (None, _) => {
-            ("resourceNotEncryptedWithCustomerEncryptionKey", "The object has no customer-supplied encryption key.")
-        }
-        (_, None) => {
-            ("resourceIsEncryptedWithCustomerEncryptionKey", "The object has a customer-supplied encryption key.")
-        }
-        _ => ("customerEncryptionKeyIsIncorrect", "The provided encryption key is incorrect."),
-    };
+    let (reason, message) =
+        match (object.customer_key.as_deref(), request.header("x-goog-encryption-key")) {
+            (stored, given) if stored == given => return Some(Reply::ok(object.content.clone())),
+            (None, _) => (
+                "resourceNotEncryptedWithCustomerEncryptionKey",
+                "The object has no customer-supplied encryption key.",
+            ),
+            (_, None) => (
+                "resourceIsEncryptedWithCustomerEncryptionKey",
+                "The object has a customer-supplied encryption key.",
+            ),
+            _ => ("customerEncryptionKeyIsIncorrect", "The provided encryption key is incorrect."),
+        };
     Some(Reply::error(StatusCode::BAD_REQUEST, reason, message))
 }
 
 fn metadata(name: &str, object: &Object) -> Value {
-    let mut metadata =
-        json!({"name": name, "generation": object.generation.to_string(), "size": object.content.len().to_string()});
+    let mut metadata = json!({"name": name, "generation": object.generation.to_string(), "size": object.content.len().to_string()});
     if object.customer_key.is_some() {
         metadata["customerEncryption"] = json!({"encryptionAlgorithm": "AES256"});
     }
@@ -59,12 +63,14 @@ pub(super) fn log_entries(world: &World, request: &Request) -> Option<Reply> {
 /// The `projects` or `folders` directly under a parent.
 pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<Reply> {
     let parent = request.parameter("parent")?;
-    let children = starting_with(&world.parents, kind).filter(|(_, found)| **found == parent).map(|(name, _)| {
-        let mut child = json!({"name": name, "parent": parent, "state": "ACTIVE"});
-        if let Some(id) = name.strip_prefix("projects/") {
-            child["projectId"] = id.into();
-        }
-        child.to_string()
-    });
+    let children = starting_with(&world.parents, kind).filter(|(_, found)| **found == parent).map(
+        |(name, _)| {
+            let mut child = json!({"name": name, "parent": parent, "state": "ACTIVE"});
+            if let Some(id) = name.strip_prefix("projects/") {
+                child["projectId"] = id.into();
+            }
+            child.to_string()
+        },
+    );
     Some(Reply::page(world, request, kind, children))
 }

@@ -62,11 +62,13 @@ impl World {
 
     /// Edits a resource, and tells whether there is one of that name.
     pub fn update(&mut self, name: &str, change: impl FnOnce(&mut Value)) -> bool {
-        let (holder, pool) =
-            name.split_once("/nodePools/").map_or((name, None), |(cluster, pool)| (cluster, Some(pool)));
+        let (holder, pool) = name
+            .split_once("/nodePools/")
+            .map_or((name, None), |(cluster, pool)| (cluster, Some(pool)));
         let Some(mut resource) = self.get(holder) else { return false };
         let target = match pool {
-            Some(pool) => pools(&mut resource).and_then(|pools| pools.iter_mut().find(|found| found["name"] == pool)),
+            Some(pool) => pools(&mut resource)
+                .and_then(|pools| pools.iter_mut().find(|found| found["name"] == pool)),
             None => Some(&mut resource),
         };
         let found = target.map(change).is_some();
@@ -110,10 +112,19 @@ impl World {
     }
 
     /// The same under a customer-supplied key, given in base64.
-    pub fn put_encrypted_object(&mut self, bucket: &str, name: &str, content: impl Into<Bytes>, key: Option<&str>) {
+    pub fn put_encrypted_object(
+        &mut self,
+        bucket: &str,
+        name: &str,
+        content: impl Into<Bytes>,
+        key: Option<&str>,
+    ) {
         self.generations += 1;
-        let object =
-            Object { content: content.into(), generation: self.generations, customer_key: key.map(str::to_owned) };
+        let object = Object {
+            content: content.into(),
+            generation: self.generations,
+            customer_key: key.map(str::to_owned),
+        };
         self.buckets.entry(bucket.to_owned()).or_default().insert(name.to_owned(), object);
     }
 
@@ -160,7 +171,11 @@ pub(super) fn starting_with<'a, T>(
 /// The name in a link. A zonal cluster's link says `zones` where its name says `locations`.
 pub(super) fn name_in(link: &str) -> String {
     let name = &link[link.find("projects/").or_else(|| link.find("locations/")).unwrap_or(0)..];
-    if name.contains("/clusters/") { name.replacen("/zones/", "/locations/", 1) } else { name.to_owned() }
+    if name.contains("/clusters/") {
+        name.replacen("/zones/", "/locations/", 1)
+    } else {
+        name.to_owned()
+    }
 }
 
 fn pools(cluster: &mut Value) -> Option<&mut Vec<Value>> {

@@ -31,7 +31,8 @@ pub struct Contents {
 /// Whether someone might take this type to be covered.
 fn is_akin(resource_type: &str) -> bool {
     let Some(name) = resource_type.strip_prefix("google_") else { return false };
-    let is_container = name.starts_with("container_") && !name.contains("analysis") && !name.contains("registry");
+    let is_container =
+        name.starts_with("container_") && !name.contains("analysis") && !name.contains("registry");
     is_container || name.starts_with("gke") || name.contains("firewall")
 }
 
@@ -40,14 +41,18 @@ fn project_of(attributes: &RawValue) -> Option<ProjectId> {
     struct Placed {
         project: ProjectId,
     }
-    serde_json::from_str::<Placed>(attributes.get()).ok().map(|it| it.project).filter(|project| !project.is_empty())
+    serde_json::from_str::<Placed>(attributes.get())
+        .ok()
+        .map(|it| it.project)
+        .filter(|project| !project.is_empty())
 }
 
 impl Contents {
     /// While the code cannot be evaluated, what only it declared must not pass for unmanaged.
     pub fn keep_planned(&mut self, earlier: &Self) {
         for (project, declarations) in &earlier.projects {
-            let planned: Vec<_> = declarations.iter().filter(|it| it.claim == Claim::Planned).cloned().collect();
+            let planned: Vec<_> =
+                declarations.iter().filter(|it| it.claim == Claim::Planned).cloned().collect();
             if !planned.is_empty() {
                 let current = self.projects.entry(project.clone()).or_default();
                 *current = current.iter().cloned().chain(planned).collect();
@@ -66,12 +71,14 @@ impl Contents {
             reason: part.reason,
         }));
 
-        let by_address: HashMap<&str, &CodeResource> =
-            resources.iter().filter_map(|resource| Some((resource.state_address.as_deref()?, resource))).collect();
+        let by_address: HashMap<&str, &CodeResource> = resources
+            .iter()
+            .filter_map(|resource| Some((resource.state_address.as_deref()?, resource)))
+            .collect();
         let managed = document.instances().iter().filter(|instance| instance.mode == Mode::Managed);
         // Pools go first, so that their copies inside clusters can be passed over.
-        let (pools, others): (Vec<_>, Vec<_>) =
-            managed.partition(|instance| instance.resource_type.parse() == Ok(TerraformType::NodePool));
+        let (pools, others): (Vec<_>, Vec<_>) = managed
+            .partition(|instance| instance.resource_type.parse() == Ok(TerraformType::NodePool));
         for instance in pools.into_iter().chain(others) {
             match instance.resource_type.parse() {
                 Ok(terraform_type) => reader.instance(terraform_type, instance, &by_address),
@@ -118,8 +125,10 @@ impl Reader {
         let address = instance.address();
         let wants_pool = |pool: &ResourceName| !self.standalone_pools.contains(pool);
         let projected = match instance.attributes {
-            Some(raw) => projection::from_state(terraform_type, raw, &instance.sensitive, wants_pool)
-                .map_err(|error| error.to_string()),
+            Some(raw) => {
+                projection::from_state(terraform_type, raw, &instance.sensitive, wants_pool)
+                    .map_err(|error| error.to_string())
+            }
             None => Err("it is still in the flat form of Terraform 0.11".to_owned()),
         };
         let projected = match projected {
@@ -129,7 +138,9 @@ impl Reader {
                 return self.unreadable.push((address, problem));
             }
         };
-        self.not_checked.extend(projected.not_checked.iter().map(|path| format!("{}.{path}", instance.resource_type)));
+        self.not_checked.extend(
+            projected.not_checked.iter().map(|path| format!("{}.{path}", instance.resource_type)),
+        );
         if instance.status == Status::Tainted {
             self.tainted.push(address.clone());
         }
@@ -139,20 +150,33 @@ impl Reader {
             Status::Deposed => Claim::Deposed,
         };
         let resource = code.get(address.as_str()).filter(|_| claim != Claim::Deposed);
-        let mut intent = resource.map(|resource| Intent::of(terraform_type, resource, &mut self.unevaluated));
+        let mut intent =
+            resource.map(|resource| Intent::of(terraform_type, resource, &mut self.unevaluated));
         let owner = Owner { terraform_type, address: address.into(), claim };
         match projected.resource {
             Stored::Cluster(cluster) => self.cluster(&owner, *cluster, intent),
             Stored::NodePool(pool) => {
                 self.standalone_pools.insert(pool.name.clone());
-                self.declare(&owner, pool.name, Some(pool.attributes), intent.map(Intent::into_whole));
+                self.declare(
+                    &owner,
+                    pool.name,
+                    Some(pool.attributes),
+                    intent.map(Intent::into_whole),
+                );
             }
             Stored::Rule(rule) => {
-                self.declare(&owner, rule.name, Some(rule.attributes), intent.map(Intent::into_whole));
+                self.declare(
+                    &owner,
+                    rule.name,
+                    Some(rule.attributes),
+                    intent.map(Intent::into_whole),
+                );
             }
             Stored::Policy(policy) => {
                 let rules = policy.rules.into_iter().map(|rule| (rule.name, rule.attributes));
-                let name_of = |priority: &str| ResourceName::policy_rule(&policy.name, priority.parse().ok()?).ok();
+                let name_of = |priority: &str| {
+                    ResourceName::policy_rule(&policy.name, priority.parse().ok()?).ok()
+                };
                 self.parts(&owner, rules, intent.as_mut(), name_of);
             }
         }
@@ -160,7 +184,9 @@ impl Reader {
 
     fn cluster(&mut self, owner: &Owner, cluster: StoredCluster, mut intent: Option<Intent>) {
         let pools = cluster.pools.into_iter().map(|pool| (pool.name, pool.attributes));
-        self.parts(owner, pools, intent.as_mut(), |pool| ResourceName::node_pool(&cluster.name, pool).ok());
+        self.parts(owner, pools, intent.as_mut(), |pool| {
+            ResourceName::node_pool(&cluster.name, pool).ok()
+        });
         let is_sensitive = cluster.min_master_version_is_sensitive;
         let in_state = || {
             let version = cluster.min_master_version.as_ref()?.parse().ok()?;
@@ -172,8 +198,13 @@ impl Reader {
             removes_default_pool: cluster.remove_default_node_pool,
             skips_pools: cluster.skips_pools,
         };
-        self.declare(owner, cluster.name, Some(cluster.attributes), intent.map(Intent::into_whole)).cluster =
-            Some(facts.into());
+        self.declare(
+            owner,
+            cluster.name,
+            Some(cluster.attributes),
+            intent.map(Intent::into_whole),
+        )
+        .cluster = Some(facts.into());
     }
 
     /// The pools inside a cluster or the rules inside a policy: those in its state, then those only in its code.
@@ -211,9 +242,18 @@ impl Reader {
         let Some(name) = projection::name_in_code(terraform_type, &resource.body, defaults) else {
             let reason = "it is not in the state and the code does not give its full name, so it cannot be looked up";
             let (address, at) = (resource.address.clone(), resource.at.clone());
-            return self.unevaluated.push(Unevaluated { address, attribute: None, at, reason: reason.into() });
+            return self.unevaluated.push(Unevaluated {
+                address,
+                attribute: None,
+                at,
+                reason: reason.into(),
+            });
         };
-        let owner = Owner { terraform_type, address: resource.address.as_str().into(), claim: Claim::Planned };
+        let owner = Owner {
+            terraform_type,
+            address: resource.address.as_str().into(),
+            claim: Claim::Planned,
+        };
         let mut intent = Intent::of(terraform_type, resource, &mut self.unevaluated);
         self.parts(&owner, [], Some(&mut intent), |pool| ResourceName::node_pool(&name, pool).ok());
         let facts = (terraform_type == TerraformType::Cluster)
@@ -224,7 +264,10 @@ impl Reader {
     /// A provider's project often comes from the environment. Where all its resources went to one, that is the one.
     fn only_project(&self) -> Option<ProjectId> {
         let project = self.declarations.first()?.name.project();
-        self.declarations.iter().all(|declaration| declaration.name.project() == project).then(|| project.into())
+        self.declarations
+            .iter()
+            .all(|declaration| declaration.name.project() == project)
+            .then(|| project.into())
     }
 
     fn declare(
@@ -250,12 +293,16 @@ impl Reader {
         let from_code = |declaration: &Declaration| {
             let floor = declaration.cluster.as_ref().and_then(|facts| facts.floor.as_ref());
             let attributes = declaration.code.as_ref().map_or(0, |code| code.attributes.count());
-            attributes + usize::from(floor.is_some_and(|floor| floor.declared_by == DeclaredBy::Code))
+            attributes
+                + usize::from(floor.is_some_and(|floor| floor.declared_by == DeclaredBy::Code))
         };
         let attributes_from_code = self.declarations.iter().map(from_code).sum();
         let mut projects: BTreeMap<ProjectId, Vec<Arc<Declaration>>> = BTreeMap::new();
         for declaration in self.declarations {
-            projects.entry(declaration.name.project().into()).or_default().push(Arc::new(declaration));
+            projects
+                .entry(declaration.name.project().into())
+                .or_default()
+                .push(Arc::new(declaration));
         }
         for project in self.unreadable_projects.iter().flatten() {
             projects.entry(project.clone()).or_default();
@@ -263,12 +310,21 @@ impl Reader {
         self.unevaluated.sort();
         let (state, unevaluated) = (self.state, self.unevaluated);
         Contents {
-            projects: projects.into_iter().map(|(project, declarations)| (project, declarations.into())).collect(),
+            projects: projects
+                .into_iter()
+                .map(|(project, declarations)| (project, declarations.into()))
+                .collect(),
             unreadable: self.unreadable,
             has_unplaced: self.unreadable_projects.contains(&None),
             tainted: self.tainted,
             not_checked: self.not_checked,
-            coverage: Arc::new(StateCoverage { state, judged_from, resources, attributes_from_code, unevaluated }),
+            coverage: Arc::new(StateCoverage {
+                state,
+                judged_from,
+                resources,
+                attributes_from_code,
+                unevaluated,
+            }),
         }
     }
 }

@@ -33,9 +33,15 @@ impl Intent {
             IgnoreChanges::All => vec![Vec::new()],
             IgnoreChanges::Paths(paths) => paths.to_vec(),
         };
-        let rules = coded.rules.into_iter().map(|(priority, rule)| (priority.to_compact_string(), rule));
+        let rules =
+            coded.rules.into_iter().map(|(priority, rule)| (priority.to_compact_string(), rule));
         Self {
-            whole: InCode { attributes: coded.attributes, at: resource.at.clone(), ignore_changes, is_written: true },
+            whole: InCode {
+                attributes: coded.attributes,
+                at: resource.at.clone(),
+                ignore_changes,
+                is_written: true,
+            },
             min_master_version: coded.cluster.min_master_version,
             parts: coded.cluster.pools.into_iter().chain(rules).collect(),
         }
@@ -47,7 +53,12 @@ impl Intent {
         if Version::is_alias(&text) {
             return Some(None);
         }
-        Some(Some(Floor { version: text.parse().ok()?, declared_by: DeclaredBy::Code, at: Some(at), is_sensitive }))
+        Some(Some(Floor {
+            version: text.parse().ok()?,
+            declared_by: DeclaredBy::Code,
+            at: Some(at),
+            is_sensitive,
+        }))
     }
 
     /// The names or priorities of the parts that have not been taken.
@@ -57,12 +68,15 @@ impl Intent {
 
     /// One pool or rule. Even where the code does not mention it, the enclosing `ignore_changes` may cover it.
     pub(super) fn take_part(&mut self, name: &ResourceName) -> InCode {
-        let block = if name.resource_type() == ResourceType::NodePool { "node_pool" } else { "rule" };
+        let block =
+            if name.resource_type() == ResourceType::NodePool { "node_pool" } else { "rule" };
         let within = |path: &Vec<String>| match path.split_first() {
             None => Some(Vec::new()),
             Some((first, rest)) if first == block => Some(rest.to_vec()),
             // A cluster's own `node_config` is that of the pool that it is born with.
-            Some((first, _)) => (first == "node_config" && name.leaf() == "default-pool").then(|| path.clone()),
+            Some((first, _)) => {
+                (first == "node_config" && name.leaf() == "default-pool").then(|| path.clone())
+            }
         };
         let written = self.parts.remove(name.leaf());
         InCode {

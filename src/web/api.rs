@@ -31,7 +31,9 @@ pub fn routes() -> Router<App> {
         .route("/api/v1/openapi.json", get(async || Json(Document::openapi())))
         .route(
             "/api/{*rest}",
-            get(async || Problem::new(StatusCode::NOT_FOUND, "no such path; see /api/v1/openapi.json")),
+            get(async || {
+                Problem::new(StatusCode::NOT_FOUND, "no such path; see /api/v1/openapi.json")
+            }),
         )
 }
 
@@ -51,8 +53,10 @@ struct Refusals;
 impl Modify for Refusals {
     fn modify(&self, document: &mut utoipa::openapi::OpenApi) {
         let components = document.components.get_or_insert_default();
-        components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
-        components.add_security_scheme("basic", SecurityScheme::Http(Http::new(HttpAuthScheme::Basic)));
+        components
+            .add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        components
+            .add_security_scheme("basic", SecurityScheme::Http(Http::new(HttpAuthScheme::Basic)));
         let refusals = [
             ("400", "A parameter is bad or unknown"),
             ("401", "The daemon has a token, and the request lacks it"),
@@ -61,7 +65,9 @@ impl Modify for Refusals {
         for operation in document.paths.paths.values_mut().filter_map(|path| path.get.as_mut()) {
             for (status, description) in refusals {
                 let body = Content::new(Some(Ref::from_schema_name("Problem")));
-                let response = ResponseBuilder::new().description(description).content("application/json", body);
+                let response = ResponseBuilder::new()
+                    .description(description)
+                    .content("application/json", body);
                 operation.responses.responses.insert(status.to_owned(), response.build().into());
             }
         }
@@ -102,7 +108,8 @@ impl Paging {
 async fn report(State(app): State<App>, uri: Uri) -> Result<Response, Problem> {
     Params::of(&uri).finish()?;
     let view = app.view();
-    let json = tokio::task::spawn_blocking(move || view.json()).await.map_err(Problem::internal)??;
+    let json =
+        tokio::task::spawn_blocking(move || view.json()).await.map_err(Problem::internal)??;
     Ok(([(CONTENT_TYPE, "application/json")], json).into_response())
 }
 
@@ -142,7 +149,8 @@ async fn findings(State(app): State<App>, uri: Uri) -> Result<Json<FindingPage>,
     let passing: Vec<_> = view.findings.select(&filter).collect();
     let start = passing.partition_point(|finding| Key::of_finding(finding) <= after);
     let rows = passing[start..].iter().copied().cloned();
-    let (findings, next_cursor) = paging.page(rows, List::FINDINGS, |finding| Key::of_finding(finding));
+    let (findings, next_cursor) =
+        paging.page(rows, List::FINDINGS, |finding| Key::of_finding(finding));
     let (ready, complete) = (view.report.ready, view.is_complete());
     Ok(Json(FindingPage { findings, next_cursor, total: passing.len(), ready, complete }))
 }
@@ -158,8 +166,13 @@ pub struct FindingDetail {
 
 impl App {
     /// From the report, or else from history, so that an alert's link outlives the alert.
-    pub(super) async fn find(&self, id: Result<Path<String>, PathRejection>) -> Result<FindingDetail, Problem> {
-        let unknown = || Problem::new(StatusCode::NOT_FOUND, "no finding with this id is open or in the history");
+    pub(super) async fn find(
+        &self,
+        id: Result<Path<String>, PathRejection>,
+    ) -> Result<FindingDetail, Problem> {
+        let unknown = || {
+            Problem::new(StatusCode::NOT_FOUND, "no finding with this id is open or in the history")
+        };
         let id = id.map_err(|_| unknown())?.to_ascii_lowercase();
         if let Some(finding) = self.view().finding(&id) {
             return Ok(FindingDetail { finding: Finding::clone(finding), ended: None });
@@ -167,7 +180,10 @@ impl App {
         let Recorded { finding, end } =
             self.ask_history(move |history| history.finding(&id)).await?.ok_or_else(unknown)?;
         // Open in history yet not in the report: the first scan has not reached it, or its end is still being written.
-        Ok(FindingDetail { finding: Finding { stale: end.is_none(), settling: false, ..finding }, ended: end })
+        Ok(FindingDetail {
+            finding: Finding { stale: end.is_none(), settling: false, ..finding },
+            ended: end,
+        })
     }
 }
 
@@ -221,11 +237,18 @@ async fn resources(State(app): State<App>, uri: Uri) -> Result<Json<ResourcePage
     params.finish()?;
 
     let view = app.view();
-    let projects = &view.inventory[view.inventory.partition_point(|project| project.is_before(&after))..];
+    let projects =
+        &view.inventory[view.inventory.partition_point(|project| project.is_before(&after))..];
     let mut skip = projects.first().map_or(0, |project| project.count_before(&after));
-    let rows = projects.iter().flat_map(|project| project.select(&filter, std::mem::take(&mut skip)));
+    let rows =
+        projects.iter().flat_map(|project| project.select(&filter, std::mem::take(&mut skip)));
     let (resources, next_cursor) = paging.page(rows.cloned(), List::RESOURCES, Key::of_resource);
-    Ok(Json(ResourcePage { resources, next_cursor, ready: view.report.ready, complete: view.is_complete() }))
+    Ok(Json(ResourcePage {
+        resources,
+        next_cursor,
+        ready: view.report.ready,
+        complete: view.is_complete(),
+    }))
 }
 
 #[derive(Serialize, ToSchema)]

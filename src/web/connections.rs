@@ -30,14 +30,25 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { connections: 256, header_timeout: Duration::from_secs(10), lifetime: Duration::from_secs(60) }
+        Self {
+            connections: 256,
+            header_timeout: Duration::from_secs(10),
+            lifetime: Duration::from_secs(60),
+        }
     }
 }
 
-pub async fn accept(mut listener: TcpListener, router: Router, limits: Limits, shutdown: CancellationToken) {
+pub async fn accept(
+    mut listener: TcpListener,
+    router: Router,
+    limits: Limits,
+    shutdown: CancellationToken,
+) {
     let mut open: VecDeque<JoinHandle<()>> = VecDeque::new();
     // axum's `accept` waits out errors such as a lack of file descriptors.
-    while let Some((stream, _)) = shutdown.run_until_cancelled(Listener::accept(&mut listener)).await {
+    while let Some((stream, _)) =
+        shutdown.run_until_cancelled(Listener::accept(&mut listener)).await
+    {
         open.retain(|connection| !connection.is_finished());
         if open.len() >= limits.connections
             && let Some(oldest) = open.pop_front()
@@ -56,8 +67,13 @@ pub async fn accept(mut listener: TcpListener, router: Router, limits: Limits, s
 async fn converse(stream: TcpStream, router: Router, limits: Limits, shutdown: CancellationToken) {
     stream.set_nodelay(true).ok();
     let mut builder = auto::Builder::new(TokioExecutor::new()).http1_only();
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(limits.header_timeout).max_buf_size(MAX_HEADER_BYTES);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    builder
+        .http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(limits.header_timeout)
+        .max_buf_size(MAX_HEADER_BYTES);
+    let mut connection =
+        pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
     // A connection's error is its client's: a reset, a timeout or a malformed request.
     tokio::select! {
         _ = &mut connection => return,

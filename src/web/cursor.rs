@@ -27,7 +27,10 @@ impl Key {
         let worst_first = Severity::Critical as u8 - finding.severity as u8;
         let attribute = finding.attribute.as_deref().unwrap_or_default();
         let kind = [0, 1 + finding.kind as u8];
-        Self([&[worst_first], finding.resource.as_str().as_bytes(), &kind, attribute.as_bytes()].concat())
+        Self(
+            [&[worst_first], finding.resource.as_str().as_bytes(), &kind, attribute.as_bytes()]
+                .concat(),
+        )
     }
 
     pub fn of_resource(resource: &Resource) -> Self {
@@ -50,7 +53,9 @@ impl Key {
     }
 
     pub fn decode(cursor: &str, List(prefix): List) -> Option<Self> {
-        let groups = cursor.strip_prefix(prefix).filter(|groups| groups.len() >= 12 && groups.len() % 4 == 0)?;
+        let groups = cursor
+            .strip_prefix(prefix)
+            .filter(|groups| groups.len() >= 12 && groups.len() % 4 == 0)?;
         URL_SAFE_NO_PAD.decode(groups).ok().map(Self)
     }
 }
@@ -70,7 +75,10 @@ mod tests {
         (select(severities), "[a-]{1,2}", select(kinds), prop::option::of("[a_]{1,2}")).prop_map(
             |(severity, name, kind, attribute)| {
                 let rule = ResourceName::firewall("acme", &name).unwrap();
-                Finding { severity, ..Finding::new(&rule, kind, attribute.as_deref(), Timestamp::UNIX_EPOCH) }
+                Finding {
+                    severity,
+                    ..Finding::new(&rule, kind, attribute.as_deref(), Timestamp::UNIX_EPOCH)
+                }
             },
         )
     }

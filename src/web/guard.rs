@@ -62,13 +62,19 @@ impl Guard {
             let error = "this Host is refused on a loopback address: use localhost, or set external_url to it";
             return Some(Problem::new(StatusCode::FORBIDDEN, error).into_response());
         }
-        if !WITHOUT_TOKEN.contains(&request.uri().path()) && !self.admits(headers.get(header::AUTHORIZATION)) {
+        if !WITHOUT_TOKEN.contains(&request.uri().path())
+            && !self.admits(headers.get(header::AUTHORIZATION))
+        {
             let error = "a token is needed: send it as a Bearer token, or as the password with any user name";
-            let challenge = [(header::WWW_AUTHENTICATE, r#"Basic realm="gke-drift", charset="UTF-8""#)];
-            return Some((challenge, Problem::new(StatusCode::UNAUTHORIZED, error)).into_response());
+            let challenge =
+                [(header::WWW_AUTHENTICATE, r#"Basic realm="gke-drift", charset="UTF-8""#)];
+            return Some(
+                (challenge, Problem::new(StatusCode::UNAUTHORIZED, error)).into_response(),
+            );
         }
         if !matches!(*request.method(), Method::GET | Method::HEAD) {
-            let problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "gke-drift only reads: use GET");
+            let problem =
+                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "gke-drift only reads: use GET");
             return Some(([(header::ALLOW, "GET, HEAD")], problem).into_response());
         }
         None
@@ -77,18 +83,27 @@ impl Guard {
     /// A web page can point its own name at 127.0.0.1 and read the replies, but it cannot change the Host it sends.
     fn is_own(&self, host: &HeaderValue) -> bool {
         let host_of = |url: &str| Url::parse(url).ok()?.host().map(|host| host.to_owned());
-        let Some(host) = host.to_str().ok().and_then(|host| host_of(&format!("http://{host}"))) else { return false };
+        let Some(host) = host.to_str().ok().and_then(|host| host_of(&format!("http://{host}")))
+        else {
+            return false;
+        };
         let local = match &host {
-            Host::Domain(name) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+            Host::Domain(name) => {
+                name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+            }
             Host::Ipv4(address) => address.is_loopback(),
             Host::Ipv6(address) => address.to_canonical().is_loopback(),
         };
-        local || self.latest.borrow().report.health.external_url.as_deref().and_then(host_of) == Some(host)
+        local
+            || self.latest.borrow().report.health.external_url.as_deref().and_then(host_of)
+                == Some(host)
     }
 
     fn admits(&self, authorization: Option<&HeaderValue>) -> bool {
         self.token_digest.is_none_or(|digest| {
-            authorization.and_then(offered_token).is_some_and(|token| Sha256::digest(token)[..].ct_eq(&digest).into())
+            authorization
+                .and_then(offered_token)
+                .is_some_and(|token| Sha256::digest(token)[..].ct_eq(&digest).into())
         })
     }
 }
@@ -97,7 +112,12 @@ fn offered_token(authorization: &HeaderValue) -> Option<Vec<u8>> {
     let (scheme, credentials) = str::from_utf8(authorization.as_bytes()).ok()?.split_once(' ')?;
     match scheme.to_ascii_lowercase().as_str() {
         "bearer" => Some(credentials.trim().into()),
-        "basic" => STANDARD.decode(credentials.trim()).ok()?.splitn(2, |&byte| byte == b':').nth(1).map(Vec::from),
+        "basic" => STANDARD
+            .decode(credentials.trim())
+            .ok()?
+            .splitn(2, |&byte| byte == b':')
+            .nth(1)
+            .map(Vec::from),
         _ => None,
     }
 }

@@ -8,7 +8,8 @@ use strum::IntoEnumIterator;
 use super::cursor::Key;
 use super::params::{FindingFilter, ResourceFilter, Search};
 use crate::model::{
-    Attribution, Check, Finding, FindingId, Inventory, Kind, ProjectId, Resource, ResourceName, Severity,
+    Attribution, Check, Finding, FindingId, Inventory, Kind, ProjectId, Resource, ResourceName,
+    Severity,
 };
 
 /// Each row's searchable text, in lower case and end to end.
@@ -83,7 +84,9 @@ impl FindingIndex {
     /// The findings on one resource, worst first.
     pub fn on<'a>(&'a self, resource: &ResourceName) -> impl Iterator<Item = &'a Arc<Finding>> {
         Severity::iter().rev().flat_map(move |severity| {
-            let order = move |row: &Row| severity.cmp(&row.severity).then_with(|| row.finding.resource.cmp(resource));
+            let order = move |row: &Row| {
+                severity.cmp(&row.severity).then_with(|| row.finding.resource.cmp(resource))
+            };
             let from = &self.rows[self.rows.partition_point(|row| order(row).is_lt())..];
             from.iter().take_while(move |row| order(row).is_eq()).map(|row| &row.finding)
         })
@@ -116,7 +119,9 @@ fn searchable(finding: &Finding) -> impl Iterator<Item = Option<&str>> {
         finding.ignored_because.as_deref(),
         principal,
     ];
-    fields.into_iter().chain(finding.gained.iter().chain(&finding.lost).map(|member| Some(member.as_str())))
+    fields
+        .into_iter()
+        .chain(finding.gained.iter().chain(&finding.lost).map(|member| Some(member.as_str())))
 }
 
 /// One project's resources.
@@ -128,7 +133,11 @@ pub struct InventoryIndex {
 
 impl InventoryIndex {
     pub fn new(inventory: &Arc<Inventory>) -> Self {
-        let mut index = Self { inventory: Arc::clone(inventory), haystack: Haystack::default(), clusters: Vec::new() };
+        let mut index = Self {
+            inventory: Arc::clone(inventory),
+            haystack: Haystack::default(),
+            clusters: Vec::new(),
+        };
         for (position, resource) in inventory.resources.iter().enumerate() {
             index.haystack.push([Some(resource.name.as_str()), resource.address.as_deref()]);
             index.clusters.extend(resource.cluster.is_some().then_some(position));
@@ -146,11 +155,18 @@ impl InventoryIndex {
         self.inventory.resources.partition_point(|resource| Key::of_resource(resource) <= *key)
     }
 
-    pub fn select<'a>(&'a self, filter: &ResourceFilter, skip: usize) -> impl Iterator<Item = &'a Resource> {
+    pub fn select<'a>(
+        &'a self,
+        filter: &ResourceFilter,
+        skip: usize,
+    ) -> impl Iterator<Item = &'a Resource> {
         self.passing(filter, skip..self.inventory.resources.len())
     }
 
-    pub fn live_clusters<'a>(&'a self, filter: &ResourceFilter) -> impl Iterator<Item = &'a Resource> {
+    pub fn live_clusters<'a>(
+        &'a self,
+        filter: &ResourceFilter,
+    ) -> impl Iterator<Item = &'a Resource> {
         self.passing(filter, self.clusters.iter().copied())
     }
 
@@ -159,11 +175,15 @@ impl InventoryIndex {
         filter: &ResourceFilter,
         positions: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = &'a Resource> {
-        let in_project = filter.project.as_ref().is_none_or(|project| self.inventory.project == *project);
+        let in_project =
+            filter.project.as_ref().is_none_or(|project| self.inventory.project == *project);
         positions.take_while(move |_| in_project).filter_map(move |position| {
             let resource = &self.inventory.resources[position];
             let passes = filter.standing.is_none_or(|standing| standing == resource.standing)
-                && filter.resource_type.as_ref().is_none_or(|wanted| wanted == resource.resource_type)
+                && filter
+                    .resource_type
+                    .as_ref()
+                    .is_none_or(|wanted| wanted == resource.resource_type)
                 && self.haystack.matches(position, &filter.q);
             passes.then_some(resource)
         })

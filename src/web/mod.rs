@@ -95,7 +95,9 @@ impl App {
         query: impl FnOnce(&History) -> Result<T, Unavailable> + Send + 'static,
     ) -> Result<T, Problem> {
         let history = self.history.clone();
-        let answer = tokio::task::spawn_blocking(move || query(&history)).await.map_err(Problem::internal)?;
+        let answer = tokio::task::spawn_blocking(move || query(&history))
+            .await
+            .map_err(Problem::internal)?;
         answer.map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error))
     }
 }

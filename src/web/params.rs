@@ -22,7 +22,9 @@ pub struct Params {
 
 impl Params {
     pub fn of(uri: &Uri) -> Self {
-        let given = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let given = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+            .into_owned()
+            .collect();
         Self { given, asked_for: Vec::new() }
     }
 
@@ -35,20 +37,32 @@ impl Params {
 
     pub fn text(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
         self.asked_for.push(name);
-        let mut values = self.given.iter().filter(|(given, _)| given == name).map(|(_, value)| value);
+        let mut values =
+            self.given.iter().filter(|(given, _)| given == name).map(|(_, value)| value);
         match (values.next(), values.next()) {
             (value, None) => Ok(value.cloned()),
             (_, Some(_)) => Err(Problem::parameter(name, "may be given only once")),
         }
     }
 
-    pub fn choice<T: FromStr + VariantNames>(&mut self, name: &'static str) -> Result<Option<T>, Problem> {
+    pub fn choice<T: FromStr + VariantNames>(
+        &mut self,
+        name: &'static str,
+    ) -> Result<Option<T>, Problem> {
         self.parsed(name, |text| text.parse().ok(), || format!("one of {}", T::VARIANTS.join(", ")))
     }
 
-    pub fn number(&mut self, name: &'static str, range: RangeInclusive<u32>) -> Result<Option<u32>, Problem> {
+    pub fn number(
+        &mut self,
+        name: &'static str,
+        range: RangeInclusive<u32>,
+    ) -> Result<Option<u32>, Problem> {
         let expected = || format!("a whole number from {} to {}", range.start(), range.end());
-        self.parsed(name, |text| text.parse().ok().filter(|number| range.contains(number)), expected)
+        self.parsed(
+            name,
+            |text| text.parse().ok().filter(|number| range.contains(number)),
+            expected,
+        )
     }
 
     pub fn cursor(&mut self, list: List) -> Result<Key, Problem> {
@@ -58,13 +72,20 @@ impl Params {
 
     /// An empty value would match nothing, which a script would take for a clean result.
     fn name(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
-        self.parsed(name, |text| (!text.is_empty()).then(|| text.trim().to_ascii_lowercase()), || "a name".to_owned())
+        self.parsed(
+            name,
+            |text| (!text.is_empty()).then(|| text.trim().to_ascii_lowercase()),
+            || "a name".to_owned(),
+        )
     }
 
     fn search(&mut self) -> Result<Search, Problem> {
-        let words = |text: &str| Search(text.split_whitespace().map(str::to_ascii_lowercase).collect());
+        let words =
+            |text: &str| Search(text.split_whitespace().map(str::to_ascii_lowercase).collect());
         let parse = |text: &str| (text.chars().count() <= MAX_SEARCH_LENGTH).then(|| words(text));
-        Ok(self.parsed("q", parse, || format!("at most {MAX_SEARCH_LENGTH} characters"))?.unwrap_or_default())
+        Ok(self
+            .parsed("q", parse, || format!("at most {MAX_SEARCH_LENGTH} characters"))?
+            .unwrap_or_default())
     }
 
     fn parsed<T>(
@@ -83,7 +104,10 @@ impl Params {
             Some((name, _)) if self.asked_for.is_empty() => {
                 Err(Problem::parameter(name, "is unknown; this takes none"))
             }
-            Some((name, _)) => Err(Problem::parameter(name, format!("is unknown; use {}", self.asked_for.join(", ")))),
+            Some((name, _)) => Err(Problem::parameter(
+                name,
+                format!("is unknown; use {}", self.asked_for.join(", ")),
+            )),
             None => Ok(()),
         }
     }
@@ -95,7 +119,11 @@ impl Params {
 
     /// The same query with one parameter set anew, or dropped if the value is empty.
     pub fn with(&self, name: &str, value: &str) -> String {
-        let others = self.given.iter().filter(|(given, _)| given != name).map(|(name, value)| (&**name, &**value));
+        let others = self
+            .given
+            .iter()
+            .filter(|(given, _)| given != name)
+            .map(|(name, value)| (&**name, &**value));
         let pairs = others.chain((!value.is_empty()).then_some((name, value)));
         form_urlencoded::Serializer::for_suffix("?".to_owned(), 1).extend_pairs(pairs).finish()
     }
@@ -163,7 +191,8 @@ impl ResourceFilter {
 }
 
 pub fn take_event_filter(params: &mut Params) -> Result<EventFilter, Problem> {
-    let FindingFilter { project, severity, kind, check, q: Search(words) } = FindingFilter::take(params)?;
+    let FindingFilter { project, severity, kind, check, q: Search(words) } =
+        FindingFilter::take(params)?;
     let (finding_id, event) = (params.name("finding_id")?, params.choice("event")?);
     let before = params.cursor(List::EVENTS)?.sequence();
     Ok(EventFilter { finding_id, event, project, severity, kind, check, words, before })

@@ -57,11 +57,18 @@ impl View {
             same.map_or_else(|| Arc::new(FindingIndex::new(findings)), Arc::clone)
         };
         let known = previous.iter().flat_map(|view| &view.inventory);
-        let known: HashMap<_, _> = known.map(|index| (Arc::as_ptr(&index.inventory), index)).collect();
-        let inventory = report.inventory.iter().filter(|inventory| !inventory.resources.is_empty()).map(|inventory| {
-            let same = known.get(&Arc::as_ptr(inventory));
-            same.map_or_else(|| Arc::new(InventoryIndex::new(inventory)), |&index| Arc::clone(index))
-        });
+        let known: HashMap<_, _> =
+            known.map(|index| (Arc::as_ptr(&index.inventory), index)).collect();
+        let inventory =
+            report.inventory.iter().filter(|inventory| !inventory.resources.is_empty()).map(
+                |inventory| {
+                    let same = known.get(&Arc::as_ptr(inventory));
+                    same.map_or_else(
+                        || Arc::new(InventoryIndex::new(inventory)),
+                        |&index| Arc::clone(index),
+                    )
+                },
+            );
         Arc::new(Self {
             findings: indexed(&report.findings, previous.map(|view| &view.findings)),
             ignored: indexed(&report.ignored, previous.map(|view| &view.ignored)),
@@ -75,13 +82,18 @@ impl View {
 
     /// Blocks while the first caller encodes it.
     pub fn metrics(&self) -> Result<Bytes, Problem> {
-        let encode = || self.encoder.lock().unwrap_or_else(PoisonError::into_inner).encode(&self.report);
+        let encode =
+            || self.encoder.lock().unwrap_or_else(PoisonError::into_inner).encode(&self.report);
         self.metrics.get_or_init(|| encode().map(Bytes::from).map_err(Problem::internal)).clone()
     }
 
     /// Blocks while the first caller encodes it.
     pub fn json(&self) -> Result<Bytes, Problem> {
-        self.json.get_or_init(|| serde_json::to_vec(&self.report).map(Bytes::from).map_err(Problem::internal)).clone()
+        self.json
+            .get_or_init(|| {
+                serde_json::to_vec(&self.report).map(Bytes::from).map_err(Problem::internal)
+            })
+            .clone()
     }
 
     /// An open or ignored finding.

@@ -10,9 +10,13 @@ use crate::support::in_repository;
 fn a_module_imports_only_from_those_above_it() {
     let root = in_repository("");
     let guide = fs::read_to_string(root.join("ARCHITECTURE.md")).unwrap();
-    let order: Vec<&str> =
-        guide.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0)).collect();
-    let folders = fs::read_dir(root.join("src")).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    let order: Vec<&str> = guide
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0))
+        .collect();
+    let folders = fs::read_dir(root.join("src"))
+        .unwrap()
+        .filter(|entry| entry.as_ref().unwrap().path().is_dir());
     assert_eq!(folders.count(), order.len());
 
     let import = Regex::new(r"\bcrate::(\w+|\{[^}]*)").unwrap();

@@ -1,6 +1,9 @@
 //! Tests through the real interfaces. One binary, so that the crate is linked once.
 
-#![allow(clippy::disallowed_methods, reason = "tests find the programs that they drive through the environment")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "tests find the programs that they drive through the environment"
+)]
 
 mod backends;
 mod catalog;

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::support::{Scenario, Terraform, in_repository};
 
-const POOL: &str = "projects/sample-project/locations/us-central1/clusters/sample-cluster/nodePools/sample-pool";
+const POOL: &str =
+    "projects/sample-project/locations/us-central1/clusters/sample-cluster/nodePools/sample-pool";
 
 /// With UPDATE_SAMPLE=1 it rewrites the embedded state instead.
 #[test]
@@ -23,10 +24,15 @@ fn the_real_provider_writes_the_embedded_state() {
     });
     // Writes change nothing in the simulator, and the provider refuses to create a pool that already exists.
     scenario.cloud.on_request("/nodePools?", move |world| {
-        world.update(POOL.split_once("/nodePools").unwrap().0, |cluster| cluster["nodePools"] = [pool.clone()].into());
+        world.update(POOL.split_once("/nodePools").unwrap().0, |cluster| {
+            cluster["nodePools"] = [pool.clone()].into()
+        });
     });
 
-    let terraform = Terraform::init(&scenario, &["cluster.tf", "pool.tf", "webhooks.tf", "ssh.tf"].map(read).concat());
+    let terraform = Terraform::init(
+        &scenario,
+        &["cluster.tf", "pool.tf", "webhooks.tf", "ssh.tf"].map(read).concat(),
+    );
     terraform.run(&["apply", "-auto-approve"]);
     let mut state = terraform.refresh();
     terraform.run(&["plan", "-detailed-exitcode"]);
@@ -36,15 +42,21 @@ fn the_real_provider_writes_the_embedded_state() {
         state["lineage"] = "sample".into();
         return fs::write(folder.join("state.json"), format!("{state:#}\n")).unwrap();
     }
-    assert_eq!(state["resources"], serde_json::from_str::<Value>(&read("state.json")).unwrap()["resources"]);
+    assert_eq!(
+        state["resources"],
+        serde_json::from_str::<Value>(&read("state.json")).unwrap()["resources"]
+    );
 }
 
 #[test]
 #[ignore = "needs terraform"]
 fn renamed_copies_have_no_drift_for_the_real_provider() {
     let sample = Sample::default();
-    let project =
-        sample.project("shop-dev").cluster("web", &["general", "batch"]).cluster("data", &["big"]).rule("ssh");
+    let project = sample
+        .project("shop-dev")
+        .cluster("web", &["general", "batch"])
+        .cluster("data", &["big"])
+        .rule("ssh");
     let scenario = Scenario::of(&project);
     let terraform = Terraform::init(&scenario, &scenario.code);
     terraform.run(&["plan", "-detailed-exitcode"]);

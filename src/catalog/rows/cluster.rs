@@ -12,7 +12,10 @@ pub fn upgrades() -> Vec<Attribute> {
                 .api("currentMasterVersion")
                 .special(Special::MasterVersion)
                 .check(Check::MasterVersion),
-            block("release_channel", [choice("channel").default("UNSPECIFIED").called("release channel")]),
+            block(
+                "release_channel",
+                [choice("channel").default("UNSPECIFIED").called("release channel")],
+            ),
             block("gke_auto_upgrade_config", [choice("patch_mode")]),
             maintenance_policy(),
         ],
@@ -22,7 +25,9 @@ pub fn upgrades() -> Vec<Attribute> {
 fn maintenance_policy() -> Attribute {
     let instant = |name| spelt(name, Spelling::Instant);
     let daily = [
-        spelt("start_time", Spelling::TimeOfDay).called("daily maintenance window").follows("recurring_window"),
+        spelt("start_time", Spelling::TimeOfDay)
+            .called("daily maintenance window")
+            .follows("recurring_window"),
         output("duration"),
     ];
     let recurring = [
@@ -34,8 +39,11 @@ fn maintenance_policy() -> Attribute {
         text("exclusion_name"),
         instant("start_time"),
         instant("end_time"),
-        block("exclusion_options", [choice("scope").default("NO_UPGRADES"), choice("end_time_behavior")])
-            .api("maintenanceExclusionOptions"),
+        block(
+            "exclusion_options",
+            [choice("scope").default("NO_UPGRADES"), choice("end_time_behavior")],
+        )
+        .api("maintenanceExclusionOptions"),
     ];
     let budget = [
         duration("minor_version_disruption_interval"),
@@ -47,7 +55,9 @@ fn maintenance_policy() -> Attribute {
         "maintenance_policy",
         [
             block("daily_maintenance_window", daily).api("window.dailyMaintenanceWindow"),
-            record("recurring_window", recurring).api("window.recurringWindow").called("maintenance window"),
+            record("recurring_window", recurring)
+                .api("window.recurringWindow")
+                .called("maintenance window"),
             records("maintenance_exclusion", exclusion)
                 .api("window.maintenanceExclusions")
                 .keyed_by("exclusion_name")
@@ -62,7 +72,10 @@ pub fn metadata() -> Vec<Attribute> {
     topic(
         Check::Metadata,
         [
-            map("resource_labels").stored_as("effective_labels").own_keys().gke_adds(is_googles_label),
+            map("resource_labels")
+                .stored_as("effective_labels")
+                .own_keys()
+                .gke_adds(is_googles_label),
             text("description").cosmetic().replaces(),
         ],
     )
@@ -80,7 +93,10 @@ pub fn left_out() -> Vec<Attribute> {
         identity("zone"),
         identity("region"),
         excluded("min_master_version", "A floor for `master_version`, and judged as that"),
-        excluded("node_version", "The lowest version among the pools; each pool's `version` is compared"),
+        excluded(
+            "node_version",
+            "The lowest version among the pools; each pool's `version` is compared",
+        ),
         excluded("node_config", "A copy of the first pool's, which is compared on the pool"),
         excluded("node_pool", "Each is compared as a node pool"),
         excluded("initial_node_count", "Applies only at creation"),

@@ -54,7 +54,9 @@ fn authorized_networks() -> Attribute {
         records("cidr_blocks", [range("cidr_block"), text("display_name")])
             .called("authorized networks")
             .special(Special::AuthorizedRanges),
-        flag("gcp_public_cidrs_access_enabled").called("access from Google Cloud's public addresses").critical(On),
+        flag("gcp_public_cidrs_access_enabled")
+            .called("access from Google Cloud's public addresses")
+            .critical(On),
         flag("private_endpoint_enforcement_enabled").weaker(Off),
     ];
     presence("master_authorized_networks_config", "enabled", rows)
@@ -73,6 +75,7 @@ fn endpoints() -> Attribute {
         excluded("endpoint", "GKE chooses it"),
     ];
     let ip = [flag("enabled").called("IP endpoints").weaker(On).special(Special::IpEndpoints)];
-    let rows = [block("dns_endpoint_config", dns), block("ip_endpoints_config", ip).unknown_if_absent()];
+    let rows =
+        [block("dns_endpoint_config", dns), block("ip_endpoints_config", ip).unknown_if_absent()];
     block("control_plane_endpoints_config", rows)
 }

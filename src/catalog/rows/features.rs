@@ -21,7 +21,10 @@ pub fn rows() -> Vec<Attribute> {
             block("enable_k8s_beta_apis", [set("enabled_apis")]),
             flag("enable_tpu").replaces(),
             block("fleet", fleet),
-            block("enterprise_config", [choice("desired_tier").usually("STANDARD").computed(), output("cluster_tier")]),
+            block(
+                "enterprise_config",
+                [choice("desired_tier").usually("STANDARD").computed(), output("cluster_tier")],
+            ),
         ],
     )
 }
@@ -29,7 +32,8 @@ pub fn rows() -> Vec<Attribute> {
 fn addons() -> Vec<Attribute> {
     // These two are off when the API does not mention them, although their sense is negative.
     let off_unless_mentioned = || flag("disabled").computed().special(Special::GkeMayOmit);
-    let load_balancer = choice("load_balancer_type").default("LOAD_BALANCER_TYPE_EXTERNAL").follows("disabled");
+    let load_balancer =
+        choice("load_balancer_type").default("LOAD_BALANCER_TYPE_EXTERNAL").follows("disabled");
     let lustre = [
         flag("enabled"),
         flag("enable_legacy_lustre_port").only_with("enabled"),
@@ -43,7 +47,9 @@ fn addons() -> Vec<Attribute> {
     vec![
         block("http_load_balancing", [flag("disabled")]),
         block("horizontal_pod_autoscaling", [flag("disabled")]),
-        block("network_policy_config", [off_unless_mentioned()]).autopilot().follows("network_policy.enabled"),
+        block("network_policy_config", [off_unless_mentioned()])
+            .autopilot()
+            .follows("network_policy.enabled"),
         block("cloudrun_config", [off_unless_mentioned(), load_balancer]).api("cloudRunConfig"),
         toggle("config_connector_config"),
         toggle("dns_cache_config").autopilot(),
@@ -61,7 +67,8 @@ fn addons() -> Vec<Attribute> {
 }
 
 pub fn observability() -> Vec<Attribute> {
-    let components = || set_of("enable_components", Spelling::Choice).api("componentConfig.enableComponents");
+    let components =
+        || set_of("enable_components", Spelling::Choice).api("componentConfig.enableComponents");
     let prometheus = [
         flag("enabled").called("managed Prometheus").autopilot(),
         block("auto_monitoring_config", [choice("scope").usually("NONE")]).only_with("enabled"),
@@ -69,7 +76,10 @@ pub fn observability() -> Vec<Attribute> {
     let monitoring = [
         components().computed().gke_adds(is_default_metrics_package),
         block("managed_prometheus", prometheus).api("managedPrometheusConfig"),
-        block("advanced_datapath_observability_config", [flag("enable_metrics").autopilot(), flag("enable_relay")]),
+        block(
+            "advanced_datapath_observability_config",
+            [flag("enable_metrics").autopilot(), flag("enable_relay")],
+        ),
     ];
     let pubsub = [
         flag("enabled"),
@@ -99,6 +109,17 @@ pub fn observability() -> Vec<Attribute> {
 
 /// The packages that GKE turns on by default, and may turn on in an upgrade.
 fn is_default_metrics_package(component: &str) -> bool {
-    ["CADVISOR", "DAEMONSET", "DCGM", "DEPLOYMENT", "HPA", "JOBSET", "KUBELET", "POD", "STATEFULSET", "STORAGE"]
-        .contains(&component)
+    [
+        "CADVISOR",
+        "DAEMONSET",
+        "DCGM",
+        "DEPLOYMENT",
+        "HPA",
+        "JOBSET",
+        "KUBELET",
+        "POD",
+        "STATEFULSET",
+        "STORAGE",
+    ]
+    .contains(&component)
 }

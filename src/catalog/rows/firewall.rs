@@ -20,7 +20,8 @@ pub fn classic_rule() -> Vec<Attribute> {
             set("source_service_accounts"),
             set("target_tags"),
             set("target_service_accounts"),
-            presence("log_config", "enable", [choice("metadata").usually("INCLUDE_ALL_METADATA")]).called("logging"),
+            presence("log_config", "enable", [choice("metadata").usually("INCLUDE_ALL_METADATA")])
+                .called("logging"),
             text("description").cosmetic().check(Check::Metadata),
             identity("name"),
             excluded("enable_logging", "Deprecated; compared as `log_config`"),

@@ -32,6 +32,11 @@ pub(super) fn of(resource_type: ResourceType) -> Vec<Attribute> {
         ResourceType::Firewall => vec![firewall::classic_rule()],
         ResourceType::PolicyRule => vec![firewall::policy_rule()],
     };
-    let everywhere = [identity("id"), identity("project"), client_side("timeouts"), client_side("deletion_policy")];
+    let everywhere = [
+        identity("id"),
+        identity("project"),
+        client_side("timeouts"),
+        client_side("deletion_policy"),
+    ];
     topics.into_iter().flatten().chain(everywhere).collect()
 }

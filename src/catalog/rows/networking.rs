@@ -17,8 +17,13 @@ fn addressing() -> Vec<Attribute> {
             .api("ipAllocationPolicy.useIpAliases")
             .computed()
             .replaces(),
-        range("cluster_ipv4_cidr").computed().replaces().follows("ip_allocation_policy.cluster_ipv4_cidr_block"),
-        block("ip_allocation_policy", allocation_policy()).api_switch("useIpAliases").follows("networking_mode"),
+        range("cluster_ipv4_cidr")
+            .computed()
+            .replaces()
+            .follows("ip_allocation_policy.cluster_ipv4_cidr_block"),
+        block("ip_allocation_policy", allocation_policy())
+            .api_switch("useIpAliases")
+            .follows("networking_mode"),
         number("default_max_pods_per_node")
             .api("defaultMaxPodsConstraint.maxPodsPerNode")
             .unknown_if_absent()
@@ -29,17 +34,27 @@ fn addressing() -> Vec<Attribute> {
 }
 
 fn allocation_policy() -> Vec<Attribute> {
-    let additional_range = [link("subnetwork"), set("pod_ipv4_range_names"), choice("status").usually("ACTIVE")];
+    let additional_range =
+        [link("subnetwork"), set("pod_ipv4_range_names"), choice("status").usually("ACTIVE")];
     vec![
         text("cluster_secondary_range_name").computed().replaces(),
         text("services_secondary_range_name").computed().replaces(),
-        range("cluster_ipv4_cidr_block").computed().replaces().follows("cluster_secondary_range_name"),
-        range("services_ipv4_cidr_block").computed().replaces().follows("services_secondary_range_name"),
+        range("cluster_ipv4_cidr_block")
+            .computed()
+            .replaces()
+            .follows("cluster_secondary_range_name"),
+        range("services_ipv4_cidr_block")
+            .computed()
+            .replaces()
+            .follows("services_secondary_range_name"),
         choice("stack_type").default("IPV4"),
         block("additional_pod_ranges_config", [set("pod_range_names")]),
         records("additional_ip_ranges_config", additional_range).api("additionalIpRangesConfigs"),
         toggle("auto_ipam_config"),
-        block("network_tier_config", [choice("network_tier").usually("NETWORK_TIER_DEFAULT").computed()]),
+        block(
+            "network_tier_config",
+            [choice("network_tier").usually("NETWORK_TIER_DEFAULT").computed()],
+        ),
         pod_cidr_overprovision(),
     ]
 }
@@ -51,7 +66,10 @@ fn data_path() -> Vec<Attribute> {
         text("cluster_dns_domain").usually("cluster.local").autopilot().follows("cluster_dns"),
         text("additive_vpc_scope_dns_domain"),
     ];
-    let policy = [flag("enabled").called("network policy").weaker(Off), choice("provider").only_with("enabled")];
+    let policy = [
+        flag("enabled").called("network policy").weaker(Off),
+        choice("provider").only_with("enabled"),
+    ];
     vec![
         choice("datapath_provider")
             .api("networkConfig.datapathProvider")
@@ -60,21 +78,32 @@ fn data_path() -> Vec<Attribute> {
             .replaces(),
         block("network_policy", policy).autopilot().check(Check::Security),
         flag("enable_fqdn_network_policy").api("networkConfig.enableFqdnNetworkPolicy").weaker(Off),
-        flag("enable_cilium_clusterwide_network_policy").api("networkConfig.enableCiliumClusterwideNetworkPolicy"),
-        flag("enable_intranode_visibility").api("networkConfig.enableIntraNodeVisibility").autopilot(),
-        flag("enable_l4_ilb_subsetting").api("networkConfig.enableL4ilbSubsetting").special(Special::GkeMayEnable),
+        flag("enable_cilium_clusterwide_network_policy")
+            .api("networkConfig.enableCiliumClusterwideNetworkPolicy"),
+        flag("enable_intranode_visibility")
+            .api("networkConfig.enableIntraNodeVisibility")
+            .autopilot(),
+        flag("enable_l4_ilb_subsetting")
+            .api("networkConfig.enableL4ilbSubsetting")
+            .special(Special::GkeMayEnable),
         flag("enable_multi_networking").api("networkConfig.enableMultiNetworking"),
-        flag("disable_l4_lb_firewall_reconciliation").api("networkConfig.disableL4LbFirewallReconciliation"),
+        flag("disable_l4_lb_firewall_reconciliation")
+            .api("networkConfig.disableL4LbFirewallReconciliation"),
         choice("private_ipv6_google_access")
             .api("networkConfig.privateIpv6GoogleAccess")
             .usually("PRIVATE_IPV6_GOOGLE_ACCESS_DISABLED")
             .computed(),
         block("default_snat_status", [flag("disabled")]).api("networkConfig.defaultSnatStatus"),
         block("dns_config", dns).api("networkConfig.dnsConfig"),
-        block("gateway_api_config", [choice("channel").usually("CHANNEL_DISABLED").computed().autopilot()])
-            .api("networkConfig.gatewayApiConfig"),
+        block(
+            "gateway_api_config",
+            [choice("channel").usually("CHANNEL_DISABLED").computed().autopilot()],
+        )
+        .api("networkConfig.gatewayApiConfig"),
         network_performance().api("networkConfig.networkPerformanceConfig"),
-        toggle("service_external_ips_config").api("networkConfig.serviceExternalIpsConfig").weaker(On),
+        toggle("service_external_ips_config")
+            .api("networkConfig.serviceExternalIpsConfig")
+            .weaker(On),
     ]
 }
 

@@ -8,7 +8,10 @@ use crate::model::Check;
 
 pub fn node_config() -> Attribute {
     let system = vec![node_system::kubelet(), node_system::linux(), node_system::containerd()];
-    let rows: Vec<_> = [machine(), disks(), identity_and_isolation(), labels(), system].into_iter().flatten().collect();
+    let rows: Vec<_> = [machine(), disks(), identity_and_isolation(), labels(), system]
+        .into_iter()
+        .flatten()
+        .collect();
     block("node_config", rows).api("config").check(Check::NodeConfig)
 }
 
@@ -18,7 +21,10 @@ fn machine() -> Vec<Attribute> {
         number("count").api("acceleratorCount"),
         text("gpu_partition_size"),
         block("gpu_driver_installation_config", [choice("gpu_driver_version")]).computed(),
-        block("gpu_sharing_config", [choice("gpu_sharing_strategy"), number("max_shared_clients_per_gpu")]),
+        block(
+            "gpu_sharing_config",
+            [choice("gpu_sharing_strategy"), number("max_shared_clients_per_gpu")],
+        ),
     ];
     let advanced = [
         number("threads_per_core").replaces(),
@@ -31,7 +37,10 @@ fn machine() -> Vec<Attribute> {
         set("values").follows("consume_reservation_type"),
     ];
     let affinity = [text("key"), choice("operator"), set("values")];
-    let sole_tenant = [records("node_affinity", affinity).api("nodeAffinities").replaces(), number("min_node_cpus")];
+    let sole_tenant = [
+        records("node_affinity", affinity).api("nodeAffinities").replaces(),
+        number("min_node_cpus"),
+    ];
     vec![
         text("machine_type").computed(),
         choice("image_type").computed(),
@@ -69,7 +78,11 @@ fn disks() -> Vec<Attribute> {
         number("local_ssd_count").computed().replaces(),
         choice("local_ssd_encryption_mode").usually("STANDARD_ENCRYPTION").replaces(),
         block("local_nvme_ssd_block_config", [number("local_ssd_count")]).replaces(),
-        block("ephemeral_storage_local_ssd_config", [number("local_ssd_count"), number("data_cache_count")]).replaces(),
+        block(
+            "ephemeral_storage_local_ssd_config",
+            [number("local_ssd_count"), number("data_cache_count")],
+        )
+        .replaces(),
         records("secondary_boot_disks", [link("disk_image"), choice("mode")]).replaces(),
         set_of("storage_pools", Spelling::Link),
         toggle("gcfs_config"),
@@ -77,7 +90,8 @@ fn disks() -> Vec<Attribute> {
 }
 
 fn identity_and_isolation() -> Vec<Attribute> {
-    let metadata_server = choice("mode").usually("GCE_METADATA").computed().critical(From("GKE_METADATA"));
+    let metadata_server =
+        choice("mode").usually("GCE_METADATA").computed().critical(From("GKE_METADATA"));
     topic(
         Check::Security,
         [
@@ -95,9 +109,16 @@ fn labels() -> Vec<Attribute> {
     vec![
         set("tags").called("network tags"),
         map("labels").own_keys().gke_adds(is_gkes_label),
-        map("resource_labels").own_keys().gke_adds(|key| key.starts_with("goog-")).check(Check::Metadata),
+        map("resource_labels")
+            .own_keys()
+            .gke_adds(|key| key.starts_with("goog-"))
+            .check(Check::Metadata),
         resource_manager_tags(),
-        map("metadata").own_keys().gke_adds(|key| key == "disable-legacy-endpoints").secret().replaces(),
+        map("metadata")
+            .own_keys()
+            .gke_adds(|key| key == "disable-legacy-endpoints")
+            .secret()
+            .replaces(),
         records("taint", [text("key"), text("value"), choice("effect")])
             .api("taints")
             .stored_as("effective_taints")
@@ -112,7 +133,8 @@ fn is_gkes_label(key: &str) -> bool {
 
 fn is_gkes_taint(key: &str) -> bool {
     is_gkes_label(key)
-        || ["nvidia.com/gpu", "google.com/tpu", "kubernetes.io/arch", "node.kubernetes.io/os"].contains(&key)
+        || ["nvidia.com/gpu", "google.com/tpu", "kubernetes.io/arch", "node.kubernetes.io/os"]
+            .contains(&key)
 }
 
 pub fn service_account() -> Attribute {
@@ -120,9 +142,13 @@ pub fn service_account() -> Attribute {
 }
 
 pub fn oauth_scopes() -> Attribute {
-    let is_needed_by_gke =
-        |scope: &str| scope.ends_with("/auth/monitoring.write") || scope.ends_with("/auth/logging.write");
-    set_of("oauth_scopes", Spelling::Scope).computed().gke_adds(is_needed_by_gke).check(Check::Security)
+    let is_needed_by_gke = |scope: &str| {
+        scope.ends_with("/auth/monitoring.write") || scope.ends_with("/auth/logging.write")
+    };
+    set_of("oauth_scopes", Spelling::Scope)
+        .computed()
+        .gke_adds(is_needed_by_gke)
+        .check(Check::Security)
 }
 
 pub fn shielded_instance() -> Attribute {
@@ -135,5 +161,8 @@ pub fn resource_manager_tags() -> Attribute {
 }
 
 pub fn logging_variant() -> Attribute {
-    choice("logging_variant").api("loggingConfig.variantConfig.variant").default("DEFAULT").check(Check::Observability)
+    choice("logging_variant")
+        .api("loggingConfig.variantConfig.variant")
+        .default("DEFAULT")
+        .check(Check::Observability)
 }

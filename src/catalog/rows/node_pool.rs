@@ -14,15 +14,22 @@ pub fn rows() -> Vec<Attribute> {
         number("total_max_node_count"),
         choice("location_policy").computed(),
     ];
-    let placement =
-        [choice("type"), text("policy_name").replaces().follows("type"), text("tpu_topology").follows("type")];
+    let placement = [
+        choice("type"),
+        text("policy_name").replaces().follows("type"),
+        text("tpu_topology").follows("type"),
+    ];
     topic(
         Check::Capacity,
         [
-            spelt("version", Spelling::Version).computed().special(Special::PoolVersion).check(Check::Upgrades),
+            spelt("version", Spelling::Version)
+                .computed()
+                .special(Special::PoolVersion)
+                .check(Check::Upgrades),
             management(),
             upgrade_settings().unknown_if_absent(),
-            block("node_drain_config", [flag("respect_pdb_during_node_pool_deletion")]).check(Check::Upgrades),
+            block("node_drain_config", [flag("respect_pdb_during_node_pool_deletion")])
+                .check(Check::Upgrades),
             number("node_count").api("").special(Special::PoolSize),
             presence("autoscaling", "enabled", limits),
             set("node_locations").api("locations").computed(),
@@ -40,12 +47,15 @@ pub fn rows() -> Vec<Attribute> {
 }
 
 pub fn management() -> Attribute {
-    block("management", [flag("auto_repair"), flag("auto_upgrade"), output("upgrade_options")]).check(Check::Upgrades)
+    block("management", [flag("auto_repair"), flag("auto_upgrade"), output("upgrade_options")])
+        .check(Check::Upgrades)
 }
 
 pub fn upgrade_settings() -> Attribute {
-    let rollout = [number("batch_node_count"), number("batch_percentage"), duration("batch_soak_duration")];
-    let blue_green = [duration("node_pool_soak_duration"), block("standard_rollout_policy", rollout)];
+    let rollout =
+        [number("batch_node_count"), number("batch_percentage"), duration("batch_soak_duration")];
+    let blue_green =
+        [duration("node_pool_soak_duration"), block("standard_rollout_policy", rollout)];
     let rows = [
         choice("strategy").default("SURGE"),
         number("max_surge").follows("strategy"),
@@ -67,7 +77,9 @@ fn network() -> Vec<Attribute> {
         text("pod_range").computed().replaces(),
         range("pod_ipv4_cidr_block").computed().replaces().follows("pod_range"),
         text("accelerator_network_profile").replaces(),
-        records("additional_node_network_configs", [link("network"), link("subnetwork")]).computed().replaces(),
+        records("additional_node_network_configs", [link("network"), link("subnetwork")])
+            .computed()
+            .replaces(),
         records("additional_pod_network_configs", pod_network).replaces(),
         networking::network_performance(),
         networking::pod_cidr_overprovision(),

@@ -65,7 +65,8 @@ pub fn linux() -> Attribute {
             map("sysctls"),
             cgroup_mode(),
             kernel_module_loading(),
-            block("hugepages_config", [number("hugepage_size_2m"), number("hugepage_size_1g")]).api("hugepages"),
+            block("hugepages_config", [number("hugepage_size_2m"), number("hugepage_size_1g")])
+                .api("hugepages"),
             choice("transparent_hugepage_enabled").computed(),
             choice("transparent_hugepage_defrag"),
             block("accurate_time_config", [flag("enable_ptp_kvm_time_sync")]),
@@ -85,9 +86,12 @@ pub fn kernel_module_loading() -> Attribute {
 
 pub fn containerd() -> Attribute {
     let secret_uri = || [text("gcp_secret_manager_secret_uri")];
-    let authority = [set("fqdns"), block("gcp_secret_manager_certificate_config", [text("secret_uri")])];
-    let private_registries =
-        [flag("enabled"), records("certificate_authority_domain_config", authority).only_with("enabled")];
+    let authority =
+        [set("fqdns"), block("gcp_secret_manager_certificate_config", [text("secret_uri")])];
+    let private_registries = [
+        flag("enabled"),
+        records("certificate_authority_domain_config", authority).only_with("enabled"),
+    ];
     let host = [
         text("host"),
         set_of("capabilities", Spelling::Choice),

@@ -15,7 +15,8 @@ pub fn rows() -> Vec<Attribute> {
             toggle("vertical_pod_autoscaling").autopilot(),
             block("pod_autoscaling", [choice("hpa_profile").computed()]),
             block("node_pool_auto_config", automatic_pools()).check(Check::NodeConfig),
-            block("node_pool_defaults", [block("node_config_defaults", new_pools())]).check(Check::NodeConfig),
+            block("node_pool_defaults", [block("node_config_defaults", new_pools())])
+                .check(Check::NodeConfig),
         ],
     )
 }
@@ -23,9 +24,15 @@ pub fn rows() -> Vec<Attribute> {
 fn autoscaling() -> Vec<Attribute> {
     let limit = [text("resource_type"), number("minimum"), number("maximum")];
     vec![
-        flag("enabled").api("enableNodeAutoprovisioning").called("node auto-provisioning").autopilot(),
+        flag("enabled")
+            .api("enableNodeAutoprovisioning")
+            .called("node auto-provisioning")
+            .autopilot(),
         records("resource_limits", limit).autopilot().only_with("enabled"),
-        set("auto_provisioning_locations").api("autoprovisioningLocations").computed().only_with("enabled"),
+        set("auto_provisioning_locations")
+            .api("autoprovisioningLocations")
+            .computed()
+            .only_with("enabled"),
         block("auto_provisioning_defaults", provisioned_nodes())
             .api("autoprovisioningNodePoolDefaults")
             .only_with("enabled"),
@@ -54,7 +61,10 @@ fn automatic_pools() -> Vec<Attribute> {
         block("network_tags", [set("tags")]),
         node_config::resource_manager_tags(),
         block("node_kubelet_config", [node_system::read_only_port()]),
-        block("linux_node_config", [node_system::cgroup_mode(), node_system::kernel_module_loading()]),
+        block(
+            "linux_node_config",
+            [node_system::cgroup_mode(), node_system::kernel_module_loading()],
+        ),
     ]
 }
 

@@ -46,17 +46,25 @@ fn admission() -> Vec<Attribute> {
         block(
             "binary_authorization",
             [
-                choice("evaluation_mode").usually("DISABLED").weaker(From("PROJECT_SINGLETON_POLICY_ENFORCE")),
+                choice("evaluation_mode")
+                    .usually("DISABLED")
+                    .weaker(From("PROJECT_SINGLETON_POLICY_ENFORCE")),
                 flag("enabled").weaker(Off).follows("evaluation_mode"),
             ],
         )
         .special(Special::BinaryAuthorization),
-        flag("enable_shielded_nodes").api("shieldedNodes.enabled").unknown_if_absent().computed().weaker(Off),
+        flag("enable_shielded_nodes")
+            .api("shieldedNodes.enabled")
+            .unknown_if_absent()
+            .computed()
+            .weaker(Off),
         block(
             "security_posture_config",
             [
                 choice("mode").weaker(To("DISABLED")),
-                choice("vulnerability_mode").usually("VULNERABILITY_DISABLED").weaker(To("VULNERABILITY_DISABLED")),
+                choice("vulnerability_mode")
+                    .usually("VULNERABILITY_DISABLED")
+                    .weaker(To("VULNERABILITY_DISABLED")),
             ],
         )
         .computed(),
@@ -67,7 +75,13 @@ fn admission() -> Vec<Attribute> {
             .gke_adds(|path| path == "gke://*"),
         block(
             "autopilot_cluster_policy_config",
-            ["no_standard_node_pools", "no_system_impersonation", "no_system_mutation", "no_unsafe_webhooks"].map(flag),
+            [
+                "no_standard_node_pools",
+                "no_system_impersonation",
+                "no_system_mutation",
+                "no_unsafe_webhooks",
+            ]
+            .map(flag),
         )
         .api("autopilot.clusterPolicyConfig")
         .weaker(Off),
@@ -112,7 +126,8 @@ fn encryption() -> Vec<Attribute> {
 }
 
 pub fn confidential_nodes() -> Attribute {
-    let instance_type = choice("confidential_instance_type").usually("SEV").replaces().follows("enabled");
+    let instance_type =
+        choice("confidential_instance_type").usually("SEV").replaces().follows("enabled");
     block("confidential_nodes", [flag("enabled").weaker(Off), instance_type]).check(Check::Security)
 }
 

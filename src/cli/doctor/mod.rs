@@ -41,12 +41,17 @@ impl Trial {
 pub async fn run(arguments: arguments::Daemon, environment: Environment) -> Result<Exit, Failure> {
     let config = loader(arguments.inputs, Purpose::Doctor(arguments.flags), environment).load()?;
     let stacks = counted(config.stacks.len(), "stack");
-    let mut trials = vec![Trial::new(Verdict::Works, "configuration", format!("valid, with {stacks}"))];
+    let mut trials =
+        vec![Trial::new(Verdict::Works, "configuration", format!("valid, with {stacks}"))];
     trials.extend(online(&config).await);
     trials.push(probes::data_dir(&config.server.data_dir));
     trials.sort_by_key(|trial| trial.verdict);
     terminal::print_styled(&render(&trials))?;
-    Ok(if trials.iter().any(|trial| trial.verdict == Verdict::Failed) { Exit::Failed } else { Exit::Clean })
+    Ok(if trials.iter().any(|trial| trial.verdict == Verdict::Failed) {
+        Exit::Failed
+    } else {
+        Exit::Clean
+    })
 }
 
 /// Stops at the first step that everything after it depends on, since the rest would only repeat its error.
@@ -54,7 +59,11 @@ async fn online(config: &Config) -> Vec<Trial> {
     let google = match Google::new(&config.environment) {
         Ok(google) => google,
         Err(error) => {
-            return error.problems.iter().map(|why| Trial::new(Verdict::Failed, "environment", why)).collect();
+            return error
+                .problems
+                .iter()
+                .map(|why| Trial::new(Verdict::Failed, "environment", why))
+                .collect();
         }
     };
     if let Err(error) = google.authenticate().await {
@@ -93,8 +102,12 @@ fn render(trials: &[Trial]) -> String {
     let count = |verdict| trials.iter().filter(|trial| trial.verdict == verdict).count();
     match (count(Verdict::Failed), count(Verdict::Limited)) {
         (0, 0) => page.paragraph(GOOD, "Everything works."),
-        (0, limited) => page.paragraph(CAUTION, &format!("Scans work, with {}.", counted(limited, "limitation"))),
-        (failed, _) => page.paragraph(BAD, &format!("Scans are incomplete: {} to fix.", counted(failed, "failure"))),
+        (0, limited) => page
+            .paragraph(CAUTION, &format!("Scans work, with {}.", counted(limited, "limitation"))),
+        (failed, _) => page.paragraph(
+            BAD,
+            &format!("Scans are incomplete: {} to fix.", counted(failed, "failure")),
+        ),
     }
     page.finish()
 }

@@ -23,20 +23,33 @@ impl Feature {
     fn description(self) -> (&'static str, &'static str) {
         match self {
             Self::AuditLog => ("audit log", "Findings there will not say who made the change."),
-            Self::InstanceGroups => ("instance groups", "The size of a pool without autoscaling cannot be read there."),
-            Self::EffectiveFirewalls => {
-                ("effective firewalls", "A firewall policy that blocks a control-plane rule cannot be seen there.")
+            Self::InstanceGroups => {
+                ("instance groups", "The size of a pool without autoscaling cannot be read there.")
             }
+            Self::EffectiveFirewalls => (
+                "effective firewalls",
+                "A firewall policy that blocks a control-plane rule cannot be seen there.",
+            ),
         }
     }
 
     /// `None` where the project has nothing to try it on.
-    async fn probe(self, google: &Google, project: &str, has_clusters: bool) -> Option<Result<(), ApiError>> {
+    async fn probe(
+        self,
+        google: &Google,
+        project: &str,
+        has_clusters: bool,
+    ) -> Option<Result<(), ApiError>> {
         match self {
-            Self::AuditLog => {
-                Some(google.admin_activity(project, Timestamp::now() - SignedDuration::from_mins(1)).await.map(drop))
+            Self::AuditLog => Some(
+                google
+                    .admin_activity(project, Timestamp::now() - SignedDuration::from_mins(1))
+                    .await
+                    .map(drop),
+            ),
+            Self::InstanceGroups if has_clusters => {
+                Some(google.group_sizes(project).await.map(drop))
             }
-            Self::InstanceGroups if has_clusters => Some(google.group_sizes(project).await.map(drop)),
             Self::InstanceGroups => None,
             Self::EffectiveFirewalls => {
                 let network = any_network(google, project).await?;
@@ -54,16 +67,23 @@ async fn any_network(google: &Google, project: &str) -> Option<String> {
 }
 
 pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -> Vec<Trial> {
-    let features =
-        [audit_log.then_some(Feature::AuditLog), Some(Feature::InstanceGroups), Some(Feature::EffectiveFirewalls)];
-    let per_feature = features.into_iter().flatten().map(|feature| in_every_project(google, report, feature));
+    let features = [
+        audit_log.then_some(Feature::AuditLog),
+        Some(Feature::InstanceGroups),
+        Some(Feature::EffectiveFirewalls),
+    ];
+    let per_feature =
+        features.into_iter().flatten().map(|feature| in_every_project(google, report, feature));
     join_all(per_feature).await.into_iter().flatten().collect()
 }
 
 async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Trial> {
     let projects = report.inventory.iter().filter(|inventory| inventory.project != ORGANIZATION);
     let outcomes = join_all(projects.map(async |inventory| {
-        let has_clusters = inventory.resources.iter().any(|found| found.name.resource_type() == ResourceType::Cluster);
+        let has_clusters = inventory
+            .resources
+            .iter()
+            .any(|found| found.name.resource_type() == ResourceType::Cluster);
         Some((&inventory.project, feature.probe(google, &inventory.project, has_clusters).await?))
     }));
     let (name, loss) = feature.description();
@@ -89,10 +109,12 @@ pub fn data_dir(folder: &Path) -> Trial {
     let subject = format!("history in {}", folder.display());
     match try_writing(folder) {
         Ok(()) => Trial::new(Verdict::Works, subject, "writable"),
-        Err(cause) => {
-            Trial::new(Verdict::Limited, subject, format!("{cause}. `serve` would detect drift but keep no history."))
-                .fixed_by("name a writable folder with --data-dir")
-        }
+        Err(cause) => Trial::new(
+            Verdict::Limited,
+            subject,
+            format!("{cause}. `serve` would detect drift but keep no history."),
+        )
+        .fixed_by("name a writable folder with --data-dir"),
     }
 }
 

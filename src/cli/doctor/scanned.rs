@@ -11,8 +11,13 @@ const QUOTED: usize = 3;
 
 pub fn trials(report: &Report) -> Vec<Trial> {
     let mut working_apis: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for source in report.sources.iter().filter(|source| source.up && source.source_type == SourceType::Api) {
-        working_apis.entry(source.project.as_deref().unwrap_or_default()).or_default().push(&source.source);
+    for source in
+        report.sources.iter().filter(|source| source.up && source.source_type == SourceType::Api)
+    {
+        working_apis
+            .entry(source.project.as_deref().unwrap_or_default())
+            .or_default()
+            .push(&source.source);
     }
     let states = report.coverage.states.iter().map(|coverage| state(coverage));
     let projects = working_apis.into_iter().map(|(project, apis)| {
@@ -20,24 +25,40 @@ pub fn trials(report: &Report) -> Vec<Trial> {
     });
     // Each state's own entry says more about unevaluated code than the notice does.
     let notices = report.notices.iter().filter(|notice| notice.kind != NoticeKind::Unevaluated);
-    let notices = notices.map(|notice| Trial::new(Verdict::Limited, &notice.scope, &notice.message));
-    let gaps = report.gaps.iter().map(|gap| Trial::new(Verdict::Failed, &gap.scope, &gap.reason).fixed_by(&gap.fix));
+    let notices =
+        notices.map(|notice| Trial::new(Verdict::Limited, &notice.scope, &notice.message));
+    let gaps = report
+        .gaps
+        .iter()
+        .map(|gap| Trial::new(Verdict::Failed, &gap.scope, &gap.reason).fixed_by(&gap.fix));
     states.chain(projects).chain(notices).chain(gaps).collect()
 }
 
 fn state(coverage: &StateCoverage) -> Trial {
     let basis = match coverage.judged_from {
-        Basis::State => "state alone, so drift that an apply has copied into it goes unseen".to_owned(),
-        Basis::Code => format!("its code, which declares {}", counted(coverage.attributes_from_code, "attribute")),
+        Basis::State => {
+            "state alone, so drift that an apply has copied into it goes unseen".to_owned()
+        }
+        Basis::Code => format!(
+            "its code, which declares {}",
+            counted(coverage.attributes_from_code, "attribute")
+        ),
     };
     let detail = format!("{}, judged from {basis}", counted(coverage.resources, "resource"));
     let mut trial = Trial::new(Verdict::Works, format!("state {}", coverage.state), detail);
     if !coverage.unevaluated.is_empty() {
         trial.verdict = Verdict::Limited;
-        trial.details.push(format!("State stands in for {} of code:", counted(coverage.unevaluated.len(), "piece")));
-        trial
-            .details
-            .extend(coverage.unevaluated.iter().take(QUOTED).map(|piece| format!("{}: {}", piece.at, piece.reason)));
+        trial.details.push(format!(
+            "State stands in for {} of code:",
+            counted(coverage.unevaluated.len(), "piece")
+        ));
+        trial.details.extend(
+            coverage
+                .unevaluated
+                .iter()
+                .take(QUOTED)
+                .map(|piece| format!("{}: {}", piece.at, piece.reason)),
+        );
     }
     trial
 }

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 fn is_active(c: char) -> bool {
-    let is_directional =
-        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_directional = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let is_invisible = matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{feff}');
     c.is_control() || is_directional || is_invisible
 }
@@ -21,7 +20,11 @@ pub fn json(text: &str) -> Cow<'_, str> {
     spell_out(text, |c| c > '~' && is_active(c), escape)
 }
 
-fn spell_out(text: &str, picks: impl Fn(char) -> bool, spell: impl Fn(char, &mut String)) -> Cow<'_, str> {
+fn spell_out(
+    text: &str,
+    picks: impl Fn(char) -> bool,
+    spell: impl Fn(char, &mut String),
+) -> Cow<'_, str> {
     if !text.contains(&picks) {
         return text.into();
     }

@@ -16,13 +16,24 @@ const BUDGET: usize = 60_000;
 const LINE_LIMIT: usize = 600;
 
 pub fn markdown(report: &Report) -> String {
-    let mut out = format!("{MARKER}\n## gke-drift: {}\n\n{}\n", wording::verdict(report), wording::coverage(report));
-    let (loud, info) = report.findings.split_at(report.findings.partition_point(|f| f.severity > Severity::Info));
+    let mut out = format!(
+        "{MARKER}\n## gke-drift: {}\n\n{}\n",
+        wording::verdict(report),
+        wording::coverage(report)
+    );
+    let (loud, info) =
+        report.findings.split_at(report.findings.partition_point(|f| f.severity > Severity::Info));
     // Gaps come first, but may not crowd the findings out.
     section(&mut out, BUDGET / 4, Fold::Open("Not read"), "gap", report.gaps.iter().map(gap));
     section(&mut out, BUDGET, Fold::Open("Findings"), "finding", loud.iter().map(|f| finding(f)));
     section(&mut out, BUDGET, Fold::Shut, "info finding", info.iter().map(|f| brief(f)));
-    section(&mut out, BUDGET, Fold::Shut, "ignored finding", report.ignored.iter().map(|f| brief(f)));
+    section(
+        &mut out,
+        BUDGET,
+        Fold::Shut,
+        "ignored finding",
+        report.ignored.iter().map(|f| brief(f)),
+    );
     section(&mut out, BUDGET, Fold::Shut, "notice", report.notices.iter().map(notice));
     out
 }
@@ -33,7 +44,13 @@ enum Fold {
 }
 
 /// Appends entries for as long as the whole comment stays within `budget` bytes, and counts the rest.
-fn section(out: &mut String, budget: usize, fold: Fold, noun: &str, entries: impl ExactSizeIterator<Item = String>) {
+fn section(
+    out: &mut String,
+    budget: usize,
+    fold: Fold,
+    noun: &str,
+    entries: impl ExactSizeIterator<Item = String>,
+) {
     let mut left = entries.len();
     if left == 0 {
         return;
@@ -76,14 +93,22 @@ fn finding(finding: &Finding) -> String {
         format!("{sign} {:10}{}", fact.name, fact.value)
     });
     let lines = [format!("! {}", finding.summary)].into_iter().chain(facts);
-    let mut out = format!("\n**{}** {}\n\n{}", finding.severity, title(finding), fenced("diff", lines));
-    let mut remedy: String = finding.remedy.warning.iter().map(|text| format!("\nBeware: {}\n", code(text))).collect();
+    let mut out =
+        format!("\n**{}** {}\n\n{}", finding.severity, title(finding), fenced("diff", lines));
+    let mut remedy: String =
+        finding.remedy.warning.iter().map(|text| format!("\nBeware: {}\n", code(text))).collect();
     for (name, fix) in wording::fixes(finding) {
         _ = write!(remedy, "\n**{name}:** {}\n", code(&fix.advice));
         // A snippet that is cut short is worse than none: someone would run it.
-        let fits = |snippet: &&String| snippet.len() < 4000 && snippet.lines().all(|line| line.len() < LINE_LIMIT);
+        let fits = |snippet: &&String| {
+            snippet.len() < 4000 && snippet.lines().all(|line| line.len() < LINE_LIMIT)
+        };
         if let Some(snippet) = fix.snippet.as_ref().filter(fits) {
-            _ = write!(remedy, "\n{}", fenced("text", snippet.lines().map(|line| format!(" {line}"))));
+            _ = write!(
+                remedy,
+                "\n{}",
+                fenced("text", snippet.lines().map(|line| format!(" {line}")))
+            );
         }
     }
     if !remedy.is_empty() {
@@ -93,7 +118,11 @@ fn finding(finding: &Finding) -> String {
 }
 
 fn brief(finding: &Finding) -> String {
-    let reason = finding.ignored_because.as_ref().map(|reason| format!(" ({})", code(reason))).unwrap_or_default();
+    let reason = finding
+        .ignored_because
+        .as_ref()
+        .map(|reason| format!(" ({})", code(reason)))
+        .unwrap_or_default();
     format!("- {}. {}{reason}\n", title(finding), code(&finding.summary))
 }
 

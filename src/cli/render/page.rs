@@ -77,9 +77,20 @@ impl Page {
         self.text
     }
 
-    fn wrapped(&mut self, margin: usize, label_style: Style, mut label: &str, style: Style, text: &str) {
-        for line in textwrap::wrap(&inert::line(text), wrapping(self.width.saturating_sub(margin))) {
-            _ = writeln!(self.text, "{label_style}{label:margin$}{label_style:#}{style}{line}{style:#}");
+    fn wrapped(
+        &mut self,
+        margin: usize,
+        label_style: Style,
+        mut label: &str,
+        style: Style,
+        text: &str,
+    ) {
+        for line in textwrap::wrap(&inert::line(text), wrapping(self.width.saturating_sub(margin)))
+        {
+            _ = writeln!(
+                self.text,
+                "{label_style}{label:margin$}{label_style:#}{style}{line}{style:#}"
+            );
             label = "";
         }
     }

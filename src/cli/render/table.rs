@@ -27,7 +27,8 @@ pub fn table(report: &Report, detail: Detail, width: usize) -> String {
     if !report.complete {
         page.paragraph(BAD, "This report is incomplete: see what was NOT READ, below.");
     }
-    let (major, minor) = report.findings.split_at(report.findings.partition_point(|f| f.severity >= threshold));
+    let (major, minor) =
+        report.findings.split_at(report.findings.partition_point(|f| f.severity >= threshold));
     for finding in major {
         in_full(&mut page, finding, detail);
     }
@@ -45,8 +46,15 @@ pub fn table(report: &Report, detail: Detail, width: usize) -> String {
         page.fix(&gap.fix);
     }
     page.space();
-    let worst = report.findings.first().map(|finding| finding.severity).filter(|worst| *worst > Severity::Info);
-    page.paragraph(if report.complete { worst.map_or(GOOD, colour) } else { BAD }, &(wording::verdict(report) + "."));
+    let worst = report
+        .findings
+        .first()
+        .map(|finding| finding.severity)
+        .filter(|worst| *worst > Severity::Info);
+    page.paragraph(
+        if report.complete { worst.map_or(GOOD, colour) } else { BAD },
+        &(wording::verdict(report) + "."),
+    );
     page.paragraph(QUIET, &wording::coverage(report));
     page.finish()
 }
@@ -66,7 +74,8 @@ fn heading(page: &mut Page, finding: &Finding) {
         (None, severity) => (colour(severity), severity.to_string().to_uppercase()),
     };
     let (noun, name) = (finding.resource.resource_type().noun(), finding.resource.short());
-    let title = format!("{noun} {name} in {}: {}", wording::place(finding), wording::standing(finding));
+    let title =
+        format!("{noun} {name} in {}: {}", wording::place(finding), wording::standing(finding));
     page.entry(style, &label, STRONG, &title);
     page.text(&finding.summary);
 }
@@ -94,10 +103,19 @@ fn in_full(page: &mut Page, finding: &Finding, detail: Detail) {
     }
 }
 
-fn briefly<T>(page: &mut Page, items: &[T], limit: usize, noun: &str, write: impl Fn(&mut Page, &T)) {
+fn briefly<T>(
+    page: &mut Page,
+    items: &[T],
+    limit: usize,
+    noun: &str,
+    write: impl Fn(&mut Page, &T),
+) {
     page.space();
     items.iter().take(limit).for_each(|item| write(page, item));
     if items.len() > limit {
-        page.text(&format!("and {}, which --verbose lists", counted(items.len() - limit, &format!("more {noun}"))));
+        page.text(&format!(
+            "and {}, which --verbose lists",
+            counted(items.len() - limit, &format!("more {noun}"))
+        ));
     }
 }

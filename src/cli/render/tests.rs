@@ -6,7 +6,9 @@ use serde_json::json;
 
 use super::*;
 use crate::model::code::CodeLocation;
-use crate::model::{DeclaredBy, Finding, Fix, Gap, Kind, Notice, NoticeKind, Remedy, ResourceName, Severity};
+use crate::model::{
+    DeclaredBy, Finding, Fix, Gap, Kind, Notice, NoticeKind, Remedy, ResourceName, Severity,
+};
 
 const USUAL: Detail = Detail::From(Severity::Warning);
 
@@ -15,7 +17,9 @@ fn opened_rule(name: &str) -> Finding {
     let revert = Fix { advice: "Apply the code.".into(), snippet: Some("terraform apply".into()) };
     Finding {
         severity: Severity::Critical,
-        summary: format!("{name} now admits the whole internet on tcp:22, where it admitted only the office network"),
+        summary: format!(
+            "{name} now admits the whole internet on tcp:22, where it admitted only the office network"
+        ),
         declared: json!(["10.20.0.0/24"]),
         live: json!(["0.0.0.0/0"]),
         declared_by: Some(DeclaredBy::Code),
@@ -27,7 +31,11 @@ fn opened_rule(name: &str) -> Finding {
 }
 
 fn report_of(findings: impl IntoIterator<Item = Finding>) -> Report {
-    Report { complete: true, findings: findings.into_iter().map(Arc::new).collect(), ..Report::default() }
+    Report {
+        complete: true,
+        findings: findings.into_iter().map(Arc::new).collect(),
+        ..Report::default()
+    }
 }
 
 fn gap(scope: &str, reason: &str) -> Gap {
@@ -44,9 +52,19 @@ fn one_of_everything() -> Report {
     };
     Report {
         complete: false,
-        ignored: vec![Arc::new(Finding { ignored_because: Some("vendor access".into()), ..opened_rule("vendor") })],
-        notices: vec![Notice { kind: NoticeKind::UnusedRule, scope: "ignore".into(), message: "expired".into() }],
-        gaps: vec![gap("projects/acme-dev clusters", "403: the caller lacks container.clusters.list")],
+        ignored: vec![Arc::new(Finding {
+            ignored_because: Some("vendor access".into()),
+            ..opened_rule("vendor")
+        })],
+        notices: vec![Notice {
+            kind: NoticeKind::UnusedRule,
+            scope: "ignore".into(),
+            message: "expired".into(),
+        }],
+        gaps: vec![gap(
+            "projects/acme-dev clusters",
+            "403: the caller lacks container.clusters.list",
+        )],
         ..report_of([opened_rule("allow-ssh"), upgrade])
     }
 }
@@ -64,7 +82,11 @@ fn made_of(text: &str) -> Report {
     };
     Report {
         ignored: vec![Arc::new(finding.clone())],
-        notices: vec![Notice { kind: NoticeKind::History, scope: text.into(), message: text.into() }],
+        notices: vec![Notice {
+            kind: NoticeKind::History,
+            scope: text.into(),
+            message: text.into(),
+        }],
         gaps: vec![gap(text, text)],
         ..report_of([finding])
     }
@@ -88,12 +110,17 @@ fn the_comment() {
 fn only_a_complete_report_is_called_clean() {
     let unread = Report { gaps: vec![gap("a.tfstate", "truncated")], ..Report::default() };
     assert!(plain_table(&report_of([]), USUAL).starts_with("No drift.\n"));
-    assert!(!plain_table(&unread, USUAL).contains("No drift") && !markdown(&unread).contains("No drift"));
+    assert!(
+        !plain_table(&unread, USUAL).contains("No drift")
+            && !markdown(&unread).contains("No drift")
+    );
 }
 
 #[test]
 fn info_findings_are_cut_short_until_asked_for() {
-    let report = report_of((0..25).map(|n| Finding { severity: Severity::Info, ..opened_rule(&format!("r{n}")) }));
+    let report = report_of(
+        (0..25).map(|n| Finding { severity: Severity::Info, ..opened_rule(&format!("r{n}")) }),
+    );
     assert!(plain_table(&report, USUAL).contains("and 15 more findings, which --verbose lists"));
     assert_eq!(plain_table(&report, Detail::Everything).matches("terraform apply").count(), 25);
 }
@@ -108,8 +135,9 @@ fn arguments_in_a_shell(command: &str) -> String {
 #[test]
 fn a_long_command_can_still_be_pasted() {
     for description in ["one-word", "'a few words that must stay as they are'"] {
-        let command =
-            format!("gcloud compute firewall-rules update allow-ssh --project=acme --description={description}");
+        let command = format!(
+            "gcloud compute firewall-rules update allow-ssh --project=acme --description={description}"
+        );
         let mut page = Page::new(60);
         page.snippet(&command);
         let shown = page.finish();
@@ -121,7 +149,8 @@ fn a_long_command_can_still_be_pasted() {
 #[test]
 fn a_comment_fits_however_much_there_is_and_says_what_it_left_out() {
     let findings = (0..3000).map(|n| opened_rule(&format!("r{n}")));
-    let report = Report { gaps: vec![gap("state", &"x".repeat(100_000)); 500], ..report_of(findings) };
+    let report =
+        Report { gaps: vec![gap("state", &"x".repeat(100_000)); 500], ..report_of(findings) };
     let comment = markdown(&report);
     let shown = comment.matches("**critical**").count();
     assert!(comment.len() < 65_536 && shown > 50, "{} bytes, {shown} findings", comment.len());

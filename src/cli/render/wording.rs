@@ -11,20 +11,25 @@ const VALUE_LIMIT: usize = 240;
 
 /// `1 critical, 2 warnings, 1 info`, or `No drift` only if everything was read.
 pub fn verdict(report: &Report) -> String {
-    let count = |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
-    let (critical, warning, info) = (count(Severity::Critical), count(Severity::Warning), count(Severity::Info));
+    let count =
+        |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
+    let (critical, warning, info) =
+        (count(Severity::Critical), count(Severity::Warning), count(Severity::Info));
     let parts = [
         (critical, format!("{critical} critical")),
         (warning, counted(warning, "warning")),
         (info, format!("{info} info")),
     ];
-    let parts: Vec<String> = parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
+    let parts: Vec<String> =
+        parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
     let gaps = counted(report.gaps.len(), "gap");
     match (report.complete, parts.is_empty()) {
         (true, true) => "No drift".to_owned(),
         (true, false) => parts.join(", "),
         (false, true) => format!("Incomplete: {gaps}, and no findings in what could be read"),
-        (false, false) => format!("Incomplete: {gaps}, and {} in what could be read", parts.join(", ")),
+        (false, false) => {
+            format!("Incomplete: {gaps}, and {} in what could be read", parts.join(", "))
+        }
     }
 }
 
@@ -38,7 +43,8 @@ pub fn coverage(report: &Report) -> String {
         counted(coverage.states.len(), "state"),
     );
     if coverage.attributes_from_code > 0 {
-        sentence += &format!("; {} came from code", counted(coverage.attributes_from_code, "attribute"));
+        sentence +=
+            &format!("; {} came from code", counted(coverage.attributes_from_code, "attribute"));
     }
     if !report.ignored.is_empty() {
         sentence += &format!("; {} ignored", counted(report.ignored.len(), "finding"));
@@ -49,7 +55,10 @@ pub fn coverage(report: &Report) -> String {
 /// `acme-prod/us-central1`, or just the project for what is global.
 pub fn place(finding: &Finding) -> String {
     let project = finding.resource.project();
-    finding.resource.location().map_or_else(|| project.to_owned(), |location| format!("{project}/{location}"))
+    finding
+        .resource
+        .location()
+        .map_or_else(|| project.to_owned(), |location| format!("{project}/{location}"))
 }
 
 /// `changed`, `missing, stale`, and so on.
@@ -75,16 +84,25 @@ pub struct Fact {
 
 /// What differs, where it is declared and who changed it, as far as the finding says.
 pub fn facts(finding: &Finding) -> Vec<Fact> {
-    let compares = finding.attribute.is_some() && finding.kind == Kind::Changed && !finding.redacted;
-    let shown = |json: &Json| (compares || !json.is_null()).then(|| value(json)).filter(|_| !finding.redacted);
+    let compares =
+        finding.attribute.is_some() && finding.kind == Kind::Changed && !finding.redacted;
+    let shown = |json: &Json| {
+        (compares || !json.is_null()).then(|| value(json)).filter(|_| !finding.redacted)
+    };
     let (declared, live) = (shown(&finding.declared), shown(&finding.live));
     // In short values the eye finds the difference; in long ones it has to be pointed out.
-    let is_long = [&declared, &live].iter().any(|text| text.as_ref().is_none_or(|text| text.len() > 60));
+    let is_long =
+        [&declared, &live].iter().any(|text| text.as_ref().is_none_or(|text| text.len() > 60));
     let members = |list: &[String]| (is_long && !list.is_empty()).then(|| list.join(", "));
     let author = match &finding.author {
         Some(Attribution::Found(author)) => {
             let doubt = if author.caveat.is_some() { "perhaps " } else { "" };
-            Some(format!("{doubt}{} ({}), {}", author.principal, author.tool, author.at.strftime("%F %R UTC")))
+            Some(format!(
+                "{doubt}{} ({}), {}",
+                author.principal,
+                author.tool,
+                author.at.strftime("%F %R UTC")
+            ))
         }
         _ => None,
     };
@@ -126,9 +144,11 @@ fn value(json: &Json) -> String {
         Json::Null => return "not set".to_owned(),
         Json::String(text) => text.clone(),
         Json::Array(items) => items.iter().map(inner).collect::<Vec<_>>().join(", "),
-        Json::Object(fields) => {
-            fields.iter().map(|(name, json)| format!("{name}={}", inner(json))).collect::<Vec<_>>().join(", ")
-        }
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(name, json)| format!("{name}={}", inner(json)))
+            .collect::<Vec<_>>()
+            .join(", "),
         Json::Bool(_) | Json::Number(_) => json.to_string(),
     };
     if text.is_empty() { "empty".to_owned() } else { text }

@@ -34,18 +34,32 @@ fn expectation(reader: &mut Reader, node: &Node) -> Option<Expectation> {
 }
 
 /// Adds the value at `path` for each of `types` that has such an attribute. A block may be written as nested keys.
-fn expect(reader: &mut Reader, types: &[ResourceType], path: &str, entry: &Entry, expected: &mut Vec<Expected>) {
+fn expect(
+    reader: &mut Reader,
+    types: &[ResourceType],
+    path: &str,
+    entry: &Entry,
+    expected: &mut Vec<Expected>,
+) {
     let path = tidy_path(path);
     let types = knowing(types, &path);
-    let is_block = |&resource_type: &ResourceType| catalog::node(resource_type, &path).is_some_and(|n| n.is_block());
+    let is_block = |&resource_type: &ResourceType| {
+        catalog::node(resource_type, &path).is_some_and(|n| n.is_block())
+    };
     match &entry.node.value {
         Value::Map(children) if !children.is_empty() && types.iter().any(is_block) => {
-            children.iter().for_each(|child| expect(reader, &types, &format!("{path}.{}", child.key), child, expected));
+            children.iter().for_each(|child| {
+                expect(reader, &types, &format!("{path}.{}", child.key), child, expected)
+            });
         }
-        Value::Null => reader.fail(entry.line, format!("`{path}` has no value; for none, write \"\", [], 0 or false")),
+        Value::Null => reader.fail(
+            entry.line,
+            format!("`{path}` has no value; for none, write \"\", [], 0 or false"),
+        ),
         _ => {
             let json: Json = entry.node.to_json();
-            let parsed: Result<Vec<_>, _> = types.iter().map(|&of| Expected::parse(of, &path, &json)).collect();
+            let parsed: Result<Vec<_>, _> =
+                types.iter().map(|&of| Expected::parse(of, &path, &json)).collect();
             for new in reader.check(entry.line, parsed).unwrap_or_default() {
                 if expected.iter().any(|old| std::ptr::eq(old.attribute, new.attribute)) {
                     return reader.fail(entry.line, format!("`{path}` is given twice; keep one"));
@@ -80,8 +94,10 @@ fn known_attribute(types: &[ResourceType], path: &str) -> Result<String, String>
     if catalog::is_known(likeliest, &path) {
         return Ok(path);
     }
-    let advice = catalog::suggest(likeliest, &path)
-        .map_or_else(|| "docs/attributes.md lists them".to_owned(), |near| format!("did you mean {near:?}?"));
+    let advice = catalog::suggest(likeliest, &path).map_or_else(
+        || "docs/attributes.md lists them".to_owned(),
+        |near| format!("did you mean {near:?}?"),
+    );
     Err(format!("a {} has no compared attribute {path:?}; {advice}", likeliest.noun()))
 }
 
@@ -96,8 +112,9 @@ fn knowing(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
     if !having.is_empty() {
         return having;
     }
-    let distance =
-        |&&of: &&ResourceType| catalog::suggest(of, path).map_or(usize::MAX, |near| strsim::levenshtein(path, near));
+    let distance = |&&of: &&ResourceType| {
+        catalog::suggest(of, path).map_or(usize::MAX, |near| strsim::levenshtein(path, near))
+    };
     types.iter().min_by_key(distance).copied().into_iter().collect()
 }
 

@@ -16,8 +16,10 @@ fn expecting(resource: &str, attributes: &str) -> Result<Arc<Policy>, String> {
 
 #[test]
 fn the_commented_example_loads() {
-    let config = Folder::with(include_str!("../../../config/gke-drift.yaml")).load("serve").unwrap();
-    let counts = (config.stacks.len(), config.policy.expectations().len(), config.policy.ignores().len());
+    let config =
+        Folder::with(include_str!("../../../config/gke-drift.yaml")).load("serve").unwrap();
+    let counts =
+        (config.stacks.len(), config.policy.expectations().len(), config.policy.ignores().len());
     assert_eq!(counts, (2, 1, 1));
 }
 
@@ -30,16 +32,27 @@ fn an_unquoted_version_keeps_its_last_zero() {
 #[test]
 fn spellings_of_one_expectation_agree() {
     let plain = expecting(CLUSTERS, "{release_channel.channel: STABLE}").unwrap();
-    for other in ["{release_channel: {channel: stable}}", "{'release_channel[0].channel': Stable}"] {
-        assert_eq!(expecting(CLUSTERS, other).unwrap().expectations(), plain.expectations(), "{other}");
+    for other in ["{release_channel: {channel: stable}}", "{'release_channel[0].channel': Stable}"]
+    {
+        assert_eq!(
+            expecting(CLUSTERS, other).unwrap().expectations(),
+            plain.expectations(),
+            "{other}"
+        );
     }
 }
 
 #[test]
 fn a_pattern_over_several_types_takes_the_attributes_of_each() {
-    let policy = expecting("projects/acme/**", "{master_version: '1.33', source_ranges: [10.0.0.0/8]}").unwrap();
+    let policy =
+        expecting("projects/acme/**", "{master_version: '1.33', source_ranges: [10.0.0.0/8]}")
+            .unwrap();
     assert_eq!(policy.expectations()[0].attributes.len(), 2);
-    assert!(expecting("projects/acme/**", "{source_range: []}").unwrap_err().contains(r#"mean "source_ranges""#));
+    assert!(
+        expecting("projects/acme/**", "{source_range: []}")
+            .unwrap_err()
+            .contains(r#"mean "source_ranges""#)
+    );
 }
 
 #[test]
@@ -59,15 +72,17 @@ fn an_expectation_that_could_never_hold_is_refused() {
 
 #[test]
 fn an_endless_attribute_is_refused_in_few_words() {
-    let rule = format!("{{resource: 'projects/**', attribute: {}, reason: x}}", "a".repeat(100_000));
+    let rule =
+        format!("{{resource: 'projects/**', attribute: {}, reason: x}}", "a".repeat(100_000));
     let error = policy(&format!("ignore: [{rule}]")).unwrap_err();
     assert!(error.contains("no compared attribute") && error.len() < 500, "{error}");
 }
 
 #[test]
 fn an_ignore_rule_as_people_type_it() {
-    let rule =
-        format!("{{resource: '{CLUSTERS}', attribute: addons_config, kind: Changed, reason: x, until: 1 Mar 2027}}");
+    let rule = format!(
+        "{{resource: '{CLUSTERS}', attribute: addons_config, kind: Changed, reason: x, until: 1 Mar 2027}}"
+    );
     let policy = policy(&format!("ignore: [{rule}]")).unwrap();
     let rule = &policy.ignores()[0];
     assert_eq!(rule.attribute.as_deref(), Some("addons_config"));

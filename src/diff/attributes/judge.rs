@@ -38,7 +38,8 @@ impl<'a> Comparison<'a> {
             false if by == DeclaredBy::State => self.verdict(attribute, by, declared, live),
             false => match self.verdict(attribute, by, declared, live) {
                 // Where a stronger source says only part of what the state does, the state speaks for the rest.
-                None => from_state().filter(|from| likeness(attribute, declared, &from.declared) == Likeness::Same),
+                None => from_state()
+                    .filter(|from| likeness(attribute, declared, &from.declared) == Likeness::Same),
                 // A pool that is still above the code's version may have fallen since the state was written.
                 Some(rise) if attribute.special == Some(Special::PoolVersion) => {
                     from_state().filter(|fall| fall.severity > rise.severity).or(Some(rise))
@@ -46,7 +47,8 @@ impl<'a> Comparison<'a> {
                 verdict => verdict,
             },
         }?;
-        let state_agrees = verdict.by != DeclaredBy::State && stored.is_some() && from_state().is_none();
+        let state_agrees =
+            verdict.by != DeclaredBy::State && stored.is_some() && from_state().is_none();
         Some(verdict.describe(self.sources, [&self.declared, self.live], state_agrees))
     }
 
@@ -55,10 +57,12 @@ impl<'a> Comparison<'a> {
         let layers: Vec<_> = self.sources.layers(attribute).collect();
         let mut values: Vec<&Value> = layers.iter().map(|(_, value)| *value).collect();
         values.extend(layers.iter().all(|(by, _)| *by != DeclaredBy::State).then_some(live));
-        let declared = values.into_iter().fold(Value::Zero, |stronger, weaker| overlay(&stronger, weaker));
+        let declared =
+            values.into_iter().fold(Value::Zero, |stronger, weaker| overlay(&stronger, weaker));
         let mut verdict = self.verdict(attribute, DeclaredBy::State, &declared, live)?;
         let differing = verdict.change.keys();
-        let names_one = |(_, value): &&(DeclaredBy, &Value)| keys_in(value).any(|key| differing.contains(key));
+        let names_one =
+            |(_, value): &&(DeclaredBy, &Value)| keys_in(value).any(|key| differing.contains(key));
         verdict.by = layers.iter().find(names_one).or(layers.last())?.0;
         Some(verdict)
     }
@@ -81,17 +85,30 @@ impl<'a> Comparison<'a> {
             return None;
         }
         let change = Change::between(attribute, &declared, &live);
-        let mut verdict =
-            Verdict { attribute, by, declared, live, change, severity: attribute.severity, weaker: false };
-        if likeness == Likeness::Harmless || self.is_harmless(&verdict) || self.is_gkes_doing(&mut verdict) {
+        let mut verdict = Verdict {
+            attribute,
+            by,
+            declared,
+            live,
+            change,
+            severity: attribute.severity,
+            weaker: false,
+        };
+        if likeness == Likeness::Harmless
+            || self.is_harmless(&verdict)
+            || self.is_gkes_doing(&mut verdict)
+        {
             // Since the state was written something did move. Against code or an expectation, nothing is amiss.
-            return (by == DeclaredBy::State).then_some(Verdict { severity: Severity::Info, ..verdict });
+            return (by == DeclaredBy::State)
+                .then_some(Verdict { severity: Severity::Info, ..verdict });
         }
         if let Some(risk) = attribute.risk.filter(|risk| went(risk.direction, &verdict)) {
             (verdict.severity, verdict.weaker) = (risk.severity, true);
         }
         match attribute.special {
-            Some(Special::PoolVersion) if self.is_automatic_upgrade(&verdict) => verdict.severity = Severity::Info,
+            Some(Special::PoolVersion) if self.is_automatic_upgrade(&verdict) => {
+                verdict.severity = Severity::Info
+            }
             Some(Special::IpEndpoints) if verdict.weaker && self.has_public_endpoint() => {
                 verdict.severity = Severity::Critical;
             }
@@ -116,20 +133,26 @@ impl<'a> Comparison<'a> {
     fn is_harmless(&self, verdict: &Verdict) -> bool {
         let Verdict { attribute, declared, live, .. } = verdict;
         let special = match attribute.special {
-            Some(Special::GkeMayEnable) => declared.is_zero() && verdict.by != DeclaredBy::Expectation,
+            Some(Special::GkeMayEnable) => {
+                declared.is_zero() && verdict.by != DeclaredBy::Expectation
+            }
             Some(Special::GkeMayOmit) => {
                 live.is_zero() && (attribute.form != Form::Flag || self.live.is_blank(attribute))
             }
             Some(Special::BinaryAuthorization) if verdict.by != DeclaredBy::State => {
-                (*declared == Value::True || declared.as_text() == ENFORCED) && enforces_binary_authorization(self.live)
+                (*declared == Value::True || declared.as_text() == ENFORCED)
+                    && enforces_binary_authorization(self.live)
             }
             Some(Special::BinaryAuthorization) => {
-                enforces_binary_authorization(&self.declared) == enforces_binary_authorization(self.live)
+                enforces_binary_authorization(&self.declared)
+                    == enforces_binary_authorization(self.live)
             }
             _ => false,
         };
         // An expectation is not met by switching off what it is about.
-        special || self.is_server_default(verdict) || (verdict.by != DeclaredBy::Expectation && self.is_moot(attribute))
+        special
+            || self.is_server_default(verdict)
+            || (verdict.by != DeclaredBy::Expectation && self.is_moot(attribute))
     }
 
     /// GKE filled in what the state had empty. A flag that the state holds as false was chosen.
@@ -146,17 +169,22 @@ impl<'a> Comparison<'a> {
     /// A switch above it is off, as declared.
     fn is_moot(&self, attribute: &'static Attribute) -> bool {
         let is_off = |switch: &Attribute| {
-            self.live.get(switch).is_some_and(Value::is_zero) && self.declared.get(switch).is_some_and(Value::is_zero)
+            self.live.get(switch).is_some_and(Value::is_zero)
+                && self.declared.get(switch).is_some_and(Value::is_zero)
         };
         std::iter::successors(Some(attribute), |follower| follower.led_by()).any(|follower| {
-            follower.leader.is_some_and(|leader| leader.is_switch) && follower.led_by().is_some_and(is_off)
+            follower.leader.is_some_and(|leader| leader.is_switch)
+                && follower.led_by().is_some_and(is_off)
         })
     }
 
     /// Leaves only the members that someone else changed, if there are any.
     fn is_gkes_doing(&self, verdict: &mut Verdict) -> bool {
         let attribute = verdict.attribute;
-        if attribute.set_by_autopilot && self.is_on("enable_autopilot") && verdict.by != DeclaredBy::Expectation {
+        if attribute.set_by_autopilot
+            && self.is_on("enable_autopilot")
+            && verdict.by != DeclaredBy::Expectation
+        {
             return true;
         }
         if attribute.added_by_gke.is_none() {
@@ -205,7 +233,8 @@ fn by_addresses_admitted(mut verdict: Verdict) -> Option<Verdict> {
     };
     let (declared, live) = (admitted(&verdict.declared), admitted(&verdict.live));
     if declared == live {
-        return (verdict.by != DeclaredBy::Expectation).then_some(Verdict { severity: Severity::Info, ..verdict });
+        return (verdict.by != DeclaredBy::Expectation)
+            .then_some(Verdict { severity: Severity::Info, ..verdict });
     }
     if live.without(&declared).has_public() {
         (verdict.severity, verdict.weaker) = (Severity::Critical, true);
@@ -217,13 +246,19 @@ fn by_addresses_admitted(mut verdict: Verdict) -> Option<Verdict> {
 /// Drops exclusions that have ended, and the end time of those whose end GKE moves.
 fn exclusions_in_force(declared: &Value, live: &Value, now: Timestamp) -> (Value, Value) {
     let all = declared.members().iter().chain(live.members());
-    let moves = |exclusion: &&Value| !exclusion.field("exclusion_options").field("end_time_behavior").is_zero();
-    let open_ended: BTreeSet<&str> = all.filter(moves).map(key_of).collect();
-    let in_force = |exclusion: &Value| match exclusion.field("end_time").as_text().parse::<Timestamp>() {
-        _ if open_ended.contains(key_of(exclusion)) => without_fields(exclusion, |field| field == "end_time"),
-        Ok(end) if end < now => Value::Zero,
-        _ => exclusion.clone(),
+    let moves = |exclusion: &&Value| {
+        !exclusion.field("exclusion_options").field("end_time_behavior").is_zero()
     };
-    let [declared, live] = [declared, live].map(|side| Value::set(side.members().iter().map(in_force).collect()));
+    let open_ended: BTreeSet<&str> = all.filter(moves).map(key_of).collect();
+    let in_force =
+        |exclusion: &Value| match exclusion.field("end_time").as_text().parse::<Timestamp>() {
+            _ if open_ended.contains(key_of(exclusion)) => {
+                without_fields(exclusion, |field| field == "end_time")
+            }
+            Ok(end) if end < now => Value::Zero,
+            _ => exclusion.clone(),
+        };
+    let [declared, live] =
+        [declared, live].map(|side| Value::set(side.members().iter().map(in_force).collect()));
     (declared, live)
 }

@@ -20,13 +20,21 @@ pub fn likeness(node: &Attribute, declared: &Value, live: &Value) -> Likeness {
         _ if declared == live => Same,
         Form::Text(spelling) => match (declared.as_text(), live.as_text()) {
             (declared, live) if spelling.matches(declared, live) => Same,
-            (declared, live) if node.synonyms.contains(&declared) && node.synonyms.contains(&live) => Harmless,
+            (declared, live)
+                if node.synonyms.contains(&declared) && node.synonyms.contains(&live) =>
+            {
+                Harmless
+            }
             _ => Different,
         },
         Form::Record | Form::Block => record(node, declared, live),
         Form::Set(_) | Form::Records => {
             let pairing = pair_up(node, declared.members(), live.members());
-            if pairing.lost.is_empty() && pairing.gained.is_empty() { pairing.worst } else { Different }
+            if pairing.lost.is_empty() && pairing.gained.is_empty() {
+                pairing.worst
+            } else {
+                Different
+            }
         }
         _ => Different,
     }
@@ -55,7 +63,8 @@ pub fn pair_up<'a>(node: &Attribute, declared: &'a [Value], live: &'a [Value]) -
     let beyond = |ours: &'a [Value], theirs: &[Value]| -> Vec<&'a Value> {
         ours.iter().filter(|member| theirs.binary_search(member).is_err()).collect()
     };
-    let mut pairing = Pairing { lost: beyond(declared, live), gained: beyond(live, declared), worst: Same };
+    let mut pairing =
+        Pairing { lost: beyond(declared, live), gained: beyond(live, declared), worst: Same };
     if matches!(node.form, Form::Set(spelling) if spelling != Spelling::Link) {
         return pairing;
     }
@@ -66,7 +75,9 @@ pub fn pair_up<'a>(node: &Attribute, declared: &'a [Value], live: &'a [Value]) -
     };
     for wanted in [Same, Harmless] {
         pairing.lost.retain(|declared| {
-            let Some(at) = pairing.gained.iter().position(|live| member_likeness(declared, live) == wanted) else {
+            let Some(at) =
+                pairing.gained.iter().position(|live| member_likeness(declared, live) == wanted)
+            else {
                 return true;
             };
             pairing.gained.remove(at);
@@ -78,12 +89,18 @@ pub fn pair_up<'a>(node: &Attribute, declared: &'a [Value], live: &'a [Value]) -
 }
 
 /// Whether records agree once some of their fields are set aside.
-pub fn agree_apart_from(node: &Attribute, declared: &Value, live: &Value, is_aside: impl Fn(&str) -> bool) -> bool {
+pub fn agree_apart_from(
+    node: &Attribute,
+    declared: &Value,
+    live: &Value,
+    is_aside: impl Fn(&str) -> bool,
+) -> bool {
     let trim = |record: &Value| without_fields(record, &is_aside);
     match node.form {
         Form::Record if !declared.is_zero() => likeness(node, &trim(declared), live) != Different,
         Form::Records => {
-            let trimmed = |records: &Value| Value::set(records.members().iter().map(trim).collect());
+            let trimmed =
+                |records: &Value| Value::set(records.members().iter().map(trim).collect());
             likeness(node, &trimmed(declared), &trimmed(live)) != Different
         }
         _ => false,

@@ -34,12 +34,22 @@ impl Change {
         match attribute.form {
             Form::Set(_) | Form::Records => {
                 let pairing = pair_up(attribute, declared.members(), live.members());
-                let spell = |members: Vec<&Value>| members.into_iter().map(|value| member(attribute, value)).collect();
+                let spell = |members: Vec<&Value>| {
+                    members.into_iter().map(|value| member(attribute, value)).collect()
+                };
                 Self { gained: spell(pairing.gained), lost: spell(pairing.lost) }
             }
             Form::Map => Self::each_way(declared, live, |ours, theirs| {
-                let beyond = ours.entries().iter().filter(|entry| theirs.entries().binary_search(entry).is_err());
-                beyond.map(|(key, value)| Member { key: key.clone(), spelt: format!("{key}={value}") }).collect()
+                let beyond = ours
+                    .entries()
+                    .iter()
+                    .filter(|entry| theirs.entries().binary_search(entry).is_err());
+                beyond
+                    .map(|(key, value)| Member {
+                        key: key.clone(),
+                        spelt: format!("{key}={value}"),
+                    })
+                    .collect()
             }),
             Form::Addresses => Self::of_addresses(declared.as_addresses(), live.as_addresses()),
             Form::Traffic => Self::each_way(declared, live, |ours, theirs| {
@@ -72,7 +82,8 @@ impl Change {
             self.lost.retain(|member| !is_gkes(&member.key) || chose(&member.key));
         }
         let replaced: BTreeSet<&str> = self.lost.iter().map(|member| member.key.as_str()).collect();
-        self.gained.retain(|member| !is_gkes(&member.key) || replaced.contains(member.key.as_str()));
+        self.gained
+            .retain(|member| !is_gkes(&member.key) || replaced.contains(member.key.as_str()));
     }
 }
 
@@ -87,7 +98,9 @@ pub fn key_of(member: &Value) -> &str {
 fn member(attribute: &Attribute, value: &Value) -> Member {
     let key = key_of(value);
     let spelt = match attribute.name {
-        "taint" => format!("{key}={}:{}", value.field("value").as_text(), value.field("effect").as_text()),
+        "taint" => {
+            format!("{key}={}:{}", value.field("value").as_text(), value.field("effect").as_text())
+        }
         _ if attribute.form == Form::Records => {
             let mut fields = attribute.render(value);
             if let (Some(fields), Some((first, _)), false) =
@@ -111,9 +124,11 @@ pub fn in_words(json: &Json) -> String {
     match json {
         Json::String(text) => text.clone(),
         Json::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(" + "),
-        Json::Object(fields) => {
-            fields.iter().map(|(name, value)| format!("{name} {}", in_words(value))).collect::<Vec<_>>().join(", ")
-        }
+        Json::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| format!("{name} {}", in_words(value)))
+            .collect::<Vec<_>>()
+            .join(", "),
         other => other.to_string(),
     }
 }

@@ -37,7 +37,9 @@ impl Origin {
         let bytes = match self {
             Self::Inline { json, .. } => json.clone().into_bytes(),
             Self::Path { path, .. } | Self::Gcloud(path) => read_small(path).map_err(|error| {
-                format!("cannot read {self}: {error}; give the path of a credentials file, or its JSON")
+                format!(
+                    "cannot read {self}: {error}; give the path of a credentials file, or its JSON"
+                )
             })?,
         };
         let file: KeyFile = serde_json::from_str(&text::decode(&bytes)).map_err(|error| {
@@ -60,7 +62,9 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path { variable, path } if is_plainly_a_path(path) => write!(f, "{variable} ({})", path.display()),
+            Self::Path { variable, path } if is_plainly_a_path(path) => {
+                write!(f, "{variable} ({})", path.display())
+            }
             Self::Inline { variable, .. } | Self::Path { variable, .. } => f.write_str(variable),
             Self::Gcloud(path) => path.display().fmt(f),
         }
@@ -161,7 +165,9 @@ impl KeyFile {
         let url = match &self.key {
             Key::ServiceAccount { client_email, .. } => return Some(client_email.clone()),
             Key::AuthorizedUser { .. } => return None,
-            Key::ExternalAccount(federation) => federation.service_account_impersonation_url.as_ref()?,
+            Key::ExternalAccount(federation) => {
+                federation.service_account_impersonation_url.as_ref()?
+            }
             Key::ImpersonatedServiceAccount { service_account_impersonation_url, .. } => {
                 service_account_impersonation_url
             }
@@ -178,7 +184,11 @@ impl KeyFile {
             Key::ServiceAccount { token_uri, .. } | Key::AuthorizedUser { token_uri, .. } => {
                 check_url("token_uri", Some(token_uri))
             }
-            Key::ImpersonatedServiceAccount { service_account_impersonation_url: url, source_credentials, .. } => {
+            Key::ImpersonatedServiceAccount {
+                service_account_impersonation_url: url,
+                source_credentials,
+                ..
+            } => {
                 check_url("service_account_impersonation_url", Some(url))?;
                 source_credentials.check()
             }
@@ -188,12 +198,15 @@ impl KeyFile {
                 credential_source: source,
                 ..
             }) => {
-                if source.environment_id.is_some() || (source.file.is_none() && source.url.is_none()) {
+                if source.environment_id.is_some()
+                    || (source.file.is_none() && source.url.is_none())
+                {
                     return Err("only a file or a URL works as credential_source; \
                         get a token with gcloud auth print-access-token and set GOOGLE_OAUTH_ACCESS_TOKEN"
                         .to_owned());
                 }
-                <HeaderMap>::try_from(&source.headers).map_err(|_| "a header in its credential_source is malformed")?;
+                <HeaderMap>::try_from(&source.headers)
+                    .map_err(|_| "a header in its credential_source is malformed")?;
                 check_url("token_url", Some(token_url))?;
                 check_url("service_account_impersonation_url", url.as_ref())?;
                 check_url("credential_source.url", source.url.as_ref())

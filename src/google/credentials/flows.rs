@@ -12,9 +12,12 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use url::Url;
 use yup_oauth2::authorized_user::AuthorizedUserSecret;
-use yup_oauth2::external_account::{CredentialSource, ExternalAccountSecret, UrlCredentialSourceFormat};
+use yup_oauth2::external_account::{
+    CredentialSource, ExternalAccountSecret, UrlCredentialSourceFormat,
+};
 use yup_oauth2::{
-    AuthorizedUserAuthenticator, ExternalAccountAuthenticator, ServiceAccountAuthenticator, ServiceAccountKey,
+    AuthorizedUserAuthenticator, ExternalAccountAuthenticator, ServiceAccountAuthenticator,
+    ServiceAccountKey,
 };
 
 use super::QUOTA_PROJECT_HEADER;
@@ -38,11 +41,16 @@ pub(super) struct Token {
 
 impl Token {
     pub fn new(token: &str, seconds_left: Option<i64>) -> Result<Self, Failure> {
-        let header = secret_header(&format!("Bearer {token}")).filter(|_| !token.is_empty() && !token.contains(' '));
+        let header = secret_header(&format!("Bearer {token}"))
+            .filter(|_| !token.is_empty() && !token.contains(' '));
         // An expiry in the past means that our clock is wrong. A 401 will tell when the token really ends.
-        let lifetime =
-            seconds_left.and_then(|seconds| seconds.try_into().ok()).map_or(MAX_LIFETIME, Duration::from_secs);
-        Ok(Self { header: header.ok_or_else(|| bad_reply("it holds no token"))?, lifetime: lifetime.min(MAX_LIFETIME) })
+        let lifetime = seconds_left
+            .and_then(|seconds| seconds.try_into().ok())
+            .map_or(MAX_LIFETIME, Duration::from_secs);
+        Ok(Self {
+            header: header.ok_or_else(|| bad_reply("it holds no token"))?,
+            lifetime: lifetime.min(MAX_LIFETIME),
+        })
     }
 }
 
@@ -59,7 +67,12 @@ impl Impersonation {
 }
 
 pub(super) fn impersonated_account(url: &Url) -> String {
-    url.path().rsplit('/').next().unwrap_or_default().trim_end_matches(":generateAccessToken").to_owned()
+    url.path()
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(":generateAccessToken")
+        .to_owned()
 }
 
 pub(super) struct Flows {
@@ -75,7 +88,9 @@ impl Flows {
                     json!({"client_email": client_email, "private_key": private_key, "token_uri": token_uri.0}),
                 )
                 .map_err(bad_reply)?;
-                return relay(None).token(|client| ServiceAccountAuthenticator::with_client(key, client).build()).await;
+                return relay(None)
+                    .token(|client| ServiceAccountAuthenticator::with_client(key, client).build())
+                    .await;
             }
             Key::AuthorizedUser { client_id, client_secret, refresh_token, token_uri } => {
                 let secret = AuthorizedUserSecret {
@@ -85,23 +100,38 @@ impl Flows {
                     key_type: String::new(),
                 };
                 let relay = relay(token_uri.parse().map(Detour::TokenUrl));
-                return relay.token(|client| AuthorizedUserAuthenticator::with_client(secret, client).build()).await;
+                return relay
+                    .token(|client| {
+                        AuthorizedUserAuthenticator::with_client(secret, client).build()
+                    })
+                    .await;
             }
             Key::ExternalAccount(federation) => {
-                let relay = relay(federation.credential_source.file.clone().map(Detour::SubjectFile));
+                let relay =
+                    relay(federation.credential_source.file.clone().map(Detour::SubjectFile));
                 let secret = external_secret(federation);
-                let token =
-                    relay.token(|client| ExternalAccountAuthenticator::with_client(secret, client).build()).await?;
+                let token = relay
+                    .token(|client| {
+                        ExternalAccountAuthenticator::with_client(secret, client).build()
+                    })
+                    .await?;
                 (token, federation.service_account_impersonation_url.as_ref(), Vec::new())
             }
-            Key::ImpersonatedServiceAccount { service_account_impersonation_url, source_credentials, delegates } => (
+            Key::ImpersonatedServiceAccount {
+                service_account_impersonation_url,
+                source_credentials,
+                delegates,
+            } => (
                 Box::pin(self.key_file(source_credentials)).await?,
                 Some(service_account_impersonation_url),
                 delegates.clone(),
             ),
         };
         match impersonation_url.and_then(WebUrl::parse) {
-            Some(url) => self.impersonate(&token, &Impersonation { url, delegates, quota_project: None }).await,
+            Some(url) => {
+                self.impersonate(&token, &Impersonation { url, delegates, quota_project: None })
+                    .await
+            }
             None => Ok(token),
         }
     }
@@ -113,7 +143,10 @@ impl Flows {
             access_token: String,
             expires_in: Option<i64>,
         }
-        let url = below(server, &["computeMetadata", "v1", "instance", "service-accounts", "default", "token"]);
+        let url = below(
+            server,
+            &["computeMetadata", "v1", "instance", "service-accounts", "default", "token"],
+        );
         let mut request = Request::new(Method::GET, url);
         request.headers_mut().insert("metadata-flavor", HeaderValue::from_static("Google"));
         let issued: Issued = self.ask(request).await?;
@@ -122,8 +155,14 @@ impl Flows {
 
     /// The first contact. Off Google Cloud there is no such server, which must not take a call's whole budget to learn;
     /// in a new Pod it takes a moment to answer.
-    pub async fn probe_metadata_server(&self, server: &Url, limits: &Limits) -> Result<Token, Failure> {
-        let unreachable = |failure: &Failure| failure.class == ErrorClass::Unavailable && failure.status.is_none();
+    pub async fn probe_metadata_server(
+        &self,
+        server: &Url,
+        limits: &Limits,
+    ) -> Result<Token, Failure> {
+        let unreachable = |failure: &Failure| {
+            failure.class == ErrorClass::Unavailable && failure.status.is_none()
+        };
         let backoff = ConstantBuilder::new().with_delay(limits.first_retry * 5).with_max_times(3);
         let tries = (|| self.metadata_server(server)).retry(backoff).when(unreachable);
         let cause = match tokio::time::timeout(limits.stall / 3, tries).await {
@@ -131,11 +170,18 @@ impl Flows {
             Ok(answered) => return answered,
             Err(_) => "it does not answer".to_owned(),
         };
-        Err(Failure::new(ErrorClass::Unauthenticated, format!("{cause}; there is no key file or gcloud login either")))
+        Err(Failure::new(
+            ErrorClass::Unauthenticated,
+            format!("{cause}; there is no key file or gcloud login either"),
+        ))
     }
 
     /// Not yup-oauth2's flow, which starts only from a user's login and takes no delegates.
-    pub async fn impersonate(&self, caller: &Token, impersonation: &Impersonation) -> Result<Token, Failure> {
+    pub async fn impersonate(
+        &self,
+        caller: &Token,
+        impersonation: &Impersonation,
+    ) -> Result<Token, Failure> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Issued {
@@ -149,7 +195,8 @@ impl Flows {
         if let Some(project) = &impersonation.quota_project {
             headers.insert(QUOTA_PROJECT_HEADER, project.clone());
         }
-        let body = json!({"scope": [SCOPE], "delegates": impersonation.delegates, "lifetime": "3600s"});
+        let body =
+            json!({"scope": [SCOPE], "delegates": impersonation.delegates, "lifetime": "3600s"});
         *request.body_mut() = Some(body.to_string().into());
         let issued: Issued = self.ask(request).await.map_err(|failure| match failure.class {
             ErrorClass::Denied => failure.with_fix(format!(
@@ -159,7 +206,10 @@ impl Flows {
             ErrorClass::ApiDisabled => failure.with_fix("gcloud services enable iamcredentials.googleapis.com"),
             _ => failure,
         })?;
-        Token::new(&issued.access_token, issued.expire_time.map(|end| end.as_second() - Timestamp::now().as_second()))
+        Token::new(
+            &issued.access_token,
+            issued.expire_time.map(|end| end.as_second() - Timestamp::now().as_second()),
+        )
     }
 
     async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
@@ -170,7 +220,11 @@ impl Flows {
 
 fn external_secret(federation: &Federation) -> ExternalAccountSecret {
     let source = &federation.credential_source;
-    let url = source.url.as_ref().filter(|_| source.file.is_none()).map_or(SUBJECT_FILE_URL, |url| &url.0);
+    let url = source
+        .url
+        .as_ref()
+        .filter(|_| source.file.is_none())
+        .map_or(SUBJECT_FILE_URL, |url| &url.0);
     ExternalAccountSecret {
         audience: federation.audience.clone(),
         subject_token_type: federation.subject_token_type.clone(),

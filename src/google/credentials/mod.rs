@@ -41,13 +41,21 @@ impl Purpose {
         impersonate: &["GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"],
     };
     const BACKEND: Self = Self {
-        key: &["GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS"],
-        impersonate: &["GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"],
+        key: &[
+            "GOOGLE_BACKEND_CREDENTIALS",
+            "GOOGLE_CREDENTIALS",
+            "GOOGLE_APPLICATION_CREDENTIALS",
+        ],
+        impersonate: &[
+            "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT",
+            "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
+        ],
     };
 
     /// The gcs backend's, if a variable gives it credentials of its own.
     pub fn backend(environment: &Environment) -> Option<Self> {
-        first_set(environment, &[Self::BACKEND.key[0], Self::BACKEND.impersonate[0]]).map(|_| Self::BACKEND)
+        first_set(environment, &[Self::BACKEND.key[0], Self::BACKEND.impersonate[0]])
+            .map(|_| Self::BACKEND)
     }
 }
 
@@ -96,11 +104,13 @@ impl Credentials {
         let found = noting(problems, find_source(environment, purpose));
         let file = found.as_ref().and_then(|(_, file)| file.as_ref());
         let named_project = noting(problems, named_quota_project(environment)).flatten();
-        let own_project =
-            named_project.clone().or_else(|| HeaderValue::from_str(file?.quota_project_id.as_ref()?).ok());
-        let impersonation = first_set(environment, purpose.impersonate).and_then(|(variable, account)| {
-            noting(problems, impersonation(environment, variable, account, own_project.clone()))
-        });
+        let own_project = named_project
+            .clone()
+            .or_else(|| HeaderValue::from_str(file?.quota_project_id.as_ref()?).ok());
+        let impersonation =
+            first_set(environment, purpose.impersonate).and_then(|(variable, account)| {
+                noting(problems, impersonation(environment, variable, account, own_project.clone()))
+            });
 
         let (source, file) = found?;
         let mut description = match (&source, &file) {
@@ -198,11 +208,17 @@ impl Credentials {
             let token = match &self.source {
                 Source::Fixed(token) => token.clone(),
                 Source::File(origin) => {
-                    let file = origin.load().map_err(|problem| Failure::new(ErrorClass::Unauthenticated, problem))?;
+                    let file = origin
+                        .load()
+                        .map_err(|problem| Failure::new(ErrorClass::Unauthenticated, problem))?;
                     self.flows.key_file(&file).await?
                 }
-                Source::MetadataServer(server) if ever_worked => self.flows.metadata_server(server).await?,
-                Source::MetadataServer(server) => self.flows.probe_metadata_server(server, &self.limits).await?,
+                Source::MetadataServer(server) if ever_worked => {
+                    self.flows.metadata_server(server).await?
+                }
+                Source::MetadataServer(server) => {
+                    self.flows.probe_metadata_server(server, &self.limits).await?
+                }
             };
             match &self.impersonation {
                 Some(impersonation) => self.flows.impersonate(&token, impersonation).await,
@@ -210,25 +226,43 @@ impl Credentials {
             }
         };
         let outcome = timeout(self.limits.stall, Box::pin(steps)).await;
-        outcome.unwrap_or_else(|_| Err(Failure::new(ErrorClass::Unavailable, "timed out"))).map_err(|failure| Failure {
-            // Whatever the token service said, it is not news about the permissions of the call that needed the token.
-            class: if failure.class.is_transient() { failure.class } else { ErrorClass::Unauthenticated },
-            status: None,
-            message: format!("no Google credentials: tried {}: {failure}", self.description),
-            hint: failure.hint.filter(|hint| matches!(hint, Hint::Fix(_))).or_else(|| Some(Hint::Fix(self.renewal()))),
-            retry_after: failure.retry_after,
-        })
+        outcome.unwrap_or_else(|_| Err(Failure::new(ErrorClass::Unavailable, "timed out"))).map_err(
+            |failure| Failure {
+                // Whatever the token service said, it is not news about the permissions of the call that needed the token.
+                class: if failure.class.is_transient() {
+                    failure.class
+                } else {
+                    ErrorClass::Unauthenticated
+                },
+                status: None,
+                message: format!("no Google credentials: tried {}: {failure}", self.description),
+                hint: failure
+                    .hint
+                    .filter(|hint| matches!(hint, Hint::Fix(_)))
+                    .or_else(|| Some(Hint::Fix(self.renewal()))),
+                retry_after: failure.retry_after,
+            },
+        )
     }
 }
 
-fn find_source(environment: &Environment, purpose: Purpose) -> Result<(Source, Option<KeyFile>), String> {
+fn find_source(
+    environment: &Environment,
+    purpose: Purpose,
+) -> Result<(Source, Option<KeyFile>), String> {
     if let Some((name, token)) = first_set(environment, &["GOOGLE_OAUTH_ACCESS_TOKEN"]) {
-        let token = Token::new(token, None)
-            .map_err(|_| format!("{name} is not one token; set it to the output of gcloud auth print-access-token"))?;
+        let token = Token::new(token, None).map_err(|_| {
+            format!(
+                "{name} is not one token; set it to the output of gcloud auth print-access-token"
+            )
+        })?;
         return Ok((Source::Fixed(token), None));
     }
-    let named = first_set(environment, purpose.key).map(|(name, value)| Origin::of_variable(name, value, environment));
-    match named.or_else(|| gcloud_file(environment).filter(|path| path.exists()).map(Origin::Gcloud)) {
+    let named = first_set(environment, purpose.key)
+        .map(|(name, value)| Origin::of_variable(name, value, environment));
+    match named
+        .or_else(|| gcloud_file(environment).filter(|path| path.exists()).map(Origin::Gcloud))
+    {
         Some(origin) => origin.load().map(|file| (Source::File(origin), Some(file))),
         None => Ok((Source::MetadataServer(metadata_server(environment)?), None)),
     }
@@ -236,26 +270,31 @@ fn find_source(environment: &Environment, purpose: Purpose) -> Result<(Source, O
 
 /// Where `gcloud auth application-default login` writes.
 fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
-    let (variable, below) = if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };
+    let (variable, below) =
+        if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };
     let default = || Some(Path::new(environment.get(variable)?).join(below));
     let folder = environment.get("CLOUDSDK_CONFIG").map(PathBuf::from).or_else(default)?;
     Some(folder.join("application_default_credentials.json"))
 }
 
 pub(super) fn metadata_server(environment: &Environment) -> Result<Url, String> {
-    let host = first_set(environment, &["GCE_METADATA_HOST"]).map_or("metadata.google.internal", |(_, host)| host);
+    let host = first_set(environment, &["GCE_METADATA_HOST"])
+        .map_or("metadata.google.internal", |(_, host)| host);
     web_url(&format!("http://{}", host.trim_start_matches("http://"))).filter(|url| url.path() == "/").ok_or_else(
         || "GCE_METADATA_HOST is not a host; write it like metadata.google.internal or 127.0.0.1:8080".to_owned(),
     )
 }
 
 fn named_quota_project(environment: &Environment) -> Result<Option<HeaderValue>, String> {
-    let overridden =
-        environment.get("USER_PROJECT_OVERRIDE").is_some_and(|on| on.eq_ignore_ascii_case("true") || on == "1");
+    let overridden = environment
+        .get("USER_PROJECT_OVERRIDE")
+        .is_some_and(|on| on.eq_ignore_ascii_case("true") || on == "1");
     let billing = first_set(environment, &["GOOGLE_BILLING_PROJECT"]).filter(|_| overridden);
     let named = billing.or_else(|| first_set(environment, &["GOOGLE_CLOUD_QUOTA_PROJECT"]));
     named
-        .map(|(name, project)| HeaderValue::from_str(project).map_err(|_| format!("{name} is not a project ID")))
+        .map(|(name, project)| {
+            HeaderValue::from_str(project).map_err(|_| format!("{name} is not a project ID"))
+        })
         .transpose()
 }
 
@@ -266,10 +305,16 @@ fn impersonation(
     quota_project: Option<HeaderValue>,
 ) -> Result<Impersonation, String> {
     if !account.contains('@') || account.contains(|c: char| c.is_whitespace() || "/:".contains(c)) {
-        return Err(format!("{variable} is not a service account; write it like NAME@PROJECT.iam.gserviceaccount.com"));
+        return Err(format!(
+            "{variable} is not a service account; write it like NAME@PROJECT.iam.gserviceaccount.com"
+        ));
     }
     let variables = ["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"];
-    let base = settings::endpoint(environment, &variables, "https://iamcredentials.googleapis.com/v1/")?;
-    let url = settings::below(&base, &["projects", "-", "serviceAccounts", &format!("{account}:generateAccessToken")]);
+    let base =
+        settings::endpoint(environment, &variables, "https://iamcredentials.googleapis.com/v1/")?;
+    let url = settings::below(
+        &base,
+        &["projects", "-", "serviceAccounts", &format!("{account}:generateAccessToken")],
+    );
     Ok(Impersonation { url, delegates: Vec::new(), quota_project })
 }

@@ -58,19 +58,27 @@ impl Relay {
         Self(Arc::new(Shared { transport, detour, failure: OnceLock::new() }))
     }
 
-    pub async fn token<F>(self, build: impl FnOnce(CustomHyperClientBuilder<Self>) -> F) -> Result<Token, Failure>
+    pub async fn token<F>(
+        self,
+        build: impl FnOnce(CustomHyperClientBuilder<Self>) -> F,
+    ) -> Result<Token, Failure>
     where
         F: Future<Output = io::Result<Authenticator<Self>>>,
     {
-        let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(self.clone());
-        let authenticator = build(client.into())
-            .await
-            .map_err(|_| Failure::new(ErrorClass::Unauthenticated, "its private_key is not an RSA key in PEM form"))?;
+        let client =
+            Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(self.clone());
+        let authenticator = build(client.into()).await.map_err(|_| {
+            Failure::new(
+                ErrorClass::Unauthenticated,
+                "its private_key is not an RSA key in PEM form",
+            )
+        })?;
         // yup-oauth2 logs keys and tokens at debug level, so nothing may listen while it runs.
         match authenticator.token(&[SCOPE]).with_subscriber(NoSubscriber::new()).await {
             Ok(issued) => {
-                let seconds_left =
-                    issued.expiration_time().map(|end| end.unix_timestamp() - Timestamp::now().as_second());
+                let seconds_left = issued
+                    .expiration_time()
+                    .map(|end| end.unix_timestamp() - Timestamp::now().as_second());
                 Token::new(issued.token().unwrap_or_default(), seconds_left)
             }
             Err(error) => Err(self.0.failure.get().cloned().unwrap_or_else(|| match error {
@@ -82,15 +90,23 @@ impl Relay {
         }
     }
 
-    async fn forward(&self, origin: &Uri, request: http::Request<Incoming>) -> Result<Vec<u8>, Failure> {
+    async fn forward(
+        &self,
+        origin: &Uri,
+        request: http::Request<Incoming>,
+    ) -> Result<Vec<u8>, Failure> {
         let (mut head, body) = request.into_parts();
-        let url =
-            Url::parse(&origin.to_string()).and_then(|origin| origin.join(&head.uri.to_string())).map_err(bad_reply)?;
+        let url = Url::parse(&origin.to_string())
+            .and_then(|origin| origin.join(&head.uri.to_string()))
+            .map_err(bad_reply)?;
         let url = match &self.0.detour {
             Some(Detour::TokenUrl(instead)) => instead.clone(),
             Some(Detour::SubjectFile(path)) if url.as_str() == SUBJECT_FILE_URL => {
                 let unreadable = |error| {
-                    Failure::new(ErrorClass::Unauthenticated, format!("cannot read {}: {error}", path.display()))
+                    Failure::new(
+                        ErrorClass::Unauthenticated,
+                        format!("cannot read {}: {error}", path.display()),
+                    )
                 };
                 return Ok(text::decode(&read_small(path).map_err(unreadable)?).trim().into());
             }
@@ -102,11 +118,14 @@ impl Relay {
         }
         let mut request = reqwest::Request::new(head.method, url);
         *request.headers_mut() = head.headers;
-        *request.body_mut() = Some(axum::body::to_bytes(Body::new(body), SMALL_REPLY).await.map_err(bad_reply)?.into());
+        *request.body_mut() = Some(
+            axum::body::to_bytes(Body::new(body), SMALL_REPLY).await.map_err(bad_reply)?.into(),
+        );
         let reply = self.0.transport.fetch(request, SMALL_REPLY).await?;
         // yup-oauth2 panics on an expiry that its clock cannot hold.
-        let seconds =
-            serde_json::from_slice::<serde_json::Value>(&reply).ok().and_then(|json| json["expires_in"].as_i64());
+        let seconds = serde_json::from_slice::<serde_json::Value>(&reply)
+            .ok()
+            .and_then(|json| json["expires_in"].as_i64());
         match seconds.map(i32::try_from) {
             Some(Err(_)) => Err(bad_reply("its expires_in is out of range")),
             _ => Ok(reply.trim_ascii().to_vec()),
@@ -128,12 +147,14 @@ impl tower_service::Service<Uri> for Relay {
         let relay = self.clone();
         tokio::spawn(async move {
             let answer = service_fn(|request| async {
-                relay.forward(&origin, request).await.map(|body| http::Response::new(Body::from(body))).map_err(
-                    |failure| {
+                relay
+                    .forward(&origin, request)
+                    .await
+                    .map(|body| http::Response::new(Body::from(body)))
+                    .map_err(|failure| {
                         relay.0.failure.get_or_init(|| failure);
                         io::Error::other("the request failed")
-                    },
-                )
+                    })
             });
             http1::Builder::new().serve_connection(TokioIo::new(far), answer).await
         });
@@ -150,13 +171,21 @@ impl Connection for Pipe {
 }
 
 impl AsyncRead for Pipe {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_read(cx, buffer)
     }
 }
 
 impl AsyncWrite for Pipe {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.0).poll_write(cx, bytes)
     }
 

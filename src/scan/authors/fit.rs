@@ -53,19 +53,30 @@ fn below_project(name: &str) -> String {
 
 impl<'a> Call<'a> {
     pub fn new(entry: &'a AuditEntry) -> Self {
-        let json: Json =
-            entry.request.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        let json: Json = entry
+            .request
+            .as_ref()
+            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default();
         let mut target = below_project(&entry.resource_name);
         // Some calls about a pool are logged on its cluster.
-        let pool =
-            ["/nodePool/name", "/nodePoolId", "/update/desiredNodePoolId"].iter().find_map(|at| json.pointer(at));
-        if let Some(pool) = pool.and_then(Json::as_str).filter(|_| !target.contains("/nodePools/")) {
+        let pool = ["/nodePool/name", "/nodePoolId", "/update/desiredNodePoolId"]
+            .iter()
+            .find_map(|at| json.pointer(at));
+        if let Some(pool) = pool.and_then(Json::as_str).filter(|_| !target.contains("/nodePools/"))
+        {
             target = format!("{target}/nodePools/{pool}");
         }
-        let mut request = Request { priority: json.get("priority").map(text_of), ..Request::default() };
+        let mut request =
+            Request { priority: json.get("priority").map(text_of), ..Request::default() };
         request.gather(&json);
         let verb = entry.method.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
-        Self { entry, target, verb, request: Some(request).filter(|request| !request.fields.is_empty()) }
+        Self {
+            entry,
+            target,
+            verb,
+            request: Some(request).filter(|request| !request.fields.is_empty()),
+        }
     }
 
     /// For a call on the finding's own target.
@@ -81,14 +92,25 @@ impl<'a> Call<'a> {
             (Kind::Missing, _) if self.verb == delete || self.verb == "delete" => Fit::Touches,
             (Kind::Unmanaged, _) if self.verb == create => Fit::Touches,
             (Kind::Changed, Some(_)) if self.verb == create => self.by_value(finding),
-            (Kind::Changed, Some(path)) if self.names(resource_type, path) => self.by_value(finding),
+            (Kind::Changed, Some(path)) if self.names(resource_type, path) => {
+                self.by_value(finding)
+            }
             // Compute's `update` replaces the whole rule, so it also clears what it does not name.
-            (Kind::Changed, _) if self.is_edit() && (self.request.is_none() || self.verb == "update") => Fit::Silent,
+            (Kind::Changed, _)
+                if self.is_edit() && (self.request.is_none() || self.verb == "update") =>
+            {
+                Fit::Silent
+            }
             (Kind::Ineffective, _) if self.is_edit() || self.verb == create => Fit::Silent,
             _ => Fit::Unrelated,
         };
         match self.request.as_ref().and_then(|request| request.priority.as_deref()) {
-            _ if resource_type != ResourceType::PolicyRule || self.verb == "delete" || fit == Fit::Unrelated => fit,
+            _ if resource_type != ResourceType::PolicyRule
+                || self.verb == "delete"
+                || fit == Fit::Unrelated =>
+            {
+                fit
+            }
             Some(priority) if priority == finding.resource.leaf() => fit,
             Some(_) => Fit::Unrelated,
             None => Fit::Silent,
@@ -122,15 +144,22 @@ impl<'a> Call<'a> {
         own.extend((special == Some(Special::PoolVersion)).then(|| stem("nodeVersion")));
         let around: Vec<String> = levels.flat_map(spell).collect();
 
-        let in_request = self.request.as_ref().is_some_and(|Request { fields, cleared, .. }| {
-            own.iter().any(|name| fields.contains(name)) || around.iter().any(|name| cleared.contains(name))
-        });
+        let in_request =
+            self.request.as_ref().is_some_and(|Request { fields, cleared, .. }| {
+                own.iter().any(|name| fields.contains(name))
+                    || around.iter().any(|name| cleared.contains(name))
+            });
         // A method such as `SetLegacyAbac` replaces all that it names, and its request leaves out what is off.
-        let subject = self.verb.strip_prefix("set").map(|subject| match subject.trim_start_matches("nodepool") {
-            "size" => stem("nodeCount"),
-            subject => stem(subject),
+        let subject = self.verb.strip_prefix("set").map(|subject| {
+            match subject.trim_start_matches("nodepool") {
+                "size" => stem("nodeCount"),
+                subject => stem(subject),
+            }
         });
-        in_request || subject.is_some_and(|subject| own.iter().chain(&around).any(|name| name.ends_with(&subject)))
+        in_request
+            || subject.is_some_and(|subject| {
+                own.iter().chain(&around).any(|name| name.ends_with(&subject))
+            })
     }
 
     fn by_value(&self, finding: &Finding) -> Fit {
@@ -141,7 +170,9 @@ impl<'a> Call<'a> {
         };
         let (declared, live) = (texts_of(&finding.declared), texts_of(&finding.live));
         let sets_live = self.request.as_ref().is_some_and(|Request { texts, .. }| {
-            declared != live && live.is_subset(texts) && declared.difference(&live).all(|lost| !texts.contains(lost))
+            declared != live
+                && live.is_subset(texts)
+                && declared.difference(&live).all(|lost| !texts.contains(lost))
         });
         if sets_live { Fit::SetsLive } else { Fit::Touches }
     }
@@ -153,7 +184,9 @@ impl Request {
             Json::Object(fields) => {
                 for (name, value) in fields.iter().filter(|(name, _)| *name != "@type") {
                     self.fields.insert(stem(name));
-                    self.cleared.extend(value.as_object().filter(|inner| inner.is_empty()).map(|_| stem(name)));
+                    self.cleared.extend(
+                        value.as_object().filter(|inner| inner.is_empty()).map(|_| stem(name)),
+                    );
                     self.gather(value);
                 }
             }
@@ -175,9 +208,11 @@ fn is_generic(name: &str) -> bool {
 
 fn spellings(resource_type: ResourceType, path: &str) -> Vec<String> {
     let attribute = catalog::node(resource_type, path);
-    let api =
-        attribute.into_iter().flat_map(|attribute| [attribute.api.as_str()].into_iter().chain(attribute.former_api));
-    let telling = api.chain([path]).filter_map(|path| path.rsplit('.').find(|name| !is_generic(name)));
+    let api = attribute
+        .into_iter()
+        .flat_map(|attribute| [attribute.api.as_str()].into_iter().chain(attribute.former_api));
+    let telling =
+        api.chain([path]).filter_map(|path| path.rsplit('.').find(|name| !is_generic(name)));
     // A firewall rule's `disabled` has no block around it.
     telling.chain([path]).filter(|name| !name.is_empty()).map(stem).collect()
 }

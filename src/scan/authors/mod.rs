@@ -52,8 +52,9 @@ impl Authors {
     /// Asks about those findings that the log has not been searched for.
     pub(super) fn ask(&self, questions: impl Iterator<Item = Question>) {
         let is_open = |author: &Attribution| why_unreadable(author).is_some();
-        let questions =
-            Vec::from_iter(questions.filter(|question| question.finding.author.as_ref().is_none_or(is_open)));
+        let questions = Vec::from_iter(
+            questions.filter(|question| question.finding.author.as_ref().is_none_or(is_open)),
+        );
         if !questions.is_empty() && self.questions.send(questions).is_err() {
             tracing::error!("authors are no longer looked up: their task has stopped");
         }

@@ -14,7 +14,8 @@ use crate::google::AuditLog;
 use crate::model::{Attribution, FindingId, Kind, ORGANIZATION, ProjectId, Severity};
 
 /// Entries reach the log late, so a search that found nothing certain is repeated after each of these pauses.
-const RETRIES: [Duration; 3] = [Duration::from_secs(15), Duration::from_secs(60), Duration::from_secs(300)];
+const RETRIES: [Duration; 3] =
+    [Duration::from_secs(15), Duration::from_secs(60), Duration::from_secs(300)];
 /// The least time between two searches of one project.
 const PROJECT_PAUSE: Duration = Duration::from_secs(5);
 /// How long a project that refused is left alone.
@@ -91,8 +92,10 @@ struct Waiting {
 impl Project {
     fn queue(&mut self, waiting: Waiting) {
         let Question { finding, absent_at, .. } = &waiting.question;
-        let (due, urgency) = (waiting.due.max(self.not_before), (finding.severity, absent_at.is_some()));
-        self.turn = Some(self.turn.map_or((due, urgency), |turn| (due.min(turn.0), urgency.max(turn.1))));
+        let (due, urgency) =
+            (waiting.due.max(self.not_before), (finding.severity, absent_at.is_some()));
+        self.turn =
+            Some(self.turn.map_or((due, urgency), |turn| (due.min(turn.0), urgency.max(turn.1))));
         self.waiting.insert(finding.id.clone(), waiting);
     }
 }
@@ -101,16 +104,27 @@ impl Desk {
     fn receive(&mut self, question: Question) {
         let (finding, now) = (&question.finding, Instant::now());
         let project = self.projects.entry(finding.resource.project().into());
-        let project =
-            project.or_insert_with(|| Project { waiting: HashMap::new(), turn: None, not_before: now, refusal: None });
+        let project = project.or_insert_with(|| Project {
+            waiting: HashMap::new(),
+            turn: None,
+            not_before: now,
+            refusal: None,
+        });
         let unanswerable = match (finding.kind, finding.resource.project()) {
-            (Kind::Conflict, _) => Some("two states declare it, which no call to Google brings about"),
-            (_, ORGANIZATION) => Some("it belongs to an organization or a folder, whose audit log is not read"),
+            (Kind::Conflict, _) => {
+                Some("two states declare it, which no call to Google brings about")
+            }
+            (_, ORGANIZATION) => {
+                Some("it belongs to an organization or a folder, whose audit log is not read")
+            }
             _ => project.refusal.as_deref().filter(|_| now < project.not_before),
         };
         match unanswerable {
             // A send fails only when the scanner has stopped, and then this task is about to.
-            Some(reason) => drop(self.answers.send((finding.clone(), Attribution::Unknown { reason: reason.into() }))),
+            Some(reason) => drop(
+                self.answers
+                    .send((finding.clone(), Attribution::Unknown { reason: reason.into() })),
+            ),
             None => project.queue(Waiting { question, due: now, retries: 0, answered: None }),
         }
     }
@@ -120,15 +134,21 @@ impl Desk {
         let now = Instant::now();
         let allowed = now + self.paid_until.saturating_duration_since(now + PACE * BURST);
         let turns = self.projects.iter().filter_map(|(id, project)| Some((project.turn?, id)));
-        let ((due, _), id) =
-            turns.min_by_key(|&((due, urgency), _)| (due.max(allowed), std::cmp::Reverse(urgency), due))?;
+        let ((due, _), id) = turns.min_by_key(|&((due, urgency), _)| {
+            (due.max(allowed), std::cmp::Reverse(urgency), due)
+        })?;
         Some((due.max(allowed), id.clone()))
     }
 
     /// Counts a search against the pace, and gives the time that it must reach back to.
     fn start_search(&mut self, project: &ProjectId) -> Option<Timestamp> {
         self.paid_until = self.paid_until.max(Instant::now()) + PACE;
-        self.projects.get(project)?.waiting.values().map(|waiting| verdict::earliest(&waiting.question)).min()
+        self.projects
+            .get(project)?
+            .waiting
+            .values()
+            .map(|waiting| verdict::earliest(&waiting.question))
+            .min()
     }
 
     fn finish_search(&mut self, id: &ProjectId, outcome: &Result<AuditLog, Failure>) {
@@ -138,28 +158,40 @@ impl Desk {
         if let Err(failure) = outcome {
             tracing::warn!("findings in {id} have no author: {}", failure.reason);
         }
-        project.refusal =
-            outcome.as_ref().err().filter(|failure| !failure.is_transient).map(|failure| failure.reason.clone());
-        project.not_before = now + if project.refusal.is_some() { REFUSAL_PAUSE } else { PROJECT_PAUSE };
+        project.refusal = outcome
+            .as_ref()
+            .err()
+            .filter(|failure| !failure.is_transient)
+            .map(|failure| failure.reason.clone());
+        project.not_before =
+            now + if project.refusal.is_some() { REFUSAL_PAUSE } else { PROJECT_PAUSE };
         project.turn = None;
 
         for mut waiting in std::mem::take(&mut project.waiting).into_values() {
             let (answer, may_improve) = match &calls {
                 Ok(calls) => {
                     let answer = calls.explain(&waiting.question);
-                    let is_certain = matches!(&answer, Attribution::Found(author) if author.caveat.is_none());
+                    let is_certain =
+                        matches!(&answer, Attribution::Found(author) if author.caveat.is_none());
                     (answer, !is_certain && waiting.question.absent_at.is_some())
                 }
-                Err(failure) => (Attribution::Unknown { reason: failure.reason.clone() }, failure.is_transient),
+                Err(failure) => {
+                    (Attribution::Unknown { reason: failure.reason.clone() }, failure.is_transient)
+                }
             };
             // A failed search does not take back what an earlier one found.
-            if waiting.answered.as_ref().is_none_or(|answered| calls.is_ok() && *answered != answer) {
+            if waiting.answered.as_ref().is_none_or(|answered| calls.is_ok() && *answered != answer)
+            {
                 waiting.answered = Some(answer.clone());
                 self.answers.send((waiting.question.finding.clone(), answer)).ok();
             }
             if may_improve && waiting.due <= now {
                 let Some(&pause) = RETRIES.get(waiting.retries) else { continue };
-                project.queue(Waiting { due: now + pause, retries: waiting.retries + 1, ..waiting });
+                project.queue(Waiting {
+                    due: now + pause,
+                    retries: waiting.retries + 1,
+                    ..waiting
+                });
             } else if may_improve {
                 project.queue(waiting);
             }

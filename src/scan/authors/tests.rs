@@ -64,7 +64,13 @@ fn author(question: &Question, entries: impl Into<Vec<AuditEntry>>) -> Option<Au
 fn the_call_that_brought_the_value_in_is_the_cause() {
     let entries = [
         entry(-5, "described", PATCH, RULE, json!({"description": "x"})),
-        entry(-10, "resent", PATCH, RULE, json!({"description": "y", "sourceRanges": ["0.0.0.0/0"]})),
+        entry(
+            -10,
+            "resent",
+            PATCH,
+            RULE,
+            json!({"description": "y", "sourceRanges": ["0.0.0.0/0"]}),
+        ),
         AuditEntry { failed: true, ..widening(-15, "refused") },
         widening(-20, "widened"),
         entry(-30, "earlier", PATCH, RULE, json!({"sourceRanges": ["10.0.0.0/8"]})),
@@ -94,12 +100,28 @@ fn nobody_is_blamed_for_an_unrelated_old_late_or_failed_call() {
 #[test]
 fn doubt_is_said() {
     let reverted = entry(-50, "b", PATCH, RULE, json!({"sourceRanges": ["10.0.0.0/8"]}));
-    assert!(author(&widened(), [reverted, widening(-100, "a")]).unwrap().caveat.unwrap().contains("a later one"));
+    assert!(
+        author(&widened(), [reverted, widening(-100, "a")])
+            .unwrap()
+            .caveat
+            .unwrap()
+            .contains("a later one")
+    );
     let from_the_start = Question { absent_at: None, ..widened() };
-    assert!(author(&from_the_start, [widening(-86_400, "a")]).unwrap().caveat.unwrap().contains("first looked"));
+    assert!(
+        author(&from_the_start, [widening(-86_400, "a")])
+            .unwrap()
+            .caveat
+            .unwrap()
+            .contains("first looked")
+    );
     assert_eq!(author(&from_the_start, [entry(-86_400, "a", PATCH, RULE, Json::Null)]), None);
     assert!(
-        author(&widened(), [entry(-5, "a", PATCH, RULE, Json::Null)]).unwrap().caveat.unwrap().contains("not that")
+        author(&widened(), [entry(-5, "a", PATCH, RULE, Json::Null)])
+            .unwrap()
+            .caveat
+            .unwrap()
+            .contains("not that")
     );
 }
 
@@ -119,13 +141,27 @@ fn gke_calls_are_matched_by_method_and_request() {
             CLUSTER,
             GLOBAL_ACCESS,
             "UpdateCluster",
-            update(json!({"desiredControlPlaneEndpointsConfig": {"ipEndpointsConfig": {"globalAccess": false}}})),
+            update(
+                json!({"desiredControlPlaneEndpointsConfig": {"ipEndpointsConfig": {"globalAccess": false}}}),
+            ),
             true,
         ),
-        (CLUSTER, GLOBAL_ACCESS, "UpdateCluster", update(json!({"desiredShieldedNodes": {"enabled": true}})), false),
+        (
+            CLUSTER,
+            GLOBAL_ACCESS,
+            "UpdateCluster",
+            update(json!({"desiredShieldedNodes": {"enabled": true}})),
+            false,
+        ),
         (CLUSTER, GLOBAL_ACCESS, "SetLabels", Json::Null, false),
         (CLUSTER, "resource_labels", "SetLabels", Json::Null, true),
-        (CLUSTER, "enable_legacy_abac", "SetLegacyAbac", json!({"name": CLUSTER, "enabled": true}), true),
+        (
+            CLUSTER,
+            "enable_legacy_abac",
+            "SetLegacyAbac",
+            json!({"name": CLUSTER, "enabled": true}),
+            true,
+        ),
         (
             CLUSTER,
             "workload_identity_config.workload_pool",
@@ -140,7 +176,13 @@ fn gke_calls_are_matched_by_method_and_request() {
             update(json!({"desiredMasterAuthorizedNetworksConfig": {"cidrBlocks": []}})),
             true,
         ),
-        (CLUSTER, "master_version", "UpdateCluster", update(json!({"desiredMasterVersion": "1.34"})), true),
+        (
+            CLUSTER,
+            "master_version",
+            "UpdateCluster",
+            update(json!({"desiredMasterVersion": "1.34"})),
+            true,
+        ),
         (
             CLUSTER,
             "master_version",
@@ -156,13 +198,29 @@ fn gke_calls_are_matched_by_method_and_request() {
             true,
         ),
         (POOL, "node_count", "SetNodePoolSize", json!({"nodePoolId": "main"}), true),
-        (POOL, "node_count", "SetNodePoolSize", json!({"nodePoolId": "other", "nodeCount": 3}), false),
+        (
+            POOL,
+            "node_count",
+            "SetNodePoolSize",
+            json!({"nodePoolId": "other", "nodeCount": 3}),
+            false,
+        ),
     ];
     for (resource, attribute, method, request, explains) in cases {
         let logged_on = "projects/1234/zones/us-east1-b/clusters/prod";
-        let call = entry(-5, "a", &format!("google.container.v1.ClusterManager.{method}"), logged_on, request.clone());
+        let call = entry(
+            -5,
+            "a",
+            &format!("google.container.v1.ClusterManager.{method}"),
+            logged_on,
+            request.clone(),
+        );
         let found = author(&watched(resource, Kind::Changed, Some(attribute)), [call]);
-        assert_eq!(found.map(|author| author.caveat), explains.then_some(None), "{attribute}: {method} {request}");
+        assert_eq!(
+            found.map(|author| author.caveat),
+            explains.then_some(None),
+            "{attribute}: {method} {request}"
+        );
     }
 }
 
@@ -171,7 +229,9 @@ fn an_automatic_upgrade_explains_only_the_version() {
     let method = "google.container.internal.ClusterManagerInternal.UpdateClusterInternal";
     let upgrade = [entry(-600, "robot", method, CLUSTER, Json::Null)];
     assert_eq!(
-        author(&watched(CLUSTER, Kind::Changed, Some("master_version")), upgrade.clone()).unwrap().tool,
+        author(&watched(CLUSTER, Kind::Changed, Some("master_version")), upgrade.clone())
+            .unwrap()
+            .tool,
         "GKE itself"
     );
     assert_eq!(author(&watched(CLUSTER, Kind::Changed, Some("enable_legacy_abac")), upgrade), None);
@@ -184,10 +244,24 @@ fn creating_and_deleting_explain_the_inventory() {
         entry(-5, "patched", PATCH, RULE, json!({"priority": "1"})),
         entry(-10, "made", "beta.compute.firewalls.insert", RULE, Json::Null),
         entry(-20, "deleted", "v1.compute.firewalls.delete", RULE, Json::Null),
-        entry(-30, "other rule", "v1.compute.networkFirewallPolicies.addRule", policy, json!({"priority": "20"})),
-        entry(-40, "added", "v1.compute.networkFirewallPolicies.addRule", policy, json!({"priority": "10"})),
+        entry(
+            -30,
+            "other rule",
+            "v1.compute.networkFirewallPolicies.addRule",
+            policy,
+            json!({"priority": "20"}),
+        ),
+        entry(
+            -40,
+            "added",
+            "v1.compute.networkFirewallPolicies.addRule",
+            policy,
+            json!({"priority": "10"}),
+        ),
     ];
-    let by = |resource: &str, kind| author(&watched(resource, kind, None), entries.clone()).unwrap().principal;
+    let by = |resource: &str, kind| {
+        author(&watched(resource, kind, None), entries.clone()).unwrap().principal
+    };
     assert_eq!([by(RULE, Kind::Unmanaged), by(RULE, Kind::Missing)], ["made", "deleted"]);
     assert_eq!(by(&format!("{policy}/rules/10"), Kind::Unmanaged), "added");
 }
@@ -225,7 +299,11 @@ impl Rig {
         Self { ask, answers, searches }
     }
 
-    async fn ask(&mut self, questions: impl IntoIterator<Item = Question>, wait_seconds: u64) -> Vec<Attribution> {
+    async fn ask(
+        &mut self,
+        questions: impl IntoIterator<Item = Question>,
+        wait_seconds: u64,
+    ) -> Vec<Attribution> {
         self.ask.send(questions.into_iter().collect()).unwrap();
         sleep(Duration::from_secs(wait_seconds)).await;
         std::iter::from_fn(|| self.answers.try_recv().ok()).map(|(_, answer)| answer).collect()
@@ -238,9 +316,13 @@ impl Rig {
 
 #[tokio::test(start_paused = true)]
 async fn a_late_entry_is_found_by_a_retry() {
-    let mut rig = Rig::new(|second| Ok(Vec::from_iter((second > 30).then(|| widening(-5, "late")))));
+    let mut rig =
+        Rig::new(|second| Ok(Vec::from_iter((second > 30).then(|| widening(-5, "late")))));
     let answers = rig.ask([widened()], 3600).await;
-    assert!(matches!(&answers[..], [Attribution::Unknown { .. }, Attribution::Found(_)]), "{answers:?}");
+    assert!(
+        matches!(&answers[..], [Attribution::Unknown { .. }, Attribution::Found(_)]),
+        "{answers:?}"
+    );
     assert_eq!(rig.seconds(), [0, 15, 75]);
 }
 
@@ -256,7 +338,10 @@ async fn a_project_s_findings_share_each_search_and_retries_end() {
 async fn a_refusal_is_passed_on_and_not_tested_again_for_a_while() {
     let mut rig = Rig::new(|_| Err(Failure { reason: "403".into(), is_transient: false }));
     for _ in 0..3 {
-        assert_eq!(rig.ask([widened()], 500).await, [Attribution::Unknown { reason: "403".into() }]);
+        assert_eq!(
+            rig.ask([widened()], 500).await,
+            [Attribution::Unknown { reason: "403".into() }]
+        );
     }
     assert_eq!(rig.seconds(), [0, 1000]);
 }

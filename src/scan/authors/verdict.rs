@@ -20,7 +20,9 @@ const LOOKBACK: SignedDuration = SignedDuration::from_hours(30 * 24);
 pub fn earliest(Question { finding, seen_at, absent_at }: &Question) -> Timestamp {
     let (from, back) = match (absent_at, finding.resource.resource_type()) {
         (None, _) => (*seen_at, LOOKBACK),
-        (Some(absent_at), ResourceType::Cluster | ResourceType::NodePool) => (*absent_at, LONGEST_OPERATION),
+        (Some(absent_at), ResourceType::Cluster | ResourceType::NodePool) => {
+            (*absent_at, LONGEST_OPERATION)
+        }
         (Some(absent_at), ResourceType::Firewall | ResourceType::PolicyRule) => (*absent_at, SLACK),
     };
     from.checked_sub(back).unwrap_or(from)
@@ -36,11 +38,15 @@ impl<'a> Calls<'a> {
     pub fn new(log: &'a AuditLog) -> Self {
         // A long operation is logged twice: its start has the request, and only its end says whether it failed.
         let failed = log.entries.iter().filter(|entry| entry.failed);
-        let mut settled: HashSet<&str> = failed.filter_map(|entry| entry.operation.as_deref()).collect();
-        let mut entries: Vec<&AuditEntry> = log.entries.iter().filter(|entry| !entry.failed).collect();
+        let mut settled: HashSet<&str> =
+            failed.filter_map(|entry| entry.operation.as_deref()).collect();
+        let mut entries: Vec<&AuditEntry> =
+            log.entries.iter().filter(|entry| !entry.failed).collect();
         entries.reverse();
         entries.sort_by_key(|entry| entry.time);
-        entries.retain(|entry| entry.operation.as_deref().is_none_or(|operation| settled.insert(operation)));
+        entries.retain(|entry| {
+            entry.operation.as_deref().is_none_or(|operation| settled.insert(operation))
+        });
 
         let mut by_target = HashMap::<_, Vec<_>>::new();
         for call in entries.into_iter().rev().map(Call::new) {
@@ -55,10 +61,13 @@ impl<'a> Calls<'a> {
 
         let in_time = |at: Timestamp| at >= since && at.duration_since(*seen_at) <= SLACK;
         let calls = self.by_target.get(&target_of(&finding.resource)).into_iter().flatten();
-        let mut fits: Vec<(&AuditEntry, Fit)> =
-            calls.filter(|call| in_time(call.entry.time)).map(|call| (call.entry, call.fit(finding))).collect();
+        let mut fits: Vec<(&AuditEntry, Fit)> = calls
+            .filter(|call| in_time(call.entry.time))
+            .map(|call| (call.entry, call.fit(finding)))
+            .collect();
 
-        let is_recent = |entry: &AuditEntry| absent_at.unwrap_or(*seen_at).duration_since(entry.time) <= SLACK;
+        let is_recent =
+            |entry: &AuditEntry| absent_at.unwrap_or(*seen_at).duration_since(entry.time) <= SLACK;
         fits.retain(|&(entry, fit)| {
             fit != Fit::Unrelated && (fit != Fit::Silent || absent_at.is_some() || is_recent(entry))
         });
@@ -67,14 +76,19 @@ impl<'a> Calls<'a> {
         }
         let Some((entry, fit)) = best(&fits) else { return self.nobody(question, since) };
 
-        let has_rival = fits.iter().any(|&(other, other_fit)| other_fit == fit && other.principal != entry.principal);
-        let is_overtaken =
-            fits.iter().any(|&(other, fit)| fit == Fit::Touches && entry.time < other.time && other.time < *seen_at);
+        let has_rival = fits
+            .iter()
+            .any(|&(other, other_fit)| other_fit == fit && other.principal != entry.principal);
+        let is_overtaken = fits.iter().any(|&(other, fit)| {
+            fit == Fit::Touches && entry.time < other.time && other.time < *seen_at
+        });
         let caveat = match fit {
-            Fit::Silent => Some("the log shows this call on the resource, but not that it caused this difference"),
-            _ if !is_recent(entry) && absent_at.is_none() => {
-                Some("the difference was there when gke-drift first looked; this is the last call known to bear on it")
-            }
+            Fit::Silent => Some(
+                "the log shows this call on the resource, but not that it caused this difference",
+            ),
+            _ if !is_recent(entry) && absent_at.is_none() => Some(
+                "the difference was there when gke-drift first looked; this is the last call known to bear on it",
+            ),
             _ if !is_recent(entry) => {
                 Some("the call came well before the difference showed, as a slow operation's does")
             }
@@ -87,7 +101,10 @@ impl<'a> Calls<'a> {
             _ => None,
         };
         Attribution::Found(Author {
-            principal: entry.principal.clone().unwrap_or_else(|| "a principal that the log withholds".to_owned()),
+            principal: entry
+                .principal
+                .clone()
+                .unwrap_or_else(|| "a principal that the log withholds".to_owned()),
             at: entry.time,
             tool: tool(entry).to_owned(),
             method: entry.method.clone(),
@@ -101,7 +118,9 @@ impl<'a> Calls<'a> {
         let reason = if self.truncated {
             "the audit log is too busy to search to the end, and its latest calls do not explain this".to_owned()
         } else if question.finding.state_agrees {
-            format!("no call since {since} explains it; the declaration may have moved, and not the resource")
+            format!(
+                "no call since {since} explains it; the declaration may have moved, and not the resource"
+            )
         } else {
             format!("no call in the audit log since {since} explains it")
         };
@@ -113,7 +132,9 @@ impl<'a> Calls<'a> {
 /// latest run of calls that carry the live value, the first is the cause.
 fn best<'a>(newest_first: &[(&'a AuditEntry, Fit)]) -> Option<(&'a AuditEntry, Fit)> {
     let telling = || newest_first.iter().filter(|(_, fit)| *fit != Fit::Silent);
-    let run = telling().skip_while(|(_, fit)| *fit != Fit::SetsLive).take_while(|(_, fit)| *fit == Fit::SetsLive);
+    let run = telling()
+        .skip_while(|(_, fit)| *fit != Fit::SetsLive)
+        .take_while(|(_, fit)| *fit == Fit::SetsLive);
     run.last().or_else(|| telling().next()).or(newest_first.first()).copied()
 }
 
@@ -124,6 +145,11 @@ fn tool(entry: &AuditEntry) -> &'static str {
     if is_gke || entry.method.contains("ClusterManagerInternal") {
         return "GKE itself";
     }
-    let marks = [("terraform", "Terraform"), ("opentofu", "Terraform"), ("gcloud", "gcloud"), ("mozilla/", "console")];
+    let marks = [
+        ("terraform", "Terraform"),
+        ("opentofu", "Terraform"),
+        ("gcloud", "gcloud"),
+        ("mozilla/", "console"),
+    ];
     marks.into_iter().find(|(mark, _)| agent.contains(mark)).map_or("other", |(_, tool)| tool)
 }

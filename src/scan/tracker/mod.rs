@@ -26,7 +26,10 @@ pub(super) struct Activity {
 impl Activity {
     fn excuses(&self, finding: &Finding, waited: SignedDuration) -> bool {
         // An unmanaged resource may be about to appear in any state of its project.
-        let applying = finding.state.as_ref().map_or(!self.applying.is_empty(), |state| self.applying.contains(state));
+        let applying = finding
+            .state
+            .as_ref()
+            .map_or(!self.applying.is_empty(), |state| self.applying.contains(state));
         // A clock that jumps back must not stretch the wait.
         if waited.is_negative() {
             return false;
@@ -43,7 +46,9 @@ impl Activity {
 /// Whether a verdict would tell someone something new, and so needs the state to be checked once more.
 pub(super) fn is_news(known: &Findings, verdict: &Verdict) -> bool {
     let finding = &verdict.finding;
-    let told = |before: &Arc<Finding>| is_open(before) && !before.settling && before.severity >= finding.severity;
+    let told = |before: &Arc<Finding>| {
+        is_open(before) && !before.settling && before.severity >= finding.severity
+    };
     is_open(finding) && !known.get(&finding.id).is_some_and(told)
 }
 
@@ -68,7 +73,8 @@ impl Tracker {
         if finding.settling {
             self.settling_since.insert(finding.id.clone(), finding.first_seen);
         }
-        Arc::make_mut(&mut self.known).insert(finding.id.clone(), Arc::new(Finding { stale: true, ..finding }));
+        Arc::make_mut(&mut self.known)
+            .insert(finding.id.clone(), Arc::new(Finding { stale: true, ..finding }));
     }
 
     /// Moves on to a scan's verdicts. `fate` says what became of each known finding that is not among them.
@@ -94,12 +100,17 @@ impl Tracker {
             match fate(before) {
                 Fate::Unknown => {
                     // What was held back for an apply is released on time, even if it can no longer be checked.
-                    let waited = self.settling_since.get(id).map(|since| now.duration_since(*since));
-                    let applying = Activity { applying: before.state.iter().cloned().collect(), ..Activity::default() };
+                    let waited =
+                        self.settling_since.get(id).map(|since| now.duration_since(*since));
+                    let applying = Activity {
+                        applying: before.state.iter().cloned().collect(),
+                        ..Activity::default()
+                    };
                     let settling = waited.is_some_and(|waited| applying.excuses(before, waited));
                     let mut kept = before.clone();
                     if !kept.stale || kept.settling != settling {
-                        kept = Arc::new(Finding { stale: true, settling, ..Finding::clone(before) });
+                        kept =
+                            Arc::new(Finding { stale: true, settling, ..Finding::clone(before) });
                     }
                     known.insert(id.clone(), kept);
                 }
@@ -117,7 +128,8 @@ impl Tracker {
     }
 
     pub(super) fn attribute(&mut self, id: &FindingId, author: Attribution) -> Option<Change> {
-        let finding = Arc::make_mut(&mut self.known).get_mut(id).filter(|finding| is_open(finding))?;
+        let finding =
+            Arc::make_mut(&mut self.known).get_mut(id).filter(|finding| is_open(finding))?;
         Arc::make_mut(finding).author = Some(author);
         Some(Change::Amended(finding.clone()))
     }
@@ -144,12 +156,13 @@ impl Tracker {
         }
 
         // Nobody is alerted to info, so a finding that rises above it is as good as new.
-        let is_new =
-            open_before.is_none_or(|before| before.severity == Severity::Info && finding.severity > Severity::Info);
+        let is_new = open_before.is_none_or(|before| {
+            before.severity == Severity::Info && finding.severity > Severity::Info
+        });
         let since = if is_new { Some(now) } else { self.settling_since.get(&finding.id).copied() };
-        if let Some(since) =
-            since.filter(|since| is_open(&finding) && activity.excuses(&finding, now.duration_since(*since)))
-        {
+        if let Some(since) = since.filter(|since| {
+            is_open(&finding) && activity.excuses(&finding, now.duration_since(*since))
+        }) {
             finding.settling = true;
             self.settling_since.insert(finding.id.clone(), since);
         }
@@ -176,11 +189,14 @@ fn change_between(before: Option<&Arc<Finding>>, after: &Arc<Finding>) -> Option
         None
     } else if !is_open(after) {
         Some(Change::Ended(after.clone(), Ending::Ignored))
-    } else if (before.severity, &before.declared, &before.live) != (after.severity, &after.declared, &after.live) {
+    } else if (before.severity, &before.declared, &before.live)
+        != (after.severity, &after.declared, &after.live)
+    {
         Some(Change::Changed(after.clone()))
     } else {
         // Staleness is not stored: every finding is stale after a restart.
-        (Finding { stale: false, ..Finding::clone(before) } != **after).then(|| Change::Amended(after.clone()))
+        (Finding { stale: false, ..Finding::clone(before) } != **after)
+            .then(|| Change::Amended(after.clone()))
     }
 }
 

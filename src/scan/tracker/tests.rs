@@ -17,14 +17,23 @@ fn cluster() -> ResourceName {
 /// A change to live that state does not have.
 fn live_change(severity: Severity, at: i64) -> Verdict {
     let finding = Finding::new(&cluster(), Kind::Changed, Some("enable_legacy_abac"), minute(at));
-    let finding = Finding { severity, witnessed: true, live: json!(true), state: Some(STATE.into()), ..finding };
+    let finding = Finding {
+        severity,
+        witnessed: true,
+        live: json!(true),
+        state: Some(STATE.into()),
+        ..finding
+    };
     Verdict { finding, if_witnessed: severity }
 }
 
 /// The same change once state agrees with it, so that only the code differs.
 fn absorbed(at: i64) -> Verdict {
     let Verdict { finding, .. } = live_change(Warning, at);
-    Verdict { finding: Finding { witnessed: false, state_agrees: true, ..finding }, if_witnessed: Critical }
+    Verdict {
+        finding: Finding { witnessed: false, state_agrees: true, ..finding },
+        if_witnessed: Critical,
+    }
 }
 
 fn applying() -> Activity {
@@ -35,7 +44,11 @@ fn reconciling() -> Activity {
     Activity { reconciling: [cluster().to_string()].into(), ..Activity::default() }
 }
 
-fn see(tracker: &mut Tracker, verdict: Verdict, activity: &Activity) -> (Arc<Finding>, Vec<Change>) {
+fn see(
+    tracker: &mut Tracker,
+    verdict: Verdict,
+    activity: &Activity,
+) -> (Arc<Finding>, Vec<Change>) {
     let now = verdict.finding.first_seen;
     let changes = tracker.update(vec![verdict], |_| Fate::Unknown, activity, now);
     (only(tracker), changes)
@@ -48,7 +61,10 @@ fn only(tracker: &Tracker) -> Arc<Finding> {
 #[test]
 fn a_gap_keeps_a_finding_and_writes_no_history() {
     let (mut tracker, calm) = (Tracker::default(), Activity::default());
-    assert!(matches!(see(&mut tracker, live_change(Critical, 0), &calm).1[..], [Change::Opened(_)]));
+    assert!(matches!(
+        see(&mut tracker, live_change(Critical, 0), &calm).1[..],
+        [Change::Opened(_)]
+    ));
     assert!(tracker.update(Vec::new(), |_| Fate::Unknown, &calm, minute(1)).is_empty());
     assert!(only(&tracker).stale);
 
@@ -57,7 +73,9 @@ fn a_gap_keeps_a_finding_and_writes_no_history() {
     assert_eq!(finding.first_seen, minute(0));
 
     let changes = tracker.update(Vec::new(), |_| Fate::Ended(Ending::Reverted), &calm, minute(3));
-    assert!(matches!(changes[..], [Change::Ended(_, Ending::Reverted)]) && tracker.known().is_empty());
+    assert!(
+        matches!(changes[..], [Change::Ended(_, Ending::Reverted)]) && tracker.known().is_empty()
+    );
 }
 
 #[test]
@@ -69,7 +87,8 @@ fn settling_lasts_as_long_as_the_severity_allows() {
         (Critical, reconciling(), 0),
     ] {
         let mut tracker = Tracker::default();
-        let released = (0..90).find(|at| !see(&mut tracker, live_change(severity, *at), &activity).0.settling);
+        let released =
+            (0..90).find(|at| !see(&mut tracker, live_change(severity, *at), &activity).0.settling);
         assert_eq!(released, Some(released_at), "{severity} with {activity:?}");
     }
 }

@@ -33,7 +33,8 @@ pub fn projects(sample: &Sample) -> [(&'static str, Project<'_>); 6] {
 
 /// The second cluster's webhook rule was copied from the first's, range and all.
 fn shop(project: Project) -> Project {
-    let project = project.cluster("storefront", &["general", "search"]).cluster("checkout", &["general"]);
+    let project =
+        project.cluster("storefront", &["general", "search"]).cluster("checkout", &["general"]);
     let mut project = project.rule("allow-ssh").rule("vendor-sftp");
     set_channel(&mut project, "checkout", STABLE);
     rewrite(&mut project, "checkout", LOCATION, "europe-west4");
@@ -46,7 +47,9 @@ fn payments(project: Project) -> Project {
     let mut project = project.cluster("ledger", &["general"]);
     set_channel(&mut project, "ledger", STABLE);
     move_into_module(&mut project, "ledger");
-    edit_cluster(&mut project, "ledger", |_, recorded| recorded["min_master_version"] = Value::Null);
+    edit_cluster(&mut project, "ledger", |_, recorded| {
+        recorded["min_master_version"] = Value::Null
+    });
     project.code = include_str!("ledger.tf").to_owned();
     project
 }
@@ -63,7 +66,8 @@ fn data(project: Project) -> Project {
         recorded["private_cluster_config"][0]["enable_private_nodes"] = false.into();
         live["privateClusterConfig"]["masterGlobalAccessConfig"] = json!({});
         live["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["globalAccess"] = false.into();
-        recorded["private_cluster_config"][0]["master_global_access_config"] = json!([{"enabled": false}]);
+        recorded["private_cluster_config"][0]["master_global_access_config"] =
+            json!([{"enabled": false}]);
     });
     edit_cluster(&mut project, "pipelines", |live, recorded| {
         leave_peering(live, recorded);
@@ -77,7 +81,10 @@ fn data(project: Project) -> Project {
 }
 
 fn staging(project: Project) -> Project {
-    let mut project = project.cluster("preview", &["general"]).cluster("loadtest", &["workers"]).rule("allow-ssh");
+    let mut project = project
+        .cluster("preview", &["general"])
+        .cluster("loadtest", &["workers"])
+        .rule("allow-ssh");
     set_channel(&mut project, "preview", RAPID);
     rewrite(&mut project, "loadtest", LOCATION, "us-east1");
     project
@@ -85,7 +92,9 @@ fn staging(project: Project) -> Project {
 
 /// Makes it a Private Service Connect cluster, which has no control-plane range.
 fn leave_peering(live: &mut Value, recorded: &mut Value) {
-    for (api_name, name) in [("peeringName", "peering_name"), ("masterIpv4CidrBlock", "master_ipv4_cidr_block")] {
+    for (api_name, name) in
+        [("peeringName", "peering_name"), ("masterIpv4CidrBlock", "master_ipv4_cidr_block")]
+    {
         live["privateClusterConfig"][api_name] = "".into();
         recorded["private_cluster_config"][0][name] = "".into();
     }
@@ -111,25 +120,32 @@ fn rewrite(project: &mut Project, name: &str, old: &str, new: &str) {
 
 /// Replaces text in the top-level blocks that mention `name`.
 pub fn rewritten_code(code: &str, name: &str, old: &str, new: &str) -> String {
-    let rewritten = |block: &str| if block.contains(name) { block.replace(old, new) } else { block.to_owned() };
+    let rewritten =
+        |block: &str| if block.contains(name) { block.replace(old, new) } else { block.to_owned() };
     code.split_inclusive("\n}\n").map(rewritten).collect()
 }
 
 /// Edits a cluster as the API returns it and as the state records it.
 fn edit_cluster(project: &mut Project, name: &str, edit: impl Fn(&mut Value, &mut Value)) {
     let live = project.live.iter_mut().find(|live| live["name"] == name);
-    if let Some((live, resource)) = live.zip(project.resources.iter_mut().find(|resource| resource["name"] == name)) {
+    if let Some((live, resource)) =
+        live.zip(project.resources.iter_mut().find(|resource| resource["name"] == name))
+    {
         edit(live, &mut resource["instances"][0]["attributes"]);
     }
 }
 
 /// Gives a cluster, its pools and its rule the addresses that the GKE module gives them.
 fn move_into_module(project: &mut Project, cluster: &str) {
-    let belongs = |resource: &&mut Value| resource["name"].as_str().is_some_and(|label| label.contains(cluster));
+    let belongs = |resource: &&mut Value| {
+        resource["name"].as_str().is_some_and(|label| label.contains(cluster))
+    };
     for resource in project.resources.iter_mut().filter(belongs) {
         let (label, key) = match resource["type"].as_str() {
             Some("google_container_cluster") => ("primary", Value::Null),
-            Some("google_container_node_pool") => ("pools", resource["instances"][0]["attributes"]["name"].clone()),
+            Some("google_container_node_pool") => {
+                ("pools", resource["instances"][0]["attributes"]["name"].clone())
+            }
             _ => ("master_webhooks", 0.into()),
         };
         (resource["module"], resource["name"]) = (format!("module.{cluster}").into(), label.into());

@@ -75,16 +75,26 @@ impl Demo {
 
     fn untouched() -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("acme-").tempdir()?;
-        let (mut world, mut terraform, mut stacks) = (World::default(), BTreeMap::new(), Vec::new());
+        let (mut world, mut terraform, mut stacks) =
+            (World::default(), BTreeMap::new(), Vec::new());
         for (id, project) in fleet::projects(&Sample::default()) {
             project.add_to(&mut world);
             let code = Some(project.code).filter(|code| !code.is_empty());
             let root = code.as_ref().map(|_| folder.path().join(id));
-            stacks.push(Stack { state: format!("gs://{BUCKET}/{id}/"), code: root, ..Stack::default() });
+            stacks.push(Stack {
+                state: format!("gs://{BUCKET}/{id}/"),
+                code: root,
+                ..Stack::default()
+            });
             terraform.insert(id, Terraform { resources: project.resources, code });
         }
         let cloud = Simulator::start(world)?;
-        let config = Config { stacks, interval: SCAN_EVERY, environment: cloud.environment(), ..Config::default() };
+        let config = Config {
+            stacks,
+            interval: SCAN_EVERY,
+            environment: cloud.environment(),
+            ..Config::default()
+        };
         Ok(Self { cloud, folder, config, terraform, now: Timestamp::now() })
     }
 
@@ -92,14 +102,16 @@ impl Demo {
     fn daemon(&self, history: &History, runtime: Runtime) -> io::Result<Daemon> {
         for (id, Terraform { resources, code }) in &self.terraform {
             let state = sample::state(resources.clone()).to_string();
-            self.cloud.edit(|world| world.put_object(BUCKET, &format!("{id}/default.tfstate"), state));
+            self.cloud
+                .edit(|world| world.put_object(BUCKET, &format!("{id}/default.tfstate"), state));
             if let Some(code) = code {
                 let root = self.folder.path().join(id);
                 fs::create_dir_all(&root)?;
                 fs::write(root.join("main.tf"), code)?;
             }
         }
-        Daemon::with_runtime(self.config.clone(), history.clone(), runtime).map_err(io::Error::other)
+        Daemon::with_runtime(self.config.clone(), history.clone(), runtime)
+            .map_err(io::Error::other)
     }
 }
 

@@ -12,11 +12,13 @@ use crate::resolve::{IgnoreRule, Policy};
 use crate::simulator::{AuditEvent, Effect, Fault};
 
 const STOREFRONT: &str = "projects/acme-shop/locations/us-central1/clusters/storefront";
-const SEARCH_POOL: &str = "projects/acme-shop/locations/us-central1/clusters/storefront/nodePools/search";
+const SEARCH_POOL: &str =
+    "projects/acme-shop/locations/us-central1/clusters/storefront/nodePools/search";
 const CHECKOUT: &str = "projects/acme-shop/locations/europe-west4/clusters/checkout";
 const SHOP_SSH: &str = "projects/acme-shop/global/firewalls/allow-ssh";
 const VENDOR_RULE: &str = "projects/acme-shop/global/firewalls/vendor-sftp";
-const WORKER_POOL: &str = "projects/acme-staging/locations/us-east1/clusters/loadtest/nodePools/workers";
+const WORKER_POOL: &str =
+    "projects/acme-staging/locations/us-east1/clusters/loadtest/nodePools/workers";
 const STAGING_SSH: &str = "projects/acme-staging/global/firewalls/allow-ssh";
 const RETIRED_SSH: &str = "projects/acme-retired/global/firewalls/allow-ssh";
 
@@ -42,9 +44,16 @@ pub const PAST: [(SignedDuration, Episode); 6] = [
     }),
     (SignedDuration::from_hours(7 * 24 + 2), |demo| {
         // Adopted: the code moves to match, and is applied.
-        record(demo, SHOP, SEARCH_POOL, |pool| pool["autoscaling"][0]["max_node_count"] = 12.into());
+        record(demo, SHOP, SEARCH_POOL, |pool| {
+            pool["autoscaling"][0]["max_node_count"] = 12.into()
+        });
         if let Some(code) = demo.terraform.get_mut(SHOP).and_then(|shop| shop.code.as_mut()) {
-            *code = fleet::rewritten_code(code, "storefront-search", "max_node_count = 6", "max_node_count = 12");
+            *code = fleet::rewritten_code(
+                code,
+                "storefront-search",
+                "max_node_count = 6",
+                "max_node_count = 12",
+            );
         }
         // Out of scope: the project's state is no longer watched.
         demo.config.stacks.retain(|stack| !stack.state.contains(RETIRED));
@@ -62,7 +71,9 @@ pub const PAST: [(SignedDuration, Episode); 6] = [
     }),
     (SignedDuration::from_hours(9), |demo| {
         let upgrade = "google.container.internal.ClusterManagerInternal.UpdateClusterInternal";
-        change(demo, GKE, upgrade, STOREFRONT, |cluster| cluster["currentMasterVersion"] = "1.34.5-gke.1076000".into());
+        change(demo, GKE, upgrade, STOREFRONT, |cluster| {
+            cluster["currentMasterVersion"] = "1.34.5-gke.1076000".into()
+        });
         let denied = Effect::denied("container.clusters.list");
         demo.cloud.fault(Fault::on(&format!("{SANDBOX}/locations/-/clusters"), denied));
         Ok(())
@@ -87,25 +98,41 @@ fn ranges(extra: &str) -> Value {
 }
 
 fn admit(demo: &Demo, actor: Actor, rule: &str, extra: &str) {
-    change(demo, actor, "v1.compute.firewalls.patch", rule, |rule| rule["sourceRanges"] = ranges(extra));
+    change(demo, actor, "v1.compute.firewalls.patch", rule, |rule| {
+        rule["sourceRanges"] = ranges(extra)
+    });
 }
 
 fn log_connections(demo: &Demo, enable: bool) {
-    let logging = if enable { json!({"enable": true, "metadata": "INCLUDE_ALL_METADATA"}) } else { json!({}) };
-    change(demo, CONTRACTOR, "v1.compute.firewalls.patch", STAGING_SSH, |rule| rule["logConfig"] = logging);
+    let logging = if enable {
+        json!({"enable": true, "metadata": "INCLUDE_ALL_METADATA"})
+    } else {
+        json!({})
+    };
+    change(demo, CONTRACTOR, "v1.compute.firewalls.patch", STAGING_SSH, |rule| {
+        rule["logConfig"] = logging
+    });
 }
 
 fn scale(demo: &Demo, pool: &str, most_nodes: u32) {
     let method = "google.container.v1.ClusterManager.SetNodePoolAutoscaling";
-    change(demo, ON_CALL, method, pool, |pool| pool["autoscaling"]["maxNodeCount"] = most_nodes.into());
+    change(demo, ON_CALL, method, pool, |pool| {
+        pool["autoscaling"]["maxNodeCount"] = most_nodes.into()
+    });
 }
 
 fn guard_control_plane(demo: &Demo, enabled: bool) {
-    change(demo, ON_CALL, "google.container.v1.ClusterManager.UpdateCluster", CHECKOUT, |cluster| {
-        cluster["masterAuthorizedNetworksConfig"]["enabled"] = enabled.into();
-        cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["authorizedNetworksConfig"]["enabled"] =
-            enabled.into();
-    });
+    change(
+        demo,
+        ON_CALL,
+        "google.container.v1.ClusterManager.UpdateCluster",
+        CHECKOUT,
+        |cluster| {
+            cluster["masterAuthorizedNetworksConfig"]["enabled"] = enabled.into();
+            cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["authorizedNetworksConfig"]
+                ["enabled"] = enabled.into();
+        },
+    );
 }
 
 fn ignore_the_vendor(demo: &mut Demo) -> io::Result<()> {
@@ -121,13 +148,20 @@ fn ignore_the_vendor(demo: &mut Demo) -> io::Result<()> {
 }
 
 /// Edits a live resource behind Terraform's back, and leaves the audit entry that Google would.
-fn change(demo: &Demo, (principal, user_agent): Actor, method: &str, resource: &str, edit: impl FnOnce(&mut Value)) {
+fn change(
+    demo: &Demo,
+    (principal, user_agent): Actor,
+    method: &str,
+    resource: &str,
+    edit: impl FnOnce(&mut Value),
+) {
     demo.cloud.edit(|world| {
         let before = world.get(resource).unwrap_or_default();
         world.update(resource, edit);
         let after = world.get(resource).unwrap_or_default();
         // A person's request names the fields that it sets. GKE's own calls are logged without one.
-        let changed = after.as_object().into_iter().flatten().filter(|(name, value)| before[name] != **value);
+        let changed =
+            after.as_object().into_iter().flatten().filter(|(name, value)| before[name] != **value);
         let request = changed.map(|(name, value)| (name, value.clone())).collect();
         world.audit(AuditEvent {
             time: demo.now,
@@ -143,7 +177,8 @@ fn change(demo: &Demo, (principal, user_agent): Actor, method: &str, resource: &
 
 /// Edits what a project's state records for a resource.
 fn record(demo: &mut Demo, project: &str, resource: &str, edit: impl Fn(&mut Value)) {
-    let entries = demo.terraform.get_mut(project).into_iter().flat_map(|terraform| &mut terraform.resources);
+    let entries =
+        demo.terraform.get_mut(project).into_iter().flat_map(|terraform| &mut terraform.resources);
     entries
         .map(|entry| &mut entry["instances"][0]["attributes"])
         .filter(|found| found["id"] == resource)

@@ -47,16 +47,32 @@ impl Default for Sample {
     fn default() -> Self {
         let (live, state) = (parse(LIVE), parse(STATE));
         let template = |live: &Value, label: &str, code| {
-            let resource =
-                state["resources"].as_array().into_iter().flatten().find(|resource| resource["name"] == label);
-            Template { live: live.to_string(), state: resource.unwrap_or(&Value::Null).to_string(), code }
+            let resource = state["resources"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .find(|resource| resource["name"] == label);
+            Template {
+                live: live.to_string(),
+                state: resource.unwrap_or(&Value::Null).to_string(),
+                code,
+            }
         };
         let cluster = template(&live["cluster"], "sample-cluster", include_str!("cluster.tf"));
         Self {
-            inline_pool: parse(&cluster.state)["instances"][0]["attributes"]["node_pool"][0].to_string(),
+            inline_pool: parse(&cluster.state)["instances"][0]["attributes"]["node_pool"][0]
+                .to_string(),
             cluster,
-            pool: template(&live["cluster"]["nodePools"][0], "sample-cluster-sample-pool", include_str!("pool.tf")),
-            webhooks: template(&live["webhooks"], "gke-sample-cluster-webhooks", include_str!("webhooks.tf")),
+            pool: template(
+                &live["cluster"]["nodePools"][0],
+                "sample-cluster-sample-pool",
+                include_str!("pool.tf"),
+            ),
+            webhooks: template(
+                &live["webhooks"],
+                "gke-sample-cluster-webhooks",
+                include_str!("webhooks.tf"),
+            ),
             ssh: template(&live["ssh"], "sample-ssh", include_str!("ssh.tf")),
             subnetwork: live["subnetwork"].to_string(),
         }
@@ -67,7 +83,14 @@ impl Sample {
     /// A project that has only its subnetwork.
     pub fn project(&self, id: &str) -> Project<'_> {
         let live = vec![parse(&self.subnetwork.replace("sample-project", id))];
-        Project { sample: self, id: id.to_owned(), clusters: 0, live, resources: Vec::new(), code: String::new() }
+        Project {
+            sample: self,
+            id: id.to_owned(),
+            clusters: 0,
+            live,
+            resources: Vec::new(),
+            code: String::new(),
+        }
     }
 }
 
@@ -89,10 +112,15 @@ impl Project<'_> {
     /// The first cluster's control plane is in 172.16.0.0/28, and each further one in the next /28.
     pub fn cluster(mut self, name: &str, pools: &[&str]) -> Self {
         let sample = self.sample;
-        let hash: String =
-            Sha256::digest(format!("{}/{name}", self.id))[..4].iter().map(|byte| format!("{byte:02x}")).collect();
-        let address = |block: u32, host: u32| Ipv4Addr::from_bits(FIRST_MASTER_RANGE.to_bits() + block * 16 + host);
-        let (range, endpoint) = (format!("{}/28", address(self.clusters, 0)), address(self.clusters, 2).to_string());
+        let hash: String = Sha256::digest(format!("{}/{name}", self.id))[..4]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
+        let address = |block: u32, host: u32| {
+            Ipv4Addr::from_bits(FIRST_MASTER_RANGE.to_bits() + block * 16 + host)
+        };
+        let (range, endpoint) =
+            (format!("{}/28", address(self.clusters, 0)), address(self.clusters, 2).to_string());
         let names = |pool| {
             [
                 ("sample-cluster", name),
@@ -129,7 +157,9 @@ impl Project<'_> {
 
     /// Moves the resources so far under `module.NAME`, so that several projects can share one state.
     pub fn in_module(mut self, name: &str) -> Self {
-        self.resources.iter_mut().for_each(|resource| resource["module"] = format!("module.{name}").into());
+        self.resources
+            .iter_mut()
+            .for_each(|resource| resource["module"] = format!("module.{name}").into());
         self
     }
 
@@ -148,7 +178,9 @@ impl Project<'_> {
     }
 
     fn rename(&self, text: &str, names: &[(&str, &str)]) -> String {
-        names.iter().fold(text.replace("sample-project", &self.id), |text, (old, new)| text.replace(old, new))
+        names.iter().fold(text.replace("sample-project", &self.id), |text, (old, new)| {
+            text.replace(old, new)
+        })
     }
 
     fn extend<const N: usize>(&mut self, copies: [(Value, Value); N]) {
@@ -161,8 +193,7 @@ impl Project<'_> {
 
 /// A state that holds these resources.
 pub fn state(resources: Vec<Value>) -> Value {
-    let mut state =
-        json!({"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "sample", "outputs": {}});
+    let mut state = json!({"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "sample", "outputs": {}});
     state["resources"] = resources.into();
     state
 }

@@ -26,12 +26,20 @@ const SETTINGS: [(Key, &[&str]); 8] = [
     (Key::UseAzureCli, &["ARM_USE_CLI"]),
 ];
 
-pub(super) fn connect(bucket: &Bucket, google: &Google, environment: &Environment) -> Result<Remote, BackendError> {
+pub(super) fn connect(
+    bucket: &Bucket,
+    google: &Google,
+    environment: &Environment,
+) -> Result<Remote, BackendError> {
     let (account, container) = bucket.name.split_once('/').unwrap_or_default();
     let metadata = first_set(environment, &["ARM_MSI_ENDPOINT"]);
-    let (name, metadata) = metadata.unwrap_or(("the default", "http://169.254.169.254/metadata/identity/oauth2/token"));
-    let connector =
-        Connector { google: google.clone(), access: ACCESS, instance_metadata: web::endpoint(name, metadata)? };
+    let (name, metadata) = metadata
+        .unwrap_or(("the default", "http://169.254.169.254/metadata/identity/oauth2/token"));
+    let connector = Connector {
+        google: google.clone(),
+        access: ACCESS,
+        instance_metadata: web::endpoint(name, metadata)?,
+    };
     let mut builder = MicrosoftAzureBuilder::new()
         .with_account(account)
         .with_container_name(container)

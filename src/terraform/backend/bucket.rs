@@ -65,11 +65,15 @@ pub(super) struct Location {
 impl Location {
     pub fn parse(service: Service, address: &Address<'_>) -> Result<Self, BackendError> {
         let (form, names, [region, endpoint]) = match service {
-            Service::Gcs => ("gs://BUCKET/PREFIX/", 1, address.parameters([]).map(|[]| [None, None])?),
-            Service::S3 => ("s3://BUCKET/KEY", 1, address.parameters(["region", "endpoint"])?),
-            Service::Azure => {
-                ("az://ACCOUNT/CONTAINER/KEY", 2, address.parameters(["endpoint"]).map(|[url]| [None, url])?)
+            Service::Gcs => {
+                ("gs://BUCKET/PREFIX/", 1, address.parameters([]).map(|[]| [None, None])?)
             }
+            Service::S3 => ("s3://BUCKET/KEY", 1, address.parameters(["region", "endpoint"])?),
+            Service::Azure => (
+                "az://ACCOUNT/CONTAINER/KEY",
+                2,
+                address.parameters(["endpoint"]).map(|[url]| [None, url])?,
+            ),
         };
         let mut parts = address.path.splitn(names + 1, '/');
         let is_name = |name: &&str| {
@@ -78,12 +82,24 @@ impl Location {
         };
         let name: Vec<_> = parts.by_ref().take(names).filter(is_name).collect();
         if name.len() < names {
-            return Err(BackendError::new("a state's URL does not name a bucket", format!("write it like {form}")));
+            return Err(BackendError::new(
+                "a state's URL does not name a bucket",
+                format!("write it like {form}"),
+            ));
         }
         let key = parts.next().unwrap_or_default().trim_start_matches('/').to_owned();
         layout::split_glob(&key).map(|(_, glob)| layout::compile(glob)).transpose()?;
-        let endpoint = endpoint.map(|url| web::endpoint("the endpoint parameter", url)).transpose()?;
-        Ok(Self { bucket: Bucket { service, name: name.join("/"), region: region.map(str::to_owned), endpoint }, key })
+        let endpoint =
+            endpoint.map(|url| web::endpoint("the endpoint parameter", url)).transpose()?;
+        Ok(Self {
+            bucket: Bucket {
+                service,
+                name: name.join("/"),
+                region: region.map(str::to_owned),
+                endpoint,
+            },
+            key,
+        })
     }
 }
 
@@ -105,13 +121,20 @@ impl Buckets {
         Self { google, environment, stores: Mutex::default() }
     }
 
-    pub async fn list(&self, Location { bucket, key }: &Location) -> Result<Vec<StateEntry>, BackendError> {
+    pub async fn list(
+        &self,
+        Location { bucket, key }: &Location,
+    ) -> Result<Vec<StateEntry>, BackendError> {
         let store = self.store(bucket)?;
         let glob = layout::split_glob(key);
         if glob.is_none() && !key.is_empty() && !key.ends_with('/') {
             let (object, lock) = join(store.head(key), store.lock(key)).await;
             if let Some(object) = object? {
-                return Ok(vec![store.entry(key.rsplit_once('/').map_or("", |(root, _)| root), object, lock)]);
+                return Ok(vec![store.entry(
+                    key.rsplit_once('/').map_or("", |(root, _)| root),
+                    object,
+                    lock,
+                )]);
             }
         }
         // What is no object is a prefix, as a gcs backend's `prefix` is written without its slash.
@@ -125,8 +148,10 @@ impl Buckets {
             let below = name.strip_prefix(&root).unwrap_or(name);
             let is_state = bucket.layout().is_state(name);
             let matches = matcher.as_ref().map_or(is_state, |matcher| {
-                let in_matching_folder = || below.match_indices('/').any(|(end, _)| matcher.is_match(&below[..end]));
-                let is_file = !key.ends_with('/') && !below.ends_with('/') && !layout::is_companion(below);
+                let in_matching_folder =
+                    || below.match_indices('/').any(|(end, _)| matcher.is_match(&below[..end]));
+                let is_file =
+                    !key.ends_with('/') && !below.ends_with('/') && !layout::is_companion(below);
                 (is_file && matcher.is_match(below)) || (is_state && in_matching_folder())
             });
             matches && !below.split('/').any(layout::is_skipped_folder)
@@ -134,7 +159,8 @@ impl Buckets {
         let objects = store.list(&root).await?;
         let names: HashSet<&str> = objects.iter().map(|object| object.name.as_str()).collect();
         let entries = objects.iter().filter(|object| is_wanted(&object.name)).map(|object| async {
-            let unlocked = store.lock_name(&object.name).is_some_and(|lock| !names.contains(lock.as_str()));
+            let unlocked =
+                store.lock_name(&object.name).is_some_and(|lock| !names.contains(lock.as_str()));
             let lock = if unlocked { None } else { Box::pin(store.lock(&object.name)).await };
             store.entry(&root, object.clone(), lock)
         });
@@ -149,15 +175,24 @@ impl Buckets {
         let client = match bucket.service {
             Service::Gcs => Client::Gcs(self.google.clone(), self.customer_key()?),
             Service::S3 => Client::Remote(s3::connect(bucket, &self.google, &self.environment)?),
-            Service::Azure => Client::Remote(azure::connect(bucket, &self.google, &self.environment)?),
+            Service::Azure => {
+                Client::Remote(azure::connect(bucket, &self.google, &self.environment)?)
+            }
         };
-        Ok(Arc::clone(stores.entry(bucket.clone()).or_insert(Arc::new(Store { bucket: bucket.clone(), client }))))
+        Ok(Arc::clone(
+            stores
+                .entry(bucket.clone())
+                .or_insert(Arc::new(Store { bucket: bucket.clone(), client })),
+        ))
     }
 
     /// As in Terraform, the variable holds the key or the path of a file that does.
     fn customer_key(&self) -> Result<Option<CustomerKey>, BackendError> {
-        let Some((name, value)) = first_set(&self.environment, &["GOOGLE_ENCRYPTION_KEY"]) else { return Ok(None) };
-        let in_file = || CustomerKey::parse(&crate::model::text::decode(&std::fs::read(value).ok()?));
+        let Some((name, value)) = first_set(&self.environment, &["GOOGLE_ENCRYPTION_KEY"]) else {
+            return Ok(None);
+        };
+        let in_file =
+            || CustomerKey::parse(&crate::model::text::decode(&std::fs::read(value).ok()?));
         let unusable = || {
             BackendError::new(
                 format!("{name} is not a key"),
@@ -185,7 +220,8 @@ impl Store {
         }
         let content = match &self.client {
             Client::Gcs(google, key) => {
-                found(google.download(&self.bucket.name, object, key.as_ref(), max_bytes).await)?.map(Bytes::from)
+                found(google.download(&self.bucket.name, object, key.as_ref(), max_bytes).await)?
+                    .map(Bytes::from)
             }
             Client::Remote(remote) => remote.read(object).await?,
         };
@@ -233,7 +269,9 @@ impl Store {
     /// The object that holds a state's lock. Azure has none: it notes the lock on the state itself.
     fn lock_name(&self, state: &str) -> Option<String> {
         match self.bucket.service {
-            Service::Gcs => Some(format!("{}.tflock", state.strip_suffix(".tfstate").unwrap_or(state))),
+            Service::Gcs => {
+                Some(format!("{}.tflock", state.strip_suffix(".tfstate").unwrap_or(state)))
+            }
             Service::S3 => Some(format!("{state}.tflock")),
             Service::Azure => None,
         }
@@ -242,7 +280,9 @@ impl Store {
     async fn lock(&self, state: &str) -> Option<Lock> {
         match (self.lock_name(state), &self.client) {
             (None, Client::Remote(remote)) => azure::lock(&remote.head(state).await.ok()??.1),
-            (name, _) => Lock::parse(&self.read(&self.head(&name?).await.ok()??, Lock::MAX_BYTES).await.ok()?),
+            (name, _) => Lock::parse(
+                &self.read(&self.head(&name?).await.ok()??, Lock::MAX_BYTES).await.ok()?,
+            ),
         }
     }
 }

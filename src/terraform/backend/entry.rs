@@ -87,7 +87,11 @@ impl Lock {
             created: String,
         }
         let info: Info = serde_json::from_str(&text::decode(bytes)).ok()?;
-        let operation = if info.operation == "OperationTypeApply" { Operation::Apply } else { Operation::Other };
+        let operation = if info.operation == "OperationTypeApply" {
+            Operation::Apply
+        } else {
+            Operation::Other
+        };
         Some(Self { operation, who: one_line(&info.who), created: info.created.parse().ok() })
     }
 }

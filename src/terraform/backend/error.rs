@@ -23,7 +23,10 @@ impl BackendError {
     }
 
     pub(super) fn gone() -> Self {
-        Self { gone: true, ..Self::new("the state was replaced or deleted while it was being read", "try again") }
+        Self {
+            gone: true,
+            ..Self::new("the state was replaced or deleted while it was being read", "try again")
+        }
     }
 
     pub(super) fn too_large(max_bytes: usize) -> Self {
@@ -32,7 +35,9 @@ impl BackendError {
 
     pub(super) fn of_file(path: &Path, error: &io::Error) -> Self {
         let fix = match error.kind() {
-            ErrorKind::NotFound | ErrorKind::NotADirectory => "check the path; for a remote backend, give its URL",
+            ErrorKind::NotFound | ErrorKind::NotADirectory => {
+                "check the path; for a remote backend, give its URL"
+            }
             ErrorKind::PermissionDenied => "let the user that runs gke-drift read it",
             _ => "check the file and its disk",
         };
@@ -45,9 +50,15 @@ impl BackendError {
             (Some(Hint::Fix(fix)), _) => fix,
             (_, ErrorClass::TooLarge) => SPLIT_THE_STATE,
             (_, ErrorClass::Throttled) => "scan less often",
-            (_, ErrorClass::Unavailable) => "try again; if it lasts, check the address, the network and HTTPS_PROXY",
-            (_, ErrorClass::BadReply) => "check the address, and that no proxy or login page answers in its place",
-            (_, ErrorClass::NotFound) => return Self::new(failure, format!("check the name, or {access}")),
+            (_, ErrorClass::Unavailable) => {
+                "try again; if it lasts, check the address, the network and HTTPS_PROXY"
+            }
+            (_, ErrorClass::BadReply) => {
+                "check the address, and that no proxy or login page answers in its place"
+            }
+            (_, ErrorClass::NotFound) => {
+                return Self::new(failure, format!("check the name, or {access}"));
+            }
             _ => access,
         };
         Self::new(failure, fix)

@@ -18,8 +18,7 @@ use super::web::{self, Get};
 use crate::config::Environment;
 use crate::google::{ErrorClass, Google, Payload, first_set, secret_header, web_url};
 
-const ACCESS: &str =
-    "set TF_HTTP_USERNAME and TF_HTTP_PASSWORD, and TF_HTTP_ADDRESS to an address on the host that they are for";
+const ACCESS: &str = "set TF_HTTP_USERNAME and TF_HTTP_PASSWORD, and TF_HTTP_ADDRESS to an address on the host that they are for";
 
 pub(super) struct Http {
     google: Google,
@@ -48,16 +47,28 @@ impl Http {
     pub async fn list(&self, url: &Url) -> Result<StateEntry, BackendError> {
         let new = || Arc::new(State { url: url.clone(), last: tokio::sync::Mutex::default() });
         let state = Arc::clone(
-            self.states.lock().unwrap_or_else(PoisonError::into_inner).entry(url.clone()).or_insert_with(new),
+            self.states
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(url.clone())
+                .or_insert_with(new),
         );
         let absent = || {
-            BackendError::new(format!("{} holds no state", web::shown(url)), format!("check the address, or {ACCESS}"))
+            BackendError::new(
+                format!("{} holds no state", web::shown(url)),
+                format!("check the address, or {ACCESS}"),
+            )
         };
-        let revision = self.poll(&state.url, &mut *state.last.lock().await).await?.ok_or_else(absent)?;
+        let revision =
+            self.poll(&state.url, &mut *state.last.lock().await).await?.ok_or_else(absent)?;
         Ok(StateEntry {
             url: web::shown(url),
             // The query may be what tells two states apart, and may be a secret.
-            identity: format!("{} {}", web::shown(url), hash(url.query().unwrap_or_default().as_bytes())),
+            identity: format!(
+                "{} {}",
+                web::shown(url),
+                hash(url.query().unwrap_or_default().as_bytes())
+            ),
             workspace: DEFAULT_WORKSPACE.to_owned(),
             path: ".".to_owned(),
             revision,
@@ -79,15 +90,26 @@ impl Http {
     }
 
     pub async fn status(&self, state: &State) -> Result<StateStatus, BackendError> {
-        let revision = self.poll(&state.url, &mut *state.last.lock().await).await?.ok_or_else(BackendError::gone)?;
+        let revision = self
+            .poll(&state.url, &mut *state.last.lock().await)
+            .await?
+            .ok_or_else(BackendError::gone)?;
         Ok(StateStatus { revision, lock: None })
     }
 
     /// The present revision, if there is a state.
-    async fn poll(&self, url: &Url, last: &mut Option<Poll>) -> Result<Option<Revision>, BackendError> {
+    async fn poll(
+        &self,
+        url: &Url,
+        last: &mut Option<Poll>,
+    ) -> Result<Option<Revision>, BackendError> {
         let mut headers = HeaderMap::new();
         headers.extend(self.authorization(url).map(|value| (header::AUTHORIZATION, value)));
-        headers.extend(last.as_ref().and_then(|poll| poll.etag.clone()).map(|etag| (header::IF_NONE_MATCH, etag)));
+        headers.extend(
+            last.as_ref()
+                .and_then(|poll| poll.etag.clone())
+                .map(|etag| (header::IF_NONE_MATCH, etag)),
+        );
         let get = Get { url, headers, owner: url, payload: Payload::State };
         let mut reply = match get.send(&self.google).await {
             Err(failure) if failure.class == ErrorClass::NotFound => return Ok(None),
@@ -97,7 +119,8 @@ impl Http {
             if reply.status != StatusCode::OK || reply.body.is_empty() {
                 return Ok(None);
             }
-            let (etag, revision) = (reply.headers.remove(header::ETAG), Revision(hash(&reply.body)));
+            let (etag, revision) =
+                (reply.headers.remove(header::ETAG), Revision(hash(&reply.body)));
             let unread = last
                 .take()
                 .filter(|poll| poll.revision == revision)
@@ -110,14 +133,25 @@ impl Http {
     /// The URL's own credentials, or else Terraform's, unless `TF_HTTP_ADDRESS` says that they are another host's.
     fn authorization(&self, url: &Url) -> Option<HeaderValue> {
         let credentials = if lacks_credentials(url) {
-            let owner = first_set(&self.environment, &["TF_HTTP_ADDRESS"]).map(|(_, address)| web_url(address));
+            let owner = first_set(&self.environment, &["TF_HTTP_ADDRESS"])
+                .map(|(_, address)| web_url(address));
             if owner.is_some_and(|owner| owner.is_none_or(|owner| owner.origin() != url.origin())) {
                 return None;
             }
-            let password = self.environment.get("TF_HTTP_PASSWORD").unwrap_or_default().trim_end_matches(['\r', '\n']);
-            format!("{}:{password}", first_set(&self.environment, &["TF_HTTP_USERNAME"])?.1).into_bytes()
+            let password = self
+                .environment
+                .get("TF_HTTP_PASSWORD")
+                .unwrap_or_default()
+                .trim_end_matches(['\r', '\n']);
+            format!("{}:{password}", first_set(&self.environment, &["TF_HTTP_USERNAME"])?.1)
+                .into_bytes()
         } else {
-            percent_decode_str(&format!("{}:{}", url.username(), url.password().unwrap_or_default())).collect()
+            percent_decode_str(&format!(
+                "{}:{}",
+                url.username(),
+                url.password().unwrap_or_default()
+            ))
+            .collect()
         };
         secret_header(&format!("Basic {}", BASE64_STANDARD.encode(credentials)))
     }
@@ -133,11 +167,19 @@ pub(super) fn check_one_owner<'a>(
     environment: &Environment,
 ) -> Result<(), BackendError> {
     let is_set = |name| first_set(environment, &[name]).is_some();
-    let hosts: BTreeSet<_> =
-        urls.filter(|url| lacks_credentials(url)).map(|url| url.origin().ascii_serialization()).collect();
+    let hosts: BTreeSet<_> = urls
+        .filter(|url| lacks_credentials(url))
+        .map(|url| url.origin().ascii_serialization())
+        .collect();
     if hosts.len() > 1 && is_set("TF_HTTP_USERNAME") && !is_set("TF_HTTP_ADDRESS") {
-        let cause = format!("TF_HTTP_PASSWORD could be meant for {}", Vec::from_iter(hosts).join(" or for "));
-        return Err(BackendError::new(cause, "set TF_HTTP_ADDRESS to an address on the host that it is for"));
+        let cause = format!(
+            "TF_HTTP_PASSWORD could be meant for {}",
+            Vec::from_iter(hosts).join(" or for ")
+        );
+        return Err(BackendError::new(
+            cause,
+            "set TF_HTTP_ADDRESS to an address on the host that it is for",
+        ));
     }
     Ok(())
 }

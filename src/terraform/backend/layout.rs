@@ -21,7 +21,11 @@ pub(super) enum Layout {
 impl Layout {
     /// Whether a search of a folder takes this file.
     pub fn is_state(self, name: &str) -> bool {
-        let key = if self == Self::Azure { azure_workspace(name).map_or(name, |(key, _)| key) } else { name };
+        let key = if self == Self::Azure {
+            azure_workspace(name).map_or(name, |(key, _)| key)
+        } else {
+            name
+        };
         key.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("tfstate"))
     }
 
@@ -44,7 +48,8 @@ impl Layout {
             below = if key.len() < below.len() { key } else { below };
         }
         let folders = below.rsplit_once('/').map_or("", |(folders, _)| folders).split('/');
-        let own = folders.take_while(|folder| ![WORKSPACES_FOLDER, ".terragrunt-cache"].contains(folder));
+        let own =
+            folders.take_while(|folder| ![WORKSPACES_FOLDER, ".terragrunt-cache"].contains(folder));
         let own: Vec<_> = own.filter(|folder| !["", ".", ".."].contains(folder)).collect();
         if own.is_empty() { ".".to_owned() } else { own.join("/") }
     }
@@ -76,9 +81,14 @@ pub(super) fn split_glob(pattern: &str) -> Option<(&str, &str)> {
 }
 
 pub(super) fn compile(glob: &str) -> Result<GlobSet, BackendError> {
-    let built = GlobBuilder::new(glob.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
+    let built = GlobBuilder::new(glob.trim_end_matches('/'))
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
     // A lone matcher would panic on a pattern too large to compile.
-    built.and_then(|glob| GlobSet::new([glob])).map_err(|error| BackendError::new(error, "correct the pattern"))
+    built
+        .and_then(|glob| GlobSet::new([glob]))
+        .map_err(|error| BackendError::new(error, "correct the pattern"))
 }
 
 #[cfg(test)]
@@ -94,7 +104,13 @@ mod tests {
     fn names_give_the_workspace_and_the_folder() {
         for (layout, root, name, workspace, folder) in [
             (Layout::Local, "", "terraform.tfstate", "default", "."),
-            (Layout::Local, "live/", "live/eu/gke/terraform.tfstate.d/prod/terraform.tfstate", "prod", "eu/gke"),
+            (
+                Layout::Local,
+                "live/",
+                "live/eu/gke/terraform.tfstate.d/prod/terraform.tfstate",
+                "prod",
+                "eu/gke",
+            ),
             (Layout::Local, "", "eu/.terragrunt-cache/a/b/terraform.tfstate", "default", "eu"),
             (Layout::Gcs, "gke/", "gke/prod.tfstate", "prod", "."),
             (Layout::Gcs, "live/", "live/eu/gke/default.tfstate", "default", "eu/gke"),
@@ -105,7 +121,11 @@ mod tests {
             (Layout::Azure, "", "eu/gke.tfstateenv:prod", "prod", "eu"),
         ] {
             assert!(layout.is_state(name), "{name}");
-            assert_eq!((layout.workspace(name), layout.folder(root, name).as_str()), (workspace, folder), "{name}");
+            assert_eq!(
+                (layout.workspace(name), layout.folder(root, name).as_str()),
+                (workspace, folder),
+                "{name}"
+            );
         }
     }
 }

@@ -29,10 +29,14 @@ impl Pattern {
         let path = self.resolve(&self.text);
         let (root, files) = match (fs::metadata(&path), layout::split_glob(&self.text)) {
             (Ok(found), _) if found.is_dir() => (path.clone(), states_below(&path)?),
-            (Ok(found), _) if found.is_file() => (path.parent().unwrap_or(&path).to_owned(), vec![path]),
+            (Ok(found), _) if found.is_file() => {
+                (path.parent().unwrap_or(&path).to_owned(), vec![path])
+            }
             // Such as the pipe that a shell makes of `<(terraform state pull)`.
             (Ok(_), _) => return Ok(vec![stream::entry(self.to_string(), Some(path))]),
-            (Err(_), Some((fixed, glob))) => (self.resolve(fixed), matches_below(&self.resolve(fixed), glob)?),
+            (Err(_), Some((fixed, glob))) => {
+                (self.resolve(fixed), matches_below(&self.resolve(fixed), glob)?)
+            }
             (Err(error), None) => return Err(BackendError::of_file(&path, &error)),
         };
         let root = slashed(&root);
@@ -97,14 +101,22 @@ fn states_below(folder: &Path) -> Result<Vec<PathBuf>, BackendError> {
 /// The files that a glob matches, and the states in the folders that it matches.
 fn matches_below(root: &Path, glob: &str) -> Result<Vec<PathBuf>, BackendError> {
     let matcher = layout::compile(glob)?;
-    let depth = if glob.contains("**") { usize::MAX } else { glob.trim_end_matches('/').split('/').count() };
+    let depth = if glob.contains("**") {
+        usize::MAX
+    } else {
+        glob.trim_end_matches('/').split('/').count()
+    };
     let mut files = Vec::new();
     walk(root, depth, |found| {
         let (path, kind) = (found.path(), found.file_type());
         let matches = path.strip_prefix(root).is_ok_and(|below| matcher.is_match(below));
         if matches && kind.is_dir() {
             files.extend(states_below(path)?);
-        } else if matches && kind.is_file() && !glob.ends_with('/') && !layout::is_companion(&path.to_string_lossy()) {
+        } else if matches
+            && kind.is_file()
+            && !glob.ends_with('/')
+            && !layout::is_companion(&path.to_string_lossy())
+        {
             files.push(path.to_owned());
         }
         Ok(!matches)
@@ -118,12 +130,14 @@ fn walk(
     depth: usize,
     mut visit: impl FnMut(&DirEntry) -> Result<bool, BackendError>,
 ) -> Result<(), BackendError> {
-    let mut walker = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(depth).into_iter();
+    let mut walker =
+        WalkDir::new(root).follow_links(true).min_depth(1).max_depth(depth).into_iter();
     while let Some(found) = walker.next() {
         match found {
             Ok(found) => {
                 let is_folder = found.file_type().is_dir();
-                let skipped = is_folder && layout::is_skipped_folder(&found.file_name().to_string_lossy());
+                let skipped =
+                    is_folder && layout::is_skipped_folder(&found.file_name().to_string_lossy());
                 if (skipped || !visit(&found)?) && is_folder {
                     walker.skip_current_dir();
                 }
@@ -131,8 +145,9 @@ fn walk(
             Err(error) => {
                 let path = error.path().unwrap_or(root);
                 // A loop of links, or a broken link to something that is no state, hides nothing.
-                let harmless =
-                    |cause: &&io::Error| cause.kind() == ErrorKind::NotFound && path != root && !is_state(path);
+                let harmless = |cause: &&io::Error| {
+                    cause.kind() == ErrorKind::NotFound && path != root && !is_state(path)
+                };
                 if let Some(cause) = error.io_error().filter(|cause| !harmless(cause)) {
                     return Err(BackendError::of_file(&tidy(path), cause));
                 }
@@ -169,7 +184,11 @@ fn revision(metadata: &Metadata) -> Revision {
     Revision(format!("{:?}", (metadata.len(), metadata.modified().ok(), inode)))
 }
 
-pub(super) fn read(path: &Path, listed: &Revision, max_bytes: usize) -> Result<Bytes, BackendError> {
+pub(super) fn read(
+    path: &Path,
+    listed: &Revision,
+    max_bytes: usize,
+) -> Result<Bytes, BackendError> {
     let failed = |error| failed(path, &error);
     let file = File::open(path).map_err(failed)?;
     let size = usize::try_from(file.metadata().map_err(failed)?.len()).unwrap_or(usize::MAX);
@@ -180,10 +199,18 @@ pub(super) fn read(path: &Path, listed: &Revision, max_bytes: usize) -> Result<B
     bytes.try_reserve_exact(size).map_err(|error| failed(error.into()))?;
     (&file).take(size as u64).read_to_end(&mut bytes).map_err(failed)?;
     // Terraform rewrites a local state in place, so only a look afterwards shows that the read was whole.
-    if revision(&file.metadata().map_err(failed)?) == *listed { Ok(bytes.into()) } else { Err(BackendError::gone()) }
+    if revision(&file.metadata().map_err(failed)?) == *listed {
+        Ok(bytes.into())
+    } else {
+        Err(BackendError::gone())
+    }
 }
 
 /// A failure on a file that was there a moment ago.
 fn failed(path: &Path, error: &io::Error) -> BackendError {
-    if error.kind() == ErrorKind::NotFound { BackendError::gone() } else { BackendError::of_file(path, error) }
+    if error.kind() == ErrorKind::NotFound {
+        BackendError::gone()
+    } else {
+        BackendError::of_file(path, error)
+    }
 }

@@ -63,7 +63,10 @@ impl Backends {
             Location::Hcp(workspaces) => self.0.hcp.list(workspaces).await?,
         };
         if entries.is_empty() {
-            return Err(BackendError::new(format!("{source} holds no state"), source.location().when_empty()));
+            return Err(BackendError::new(
+                format!("{source} holds no state"),
+                source.location().when_empty(),
+            ));
         }
         entries.sort_by(|a, b| a.url.cmp(&b.url));
         Ok(entries)
@@ -102,5 +105,7 @@ impl Backends {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, BackendError> + Send + 'static,
 ) -> Result<T, BackendError> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| BackendError::new(error, "try again"))?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| BackendError::new(error, "try again"))?
 }

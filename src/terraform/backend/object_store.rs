@@ -32,24 +32,37 @@ impl Remote {
         bucket: &str,
         connector: Connector,
     ) -> Result<Self, BackendError> {
-        let store = built.map_err(|error| connector.error(&Failure::new(ErrorClass::Rejected, root_cause(&error))))?;
+        let store = built.map_err(|error| {
+            connector.error(&Failure::new(ErrorClass::Rejected, root_cause(&error)))
+        })?;
         Ok(Self { store: Box::new(store), connector, bucket: bucket.to_owned() })
     }
 
     pub async fn list(&self, prefix: &str) -> Result<Vec<Object>, BackendError> {
-        let (prefix, most) = (path(prefix)?, self.connector.google.limits().pages * OBJECTS_PER_PAGE);
-        let listing = || self.store.list(Some(&prefix)).map_ok(object).take(most + 1).try_collect::<Vec<_>>();
-        let objects = self.retrying(Payload::Reply, listing).await.map_err(|failure| self.connector.error(&failure))?;
+        let (prefix, most) =
+            (path(prefix)?, self.connector.google.limits().pages * OBJECTS_PER_PAGE);
+        let listing =
+            || self.store.list(Some(&prefix)).map_ok(object).take(most + 1).try_collect::<Vec<_>>();
+        let objects = self
+            .retrying(Payload::Reply, listing)
+            .await
+            .map_err(|failure| self.connector.error(&failure))?;
         if objects.len() > most {
-            return Err(BackendError::new(format!("more than the limit of {most} objects"), "give a longer prefix"));
+            return Err(BackendError::new(
+                format!("more than the limit of {most} objects"),
+                "give a longer prefix",
+            ));
         }
         Ok(objects)
     }
 
     pub async fn head(&self, name: &str) -> Result<Option<(Object, Attributes)>, BackendError> {
         let path = path(name)?;
-        let head = || self.store.get_opts(&path, GetOptions { head: true, ..GetOptions::default() });
-        Ok(self.found(self.retrying(Payload::Reply, head).await)?.map(|head| (object(head.meta), head.attributes)))
+        let head =
+            || self.store.get_opts(&path, GetOptions { head: true, ..GetOptions::default() });
+        Ok(self
+            .found(self.retrying(Payload::Reply, head).await)?
+            .map(|head| (object(head.meta), head.attributes)))
     }
 
     /// The content, unless the object has been replaced or deleted.
@@ -69,7 +82,8 @@ impl Remote {
     {
         let attempt = || async {
             call().await.map_err(|error| {
-                let mut causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+                let mut causes =
+                    std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
                 let ours = causes.find_map(|cause| cause.downcast_ref::<Failure>()).cloned();
                 ours.unwrap_or_else(|| Failure::new(ErrorClass::BadReply, root_cause(&error)))
             })
@@ -92,7 +106,8 @@ fn path(name: &str) -> Result<Path, BackendError> {
 fn object(meta: ObjectMeta) -> Object {
     // A listing and a GET differ in whether they quote the ETag.
     let etag = meta.e_tag.map(|etag| etag.trim_start_matches("W/").trim_matches('"').to_owned());
-    let generation = etag.unwrap_or_else(|| format!("{} {}", meta.last_modified.timestamp(), meta.size));
+    let generation =
+        etag.unwrap_or_else(|| format!("{} {}", meta.last_modified.timestamp(), meta.size));
     Object { name: meta.location.into(), generation, size: meta.size, needs_customer_key: false }
 }
 
@@ -116,7 +131,8 @@ impl Connector {
 
     async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
         let (head, body) = request.into_parts();
-        let url = Url::parse(&head.uri.to_string()).map_err(|error| Failure::new(ErrorClass::Rejected, error))?;
+        let url = Url::parse(&head.uri.to_string())
+            .map_err(|error| Failure::new(ErrorClass::Rejected, error))?;
         let for_credentials = url.origin() == self.instance_metadata.origin();
         let mut request = reqwest::Request::new(head.method.clone(), url);
         *request.headers_mut() = head.headers;
@@ -127,7 +143,9 @@ impl Connector {
             *request.timeout_mut() = Some(limits.stall / 5);
         }
         let reply = self.google.transport().exchange(request, limits.state_bytes).await;
-        match reply.and_then(|reply| if reply.status == StatusCode::OK { Ok(reply) } else { Err(refusal(&reply)) }) {
+        match reply.and_then(|reply| {
+            if reply.status == StatusCode::OK { Ok(reply) } else { Err(refusal(&reply)) }
+        }) {
             Ok(Reply { mut headers, body, .. }) => {
                 if head.method != Method::HEAD {
                     // Unpacking a gzipped reply drops the length, which object_store insists on.
@@ -138,7 +156,9 @@ impl Connector {
                 Ok(response)
             }
             Err(failure) if for_credentials => {
-                let message = format!("no credentials are set, and this machine has none of its own: {failure}");
+                let message = format!(
+                    "no credentials are set, and this machine has none of its own: {failure}"
+                );
                 Err(Failure::new(ErrorClass::Unauthenticated, message))
             }
             Err(failure) => Err(failure),
@@ -150,7 +170,8 @@ impl Connector {
 fn refusal(reply: &Reply) -> Failure {
     let mut failure = Failure::of_reply(reply.status, &reply.headers, b"", &[]);
     let body = crate::model::text::decode(&reply.body);
-    let in_body = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
+    let in_body =
+        body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')).map(|(code, _)| code);
     let in_header = |name| reply.headers.get(name)?.to_str().ok();
     if let Some(code) = in_body.or_else(|| in_header("x-ms-error-code")) {
         failure.message = one_line(code);

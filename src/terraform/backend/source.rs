@@ -27,15 +27,22 @@ impl Source {
     /// Does no I/O. A relative path starts at `base_dir`.
     pub fn parse(text: &str, base_dir: &Path) -> Result<Self, BackendError> {
         let text = text.trim();
-        let is_scheme = |(scheme, _): &(&str, &str)| scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+        let is_scheme = |(scheme, _): &(&str, &str)| {
+            scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
+        };
         let Some((scheme, rest)) = text.split_once("://").filter(is_scheme) else {
             return match text {
-                "" => Err(BackendError::new("a state source is empty", "give a file, a folder, a glob or a URL")),
+                "" => Err(BackendError::new(
+                    "a state source is empty",
+                    "give a file, a folder, a glob or a URL",
+                )),
                 "-" => Ok(Self(Location::Stdin)),
                 path => Ok(Self(Location::Local(local::Pattern::new(base_dir, path)))),
             };
         };
-        let in_bucket = |service| bucket::Location::parse(service, &Address::parse(rest)?).map(Location::Bucket);
+        let in_bucket = |service| {
+            bucket::Location::parse(service, &Address::parse(rest)?).map(Location::Bucket)
+        };
         let location = match scheme.to_ascii_lowercase().as_str() {
             "file" => Location::Local(local::Pattern::new(base_dir, rest)),
             "gs" | "gcs" => in_bucket(bucket::Service::Gcs)?,
@@ -48,7 +55,10 @@ impl Source {
             })?),
             _ => {
                 let fix = "use gs://, s3://, az://, https:// or hcp://, or run: terraform state pull | gke-drift check --state -";
-                return Err(BackendError::new(format!("{}:// is not a known backend", one_line(scheme)), fix));
+                return Err(BackendError::new(
+                    format!("{}:// is not a known backend", one_line(scheme)),
+                    fix,
+                ));
             }
         };
         Ok(Self(location))
@@ -60,10 +70,13 @@ impl Source {
         sources: impl IntoIterator<Item = (&'a str, &'a Path)>,
         environment: &Environment,
     ) -> Result<Vec<Self>, BackendError> {
-        let sources: Vec<_> =
-            sources.into_iter().map(|(text, base_dir)| Self::parse(text, base_dir)).collect::<Result<_, _>>()?;
-        let urls =
-            sources.iter().filter_map(|source| if let Location::Http(url) = &source.0 { Some(url) } else { None });
+        let sources: Vec<_> = sources
+            .into_iter()
+            .map(|(text, base_dir)| Self::parse(text, base_dir))
+            .collect::<Result<_, _>>()?;
+        let urls = sources.iter().filter_map(|source| {
+            if let Location::Http(url) = &source.0 { Some(url) } else { None }
+        });
         http::check_one_owner(urls, environment)?;
         Ok(sources)
     }
@@ -76,8 +89,12 @@ impl Source {
 impl Location {
     pub fn when_empty(&self) -> &'static str {
         match self {
-            Self::Hcp(_) => "check the names, that a workspace has been applied, and that the token may read it",
-            _ => "a folder or prefix is searched for *.tfstate; check the path, or name other files with a glob",
+            Self::Hcp(_) => {
+                "check the names, that a workspace has been applied, and that the token may read it"
+            }
+            _ => {
+                "a folder or prefix is searched for *.tfstate; check the path, or name other files with a glob"
+            }
         }
     }
 }
@@ -111,23 +128,42 @@ impl<'a> Address<'a> {
         let (path, query) = text.split_once('?').unwrap_or((text, ""));
         if path.split('/').next().is_some_and(|authority| authority.contains(['@', ':'])) {
             let fix = "put credentials in the variables that Terraform reads; docs/state-backends.md lists them";
-            return Err(BackendError::new("a state's URL has a user, a password or a port where a name belongs", fix));
+            return Err(BackendError::new(
+                "a state's URL has a user, a password or a port where a name belongs",
+                fix,
+            ));
         }
-        Ok(Self { path, parameters: url::form_urlencoded::parse(query.as_bytes()).into_owned().collect() })
+        Ok(Self {
+            path,
+            parameters: url::form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
+        })
     }
 
     /// The values of these parameters. Any other is an error.
-    pub fn parameters<const N: usize>(&self, known: [&str; N]) -> Result<[Option<&str>; N], BackendError> {
-        if let Some((name, value)) = self.parameters.iter().find(|(name, _)| !known.contains(&name.as_str())) {
+    pub fn parameters<const N: usize>(
+        &self,
+        known: [&str; N],
+    ) -> Result<[Option<&str>; N], BackendError> {
+        if let Some((name, value)) =
+            self.parameters.iter().find(|(name, _)| !known.contains(&name.as_str()))
+        {
             // Without a value it is no name: a glob's `?`, or a pasted secret.
-            let what = if value.is_empty() { "the text after `?`".to_owned() } else { format!("`{}`", one_line(name)) };
+            let what = if value.is_empty() {
+                "the text after `?`".to_owned()
+            } else {
+                format!("`{}`", one_line(name))
+            };
             let takes = if N == 0 { "none".to_owned() } else { known.join(" and ") };
             return Err(BackendError::new(
                 format!("{what} is not a parameter of {}", one_line(self.path)),
-                format!("this backend takes {takes}; credentials go in the variables that Terraform reads"),
+                format!(
+                    "this backend takes {takes}; credentials go in the variables that Terraform reads"
+                ),
             ));
         }
-        Ok(known.map(|wanted| self.parameters.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())))
+        Ok(known.map(|wanted| {
+            self.parameters.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+        }))
     }
 }
 

@@ -40,7 +40,10 @@ impl Streams {
             let (path, (done, content)) = (path.clone(), tokio::sync::oneshot::channel());
             // A thread of its own, because the runtime would wait for a pipe that never closes before it shut down.
             std::thread::spawn(move || done.send(drain(path.as_deref(), max_bytes)));
-            content.map(|sent| sent.map_err(|error| BackendError::new(error, PIPE_IT))?).boxed().shared()
+            content
+                .map(|sent| sent.map_err(|error| BackendError::new(error, PIPE_IT))?)
+                .boxed()
+                .shared()
         };
         let streams = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let content = streams().entry(path.map(Path::to_owned)).or_insert_with_key(start).clone();
@@ -52,7 +55,9 @@ fn drain(path: Option<&Path>, max_bytes: usize) -> Result<Bytes, BackendError> {
     let failed = |error| BackendError::of_file(path.unwrap_or(Path::new("standard input")), &error);
     let mut stream: Box<dyn Read> = match path {
         Some(path) => Box::new(File::open(path).map_err(failed)?),
-        None if io::stdin().is_terminal() => return Err(BackendError::new("standard input is a terminal", PIPE_IT)),
+        None if io::stdin().is_terminal() => {
+            return Err(BackendError::new("standard input is a terminal", PIPE_IT));
+        }
         None => Box::new(io::stdin()),
     };
     let (mut bytes, mut chunk) = (Vec::new(), Vec::new());

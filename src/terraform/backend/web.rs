@@ -15,15 +15,24 @@ pub(super) fn shown(url: &Url) -> String {
 
 /// A service's address, for which a bare host means https.
 pub(super) fn endpoint(setting: &str, text: &str) -> Result<Url, BackendError> {
-    let url = if text.contains("://") { web_url(text) } else { web_url(&format!("https://{text}")) };
+    let url =
+        if text.contains("://") { web_url(text) } else { web_url(&format!("https://{text}")) };
     url.filter(|url| url.username().is_empty() && url.password().is_none() && url.query().is_none())
-        .ok_or_else(|| BackendError::new(format!("{setting} is not a plain URL"), "write it like https://HOST:PORT"))
+        .ok_or_else(|| {
+            BackendError::new(
+                format!("{setting} is not a plain URL"),
+                "write it like https://HOST:PORT",
+            )
+        })
 }
 
 /// A setting that goes into a header.
 pub(super) fn printable<'a>(variable: &str, value: &'a str) -> Result<&'a str, BackendError> {
     if value.contains(char::is_control) {
-        return Err(BackendError::new(format!("{variable} holds a line break or a control character"), "set it again"));
+        return Err(BackendError::new(
+            format!("{variable} holds a line break or a control character"),
+            "set it again",
+        ));
     }
     Ok(value)
 }
@@ -41,7 +50,8 @@ impl Get<'_> {
     /// Gives a 2xx or a 304. An error's body is dropped, since these servers are free to echo credentials in it.
     pub async fn send(&self, google: &Google) -> Result<Reply, Failure> {
         let limits = google.limits();
-        let max_bytes = if self.payload == Payload::State { limits.state_bytes } else { limits.reply_bytes };
+        let max_bytes =
+            if self.payload == Payload::State { limits.state_bytes } else { limits.reply_bytes };
         let attempt = || async {
             let mut url = self.url.clone();
             for _ in 0..=MAX_REDIRECTS {
@@ -55,8 +65,10 @@ impl Get<'_> {
                 if reply.status.is_success() || reply.status == StatusCode::NOT_MODIFIED {
                     return Ok(reply);
                 }
-                let target =
-                    reply.headers.get(header::LOCATION).and_then(|target| url.join(target.to_str().ok()?).ok());
+                let target = reply
+                    .headers
+                    .get(header::LOCATION)
+                    .and_then(|target| url.join(target.to_str().ok()?).ok());
                 // A state is never fetched in the clear after it was asked for over TLS.
                 let is_safe = |target: &Url| ["https", url.scheme()].contains(&target.scheme());
                 url = target

@@ -15,10 +15,14 @@ pub fn levels(expr: &Expr) -> Option<Vec<Level>> {
     while !rest.is_empty() {
         let name;
         (name, rest) = match rest {
-            [Segment::Name(data), Segment::Name(kind), Segment::Name(name), rest @ ..] if &**data == "data" => {
+            [Segment::Name(data), Segment::Name(kind), Segment::Name(name), rest @ ..]
+                if &**data == "data" =>
+            {
                 (format!("data.{kind}.{name}"), rest)
             }
-            [Segment::Name(kind), Segment::Name(name), rest @ ..] => (format!("{kind}.{name}"), rest),
+            [Segment::Name(kind), Segment::Name(name), rest @ ..] => {
+                (format!("{kind}.{name}"), rest)
+            }
             _ => return None,
         };
         let mut key = None;

@@ -6,7 +6,9 @@ use super::value::{Data, Field, Type, Value};
 pub fn parse(expr: &Expr) -> Option<Type> {
     match expr {
         // JSON and Terraform 0.11 put it in quotes.
-        Expr::Literal(Value { data: Data::Text(text), .. }) => unquoted(&parse_expression(text).ok()?),
+        Expr::Literal(Value { data: Data::Text(text), .. }) => {
+            unquoted(&parse_expression(text).ok()?)
+        }
         _ => unquoted(expr),
     }
 }
@@ -27,8 +29,12 @@ fn unquoted(expr: &Expr) -> Option<Type> {
         ("list", [element]) => Type::List(unquoted(element)?.into()),
         ("set", [element]) => Type::Set(unquoted(element)?.into()),
         ("map", [element]) => Type::Map(unquoted(element)?.into()),
-        ("tuple", [Expr::Tuple(elements)]) => Type::Tuple(elements.iter().map(unquoted).collect::<Option<_>>()?),
-        ("object", [Expr::Object(fields)]) => Type::Object(fields.iter().map(field).collect::<Option<_>>()?),
+        ("tuple", [Expr::Tuple(elements)]) => {
+            Type::Tuple(elements.iter().map(unquoted).collect::<Option<_>>()?)
+        }
+        ("object", [Expr::Object(fields)]) => {
+            Type::Object(fields.iter().map(field).collect::<Option<_>>()?)
+        }
         ("tuple", [Expr::Literal(empty)]) if empty.width() == 0 => Type::Tuple(Vec::new()),
         ("object", [Expr::Literal(empty)]) if empty.width() == 0 => Type::Object(Vec::new()),
         _ => return None,
@@ -44,10 +50,11 @@ fn field((name, expr): &(Expr, Expr)) -> Option<Field> {
     let kind = unquoted(optional.first()?)?;
     let default = match optional.get(1) {
         None => kind.convert(&Value::null()).ok(),
-        Some(default) => {
-            default.literal().and_then(|default| kind.convert(default).and_then(Value::within_limits).ok())
-        }
+        Some(default) => default
+            .literal()
+            .and_then(|default| kind.convert(default).and_then(Value::within_limits).ok()),
     };
-    let default = default.unwrap_or_else(|| Value::unknown(format!("the default of `{name}` is not a plain value")));
+    let default = default
+        .unwrap_or_else(|| Value::unknown(format!("the default of `{name}` is not a plain value")));
     Some(Field { name, kind, default: Some(default) })
 }

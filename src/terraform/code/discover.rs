@@ -48,18 +48,26 @@ struct Backend {
 
 impl Backend {
     fn of_block(block: &Block) -> Self {
-        Self { kind: block.labels.first().unwrap_or(&block.kind).to_string(), settings: settings_of(&block.body) }
+        Self {
+            kind: block.labels.first().unwrap_or(&block.kind).to_string(),
+            settings: settings_of(&block.body),
+        }
     }
 
     /// A setting such as `bucket` or `workspaces.name`. A nested block may be saved as a list of one.
     fn optional(&self, name: &str) -> Result<Option<&str>, String> {
-        let (outer, inner) = name.split_once('.').map_or((name, None), |(outer, inner)| (outer, Some(inner)));
+        let (outer, inner) =
+            name.split_once('.').map_or((name, None), |(outer, inner)| (outer, Some(inner)));
         let outer = self.settings.get(outer).map(|value| value.get(0).unwrap_or(value));
-        match outer.and_then(|outer| inner.filter(|_| outer.is_object()).map_or(Some(outer), |inner| outer.get(inner)))
-        {
+        match outer.and_then(|outer| {
+            inner.filter(|_| outer.is_object()).map_or(Some(outer), |inner| outer.get(inner))
+        }) {
             None | Some(Value::Null) => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
-            Some(_) => Err(format!("the {} backend's `{name}` is not a plain string; run `terraform init`", self.kind)),
+            Some(_) => Err(format!(
+                "the {} backend's `{name}` is not a plain string; run `terraform init`",
+                self.kind
+            )),
         }
     }
 
@@ -77,7 +85,13 @@ fn settings_of(body: &Body) -> Map<String, Value> {
         let constant = attribute.expr.literal().and_then(|value| value.to_json().ok());
         (attribute.name.to_string(), constant.unwrap_or(true.into()))
     });
-    constants.chain(body.blocks.iter().map(|block| (block.kind.to_string(), settings_of(&block.body).into()))).collect()
+    constants
+        .chain(
+            body.blocks
+                .iter()
+                .map(|block| (block.kind.to_string(), settings_of(&block.body).into())),
+        )
+        .collect()
 }
 
 fn with_query(address: String, parameters: &[(&str, Option<&str>)]) -> String {
@@ -97,7 +111,9 @@ impl Finder<'_> {
         let backend = match (self.written_backend(files), self.saved_backend()?) {
             // What was saved includes the block, and all that `-backend-config` added to it or replaced.
             (Ok(Some(mut written)), Some(saved)) if written.kind == saved.kind => {
-                written.settings.extend(saved.settings.into_iter().filter(|(_, value)| !value.is_null()));
+                written
+                    .settings
+                    .extend(saved.settings.into_iter().filter(|(_, value)| !value.is_null()));
                 written
             }
             (Ok(Some(written)), _) => written,
@@ -109,11 +125,16 @@ impl Finder<'_> {
         let selected = self.environment.get("TF_WORKSPACE").or(saved.as_deref()).map(str::trim);
         let workspace = selected.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE);
         // These would make a glob or another path of the state's name. Terraform allows none of them.
-        if workspace.contains(['/', '\\', '*', '?', '[', '{']) || workspace.contains(char::is_whitespace) {
+        if workspace.contains(['/', '\\', '*', '?', '[', '{'])
+            || workspace.contains(char::is_whitespace)
+        {
             return Err("the selected workspace has no valid name".into());
         }
         let named = backend.optional("workspaces.name")?.filter(|_| backend.kind == "cloud");
-        Ok(Root { state: self.state(&backend, workspace)?, workspace: named.unwrap_or(workspace).into() })
+        Ok(Root {
+            state: self.state(&backend, workspace)?,
+            workspace: named.unwrap_or(workspace).into(),
+        })
     }
 
     /// Fails if there is none, but a file that could not be read may hold one.
@@ -126,9 +147,15 @@ impl Finder<'_> {
                 Ok(None) => Err(format!("{} links to a file outside the root", file.shown)),
                 Err(error) => Err(error.to_string()),
             };
-            let blocks = body.iter().flat_map(|body| &body.blocks).filter(|block| &*block.kind == "terraform");
+            let blocks = body
+                .iter()
+                .flat_map(|body| &body.blocks)
+                .filter(|block| &*block.kind == "terraform");
             let mut backends = blocks.flat_map(|block| &block.body.blocks);
-            found = backends.find(|block| matches!(&*block.kind, "backend" | "cloud")).map(Backend::of_block).or(found);
+            found = backends
+                .find(|block| matches!(&*block.kind, "backend" | "cloud"))
+                .map(Backend::of_block)
+                .or(found);
             hidden = hidden.or(body.err());
         }
         hidden.filter(|_| found.is_none()).map_or(Ok(found), Err)
@@ -136,7 +163,8 @@ impl Finder<'_> {
 
     /// A file that Terraform keeps in its data folder.
     fn saved(&self, name: &str) -> Result<Option<String>, String> {
-        let path = self.root.join(self.environment.get("TF_DATA_DIR").unwrap_or(".terraform")).join(name);
+        let path =
+            self.root.join(self.environment.get("TF_DATA_DIR").unwrap_or(".terraform")).join(name);
         match self.disk.read(&path) {
             Ok(text) => Ok(Some(text)),
             Err(cause) if is_absent(&cause) => Ok(None),
@@ -146,10 +174,14 @@ impl Finder<'_> {
 
     fn saved_backend(&self) -> Result<Option<Backend>, String> {
         let Some(text) = self.saved("terraform.tfstate")? else { return Ok(None) };
-        let saved: Value = serde_json::from_str(&text)
-            .map_err(|_| "what `terraform init` saved about the backend is not JSON; run it again")?;
-        let (kind, settings) = (saved["backend"]["type"].as_str(), saved["backend"]["config"].as_object());
-        Ok(kind.zip(settings).map(|(kind, settings)| Backend { kind: kind.into(), settings: settings.clone() }))
+        let saved: Value = serde_json::from_str(&text).map_err(
+            |_| "what `terraform init` saved about the backend is not JSON; run it again",
+        )?;
+        let (kind, settings) =
+            (saved["backend"]["type"].as_str(), saved["backend"]["config"].as_object());
+        Ok(kind
+            .zip(settings)
+            .map(|(kind, settings)| Backend { kind: kind.into(), settings: settings.clone() }))
     }
 
     fn state(&self, backend: &Backend, workspace: &str) -> Result<String, String> {
@@ -158,22 +190,37 @@ impl Finder<'_> {
             "local" => {
                 let folder = backend.optional("workspace_dir")?.unwrap_or("terraform.tfstate.d");
                 let default = backend.optional("path")?.unwrap_or("terraform.tfstate");
-                let path = other.map_or(default.into(), |workspace| format!("{folder}/{workspace}/terraform.tfstate"));
+                let path = other.map_or(default.into(), |workspace| {
+                    format!("{folder}/{workspace}/terraform.tfstate")
+                });
                 Ok(self.root.shown(&path).to_string())
             }
             "gcs" => {
                 let variable = "GOOGLE_STORAGE_CUSTOM_ENDPOINT";
-                if backend.optional("storage_custom_endpoint")?.is_some() && self.environment.get(variable).is_none() {
-                    return Err(format!("the gcs backend has an endpoint of its own, and {variable} is not set"));
+                if backend.optional("storage_custom_endpoint")?.is_some()
+                    && self.environment.get(variable).is_none()
+                {
+                    return Err(format!(
+                        "the gcs backend has an endpoint of its own, and {variable} is not set"
+                    ));
                 }
-                let object = format!("/{}/{workspace}.tfstate", backend.optional("prefix")?.unwrap_or_default());
+                let object = format!(
+                    "/{}/{workspace}.tfstate",
+                    backend.optional("prefix")?.unwrap_or_default()
+                );
                 Ok(format!("gs://{}{}", backend.required("bucket")?, clean_path(&object)))
             }
             "s3" => {
                 // Here an empty prefix is not the same as none.
-                let prefix = backend.settings.get("workspace_key_prefix").and_then(Value::as_str).unwrap_or("env:");
+                let prefix = backend
+                    .settings
+                    .get("workspace_key_prefix")
+                    .and_then(Value::as_str)
+                    .unwrap_or("env:");
                 let key = backend.required("key")?;
-                let key = other.map_or(format!("/{key}"), |name| clean_path(&format!("/{prefix}/{name}/{key}")));
+                let key = other.map_or(format!("/{key}"), |name| {
+                    clean_path(&format!("/{prefix}/{name}/{key}"))
+                });
                 let endpoint = backend.optional("endpoints.s3")?.or(backend.optional("endpoint")?);
                 let parameters = [("region", backend.optional("region")?), ("endpoint", endpoint)];
                 Ok(with_query(format!("s3://{}{key}", backend.required("bucket")?), &parameters))
@@ -181,33 +228,50 @@ impl Finder<'_> {
             "azurerm" => {
                 let [account, container, key] = ["storage_account_name", "container_name", "key"];
                 let suffix = other.map(|workspace| format!("env:{workspace}")).unwrap_or_default();
-                let container = format!("{}/{}", backend.required(account)?, backend.required(container)?);
+                let container =
+                    format!("{}/{}", backend.required(account)?, backend.required(container)?);
                 Ok(format!("az://{container}/{}{suffix}", backend.required(key)?))
             }
-            "http" if other.is_some() => Err("a workspace is selected, but the http backend has none".into()),
+            "http" if other.is_some() => {
+                Err("a workspace is selected, but the http backend has none".into())
+            }
             "http" => self.http_state(backend),
             "remote" | "cloud" => {
-                let organization = backend.optional("organization")?.or(self.environment.get("TF_CLOUD_ORGANIZATION"));
+                let organization = backend
+                    .optional("organization")?
+                    .or(self.environment.get("TF_CLOUD_ORGANIZATION"));
                 let organization = organization.ok_or_else(|| backend.lacks("organization"))?;
                 let prefix = backend.optional("workspaces.prefix")?.unwrap_or_default();
                 let selected = other.map(|workspace| format!("{prefix}{workspace}"));
                 let name = backend.optional("workspaces.name")?.map(str::to_owned).or(selected);
                 let name = name.ok_or("no workspace is selected, as with --workspace")?;
-                Ok(with_query(format!("hcp://{organization}/{name}"), &[("hostname", backend.optional("hostname")?)]))
+                Ok(with_query(
+                    format!("hcp://{organization}/{name}"),
+                    &[("hostname", backend.optional("hostname")?)],
+                ))
             }
             kind => Err(format!("the {kind} backend is not supported")),
         }
     }
 
     fn http_state(&self, backend: &Backend) -> Result<String, String> {
-        let setting = |name, variable| Ok::<_, String>(backend.optional(name)?.or(self.environment.get(variable)));
-        let address = setting("address", "TF_HTTP_ADDRESS")?.ok_or_else(|| backend.lacks("address"))?;
+        let setting = |name, variable| {
+            Ok::<_, String>(backend.optional(name)?.or(self.environment.get(variable)))
+        };
+        let address =
+            setting("address", "TF_HTTP_ADDRESS")?.ok_or_else(|| backend.lacks("address"))?;
         let not_a_url = || "the http backend's address is not a web URL".to_owned();
-        let mut url = Url::parse(address).ok().filter(|url| url.scheme().starts_with("http")).ok_or_else(not_a_url)?;
+        let mut url = Url::parse(address)
+            .ok()
+            .filter(|url| url.scheme().starts_with("http"))
+            .ok_or_else(not_a_url)?;
         if let Some(user) = setting("username", "TF_HTTP_USERNAME")? {
             // The setters leave `%` alone, which would then be read as an escape.
-            let password = setting("password", "TF_HTTP_PASSWORD")?.map(|password| password.replace('%', "%25"));
-            let set = url.set_username(&user.replace('%', "%25")).and(url.set_password(password.as_deref()));
+            let password = setting("password", "TF_HTTP_PASSWORD")?
+                .map(|password| password.replace('%', "%25"));
+            let set = url
+                .set_username(&user.replace('%', "%25"))
+                .and(url.set_password(password.as_deref()));
             set.map_err(|()| not_a_url())?;
         }
         Ok(url.into())
@@ -217,5 +281,6 @@ impl Finder<'_> {
 /// Only such files are parsed, so that a fault in any other leaves the state to be compared.
 fn may_set_backend(text: &str) -> bool {
     let words = || text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '{'));
-    words().any(|word| word == "terraform") && words().any(|word| matches!(word, "backend" | "cloud"))
+    words().any(|word| word == "terraform")
+        && words().any(|word| matches!(word, "backend" | "cloud"))
 }

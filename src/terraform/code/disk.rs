@@ -81,12 +81,18 @@ impl Disk {
     }
 
     pub fn read_within_bounds(&self, path: &Path) -> Result<String, Unread> {
-        if self.is_within_bounds(path) { self.read(path).map_err(Unread::Failed) } else { Err(Unread::Outside) }
+        if self.is_within_bounds(path) {
+            self.read(path).map_err(Unread::Failed)
+        } else {
+            Err(Unread::Outside)
+        }
     }
 
     /// The text of a file, with Unix line ends.
     pub fn read(&self, path: &Path) -> io::Result<String> {
-        lock(&self.seen).entry((path.to_owned(), "text")).or_insert_with(|| Seen::File(Stamp::of(path)));
+        lock(&self.seen)
+            .entry((path.to_owned(), "text"))
+            .or_insert_with(|| Seen::File(Stamp::of(path)));
         // Opening a pipe would block.
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("it is not a regular file"));
@@ -94,13 +100,21 @@ impl Disk {
         let mut bytes = Vec::new();
         fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > limits::FILE_BYTES {
-            return Err(io::Error::other(format!("it is past the limit of {} MiB", limits::FILE_BYTES >> 20)));
+            return Err(io::Error::other(format!(
+                "it is past the limit of {} MiB",
+                limits::FILE_BYTES >> 20
+            )));
         }
         Ok(text::decode(&bytes).replace("\r\n", "\n"))
     }
 
     /// The wanted names in a folder, sorted. Only a change among those counts as a change.
-    pub fn list(&self, folder: &Path, purpose: &'static str, wanted: fn(&str) -> bool) -> io::Result<Vec<String>> {
+    pub fn list(
+        &self,
+        folder: &Path,
+        purpose: &'static str,
+        wanted: fn(&str) -> bool,
+    ) -> io::Result<Vec<String>> {
         let names = names_in(folder, wanted);
         let seen = || Seen::Folder(wanted, names.as_ref().ok().cloned());
         lock(&self.seen).entry((folder.to_owned(), purpose)).or_insert_with(seen);

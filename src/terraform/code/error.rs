@@ -9,7 +9,9 @@ use crate::model::code::CodeLocation;
 pub enum CodeError {
     #[error("cannot read {path}: {cause}")]
     Unreadable { path: String, cause: io::Error },
-    #[error("{0} holds no Terraform code (*.tf, *.tf.json, *.tofu); name the folder where `terraform plan` runs")]
+    #[error(
+        "{0} holds no Terraform code (*.tf, *.tf.json, *.tofu); name the folder where `terraform plan` runs"
+    )]
     NoCode(String),
     #[error("{at}: {problem}; `terraform validate` says more")]
     Invalid { at: CodeLocation, problem: String },

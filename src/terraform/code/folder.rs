@@ -52,13 +52,16 @@ pub struct Folder {
 /// Whether the root is run by OpenTofu, which lets `x.tofu` stand in for `x.tf`. The lock file tells, if there is one.
 pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
     let lock = disk.read_within_bounds(&root.join(".terraform.lock.hcl")).unwrap_or_default();
-    let has_tofu_files =
-        || code_files(disk, &root.join(".")).is_ok_and(|names| names.iter().any(|it| is_tofu_file(it)));
-    lock.contains("registry.opentofu.org/") || (!lock.contains("registry.terraform.io/") && has_tofu_files())
+    let has_tofu_files = || {
+        code_files(disk, &root.join(".")).is_ok_and(|names| names.iter().any(|it| is_tofu_file(it)))
+    };
+    lock.contains("registry.opentofu.org/")
+        || (!lock.contains("registry.terraform.io/") && has_tofu_files())
 }
 
 fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
-    let mut names = disk.list(folder, "code", is_code_file).map_err(|cause| unreadable(folder, cause))?;
+    let mut names =
+        disk.list(folder, "code", is_code_file).map_err(|cause| unreadable(folder, cause))?;
     names.retain(|name| !folder.join(name).is_dir());
     Ok(names)
 }
@@ -71,17 +74,28 @@ pub struct CodeFile {
 
 impl CodeFile {
     /// The files that make up the module in a folder, in the order in which they apply.
-    pub fn all_in(disk: &Disk, root: &RootPath, relative: &str, tofu: bool) -> Result<Vec<Self>, CodeError> {
+    pub fn all_in(
+        disk: &Disk,
+        root: &RootPath,
+        relative: &str,
+        tofu: bool,
+    ) -> Result<Vec<Self>, CodeError> {
         let all = code_files(disk, &root.join(relative))?;
         let tofu = tofu || all.iter().all(|name| is_tofu_file(name));
         let has_tofu_twin = |name: &str| {
             let twin = name.rsplit_once(".tf").map(|(stem, json)| format!("{stem}.tofu{json}"));
             twin.is_some_and(|twin| all.binary_search(&twin).is_ok())
         };
-        let names = all.iter().filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) });
+        let names = all
+            .iter()
+            .filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) });
         let file = |name: &String| {
             let file = format!("{relative}/{name}");
-            Self { path: root.join(&file), shown: root.shown(&file), overrides: is_override_file(name) }
+            Self {
+                path: root.join(&file),
+                shown: root.shown(&file),
+                overrides: is_override_file(name),
+            }
         };
         let mut files: Vec<_> = names.map(file).collect();
         files.sort_by_key(|file| file.overrides);
@@ -98,14 +112,16 @@ impl CodeFile {
     }
 
     pub fn parse(&self, text: &str) -> Result<Body, CodeError> {
-        let parse = if self.shown.ends_with(".json") { parse_json_configuration } else { parse_body };
+        let parse =
+            if self.shown.ends_with(".json") { parse_json_configuration } else { parse_body };
         parse(text, &self.shown).map_err(|error| error.in_file(&self.shown))
     }
 }
 
 impl Folder {
     pub fn read(disk: &Disk, files: &[CodeFile]) -> Result<Self, CodeError> {
-        let (mut builder, mut unread, mut overridden) = (ModuleBuilder::default(), Vec::new(), false);
+        let (mut builder, mut unread, mut overridden) =
+            (ModuleBuilder::default(), Vec::new(), false);
         for file in files {
             match file.text(disk)? {
                 Some(text) => builder.add_file(file.parse(&text)?, file.overrides)?,

@@ -28,7 +28,9 @@ use std::path::{Path, PathBuf};
 pub use self::discover::{Root, discover};
 use self::disk::{Disk, unreadable};
 pub use self::error::CodeError;
-pub use self::evaluation::{CodeResource, Evaluation, IgnoreChanges, Inputs, ProviderDefaults, Unevaluated};
+pub use self::evaluation::{
+    CodeResource, Evaluation, IgnoreChanges, Inputs, ProviderDefaults, Unevaluated,
+};
 use self::folder::RootPath;
 use self::tree::Tree;
 use self::variables::VarFiles;
@@ -45,7 +47,10 @@ pub struct Code {
 impl Code {
     /// `module_checkouts` maps a module's source to a folder. A key covers the submodules of its package, and any
     /// `ref` unless it names one. A module that is not on disk is no error.
-    pub fn load(root: &Path, module_checkouts: &BTreeMap<String, PathBuf>) -> Result<Self, CodeError> {
+    pub fn load(
+        root: &Path,
+        module_checkouts: &BTreeMap<String, PathBuf>,
+    ) -> Result<Self, CodeError> {
         deeply(root, || {
             let (root, mut disk) = (RootPath::new(root), Disk::default());
             let tree = tree::load(&mut disk, &root, module_checkouts)?;
@@ -61,11 +66,19 @@ impl Code {
     }
 
     /// What the code declares for the managed resources of these types.
-    pub fn evaluate(&self, inputs: &Inputs, state: &Document, types: &[&str]) -> Result<Evaluation, CodeError> {
+    pub fn evaluate(
+        &self,
+        inputs: &Inputs,
+        state: &Document,
+        types: &[&str],
+    ) -> Result<Evaluation, CodeError> {
         deeply(&self.root.join("."), || eval::evaluate(self, inputs, state, types))
     }
 }
 
-fn deeply<T: Send>(root: &Path, work: impl FnOnce() -> Result<T, CodeError> + Send) -> Result<T, CodeError> {
+fn deeply<T: Send>(
+    root: &Path,
+    work: impl FnOnce() -> Result<T, CodeError> + Send,
+) -> Result<T, CodeError> {
     limits::on_deep_stack(work).map_err(|cause| unreadable(root, cause))?
 }

@@ -100,8 +100,9 @@ impl ModuleBuilder {
     }
 
     fn add_block(&mut self, block: Block, overrides: bool) -> Result<(), CodeError> {
-        let twice =
-            |name: &str, first: &CodeLocation, at| Err(invalid(at, format!("{name} is also declared at {first}")));
+        let twice = |name: &str, first: &CodeLocation, at| {
+            Err(invalid(at, format!("{name} is also declared at {first}")))
+        };
         match (&*block.kind, block.labels.len()) {
             ("locals", _) => {
                 for local in block.body.attributes {
@@ -114,7 +115,8 @@ impl ModuleBuilder {
             ("moved", _) => {
                 let end = |name| address::levels(&block.body.attribute(name)?.expr);
                 let ends = end("from").zip(end("to"));
-                let (from, to) = ends.ok_or_else(|| invalid(&block.at, "`from` and `to` must be plain addresses"))?;
+                let (from, to) = ends
+                    .ok_or_else(|| invalid(&block.at, "`from` and `to` must be plain addresses"))?;
                 self.module.moves.push(Move { from, to });
             }
             ("resource" | "data", 2) | ("variable" | "output" | "module" | "provider", 1) => {
@@ -126,7 +128,10 @@ impl ModuleBuilder {
                 }
             }
             ("resource" | "data" | "variable" | "output" | "module" | "provider", _) => {
-                return Err(invalid(&block.at, format!("this {} block has the wrong number of labels", block.kind)));
+                return Err(invalid(
+                    &block.at,
+                    format!("this {} block has the wrong number of labels", block.kind),
+                ));
             }
             _ => {}
         }
@@ -145,11 +150,20 @@ impl ModuleBuilder {
                 "provider" => _ = module.providers.insert(label(&block).into(), block.body),
                 "output" => {
                     let sensitive = flag(&block.body, "sensitive") == Some(true);
-                    module.outputs.extend(block.body.take("value").map(|value| (name, Output { value, sensitive })));
+                    module.outputs.extend(
+                        block.body.take("value").map(|value| (name, Output { value, sensitive })),
+                    );
                 }
                 kind => {
-                    let by_type = if kind == "data" { &mut module.data_sources } else { &mut module.resources };
-                    by_type.entry(name).or_default().insert(block.labels[1].clone(), resource(block));
+                    let by_type = if kind == "data" {
+                        &mut module.data_sources
+                    } else {
+                        &mut module.resources
+                    };
+                    by_type
+                        .entry(name)
+                        .or_default()
+                        .insert(block.labels[1].clone(), resource(block));
                 }
             }
         }
@@ -164,15 +178,24 @@ fn label(block: &Block) -> String {
 
 /// Arguments replace arguments, and blocks replace all blocks of their name; only `lifecycle` is merged.
 fn override_body(base: &mut Body, new: Body) {
-    let replaced = |name: &Arc<str>| new.attribute(name).is_some() || new.blocks.iter().any(|it| it.makes() == name);
+    let replaced = |name: &Arc<str>| {
+        new.attribute(name).is_some() || new.blocks.iter().any(|it| it.makes() == name)
+    };
     base.attributes.retain(|attribute| !replaced(&attribute.name));
     base.blocks.retain(|block| &*block.kind == "lifecycle" || !replaced(block.makes()));
     base.attributes.extend(new.attributes);
     for mut block in new.blocks {
-        match base.blocks.iter_mut().find(|old| &*block.kind == "lifecycle" && old.kind == block.kind) {
+        match base
+            .blocks
+            .iter_mut()
+            .find(|old| &*block.kind == "lifecycle" && old.kind == block.kind)
+        {
             Some(lifecycle) => {
                 // Terraform takes an empty `ignore_changes` as one that is not set.
-                block.body.attributes.retain(|it| it.expr.literal().is_none_or(|value| value.width() > 0));
+                block
+                    .body
+                    .attributes
+                    .retain(|it| it.expr.literal().is_none_or(|value| value.width() > 0));
                 override_body(&mut lifecycle.body, block.body);
             }
             None => base.blocks.push(block),
@@ -199,7 +222,8 @@ fn variable(Block { mut body, at, .. }: Block) -> Result<Variable, CodeError> {
 
 fn repetition(body: &mut Body) -> Repetition {
     body.take("depends_on");
-    let enabled = body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("enabled")).cloned();
+    let enabled =
+        body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("enabled")).cloned();
     let count = body.take("count").map(Repetition::Count).or(enabled.map(Repetition::Enabled));
     body.take("for_each").map(Repetition::ForEach).or(count).unwrap_or(Repetition::Once)
 }
@@ -207,14 +231,18 @@ fn repetition(body: &mut Body) -> Repetition {
 /// A provider reference such as `google-beta.west`. One that cannot be read names no provider.
 fn provider_name(expr: &Expr) -> Arc<str> {
     let name = |segment| if let Segment::Name(name) = segment { Some(name) } else { None };
-    let names = expr.address().and_then(|segments| segments.into_iter().map(name).collect::<Option<Vec<_>>>());
+    let names = expr
+        .address()
+        .and_then(|segments| segments.into_iter().map(name).collect::<Option<Vec<_>>>());
     names.unwrap_or_default().join(".").into()
 }
 
 /// The items of a tuple or the entries of an object, whether or not it was folded to a constant.
 fn written_items(expr: &Expr) -> Vec<(Expr, Expr)> {
     match expr {
-        Expr::Tuple(items) => items.iter().map(|item| (Expr::Tuple(Vec::new()), item.clone())).collect(),
+        Expr::Tuple(items) => {
+            items.iter().map(|item| (Expr::Tuple(Vec::new()), item.clone())).collect()
+        }
         Expr::Object(entries) => entries.clone(),
         Expr::Literal(value) => {
             let pairs = value.pairs().unwrap_or_default().into_iter();
@@ -227,13 +255,17 @@ fn written_items(expr: &Expr) -> Vec<(Expr, Expr)> {
 fn module_call(Block { labels, mut body, at, .. }: Block) -> ModuleCall {
     let mut text = |name| body.take(name)?.expr.literal()?.text().ok();
     let (source, version) = (text("source"), text("version"));
-    let providers = body.take("providers").map(|providers| written_items(&providers.expr)).unwrap_or_default();
+    let providers =
+        body.take("providers").map(|providers| written_items(&providers.expr)).unwrap_or_default();
     ModuleCall {
         address: format!("module.{}", labels[0]).into(),
         source,
         version,
         repetition: repetition(&mut body),
-        providers: providers.iter().map(|(inner, outer)| (provider_name(inner), provider_name(outer))).collect(),
+        providers: providers
+            .iter()
+            .map(|(inner, outer)| (provider_name(inner), provider_name(outer)))
+            .collect(),
         inputs: body.attributes,
         at,
     }
@@ -241,17 +273,23 @@ fn module_call(Block { labels, mut body, at, .. }: Block) -> ModuleCall {
 
 fn resource(Block { kind, labels, mut body, at }: Block) -> Resource {
     let is_data = &*kind == "data";
-    let ignored = body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("ignore_changes"));
+    let ignored =
+        body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("ignore_changes"));
     let ignore_changes = ignored.map(|ignored| ignore_changes(&ignored.expr)).unwrap_or_default();
     let repetition = repetition(&mut body);
-    body.blocks.retain(|block| !matches!(&**block.makes(), "lifecycle" | "provisioner" | "connection" | "timeouts"));
+    body.blocks.retain(|block| {
+        !matches!(&**block.makes(), "lifecycle" | "provisioner" | "connection" | "timeouts")
+    });
     let implied_provider = || labels[0].split('_').next().unwrap_or_default().into();
     Resource {
-        address: format!("{}{}.{}", if is_data { "data." } else { "" }, labels[0], labels[1]).into(),
+        address: format!("{}{}.{}", if is_data { "data." } else { "" }, labels[0], labels[1])
+            .into(),
         kind: labels[0].clone(),
         is_data,
         repetition,
-        provider: body.take("provider").map_or_else(implied_provider, |provider| provider_name(&provider.expr)),
+        provider: body
+            .take("provider")
+            .map_or_else(implied_provider, |provider| provider_name(&provider.expr)),
         ignore_changes,
         body,
         at,

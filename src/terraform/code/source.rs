@@ -71,7 +71,8 @@ pub struct Remote {
 }
 
 pub fn is_local(source: &str) -> bool {
-    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start)) || matches!(source, "." | "..")
+    ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
+        || matches!(source, "." | "..")
 }
 
 impl Remote {
@@ -82,12 +83,21 @@ impl Remote {
         let address = address.split_once("::").map_or(address, |(_getter, rest)| rest);
         let address = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
         let (package, folder) = address.split_once("//").unwrap_or((address, late_folder));
-        let package = package.split_once('@').map_or(package, |(_user, rest)| rest).to_lowercase().replace(':', "/");
-        let package = package.trim_start_matches("registry.terraform.io/").trim_start_matches("registry.opentofu.org/");
+        let package = package
+            .split_once('@')
+            .map_or(package, |(_user, rest)| rest)
+            .to_lowercase()
+            .replace(':', "/");
+        let package = package
+            .trim_start_matches("registry.terraform.io/")
+            .trim_start_matches("registry.opentofu.org/");
         Self {
             package: package.trim_end_matches('/').trim_end_matches(".git").into(),
             folder: folder.trim_start_matches("./").trim_matches('/').into(),
-            reference: query.split('&').find_map(|pair| pair.strip_prefix("ref=")).map(str::to_owned),
+            reference: query
+                .split('&')
+                .find_map(|pair| pair.strip_prefix("ref="))
+                .map(str::to_owned),
         }
     }
 }
@@ -116,8 +126,11 @@ mod tests {
 
     #[test]
     fn spellings_of_one_repository_are_one_package() {
-        let expected =
-            Remote { package: "github.com/acme/infra".into(), folder: "gke".into(), reference: Some("v1".into()) };
+        let expected = Remote {
+            package: "github.com/acme/infra".into(),
+            folder: "gke".into(),
+            reference: Some("v1".into()),
+        };
         for source in [
             "github.com/acme/infra//gke?ref=v1",
             "git::https://token@github.com/Acme/infra.git//gke/?depth=1&ref=v1",

@@ -36,12 +36,17 @@ pub struct Callee {
 
 impl Tree {
     pub fn new(folder: Arc<Folder>, path: Arc<str>, callees: BTreeMap<Arc<str>, Callee>) -> Self {
-        let own = folder.unread.is_empty().then(|| folder.module.resources.keys().cloned().collect::<BTreeSet<_>>());
+        let own = folder
+            .unread
+            .is_empty()
+            .then(|| folder.module.resources.keys().cloned().collect::<BTreeSet<_>>());
         let types = callees.values().try_fold(own, |all, callee| {
-            let below = callee.tree.as_ref().ok().filter(|_| callee.gke.is_none())?.types.as_ref()?;
+            let below =
+                callee.tree.as_ref().ok().filter(|_| callee.gke.is_none())?.types.as_ref()?;
             Some(Some(all?.union(below).cloned().collect()))
         });
-        let moves_below = callees.values().flat_map(|callee| &callee.tree).any(|tree| tree.has_moves);
+        let moves_below =
+            callees.values().flat_map(|callee| &callee.tree).any(|tree| tree.has_moves);
         Self {
             has_moves: moves_below || !folder.module.moves.is_empty(),
             types: types.flatten(),
@@ -84,16 +89,24 @@ struct Loader<'a> {
     calls: usize,
 }
 
-pub fn load(disk: &mut Disk, root: &RootPath, checkouts: &BTreeMap<String, PathBuf>) -> Result<Tree, CodeError> {
+pub fn load(
+    disk: &mut Disk,
+    root: &RootPath,
+    checkouts: &BTreeMap<String, PathBuf>,
+) -> Result<Tree, CodeError> {
     disk.admit(&root.join(".")).map_err(|cause| unreadable(&root.join("."), cause))?;
     // Without a manifest that can be read, no module counts as downloaded.
-    let manifest = disk.read_within_bounds(&root.join(".terraform/modules/modules.json")).unwrap_or_default();
+    let manifest =
+        disk.read_within_bounds(&root.join(".terraform/modules/modules.json")).unwrap_or_default();
     let downloads = serde_json::from_str::<Manifest>(&manifest).unwrap_or_default().modules;
     let mut loader = Loader {
         tofu: uses_tofu(disk, root),
         disk,
         root,
-        checkouts: checkouts.iter().map(|(source, checkout)| (Remote::parse(source), checkout)).collect(),
+        checkouts: checkouts
+            .iter()
+            .map(|(source, checkout)| (Remote::parse(source), checkout))
+            .collect(),
         downloads: downloads.into_iter().map(|download| (download.key.clone(), download)).collect(),
         folders: HashMap::new(),
         callers: Vec::new(),
@@ -154,27 +167,37 @@ impl Loader<'_> {
             self.check_limits(call, &path)?;
             tree = self.tree(path, &format!("{key}."))?;
         }
-        Ok(Callee { tree: tree.ok_or_else(|| format!("{} is not on disk: {fix}", call.address).into()), gke })
+        Ok(Callee {
+            tree: tree.ok_or_else(|| format!("{} is not on disk: {fix}", call.address).into()),
+            gke,
+        })
     }
 
     /// Where a remote module's code lies, and which releases it may be.
     fn locate(&self, call: &ModuleCall, remote: &Remote, key: &str) -> (Option<String>, Releases) {
         // A commit id of digits alone is no release.
-        let tag = remote.reference.as_deref().filter(|reference| reference.matches('.').count() == 2);
+        let tag =
+            remote.reference.as_deref().filter(|reference| reference.matches('.').count() == 2);
         let asked = call.version.as_deref().or(tag).map_or(Releases::ANY, Releases::allowed_by);
         let checkouts = self.checkouts.iter().filter_map(|(mapped, checkout)| {
             let same_reference = mapped.reference.is_none() || mapped.reference == remote.reference;
             let below = std::path::Path::new(&remote.folder).strip_prefix(&mapped.folder).ok()?;
             let closeness = (mapped.reference.is_some(), mapped.folder.len());
-            (mapped.package == remote.package && same_reference).then(|| (closeness, checkout.join(below)))
+            (mapped.package == remote.package && same_reference)
+                .then(|| (closeness, checkout.join(below)))
         });
         if let Some((_, checkout)) = checkouts.max() {
-            return (std::path::absolute(checkout).ok().map(|path| path.to_string_lossy().into_owned()), asked);
+            return (
+                std::path::absolute(checkout).ok().map(|path| path.to_string_lossy().into_owned()),
+                asked,
+            );
         }
         // A download is stale once the call names another source or version.
-        let download = self.downloads.get(key).filter(|download| Remote::parse(&download.source) == *remote);
-        let held =
-            download.and_then(|it| it.version.as_deref()).map_or(asked, |it| Releases::allowed_by(it).and(asked));
+        let download =
+            self.downloads.get(key).filter(|download| Remote::parse(&download.source) == *remote);
+        let held = download
+            .and_then(|it| it.version.as_deref())
+            .map_or(asked, |it| Releases::allowed_by(it).and(asked));
         match download.filter(|_| !held.is_empty()) {
             Some(download) => (Some(download.dir.clone()), held),
             None => (None, asked),

@@ -45,16 +45,22 @@ fn read(disk: &Disk, path: &Path, shown: &Arc<str>) -> Result<Arc<VarFile>, Code
             problem: "a var file holds only `name = value`".into(),
         });
     }
-    Ok(Arc::new(body.attributes.into_iter().map(|attribute| (attribute.name, attribute.expr)).collect()))
+    Ok(Arc::new(
+        body.attributes.into_iter().map(|attribute| (attribute.name, attribute.expr)).collect(),
+    ))
 }
 
 impl VarFiles {
     pub fn load(disk: &Disk, root: &RootPath) -> Result<Self, CodeError> {
         let folder = root.join(".");
-        let mut names = disk.list(&folder, "variables", is_automatic).map_err(|cause| unreadable(&folder, cause))?;
+        let mut names = disk
+            .list(&folder, "variables", is_automatic)
+            .map_err(|cause| unreadable(&folder, cause))?;
         names.sort_by_key(|name| name.contains(".auto.tfvars"));
         let automatic = names.iter().map(|name| match (root.join(name), root.shown(name)) {
-            (path, shown) if disk.is_within_bounds(&path) => read(disk, &path, &shown).map(Automatic::Read),
+            (path, shown) if disk.is_within_bounds(&path) => {
+                read(disk, &path, &shown).map(Automatic::Read)
+            }
             (path, shown) => Ok(Automatic::Outside { path, shown }),
         });
         Ok(Self { automatic: automatic.collect::<Result<_, _>>()?, named: Mutex::default() })
@@ -78,11 +84,15 @@ impl VarFiles {
         let automatic = self.automatic.iter().filter_map(|file| match file {
             Automatic::Read(file) => Some(Ok(file.clone())),
             Automatic::Outside { path, .. } if is_named(path) => None,
-            Automatic::Outside { shown, .. } => {
-                Some(Err(format!("{shown} links to a file outside the root; name it as a var file").into()))
-            }
+            Automatic::Outside { shown, .. } => Some(Err(format!(
+                "{shown} links to a file outside the root; name it as a var file"
+            )
+            .into())),
         });
-        automatic.map(Ok).chain(inputs.var_files.iter().map(|path| self.named(disk, path).map(Ok))).collect()
+        automatic
+            .map(Ok)
+            .chain(inputs.var_files.iter().map(|path| self.named(disk, path).map(Ok)))
+            .collect()
     }
 }
 
@@ -92,7 +102,9 @@ pub type Layer = Result<Arc<VarFile>, Arc<str>>;
 pub fn given(name: &str, variable: &Variable, layers: &[Layer], inputs: &Inputs) -> Option<Expr> {
     if let Some(value) = inputs.vars.get(name).map(Value::from) {
         return Some(match &value.data {
-            Data::Text(text) if !matches!(variable.kind, Some(Type::Any)) => typed_in(text, variable),
+            Data::Text(text) if !matches!(variable.kind, Some(Type::Any)) => {
+                typed_in(text, variable)
+            }
             _ => Expr::Literal(value),
         });
     }
@@ -101,7 +113,8 @@ pub fn given(name: &str, variable: &Variable, layers: &[Layer], inputs: &Inputs)
         Err(unread) => Some(Expr::Literal(Value::unknown(unread.clone()))),
     });
     in_files.or_else(|| {
-        let found = inputs.environment.iter().find(|(key, _)| key.strip_prefix("TF_VAR_") == Some(name));
+        let found =
+            inputs.environment.iter().find(|(key, _)| key.strip_prefix("TF_VAR_") == Some(name));
         found.map(|(_, text)| typed_in(text, variable))
     })
 }
@@ -111,5 +124,6 @@ fn typed_in(text: &str, variable: &Variable) -> Expr {
     if variable.kind.as_ref().is_none_or(Type::is_primitive) {
         return Expr::Literal(text.into());
     }
-    parse_expression(text).unwrap_or_else(|_| Expr::Literal(Value::unknown("a variable's value does not parse")))
+    parse_expression(text)
+        .unwrap_or_else(|_| Expr::Literal(Value::unknown("a variable's value does not parse")))
 }

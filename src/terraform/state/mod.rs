@@ -44,18 +44,31 @@ pub enum StateError {
 impl StateError {
     pub fn fix(&self) -> &'static str {
         match self {
-            Self::Empty => "if the state has moved to another backend, delete this file; otherwise restore it",
-            Self::NotJson { line: 1, column: 1 } | Self::NotAState | Self::Plan | Self::BackendSettings => {
+            Self::Empty => {
+                "if the state has moved to another backend, delete this file; otherwise restore it"
+            }
+            Self::NotJson { line: 1, column: 1 }
+            | Self::NotAState
+            | Self::Plan
+            | Self::BackendSettings => {
                 "give the state itself: its backend's URL, or the output of `terraform state pull`"
             }
             Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
                 "fetch it again with `terraform state pull`, or restore it from the backend's history"
             }
             Self::NotUtf8 => "save it as UTF-8, or fetch it again with `terraform state pull`",
-            Self::TooDeep => "check that this is a state, and flatten the value or the modules that go so deep",
-            Self::OldFormat(_) => "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4",
-            Self::NewFormat(_) => "give the output of `terraform show -json` instead, or upgrade gke-drift",
-            Self::Encrypted => "let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`",
+            Self::TooDeep => {
+                "check that this is a state, and flatten the value or the modules that go so deep"
+            }
+            Self::OldFormat(_) => {
+                "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4"
+            }
+            Self::NewFormat(_) => {
+                "give the output of `terraform show -json` instead, or upgrade gke-drift"
+            }
+            Self::Encrypted => {
+                "let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`"
+            }
         }
     }
 }
@@ -93,7 +106,11 @@ impl fmt::Display for Key {
         match self {
             Self::Index(index) => write!(f, "[{index}]"),
             Self::Name(name) => {
-                write!(f, "[{}]", serde_json::Value::from(name.replace("${", "$${").replace("%{", "%%{")))
+                write!(
+                    f,
+                    "[{}]",
+                    serde_json::Value::from(name.replace("${", "$${").replace("%{", "%%{"))
+                )
             }
         }
     }
@@ -165,7 +182,11 @@ impl<'a> Document<'a> {
         }
         let envelope: Envelope = serde_json::from_str(text).map_err(|error| {
             // serde_json reports its own limit on nesting as a mistake of syntax.
-            if error.is_syntax() && nesting::is_too_deep(text) { StateError::TooDeep } else { error.into() }
+            if error.is_syntax() && nesting::is_too_deep(text) {
+                StateError::TooDeep
+            } else {
+                error.into()
+            }
         })?;
         let outputs = envelope.outputs.or_else(|| envelope.values.as_ref()?.outputs);
         if outputs.is_some_and(|outputs| nesting::is_too_deep(outputs.get())) {
@@ -175,10 +196,18 @@ impl<'a> Document<'a> {
             Envelope { encrypted_data: Some(_), .. } => return Err(StateError::Encrypted),
             Envelope { planned_values: Some(_), .. } => return Err(StateError::Plan),
             Envelope { backend: Some(_), .. } => return Err(StateError::BackendSettings),
-            Envelope { version: Some(format @ ..4), .. } => return Err(StateError::OldFormat(format)),
-            Envelope { version: Some(format @ 5..), .. } => return Err(StateError::NewFormat(format)),
-            Envelope { version: Some(4), resources: Some(resources), .. } => format4::instances(resources),
-            Envelope { format_version: Some(_), values, .. } => values.map(shown::instances).unwrap_or_default(),
+            Envelope { version: Some(format @ ..4), .. } => {
+                return Err(StateError::OldFormat(format));
+            }
+            Envelope { version: Some(format @ 5..), .. } => {
+                return Err(StateError::NewFormat(format));
+            }
+            Envelope { version: Some(4), resources: Some(resources), .. } => {
+                format4::instances(resources)
+            }
+            Envelope { format_version: Some(_), values, .. } => {
+                values.map(shown::instances).unwrap_or_default()
+            }
             Envelope { .. } => return Err(StateError::NotAState),
         };
         Ok(Self { instances })

@@ -44,7 +44,9 @@ struct Resource<'a> {
 }
 
 /// The marks come as a copy of the resource's whole shape, which is dropped at once.
-fn sensitive_paths<'de, D: serde::Deserializer<'de>>(marks: D) -> Result<Vec<Vec<String>>, D::Error> {
+fn sensitive_paths<'de, D: serde::Deserializer<'de>>(
+    marks: D,
+) -> Result<Vec<Vec<String>>, D::Error> {
     fn collect<'a>(marks: &'a Json, path: &mut Vec<&'a str>, found: &mut Vec<Vec<String>>) {
         match marks {
             Json::Bool(true) => found.push(path.iter().map(|step| (*step).to_owned()).collect()),

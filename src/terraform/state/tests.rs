@@ -21,8 +21,11 @@ fn state() -> String {
 }
 
 fn summary(document: &Document<'_>) -> Vec<(String, Status, Vec<Vec<String>>)> {
-    let mut rows: Vec<_> =
-        document.instances().iter().map(|it| (it.address(), it.status, it.sensitive.clone())).collect();
+    let mut rows: Vec<_> = document
+        .instances()
+        .iter()
+        .map(|it| (it.address(), it.status, it.sensitive.clone()))
+        .collect();
     rows.sort_by(|a, b| a.0.cmp(&b.0));
     rows
 }
@@ -56,7 +59,10 @@ fn shown_state_reads_the_same() {
         ]}],
     }}});
     let (shown, state) = (shown.to_string(), state());
-    assert_eq!(summary(&Document::parse(&shown).unwrap()), summary(&Document::parse(&state).unwrap()));
+    assert_eq!(
+        summary(&Document::parse(&shown).unwrap()),
+        summary(&Document::parse(&state).unwrap())
+    );
     assert!(Document::parse(r#"{"format_version": "1.0"}"#).unwrap().instances().is_empty());
 }
 
@@ -69,7 +75,10 @@ fn other_documents_are_refused_by_name() {
         (r#"{"version": 3, "modules": []}"#, StateError::OldFormat(3)),
         (r#"{"version": 5, "resources": []}"#, StateError::NewFormat(5)),
         (r#"{"version": 3, "backend": {"type": "gcs"}}"#, StateError::BackendSettings),
-        (r#"{"serial": 1, "encrypted_data": "AA", "encryption_version": "v0"}"#, StateError::Encrypted),
+        (
+            r#"{"serial": 1, "encrypted_data": "AA", "encryption_version": "v0"}"#,
+            StateError::Encrypted,
+        ),
         (r#"{"version": 4}"#, StateError::NotAState),
         ("{}", StateError::NotAState),
         (r#""hunter2""#, StateError::Malformed { line: 1, column: 9 }),
@@ -86,7 +95,8 @@ fn nested(depth: usize) -> String {
 
 #[test]
 fn nesting_past_the_limit_is_refused() {
-    let with_outputs = |outputs: &str| format!(r#"{{"version": 4, "outputs": {outputs}, "resources": []}}"#);
+    let with_outputs =
+        |outputs: &str| format!(r#"{{"version": 4, "outputs": {outputs}, "resources": []}}"#);
     let shown = |values: &str| format!(r#"{{"format_version": "1.0", "values": {{{values}}}}}"#);
     let modules = r#"{"child_modules": ["#.repeat(100_000) + &"]}".repeat(100_000);
     for text in [
@@ -97,7 +107,8 @@ fn nesting_past_the_limit_is_refused() {
     ] {
         assert_eq!(Document::parse(&text).unwrap_err(), StateError::TooDeep);
     }
-    for outputs in [nested(nesting::LIMIT), json!({"a": format!("\"{}", nested(1000))}).to_string()] {
+    for outputs in [nested(nesting::LIMIT), json!({"a": format!("\"{}", nested(1000))}).to_string()]
+    {
         assert!(Document::parse(&with_outputs(&outputs)).is_ok());
     }
 }
@@ -105,11 +116,20 @@ fn nesting_past_the_limit_is_refused() {
 #[test]
 fn a_resource_nested_past_the_limit_is_unreadable() {
     let resource = r#""mode": "managed", "type": "google_compute_firewall", "name": "deep""#;
-    let instance = format!(r#"{{"attributes": {{"project": "acme", "name": "deep", "extra": {}}}}}"#, nested(100_000));
-    let text = format!(r#"{{"version": 4, "resources": [{{{resource}, "instances": [{instance}]}}]}}"#);
-    let contents = crate::terraform::Contents::read("state".into(), &Document::parse(&text).unwrap(), None);
+    let instance = format!(
+        r#"{{"attributes": {{"project": "acme", "name": "deep", "extra": {}}}}}"#,
+        nested(100_000)
+    );
+    let text =
+        format!(r#"{{"version": 4, "resources": [{{{resource}, "instances": [{instance}]}}]}}"#);
+    let contents =
+        crate::terraform::Contents::read("state".into(), &Document::parse(&text).unwrap(), None);
     assert!(contents.projects.values().all(|declarations| declarations.is_empty()));
-    assert!(matches!(&contents.unreadable[..], [(_, why)] if why.contains("limit")), "{:?}", contents.unreadable);
+    assert!(
+        matches!(&contents.unreadable[..], [(_, why)] if why.contains("limit")),
+        "{:?}",
+        contents.unreadable
+    );
 }
 
 proptest! {

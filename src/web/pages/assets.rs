@@ -17,13 +17,22 @@ const ASSETS: [(&str, &str, &str); 3] = [
 
 /// Changes with the assets, so that browsers may keep them for good.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let digest = ASSETS.iter().fold(Sha256::new(), |digest, (_, _, body)| digest.chain_update(body)).finalize();
+    let digest = ASSETS
+        .iter()
+        .fold(Sha256::new(), |digest, (_, _, body)| digest.chain_update(body))
+        .finalize();
     digest[..4].iter().map(|byte| format!("{byte:02x}")).collect()
 });
 
 pub fn routes() -> Router<App> {
     ASSETS.into_iter().fold(Router::new(), |router, (path, content_type, body)| {
-        router.route(path, get(([(CONTENT_TYPE, content_type), (CACHE_CONTROL, "private, max-age=31536000")], body)))
+        router.route(
+            path,
+            get((
+                [(CONTENT_TYPE, content_type), (CACHE_CONTROL, "private, max-age=31536000")],
+                body,
+            )),
+        )
     })
 }
 

@@ -7,7 +7,15 @@ use super::layout::Page;
 use super::widgets::{label, number};
 use crate::history::Level;
 
-#[derive(Clone, Copy, PartialEq, strum::EnumIter, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    PartialEq,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub enum Span {
     Hour,
@@ -33,12 +41,20 @@ pub async fn over(page: &Page, span: Span) -> Markup {
     // Bars keep to the clock, so that they stand still between refreshes. The last one holds the present.
     let first = page.now.as_second() / step.as_secs() + 1 - i64::from(bars);
     let start = Timestamp::from_second(first * step.as_secs()).unwrap_or_default();
-    let levels = match page.app.ask_history(move |history| history.levels(start, step, bars as usize)).await {
-        Ok(levels) if levels.is_empty() => return html! { p.empty { "No finding has been recorded yet." } },
-        Ok(levels) => levels,
-        Err(_) => return html! { p.empty { "The history cannot be read." } },
-    };
-    let peak = levels.iter().map(|level| level.critical + level.warning + level.info).max().unwrap_or_default();
+    let levels =
+        match page.app.ask_history(move |history| history.levels(start, step, bars as usize)).await
+        {
+            Ok(levels) if levels.is_empty() => {
+                return html! { p.empty { "No finding has been recorded yet." } };
+            }
+            Ok(levels) => levels,
+            Err(_) => return html! { p.empty { "The history cannot be read." } },
+        };
+    let peak = levels
+        .iter()
+        .map(|level| level.critical + level.warning + level.info)
+        .max()
+        .unwrap_or_default();
     let top = peak.max(1).next_multiple_of(2);
     html! {
         figure.chart {
@@ -61,12 +77,13 @@ pub async fn over(page: &Page, span: Span) -> Markup {
 
 fn bar(level: &Level, position: i64, top: u32) -> Markup {
     let mut y = 100.0;
-    let parts = level.counts().into_iter().filter(|(_, count)| *count > 0).map(|(severity, count)| {
-        // One critical finding must show among thousands of others.
-        let height = (100.0 * f64::from(count) / f64::from(top)).max(2.0).min(y);
-        y -= height;
-        (severity, y, height)
-    });
+    let parts =
+        level.counts().into_iter().filter(|(_, count)| *count > 0).map(|(severity, count)| {
+            // One critical finding must show among thousands of others.
+            let height = (100.0 * f64::from(count) / f64::from(top)).max(2.0).min(y);
+            y -= height;
+            (severity, y, height)
+        });
     html! {
         g {
             title {

@@ -97,15 +97,22 @@ fn states(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
 }
 
 fn unevaluated(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
-    let pieces: Vec<_> = report.coverage.states.iter().flat_map(|state| &state.unevaluated).collect();
-    section(page, ("unevaluated", "Code that could not be evaluated, so state stands in"), &[], &pieces, |_, piece| {
-        html! {
-            li {
-                p { b { (piece.address) } @if let Some(attribute) = &piece.attribute { " " code { (attribute) } } }
-                p.quiet { (piece.at) ": " (piece.reason) }
+    let pieces: Vec<_> =
+        report.coverage.states.iter().flat_map(|state| &state.unevaluated).collect();
+    section(
+        page,
+        ("unevaluated", "Code that could not be evaluated, so state stands in"),
+        &[],
+        &pieces,
+        |_, piece| {
+            html! {
+                li {
+                    p { b { (piece.address) } @if let Some(attribute) = &piece.attribute { " " code { (attribute) } } }
+                    p.quiet { (piece.at) ": " (piece.reason) }
+                }
             }
-        }
-    })
+        },
+    )
 }
 
 fn sources(page: &mut Page, report: &Report) -> Result<Markup, Problem> {

@@ -34,7 +34,8 @@ pub fn side_by_side(finding: &Finding) -> Markup {
         Kind::Changed | Kind::Ineffective => ("Not set", "Not set"),
     };
     let lost_title = if finding.kind == Kind::Ineffective { "Lacks" } else { "Lost" };
-    let (removed, added) = (|line: &str| html! { del { (line) } }, |line: &str| html! { ins { (line) } });
+    let (removed, added) =
+        (|line: &str| html! { del { (line) } }, |line: &str| html! { ins { (line) } });
     html! {
         div.diff {
             div { h3 { (declared_title) } (declared.column(&live, no_declared, removed)) }
@@ -60,8 +61,11 @@ impl Side {
     /// Tells whether this side has a line, or a range that holds it.
     fn holder(&self) -> impl Fn(&str) -> bool {
         let lines: HashSet<&str> = self.lines.iter().map(String::as_str).collect();
-        let covers = |all: &AddressSet, line: &str| line.parse().is_ok_and(|range| all.covers(&range));
-        move |line| lines.contains(line) || self.addresses.as_ref().is_some_and(|all| covers(all, line))
+        let covers =
+            |all: &AddressSet, line: &str| line.parse().is_ok_and(|range| all.covers(&range));
+        move |line| {
+            lines.contains(line) || self.addresses.as_ref().is_some_and(|all| covers(all, line))
+        }
     }
 
     fn column(&self, other: &Self, if_empty: &str, mark: fn(&str) -> Markup) -> Markup {
@@ -81,10 +85,12 @@ impl Side {
     fn surplus(&self, other: &Self, pieces: &[String], mark: fn(&str) -> Markup) -> Markup {
         let described = other.addresses.as_ref().and_then(|others| {
             let other_holds = other.holder();
-            let wider = AddressSet::parse(self.lines.iter().filter(|line| !other_holds(line))).ok()?;
+            let wider =
+                AddressSet::parse(self.lines.iter().filter(|line| !other_holds(line))).ok()?;
             let is_exact = wider.without(others).cidrs() == pieces;
             let (wider, except) = (wider.cidrs(), wider.intersection(others).cidrs());
-            (is_exact && pieces.len() > MOST_PIECES.max(wider.len() + except.len())).then_some((wider, except))
+            (is_exact && pieces.len() > MOST_PIECES.max(wider.len() + except.len()))
+                .then_some((wider, except))
         });
         let (marked, except) = described.unwrap_or_else(|| (pieces.to_vec(), Vec::new()));
         html! {
@@ -99,7 +105,9 @@ fn lines(value: &Json) -> Vec<String> {
     match value {
         Json::Null => Vec::new(),
         Json::Array(members) => members.iter().map(inline).collect(),
-        Json::Object(fields) => fields.iter().map(|(key, value)| format!("{key} = {}", inline(value))).collect(),
+        Json::Object(fields) => {
+            fields.iter().map(|(key, value)| format!("{key} = {}", inline(value))).collect()
+        }
         scalar => vec![inline(scalar)],
     }
 }

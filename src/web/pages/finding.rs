@@ -19,9 +19,11 @@ const NEIGHBOURS_SHOWN: usize = 10;
 pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Result<Markup, Problem> {
     let FindingDetail { finding, ended } = page.app.find(id).await?;
     let id = finding.id.clone();
-    let events = page.app.ask_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
-    let is_in_effect =
-        ended.is_none_or(|end| matches!(end.ending, Ending::Absorbed | Ending::Ignored | Ending::OutOfScope));
+    let events =
+        page.app.ask_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
+    let is_in_effect = ended.is_none_or(|end| {
+        matches!(end.ending, Ending::Absorbed | Ending::Ignored | Ending::OutOfScope)
+    });
     let content = html! {
         div #heading.heading data-live {
             p {
@@ -66,7 +68,9 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
         _ if finding.kind == Kind::Ineffective => {
             ("The control plane may not reach its nodes.", "gkedriftcontrolplaneruleineffective")
         }
-        Severity::Warning => ("Someone or something departed from the declaration.", "gkedriftlasting"),
+        Severity::Warning => {
+            ("Someone or something departed from the declaration.", "gkedriftlasting")
+        }
         Severity::Info => ("GKE may do this by itself, or it is cosmetic. It raises no alert.", ""),
     };
     html! {
@@ -130,8 +134,12 @@ fn fixes(finding: &Finding) -> Markup {
     let choices = match finding.kind {
         Kind::Changed => [("Undo the change", &remedy.revert), ("Keep the change", &remedy.adopt)],
         Kind::Missing => [("Create it", &remedy.revert), ("Do without it", &remedy.adopt)],
-        Kind::Unmanaged => [("Delete it", &remedy.revert), ("Bring it into Terraform", &remedy.adopt)],
-        Kind::Ineffective | Kind::Conflict => [("In Terraform", &remedy.adopt), ("By hand", &remedy.revert)],
+        Kind::Unmanaged => {
+            [("Delete it", &remedy.revert), ("Bring it into Terraform", &remedy.adopt)]
+        }
+        Kind::Ineffective | Kind::Conflict => {
+            [("In Terraform", &remedy.adopt), ("By hand", &remedy.revert)]
+        }
     };
     let fix = |title: &str, fix: &Option<Fix>| {
         html! {

@@ -24,7 +24,9 @@ pub fn page(page: &mut Page) -> Result<Markup, Problem> {
     let matrix = matrix(page, &clusters);
     clusters.retain(|(_, info)| {
         version.as_ref().is_none_or(|version| info.master_version == *version)
-            && channel.as_ref().is_none_or(|channel| info.release_channel.eq_ignore_ascii_case(channel))
+            && channel
+                .as_ref()
+                .is_none_or(|channel| info.release_channel.eq_ignore_ascii_case(channel))
     });
     let paged = page.paged("page", &clusters)?;
 
@@ -77,8 +79,10 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
 
     let cell = |version, channel| {
         let kept = [("q", page.params.typed("q")), ("project", page.params.typed("project"))];
-        let query =
-            kept.into_iter().filter(|(_, value)| !value.is_empty()).chain([("version", version), ("channel", channel)]);
+        let query = kept
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .chain([("version", version), ("channel", channel)]);
         html! {
             @if let Some(&count) = counts.get(&(version, channel)) {
                 a href=(page.link("fleet", &Vec::from_iter(query))) {

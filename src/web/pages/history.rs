@@ -16,7 +16,8 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
     let span = page.params.choice("span")?.unwrap_or(Span::Week);
     let filter = take_event_filter(&mut page.params)?;
     let is_first = filter.before.is_none();
-    let events = page.app.ask_history(move |history| history.events(&filter, PAGE_SIZE as u32 + 1)).await?;
+    let events =
+        page.app.ask_history(move |history| history.events(&filter, PAGE_SIZE as u32 + 1)).await?;
     let (shown, rest) = events.split_at(events.len().min(PAGE_SIZE));
     let older = rest.first().and(shown.last()).map(|last| Key::of_event(last).encode(List::EVENTS));
     let chart = chart::over(page, span).await;

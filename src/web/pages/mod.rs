@@ -26,10 +26,19 @@ use layout::Page;
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/", get(async |mut page: Page| overview::open(&mut page).await.or_explain(&page)))
-        .route("/ignored", get(async |mut page: Page| overview::ignored(&mut page).or_explain(&page)))
-        .route("/findings/{id}", get(async |id, page: Page| finding::page(&page, id).await.or_explain(&page)))
+        .route(
+            "/ignored",
+            get(async |mut page: Page| overview::ignored(&mut page).or_explain(&page)),
+        )
+        .route(
+            "/findings/{id}",
+            get(async |id, page: Page| finding::page(&page, id).await.or_explain(&page)),
+        )
         .route("/fleet", get(async |mut page: Page| fleet::page(&mut page).or_explain(&page)))
-        .route("/history", get(async |mut page: Page| history::page(&mut page).await.or_explain(&page)))
+        .route(
+            "/history",
+            get(async |mut page: Page| history::page(&mut page).await.or_explain(&page)),
+        )
         .route("/coverage", get(async |mut page: Page| coverage::page(&mut page).or_explain(&page)))
         .route("/runbook", get(async |page: Page| runbook::page(&page)))
         .merge(assets::routes())
@@ -45,6 +54,9 @@ trait OrExplain {
 
 impl OrExplain for Result<maud::Markup, Problem> {
     fn or_explain(self, page: &Page) -> (StatusCode, maud::Markup) {
-        self.map_or_else(|problem| (problem.status, page.problem(&problem)), |markup| (StatusCode::OK, markup))
+        self.map_or_else(
+            |problem| (problem.status, page.problem(&problem)),
+            |markup| (StatusCode::OK, markup),
+        )
     }
 }

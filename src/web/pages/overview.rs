@@ -19,10 +19,15 @@ const GAPS_SHOWN: usize = 3;
 const EVENTS_SHOWN: u32 = 5;
 
 pub async fn open(page: &mut Page) -> Result<Markup, Problem> {
-    let none = if page.view.is_complete() { "No open findings." } else { "No findings in what has been read so far." };
+    let none = if page.view.is_complete() {
+        "No open findings."
+    } else {
+        "No findings in what has been read so far."
+    };
     let list = list(page, &Arc::clone(&page.view.findings), none)?;
     let chart = chart::over(page, Span::Day).await;
-    let events = page.app.ask_history(|history| history.events(&EventFilter::default(), EVENTS_SHOWN)).await;
+    let events =
+        page.app.ask_history(|history| history.events(&EventFilter::default(), EVENTS_SHOWN)).await;
     Ok(page.frame(
         "Findings",
         html! {
@@ -61,17 +66,18 @@ pub fn ignored(page: &mut Page) -> Result<Markup, Problem> {
 /// The one sentence to read first. It says "no drift" only when everything was read, and read lately.
 fn verdict(page: &Page) -> Markup {
     let (report, findings) = (&page.view.report, &page.view.findings);
-    let overdue =
-        page.now.duration_since(report.scanned_at).as_secs_f64() > 600.0 + 3.0 * report.health.interval_seconds;
-    let (tone, headline) = match (findings.count(Severity::Critical), findings.count(Severity::Warning)) {
-        (critical @ 1.., _) => ("critical", amount(critical, "critical finding")),
-        _ if !report.ready => ("unknown", "The first scan is under way".to_owned()),
-        _ if overdue => ("warning", "Scanning has stalled".to_owned()),
-        (_, warnings @ 1..) => ("warning", amount(warnings, "warning")),
-        _ if !report.complete => ("warning", "Not everything could be checked".to_owned()),
-        _ if report.findings.is_empty() => ("good", "No drift".to_owned()),
-        _ => ("good", "Nothing needs attention".to_owned()),
-    };
+    let overdue = page.now.duration_since(report.scanned_at).as_secs_f64()
+        > 600.0 + 3.0 * report.health.interval_seconds;
+    let (tone, headline) =
+        match (findings.count(Severity::Critical), findings.count(Severity::Warning)) {
+            (critical @ 1.., _) => ("critical", amount(critical, "critical finding")),
+            _ if !report.ready => ("unknown", "The first scan is under way".to_owned()),
+            _ if overdue => ("warning", "Scanning has stalled".to_owned()),
+            (_, warnings @ 1..) => ("warning", amount(warnings, "warning")),
+            _ if !report.complete => ("warning", "Not everything could be checked".to_owned()),
+            _ if report.findings.is_empty() => ("good", "No drift".to_owned()),
+            _ => ("good", "Nothing needs attention".to_owned()),
+        };
     html! {
         section class={ "verdict " (tone) } {
             div {

@@ -12,7 +12,9 @@ static RUNBOOK: LazyLock<String> = LazyLock::new(|| {
         Parser::new_ext(include_str!("../../../docs/runbook.md"), Options::ENABLE_TABLES).collect();
     // Anchors as code hosts make them, so that one link fits the file and the page.
     for position in 1..events.len() {
-        if let [Event::Start(Tag::Heading { id, .. }), Event::Text(title)] = &mut events[position - 1..=position] {
+        if let [Event::Start(Tag::Heading { id, .. }), Event::Text(title)] =
+            &mut events[position - 1..=position]
+        {
             *id = Some(title.to_lowercase().replace(' ', "-").into());
         }
     }

@@ -15,7 +15,11 @@ const MAX_SUGGESTIONS: usize = 200;
 
 /// `12,345`.
 pub fn number(count: usize) -> String {
-    if count < 1000 { count.to_string() } else { format!("{},{:03}", number(count / 1000), count % 1000) }
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", number(count / 1000), count % 1000)
+    }
 }
 
 /// `1 gap`, `1,200 gaps`.
@@ -46,10 +50,18 @@ pub fn explain_ending(ending: Ending) -> &'static str {
     match ending {
         Ending::Reverted => "Live moved back to what is declared.",
         Ending::Adopted => "The code or an expectation was changed to match live.",
-        Ending::Absorbed => "Only the state moved to match live. Nobody fixed anything: the change is still in effect.",
-        Ending::Ignored => "An ignore rule or ignore_changes set it aside. The difference may still be there.",
-        Ending::OutOfScope => "Its state or project is no longer watched. The difference may still be there.",
-        Ending::Superseded => "The resource was deleted. The finding that it is missing takes over.",
+        Ending::Absorbed => {
+            "Only the state moved to match live. Nobody fixed anything: the change is still in effect."
+        }
+        Ending::Ignored => {
+            "An ignore rule or ignore_changes set it aside. The difference may still be there."
+        }
+        Ending::OutOfScope => {
+            "Its state or project is no longer watched. The difference may still be there."
+        }
+        Ending::Superseded => {
+            "The resource was deleted. The finding that it is missing takes over."
+        }
     }
 }
 
@@ -93,11 +105,16 @@ impl Page {
     }
 
     /// The page of `rows` that the parameter asks for, or the last if the list has shrunk.
-    pub fn paged<'a, T>(&mut self, parameter: &'static str, rows: &'a [T]) -> Result<Paged<'a, T>, Problem> {
+    pub fn paged<'a, T>(
+        &mut self,
+        parameter: &'static str,
+        rows: &'a [T],
+    ) -> Result<Paged<'a, T>, Problem> {
         let last = rows.len().div_ceil(PAGE_SIZE).max(1);
         let current = last.min(self.params.number(parameter, 1..=u32::MAX)?.unwrap_or(1) as usize);
         let (start, end) = ((current - 1) * PAGE_SIZE, rows.len().min(current * PAGE_SIZE));
-        let steps = [("First", 1), ("Previous", current - 1), ("Next", current + 1), ("Last", last)];
+        let steps =
+            [("First", 1), ("Previous", current - 1), ("Next", current + 1), ("Last", last)];
         let links = html! {
             @if last > 1 {
                 nav.pager aria-label="Paging" {
@@ -113,7 +130,12 @@ impl Page {
     }
 
     /// A search box, a project box and the given menus. Submitting it puts them in the URL.
-    pub fn filters<'a>(&self, hint: &str, projects: impl Iterator<Item = &'a str>, menus: Markup) -> Markup {
+    pub fn filters<'a>(
+        &self,
+        hint: &str,
+        projects: impl Iterator<Item = &'a str>,
+        menus: Markup,
+    ) -> Markup {
         html! {
             form.filters role="search" action=(self.unfiltered()) {
                 input #search type="search" name="q" value=(self.params.typed("q")) placeholder=(hint)

@@ -33,7 +33,10 @@ fn remote_states_with_the_metadata_servers_token() {
     scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tfstate", state));
     scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "").set("GOOGLE_APPLICATION_CREDENTIALS", "");
 
-    assert_drift_in(&scenario.check(&["--state", "gs://states/gke"]), "gs://states/gke/prod.tfstate");
+    assert_drift_in(
+        &scenario.check(&["--state", "gs://states/gke"]),
+        "gs://states/gke/prod.tfstate",
+    );
     let url = format!("{}/gitlab", scenario.cloud.url());
     assert_drift_in(&scenario.check(&["--state", &format!("{url}?token=secret")]), &url);
 }

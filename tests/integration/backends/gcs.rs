@@ -38,7 +38,10 @@ async fn objects_prefixes_and_globs() {
     assert_eq!(reader.found("gs://states/*/default.tfstate").await.len(), 2);
     assert_eq!(reader.found("gs://states").await.len(), 4);
     assert!(scenario.cloud.requests("alt=media").is_empty(), "listing downloads nothing");
-    assert_eq!(reader.text(&reader.only("gs://states/gke/eu west/").await).await, "gke/eu west/dev.tfstate");
+    assert_eq!(
+        reader.text(&reader.only("gs://states/gke/eu west/").await).await,
+        "gke/eu west/dev.tfstate"
+    );
 }
 
 #[tokio::test]
@@ -64,7 +67,9 @@ async fn a_change_and_a_lock_are_seen() {
 async fn a_customer_key_opens_the_objects_that_need_it() {
     let key = format!("{}=", "A".repeat(43));
     let mut scenario = bucket();
-    scenario.cloud.edit(|world| world.put_encrypted_object("states", "gke/prod.tfstate", "sealed", Some(&key)));
+    scenario.cloud.edit(|world| {
+        world.put_encrypted_object("states", "gke/prod.tfstate", "sealed", Some(&key))
+    });
     for wrong in [String::new(), key.replacen('A', "B", 1), "short".to_owned()] {
         Reader::new(scenario.set("GOOGLE_ENCRYPTION_KEY", wrong))
             .assert_refused("gs://states/gke/prod.tfstate", "GOOGLE_ENCRYPTION_KEY")
@@ -73,7 +78,10 @@ async fn a_customer_key_opens_the_objects_that_need_it() {
     for right in [scenario.write("key", format!("{key}\r\n")).display().to_string(), key] {
         let reader = Reader::new(scenario.set("GOOGLE_ENCRYPTION_KEY", right));
         assert_eq!(reader.text(&reader.only("gs://states/gke/prod.tfstate").await).await, "sealed");
-        assert_eq!(reader.text(&reader.only("gs://states/gke-old").await).await, "gke-old/default.tfstate");
+        assert_eq!(
+            reader.text(&reader.only("gs://states/gke-old").await).await,
+            "gke-old/default.tfstate"
+        );
     }
 }
 
@@ -82,7 +90,10 @@ async fn a_broken_download_is_tried_again() {
     let scenario = bucket();
     scenario.cloud.fault(Fault::on("alt=media", Effect::Cut).times(1));
     let reader = Reader::new(&scenario);
-    assert_eq!(reader.text(&reader.only("gs://states/gke-old").await).await, "gke-old/default.tfstate");
+    assert_eq!(
+        reader.text(&reader.only("gs://states/gke-old").await).await,
+        "gke-old/default.tfstate"
+    );
 }
 
 #[tokio::test]

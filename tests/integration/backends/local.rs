@@ -45,9 +45,12 @@ async fn files_folders_and_globs() {
 
 #[test]
 fn a_path_is_shown_as_it_was_written() {
-    for (base, text, shown) in
-        [("", "./a/b.tfstate", "a/b.tfstate"), (".", ".", "."), ("etc", "../s/*", "etc/../s/*"), ("etc", "/s", "/s")]
-    {
+    for (base, text, shown) in [
+        ("", "./a/b.tfstate", "a/b.tfstate"),
+        (".", ".", "."),
+        ("etc", "../s/*", "etc/../s/*"),
+        ("etc", "/s", "/s"),
+    ] {
         assert_eq!(Source::parse(text, Path::new(base)).unwrap().to_string(), shown);
     }
 }
@@ -61,7 +64,9 @@ async fn nothing_found_is_an_error() {
     reader.assert_refused("live/*.json", "holds no state").await;
     reader.assert_refused("nowhere.tfstate", "cannot read").await;
     reader.assert_refused("nowhere/*", "cannot read").await;
-    Reader::within(&scenario, Limits { state_bytes: 5, ..quick() }).assert_refused("live", "limit of 5 bytes").await;
+    Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })
+        .assert_refused("live", "limit of 5 bytes")
+        .await;
 }
 
 #[tokio::test]
@@ -79,7 +84,12 @@ async fn a_change_and_a_lock_are_seen() {
     assert!(!reader.only("*").await.lock.unwrap().is_apply());
 
     let modified = fs::metadata(&path).unwrap().modified().unwrap();
-    fs::File::options().write(true).open(scenario.write("a.tfstate", "two")).unwrap().set_modified(modified).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(scenario.write("a.tfstate", "two"))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
     reader.assert_replaced(&entry).await;
     fs::remove_file(path).unwrap();
     assert!(reader.backends.recheck(&entry).await.unwrap_err().is_gone());
@@ -90,7 +100,9 @@ async fn a_change_and_a_lock_are_seen() {
 async fn links_lead_to_one_state_and_a_broken_one_is_an_error() {
     let scenario = Scenario::empty();
     let reader = Reader::new(&scenario);
-    let link = |target: &str, name: &str| std::os::unix::fs::symlink(target, scenario.folder().join(name)).unwrap();
+    let link = |target: &str, name: &str| {
+        std::os::unix::fs::symlink(target, scenario.folder().join(name)).unwrap()
+    };
     scenario.write("real/a.tfstate", "");
     link("real", "alias");
     link("..", "real/loop");
@@ -114,7 +126,10 @@ async fn a_pipe_is_read_once() {
     writer.write_all(b"piped").unwrap();
     drop(writer);
     for _ in 0..2 {
-        assert_eq!(reader.text(&reader.only(&format!("/dev/fd/{}", pipe.as_raw_fd())).await).await, "piped");
+        assert_eq!(
+            reader.text(&reader.only(&format!("/dev/fd/{}", pipe.as_raw_fd())).await).await,
+            "piped"
+        );
     }
     reader.assert_refused("/dev/null", "nothing was piped in").await;
     Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })

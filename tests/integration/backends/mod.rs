@@ -25,7 +25,10 @@ impl<'a> Reader<'a> {
     }
 
     fn within(scenario: &'a Scenario, limits: Limits) -> Self {
-        Self { scenario, backends: Backends::new(limited(scenario, limits), &scenario.environment()) }
+        Self {
+            scenario,
+            backends: Backends::new(limited(scenario, limits), &scenario.environment()),
+        }
     }
 
     async fn list(&self, source: &str) -> Result<Vec<StateEntry>, BackendError> {
@@ -40,8 +43,9 @@ impl<'a> Reader<'a> {
     /// Each state as `URL WORKSPACE PATH`, with local paths relative to the scenario.
     async fn found(&self, source: &str) -> Vec<String> {
         let folder = format!("{}/", self.scenario.folder().display());
-        let line =
-            |entry: &StateEntry| format!("{} {} {}", entry.url.replace(&folder, ""), entry.workspace, entry.path);
+        let line = |entry: &StateEntry| {
+            format!("{} {} {}", entry.url.replace(&folder, ""), entry.workspace, entry.path)
+        };
         self.list(source).await.unwrap().iter().map(line).collect()
     }
 
@@ -51,7 +55,8 @@ impl<'a> Reader<'a> {
 
     /// The cause and the fix, of listing a source or else of reading its first state.
     async fn refusal(&self, source: &str) -> String {
-        let error = async { self.backends.read(&self.list(source).await?[0]).await }.await.unwrap_err();
+        let error =
+            async { self.backends.read(&self.list(source).await?[0]).await }.await.unwrap_err();
         assert!(!error.is_gone());
         format!("{error}; {}", error.fix())
     }

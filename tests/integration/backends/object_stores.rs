@@ -24,7 +24,9 @@ async fn s3_is_retried_signed_and_never_redirected() {
     let scenario = with_aws_keys(Scenario::empty(), &server.cloud.url());
     let listing = "<ListBucketResult><Contents><Key>env:/prod/gke.tfstate</Key><Size>2</Size><ETag>\"1\"</ETag>\
         <LastModified>2027-01-02T07:00:00Z</LastModified></Contents></ListBucketResult>";
-    server.cloud.fault(Fault::on("list-type", Effect::reply(503, "<Error><Code>SlowDown</Code></Error>")).times(2));
+    server.cloud.fault(
+        Fault::on("list-type", Effect::reply(503, "<Error><Code>SlowDown</Code></Error>")).times(2),
+    );
     server.cloud.fault(Fault::on("list-type", Effect::reply(200, listing)));
     let moved = Effect::reply(301, "")
         .with_header("location", other.cloud.url())
@@ -33,7 +35,9 @@ async fn s3_is_retried_signed_and_never_redirected() {
 
     let reader = Reader::new(&scenario);
     assert_eq!(reader.found("s3://states/").await, ["s3://states/env:/prod/gke.tfstate prod ."]);
-    assert!(server.cloud.requests("")[0].header("authorization").unwrap().contains("/eu-west-1/s3/"));
+    assert!(
+        server.cloud.requests("")[0].header("authorization").unwrap().contains("/eu-west-1/s3/")
+    );
     reader.assert_refused("s3://states/", "add ?region=us-east-2").await;
     assert_eq!(other.cloud.request_count(), 0);
 }
@@ -56,11 +60,16 @@ async fn missing_credentials_are_named_at_once() {
 
 fn seaweedfs(scenario: &Scenario, s3_port: u16, filer_port: u16) -> Server {
     let keys = [json!({"accessKey": "reader", "secretKey": "right"})];
-    let identities =
-        json!({"identities": [{"name": "reader", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}]});
+    let identities = json!({"identities": [{"name": "reader", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}]});
     scenario.write("s3.json", identities.to_string());
     let mut weed = scenario.program("weed");
-    weed.args(["server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]);
+    weed.args([
+        "server",
+        "-dir=.",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        "-master.telemetry=false",
+    ]);
     weed.args(["-master.volumeSizeLimitMB=8", "-volume.max=100", "-volume.minFreeSpace=0"]);
     weed.args([
         "-s3",
@@ -69,7 +78,9 @@ fn seaweedfs(scenario: &Scenario, s3_port: u16, filer_port: u16) -> Server {
         "-s3.localSocket=s3.sock",
         "-filer.localSocket=filer.sock",
     ]);
-    for (part, port) in [("master", free_port()), ("volume", free_port()), ("filer", filer_port), ("s3", s3_port)] {
+    for (part, port) in
+        [("master", free_port()), ("volume", free_port()), ("filer", filer_port), ("s3", s3_port)]
+    {
         weed.args([format!("-{part}.port={port}"), format!("-{part}.port.grpc={}", free_port())]);
     }
     let mut server = Server::start(&mut weed);
@@ -113,11 +124,13 @@ async fn s3_states_that_terraform_wrote() {
     let released = scenario.write("released", "");
     terraform.run(&["apply", "-auto-approve"]);
     terraform.run(&["workspace", "new", "prod"]);
-    let both = ["s3://states/env:/prod/eu/gke.tfstate prod eu", "s3://states/eu/gke.tfstate default eu"];
+    let both =
+        ["s3://states/env:/prod/eu/gke.tfstate prod eu", "s3://states/eu/gke.tfstate default eu"];
     assert_eq!(reader.found("s3://states").await, both);
     assert_eq!(reader.found("s3://states/{,env:/*/}eu/gke.tfstate").await, both);
     let state: Value =
-        serde_json::from_str(&reader.text(&reader.only("s3://states/eu/gke.tfstate").await).await).unwrap();
+        serde_json::from_str(&reader.text(&reader.only("s3://states/eu/gke.tfstate").await).await)
+            .unwrap();
     assert_eq!(state["resources"][0]["instances"][0]["attributes"]["input"]["value"], "default");
 
     let started = scenario.folder().join("started");
@@ -150,33 +163,49 @@ async fn azure_blobs_by_key_and_by_signature() {
         "--disableTelemetry",
         "--skipApiVersionCheck",
     ]);
-    let mut server = Server::start(azurite.env("AZURITE_ACCOUNTS", format!("shop:{}", BASE64_STANDARD.encode(key))));
+    let mut server = Server::start(
+        azurite.env("AZURITE_ACCOUNTS", format!("shop:{}", BASE64_STANDARD.encode(key))),
+    );
     let endpoint = format!("http://127.0.0.1:{port}/shop");
     server.wait_for_url(&endpoint, |_| true);
 
-    let signed =
-        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), b"shop\nrwlc\nb\nsco\n\n2100-01-01\n\n\n2021-08-06\n\n");
-    let signature: String = url::form_urlencoded::byte_serialize(BASE64_STANDARD.encode(signed).as_bytes()).collect();
+    let signed = hmac::sign(
+        &hmac::Key::new(hmac::HMAC_SHA256, &key),
+        b"shop\nrwlc\nb\nsco\n\n2100-01-01\n\n\n2021-08-06\n\n",
+    );
+    let signature: String =
+        url::form_urlencoded::byte_serialize(BASE64_STANDARD.encode(signed).as_bytes()).collect();
     let sas = format!("sv=2021-08-06&ss=b&srt=sco&sp=rwlc&se=2100-01-01&sig={signature}");
     let put = async |target: &str, body: &'static str, headers: &[(&str, &str)]| {
         let request = http_client()
             .put(format!("{endpoint}/states{target}{sas}"))
             .header("x-ms-blob-type", "BlockBlob")
             .body(body);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         request.send().await.unwrap().error_for_status().unwrap();
     };
     put("?restype=container&", "", &[]).await;
     put("/eu/gke.tfstate?", "default's", &[]).await;
-    put("/eu/gke.tfstateenv:prod?", "prod's", &[("x-ms-meta-terraformlockid", &BASE64_STANDARD.encode(APPLY_LOCK))])
-        .await;
+    put(
+        "/eu/gke.tfstateenv:prod?",
+        "prod's",
+        &[("x-ms-meta-terraformlockid", &BASE64_STANDARD.encode(APPLY_LOCK))],
+    )
+    .await;
 
     let source = |key: &str| format!("az://shop/states/{key}?endpoint={endpoint}");
-    for (variable, value) in [("ARM_SAS_TOKEN", format!("?{sas}")), ("ARM_ACCESS_KEY", BASE64_STANDARD.encode(key))] {
+    for (variable, value) in
+        [("ARM_SAS_TOKEN", format!("?{sas}")), ("ARM_ACCESS_KEY", BASE64_STANDARD.encode(key))]
+    {
         let reader = Reader::new(scenario.set(variable, value));
-        let both = ["az://shop/states/eu/gke.tfstate default eu", "az://shop/states/eu/gke.tfstateenv:prod prod eu"];
+        let both = [
+            "az://shop/states/eu/gke.tfstate default eu",
+            "az://shop/states/eu/gke.tfstateenv:prod prod eu",
+        ];
         assert_eq!(reader.found(&source("")).await, both);
-        let [default, prod] = reader.list(&source("eu/gke.tfstate*")).await.unwrap().try_into().unwrap();
+        let [default, prod] =
+            reader.list(&source("eu/gke.tfstate*")).await.unwrap().try_into().unwrap();
         assert!(default.lock.is_none() && prod.lock.as_ref().unwrap().is_apply());
         assert_eq!(reader.text(&prod).await, "prod's");
         assert_eq!(reader.only(&source("eu/gke.tfstate")).await.revision, default.revision);

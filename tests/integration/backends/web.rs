@@ -21,8 +21,11 @@ fn last_authorization(scenario: &Scenario) -> Option<String> {
 #[tokio::test]
 async fn an_http_state_is_downloaded_once_per_change() {
     let scenario = Scenario::empty();
-    let (reader, url) = (Reader::new(&scenario), format!("{}/state?name=prod", scenario.cloud.url()));
-    scenario.cloud.fault(Fault::on("/state", Effect::reply(200, "one").with_header("etag", "\"1\"")).times(1));
+    let (reader, url) =
+        (Reader::new(&scenario), format!("{}/state?name=prod", scenario.cloud.url()));
+    scenario.cloud.fault(
+        Fault::on("/state", Effect::reply(200, "one").with_header("etag", "\"1\"")).times(1),
+    );
     scenario.cloud.fault(Fault::on("/state", Effect::reply(304, "")).times(1));
     let entry = reader.only(&url).await;
     assert_eq!((reader.text(&entry).await.as_str(), entry.url.ends_with("/state")), ("one", true));
@@ -41,16 +44,26 @@ async fn an_http_state_is_downloaded_once_per_change() {
 #[tokio::test]
 async fn an_http_password_goes_to_its_own_host_only() {
     let (mut scenario, other) = (Scenario::empty(), Scenario::empty());
-    let (url, other_url) = (format!("{}/state", scenario.cloud.url()), format!("{}/state", other.cloud.url()));
+    let (url, other_url) =
+        (format!("{}/state", scenario.cloud.url()), format!("{}/state", other.cloud.url()));
     serve(&other, "/state", "moved");
-    scenario.cloud.fault(Fault::on("/state", Effect::reply(307, "").with_header("location", &other_url)));
+    scenario
+        .cloud
+        .fault(Fault::on("/state", Effect::reply(307, "").with_header("location", &other_url)));
 
     Reader::new(&scenario).only(&url.replace("://", "://me:s%65cret@")).await;
-    assert_eq!((last_authorization(&scenario).as_deref(), last_authorization(&other)), (Some(BASIC), None));
+    assert_eq!(
+        (last_authorization(&scenario).as_deref(), last_authorization(&other)),
+        (Some(BASIC), None)
+    );
 
-    let reader = Reader::new(scenario.set("TF_HTTP_USERNAME", "me").set("TF_HTTP_PASSWORD", "secret"));
+    let reader =
+        Reader::new(scenario.set("TF_HTTP_USERNAME", "me").set("TF_HTTP_PASSWORD", "secret"));
     assert_eq!(reader.text(&reader.only(&url).await).await, "moved");
-    assert_eq!((last_authorization(&scenario).as_deref(), last_authorization(&other)), (Some(BASIC), None));
+    assert_eq!(
+        (last_authorization(&scenario).as_deref(), last_authorization(&other)),
+        (Some(BASIC), None)
+    );
 
     Reader::new(scenario.set("TF_HTTP_ADDRESS", &url)).only(&other_url).await;
     assert_eq!(last_authorization(&other), None);
@@ -91,12 +104,30 @@ async fn hcp_workspaces_by_prefix() {
     serve(
         &scenario,
         "number%5D=1",
-        page(Some(2), &[workspace("gke-dev", Some("sv-1")), workspace("old-gke-dev", Some("sv-2"))]),
+        page(
+            Some(2),
+            &[workspace("gke-dev", Some("sv-1")), workspace("old-gke-dev", Some("sv-2"))],
+        ),
     );
-    serve(&scenario, "number%5D=2", page(None, &[workspace("gke-new", None), workspace("gke-prod", Some("sv-3"))]));
-    serve(&scenario, "/workspaces/ws-gke-prod", json!({"data": workspace("gke-prod", Some("sv-4"))}));
-    serve(&scenario, "/state-versions/sv-3", json!({"data": {"attributes": {"hosted-state-download-url": "/hosted"}}}));
-    scenario.cloud.fault(Fault::on("/hosted", Effect::reply(302, "").with_header("location", archive.cloud.url())));
+    serve(
+        &scenario,
+        "number%5D=2",
+        page(None, &[workspace("gke-new", None), workspace("gke-prod", Some("sv-3"))]),
+    );
+    serve(
+        &scenario,
+        "/workspaces/ws-gke-prod",
+        json!({"data": workspace("gke-prod", Some("sv-4"))}),
+    );
+    serve(
+        &scenario,
+        "/state-versions/sv-3",
+        json!({"data": {"attributes": {"hosted-state-download-url": "/hosted"}}}),
+    );
+    scenario.cloud.fault(Fault::on(
+        "/hosted",
+        Effect::reply(302, "").with_header("location", archive.cloud.url()),
+    ));
     serve(&archive, "", "prod's state");
     let source = format!("hcp://shop/gke-*?hostname={}", scenario.cloud.url());
     Reader::new(scenario.set("TF_TOKEN_app_terraform_io", "other"))
@@ -104,12 +135,21 @@ async fn hcp_workspaces_by_prefix() {
         .await;
 
     let reader = Reader::new(scenario.set("TF_TOKEN_127_0_0_1", "team"));
-    assert_eq!(reader.found(&source).await, ["hcp://shop/gke-dev gke-dev .", "hcp://shop/gke-prod gke-prod ."]);
+    assert_eq!(
+        reader.found(&source).await,
+        ["hcp://shop/gke-dev gke-dev .", "hcp://shop/gke-prod gke-prod ."]
+    );
     let [dev, prod] = reader.list(&source).await.unwrap().try_into().unwrap();
     assert!(dev.lock.is_none() && prod.lock.as_ref().unwrap().is_apply());
     assert_eq!(reader.text(&prod).await, "prod's state");
     assert_ne!(reader.backends.recheck(&prod).await.unwrap().revision, prod.revision);
-    assert!(scenario.cloud.requests("").iter().all(|request| request.header("authorization") == Some("Bearer team")));
+    assert!(
+        scenario
+            .cloud
+            .requests("")
+            .iter()
+            .all(|request| request.header("authorization") == Some("Bearer team"))
+    );
     assert_eq!(last_authorization(&archive), None);
 }
 

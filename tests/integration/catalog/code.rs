@@ -16,17 +16,25 @@ fn body(arguments: &Json) -> Body {
     let argument = |value: &Json| Argument {
         written: match value {
             _ if value == "?" => Written::Unknown("it depends on a variable".into()),
-            Json::Array(blocks) if value[0].is_object() => Written::Blocks(blocks.iter().map(body).collect()),
+            Json::Array(blocks) if value[0].is_object() => {
+                Written::Blocks(blocks.iter().map(body).collect())
+            }
             _ => Written::Value(value.clone()),
         },
         at: CodeLocation { file: "main.tf".into(), line: 7 },
         sensitive: value.as_str().is_some_and(|text| text.starts_with("hush")),
     };
-    arguments.as_object().unwrap().iter().map(|(name, value)| (name.clone(), argument(value))).collect()
+    arguments
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, value)| (name.clone(), argument(value)))
+        .collect()
 }
 
 fn against(resource_type: ResourceType, code: Json, state: Json, fields: Json) -> Vec<Difference> {
-    let (code, state) = (from_code(terraform_type(resource_type), &body(&code)), stored(resource_type, state));
+    let (code, state) =
+        (from_code(terraform_type(resource_type), &body(&code)), stored(resource_type, state));
     compare(
         Sources { code: Some(&code.attributes), state: Some(&state), expectation: None },
         &live(resource_type, fields),
@@ -86,8 +94,8 @@ fn what_the_provider_or_gke_rewrites_in_a_pool_is_no_alarm() {
         "kubelet_config": [{"insecure_kubelet_readonly_port_enabled": "FALSE"}],
         "taint": [{"key": "a", "value": true, "effect": "NO_SCHEDULE"}],
     });
-    let scopes =
-        ["devstorage.read_only", "monitoring.write"].map(|scope| format!("https://www.googleapis.com/auth/{scope}"));
+    let scopes = ["devstorage.read_only", "monitoring.write"]
+        .map(|scope| format!("https://www.googleapis.com/auth/{scope}"));
     let now = json!({"version": "1.33.5-gke.1", "config": {
         "imageType": "COS_CONTAINERD",
         "diskSizeGb": 100,
@@ -97,7 +105,15 @@ fn what_the_provider_or_gke_rewrites_in_a_pool_is_no_alarm() {
         "taints": [{"key": "a", "value": "true", "effect": "NO_SCHEDULE"}, {"key": "kubernetes.io/arch", "effect": "NO_SCHEDULE"}],
     }});
     for version in ["1.33", "latest", ""] {
-        assert_eq!(against(NodePool, json!({"version": version, "node_config": [config]}), json!({}), now.clone()), []);
+        assert_eq!(
+            against(
+                NodePool,
+                json!({"version": version, "node_config": [config]}),
+                json!({}),
+                now.clone()
+            ),
+            []
+        );
     }
 }
 
@@ -111,17 +127,30 @@ fn the_state_speaks_for_what_the_code_leaves_open() {
     );
     assert_eq!((pinned[0].declared_by, pinned[0].severity), (DeclaredBy::State, Warning));
     let rolled_back = json!({"version": "1.32.1-gke.1", "management": {"autoUpgrade": true}});
-    let fallen = against(NodePool, json!({"version": "1.31"}), json!({"version": "1.33.5-gke.1"}), rolled_back);
+    let fallen = against(
+        NodePool,
+        json!({"version": "1.31"}),
+        json!({"version": "1.33.5-gke.1"}),
+        rolled_back,
+    );
     assert_eq!((fallen[0].declared_by, fallen[0].severity), (DeclaredBy::State, Warning));
     let labelled = |now| {
-        let (code, state) =
-            (json!({"resource_labels": {"env": "prod"}}), json!({"effective_labels": {"env": "dev", "by": "tf"}}));
+        let (code, state) = (
+            json!({"resource_labels": {"env": "prod"}}),
+            json!({"effective_labels": {"env": "dev", "by": "tf"}}),
+        );
         let found = against(Cluster, code, state, json!({"resourceLabels": now}));
-        found.into_iter().map(|found| (found.declared_by, found.gained.join(","))).collect::<Vec<_>>()
+        found
+            .into_iter()
+            .map(|found| (found.declared_by, found.gained.join(",")))
+            .collect::<Vec<_>>()
     };
     assert_eq!(labelled(json!({"env": "prod", "by": "tf"})), []);
     assert_eq!(labelled(json!({"env": "dev", "by": "tf"})), [(DeclaredBy::Code, "env=dev".into())]);
-    assert_eq!(labelled(json!({"env": "prod", "by": "tf", "x": "y"})), [(DeclaredBy::State, "x=y".into())]);
+    assert_eq!(
+        labelled(json!({"env": "prod", "by": "tf", "x": "y"})),
+        [(DeclaredBy::State, "x=y".into())]
+    );
 }
 
 #[test]
@@ -129,14 +158,21 @@ fn an_empty_source_means_any_address_only_without_other_sources() {
     let open = json!({"sourceRanges": ["0.0.0.0/0"]});
     assert_eq!(against(Firewall, json!({"source_ranges": []}), json!({}), open), []);
     let (tagged, now) = (json!({"source_tags": ["a"]}), json!({"sourceTags": ["a"]}));
-    assert_eq!(against(Firewall, json!({"source_ranges": [], "source_tags": "?"}), tagged, now), []);
+    assert_eq!(
+        against(Firewall, json!({"source_ranges": [], "source_tags": "?"}), tagged, now),
+        []
+    );
 }
 
 #[test]
 fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
     let code = json!({"allow": [{"protocol": "tcp", "ports": "?"}], "source_ranges": ["10.0.0/8"], "name": "?", "priority": 5});
     let coded = from_code(TerraformType::Firewall, &body(&code));
-    let unknown: Vec<_> = coded.unknown.iter().map(|unknown| (unknown.attribute.as_str(), &*unknown.reason)).collect();
+    let unknown: Vec<_> = coded
+        .unknown
+        .iter()
+        .map(|unknown| (unknown.attribute.as_str(), &*unknown.reason))
+        .collect();
     assert_eq!(unknown[0], ("allow", "it depends on a variable"));
     assert!(unknown[1].1.contains("\"10.0.0/8\" is not an IP address") && unknown.len() == 2);
     assert_eq!(coded.attributes.count(), 1);
@@ -144,8 +180,15 @@ fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
 
 #[test]
 fn what_code_marks_sensitive_is_redacted() {
-    let found = against(NodePool, json!({"node_config": [{"service_account": "hush@acme"}]}), json!({}), json!({}));
-    assert!(found[0].redacted && found[0].declared_json.is_null() && !found[0].summary.contains("hush"));
+    let found = against(
+        NodePool,
+        json!({"node_config": [{"service_account": "hush@acme"}]}),
+        json!({}),
+        json!({}),
+    );
+    assert!(
+        found[0].redacted && found[0].declared_json.is_null() && !found[0].summary.contains("hush")
+    );
     let coded = from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush"})));
     assert!(coded.unknown.len() == 1 && !format!("{coded:?}").contains("hush"));
 }
@@ -154,12 +197,14 @@ fn what_code_marks_sensitive_is_redacted() {
 fn inline_pools_and_rules_are_found_by_name_and_priority() {
     let pools = json!({"min_master_version": "latest", "node_pool": [{"name": "a", "node_count": 2}, {"name": "?"}]});
     let coded = from_code(TerraformType::Cluster, &body(&pools));
-    assert_eq!((coded.cluster.pools[0].0.as_str(), coded.cluster.pools[0].1.at("node_count").as_integer()), ("a", 2));
+    assert_eq!(
+        (coded.cluster.pools[0].0.as_str(), coded.cluster.pools[0].1.at("node_count").as_integer()),
+        ("a", 2)
+    );
     assert_eq!(coded.unknown[0].attribute, "node_pool.name");
     assert_eq!(coded.cluster.min_master_version.unwrap().text, "latest");
 
-    let rules =
-        json!({"rule": [{"priority": 9, "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}]}]});
+    let rules = json!({"rule": [{"priority": 9, "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}]}]});
     let (priority, rule) = from_code(TerraformType::NetworkPolicy, &body(&rules)).rules.remove(0);
     assert_eq!((priority, rule.render_all()), (9, json!({"match.layer4_configs": ["tcp:22"]})));
 }
@@ -167,31 +212,50 @@ fn inline_pools_and_rules_are_found_by_name_and_priority() {
 #[test]
 fn a_resource_in_code_is_named_only_when_its_arguments_are_known() {
     let defaults = ProviderDefaults { project: Some("acme"), region: Some("us-east1"), zone: None };
-    let name = |of, arguments| name_in_code(of, &body(&arguments), defaults).map(|name| name.to_string());
-    assert_eq!(name(TerraformType::Firewall, json!({"name": "ssh"})).unwrap(), "projects/acme/global/firewalls/ssh");
+    let name =
+        |of, arguments| name_in_code(of, &body(&arguments), defaults).map(|name| name.to_string());
+    assert_eq!(
+        name(TerraformType::Firewall, json!({"name": "ssh"})).unwrap(),
+        "projects/acme/global/firewalls/ssh"
+    );
     assert_eq!(name(TerraformType::Firewall, json!({"name": "ssh", "project": "?"})), None);
     assert_eq!(name(TerraformType::Cluster, json!({"name": "prod"})), None);
     assert_eq!(
-        name(TerraformType::RegionalRule, json!({"firewall_policy": "edge", "priority": 1})).unwrap(),
+        name(TerraformType::RegionalRule, json!({"firewall_policy": "edge", "priority": 1}))
+            .unwrap(),
         "projects/acme/regions/us-east1/firewallPolicies/edge/rules/1"
     );
 }
 
 #[test]
 fn ignore_changes_covers_only_what_it_names() {
-    let labels =
-        |now| drift(Cluster, json!({"resource_labels": {"env": "prod"}}), json!({"resourceLabels": now})).remove(0);
-    let (one_key, two_keys) = (labels(json!({"env": "prod", "rev": "2"})), labels(json!({"env": "dev", "rev": "2"})));
+    let labels = |now| {
+        drift(Cluster, json!({"resource_labels": {"env": "prod"}}), json!({"resourceLabels": now}))
+            .remove(0)
+    };
+    let (one_key, two_keys) =
+        (labels(json!({"env": "prod", "rev": "2"})), labels(json!({"env": "dev", "rev": "2"})));
     let rev = paths(&["resource_labels.rev"]);
     assert!(one_key.is_covered_by(&rev) && !two_keys.is_covered_by(&rev));
-    assert!(two_keys.is_covered_by(&paths(&["resource_labels"])) && !two_keys.is_covered_by(&paths(&["description"])));
+    assert!(
+        two_keys.is_covered_by(&paths(&["resource_labels"]))
+            && !two_keys.is_covered_by(&paths(&["description"]))
+    );
 
-    let scaled =
-        |now| drift(NodePool, json!({"autoscaling": [{"max_node_count": 3}]}), json!({"autoscaling": now})).remove(0);
+    let scaled = |now| {
+        drift(
+            NodePool,
+            json!({"autoscaling": [{"max_node_count": 3}]}),
+            json!({"autoscaling": now}),
+        )
+        .remove(0)
+    };
     let (raised, off) = (scaled(json!({"enabled": true, "maxNodeCount": 9})), scaled(json!({})));
     let limit = paths(&["autoscaling.max_node_count"]);
     assert!(
-        raised.is_covered_by(&limit) && raised.is_covered_by(&paths(&["autoscaling"])) && !off.is_covered_by(&limit)
+        raised.is_covered_by(&limit)
+            && raised.is_covered_by(&paths(&["autoscaling"]))
+            && !off.is_covered_by(&limit)
     );
 
     let state = json!({"node_config": [{"guest_accelerator": [{"type": "l4", "count": 1}]}]});

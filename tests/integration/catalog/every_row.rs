@@ -19,7 +19,11 @@ fn rows() -> impl Iterator<Item = &'static Attribute> {
 
 /// The attribute itself, or each field of a record at any depth.
 fn leaves(node: &'static Attribute) -> Vec<&'static Attribute> {
-    if node.children.is_empty() { vec![node] } else { node.children.iter().flat_map(leaves).collect() }
+    if node.children.is_empty() {
+        vec![node]
+    } else {
+        node.children.iter().flat_map(leaves).collect()
+    }
 }
 
 fn edits(row: &'static Attribute) -> Vec<Sample<'static>> {
@@ -48,7 +52,12 @@ fn an_edit_of_any_row_is_exactly_its_finding() {
             let found = drift(row.resource_type, before.state(), edited.api());
             let found: Vec<_> = found.iter().map(|difference| difference.attribute).collect();
             assert_eq!(found, [row], "{} was edited", edited.edited);
-            assert_eq!(drift(row.resource_type, edited.state(), edited.api()), [], "{} on both sides", edited.edited);
+            assert_eq!(
+                drift(row.resource_type, edited.state(), edited.api()),
+                [],
+                "{} on both sides",
+                edited.edited
+            );
         }
     }
 }
@@ -58,11 +67,17 @@ fn what_a_remedy_offers_to_expect_settles_the_finding() {
     for row in rows() {
         let edited = edits(row)[0];
         let now = live(row.resource_type, edited.api());
-        let expected = Expected::parse(row.resource_type, &row.path, &row.render(now.get(row).unwrap())).unwrap();
+        let expected =
+            Expected::parse(row.resource_type, &row.path, &row.render(now.get(row).unwrap()))
+                .unwrap();
         let expectation = Attributes::expecting(row.resource_type, [&expected]);
         let sources = Sources { expectation: Some(&expectation), ..Sources::default() };
         assert_eq!(compare(sources, &now), [], "{row:?}");
-        assert_eq!(compare(sources, &live(row.resource_type, Sample::of(row.resource_type).api())).len(), 1, "{row:?}");
+        assert_eq!(
+            compare(sources, &live(row.resource_type, Sample::of(row.resource_type).api())).len(),
+            1,
+            "{row:?}"
+        );
     }
 }
 
@@ -70,15 +85,22 @@ fn what_a_remedy_offers_to_expect_settles_the_finding() {
 fn the_code_that_adopts_any_row_is_valid() {
     for row in rows().filter(|row| !row.secret) {
         let (state, now) = (edits(row)[0].state(), Sample::of(row.resource_type).api());
-        let difference = drift(row.resource_type, state, now).into_iter().find(|found| found.attribute == row);
+        let difference =
+            drift(row.resource_type, state, now).into_iter().find(|found| found.attribute == row);
         let name = match row.resource_type {
             ResourceType::Cluster => "projects/acme/locations/us-east1/clusters/prod",
-            ResourceType::NodePool => "projects/acme/locations/us-east1/clusters/prod/nodePools/main",
+            ResourceType::NodePool => {
+                "projects/acme/locations/us-east1/clusters/prod/nodePools/main"
+            }
             ResourceType::Firewall => "projects/acme/global/firewalls/ssh",
             ResourceType::PolicyRule => "projects/acme/global/firewallPolicies/edge/rules/100",
         };
         let finding = finding(name, difference.unwrap_or_else(|| panic!("{row:?}")));
-        let code = remedy::for_finding(&finding).adopt.unwrap().snippet.unwrap_or_else(|| panic!("{row:?}"));
+        let code = remedy::for_finding(&finding)
+            .adopt
+            .unwrap()
+            .snippet
+            .unwrap_or_else(|| panic!("{row:?}"));
         assert!(hcl_edit::parser::parse_body(&code).is_ok() && code.contains(row.name), "{code}");
     }
 }
@@ -93,7 +115,8 @@ fn a_key_that_the_state_lacks_is_not_compared() {
 #[test]
 fn fields_that_the_api_adds_change_nothing() {
     for sample in ResourceType::iter().map(Sample::of) {
-        let newer = merged(sample.api(), json!({"future": [{"mode": 1}], "config": {"future": true}}));
+        let newer =
+            merged(sample.api(), json!({"future": [{"mode": 1}], "config": {"future": true}}));
         assert_eq!(live(sample.resource_type, newer), live(sample.resource_type, sample.api()));
         assert!(stored(sample.resource_type, sample.state()).count() > 10);
     }
@@ -105,9 +128,17 @@ fn every_row_is_complete() {
         let all = catalog::attributes(resource_type);
         assert!(all.len() <= catalog::CAPACITY);
         for row in all {
-            assert_eq!(catalog::find(resource_type, &row.path), Some(*row), "{row:?} is written twice");
+            assert_eq!(
+                catalog::find(resource_type, &row.path),
+                Some(*row),
+                "{row:?} is written twice"
+            );
             assert_ne!(row.check, Check::Inventory, "{row:?} has no topic");
-            assert_eq!(row.leader.is_some(), row.led_by().is_some(), "{row:?} follows something that is not there");
+            assert_eq!(
+                row.leader.is_some(),
+                row.led_by().is_some(),
+                "{row:?} follows something that is not there"
+            );
             let chain = std::iter::successors(row.led_by(), |leader| leader.led_by());
             assert!(chain.take(10).count() < 10, "{row:?} follows itself");
         }

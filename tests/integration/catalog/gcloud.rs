@@ -54,7 +54,8 @@ fn link_operations_to(scenario: &Scenario, target: &str) {
     // It knows an organisation's operation by its name.
     let name = if target.starts_with("projects/") { "done" } else { "org-1-done" };
     let scope = link.rsplitn(3, '/').last().unwrap();
-    let (own_link, region) = (format!("{scope}/operations/{name}"), scope.contains("/regions/").then_some(scope));
+    let (own_link, region) =
+        (format!("{scope}/operations/{name}"), scope.contains("/regions/").then_some(scope));
     let done = json!({"name": name, "operationType": "patch", "status": "DONE", "selfLink": own_link, "targetLink": link, "region": region});
     scenario.cloud.clear_faults();
     for call in ["/firewalls?", "/addRule", "/patchRule", "/removeRule", "/operations/"] {
@@ -73,7 +74,11 @@ fn changed(name: &str, state: Json, now: Json) -> Finding {
 }
 
 fn whole(name: &str, kind: Kind, attribute: Option<&str>, declared: Json, live: Json) -> Finding {
-    Finding { declared, live, ..Finding::new(&name.parse().unwrap(), kind, attribute, Default::default()) }
+    Finding {
+        declared,
+        live,
+        ..Finding::new(&name.parse().unwrap(), kind, attribute, Default::default())
+    }
 }
 
 #[test]
@@ -81,11 +86,23 @@ fn whole(name: &str, kind: Kind, attribute: Option<&str>, declared: Json, live: 
 fn control_plane_access_is_restored() {
     let scenario = cloud();
     let flags = [
-        ("private_cluster_config.master_global_access_config.enabled", true, r#""globalAccess":true"#),
+        (
+            "private_cluster_config.master_global_access_config.enabled",
+            true,
+            r#""globalAccess":true"#,
+        ),
         ("private_cluster_config.enable_private_endpoint", true, r#""enablePublicEndpoint":false"#),
         ("private_cluster_config.enable_private_nodes", true, r#"PrivateNodes":true"#),
-        ("master_authorized_networks_config.gcp_public_cidrs_access_enabled", false, r#"CidrsAccessEnabled":false"#),
-        ("master_authorized_networks_config.private_endpoint_enforcement_enabled", true, r#"EnforcementEnabled":true"#),
+        (
+            "master_authorized_networks_config.gcp_public_cidrs_access_enabled",
+            false,
+            r#"CidrsAccessEnabled":false"#,
+        ),
+        (
+            "master_authorized_networks_config.private_endpoint_enforcement_enabled",
+            true,
+            r#"EnforcementEnabled":true"#,
+        ),
         (
             "control_plane_endpoints_config.ip_endpoints_config.enabled",
             false,
@@ -101,19 +118,33 @@ fn control_plane_access_is_restored() {
             false,
             r#"TokensViaDns":false"#,
         ),
-        ("control_plane_endpoints_config.dns_endpoint_config.enable_k8s_certs_via_dns", false, r#"CertsViaDns":false"#),
+        (
+            "control_plane_endpoints_config.dns_endpoint_config.enable_k8s_certs_via_dns",
+            false,
+            r#"CertsViaDns":false"#,
+        ),
         ("enable_legacy_abac", false, ":setLegacyAbac"),
     ];
     for (path, declared, sent) in flags {
-        let write = revert(&scenario, &whole(CLUSTER, Kind::Changed, Some(path), json!(declared), json!(!declared)));
+        let write = revert(
+            &scenario,
+            &whole(CLUSTER, Kind::Changed, Some(path), json!(declared), json!(!declared)),
+        );
         assert_sent(&write, &[CLUSTER, sent]);
     }
     let ranges = [json!({"cidr_block": "10.0.0.0/8"}), json!({"cidr_block": "198.51.100.0/24"})];
-    let off = changed(CLUSTER, json!({"master_authorized_networks_config": [{"cidr_blocks": ranges}]}), json!({}));
+    let off = changed(
+        CLUSTER,
+        json!({"master_authorized_networks_config": [{"cidr_blocks": ranges}]}),
+        json!({}),
+    );
     let sent = r#""cidrBlocks":[{"cidrBlock":"10.0.0.0/8"},{"cidrBlock":"198.51.100.0/24"}],"enabled":true"#;
     assert_sent(&revert(&scenario, &off), &[sent]);
-    let identity =
-        changed(CLUSTER, json!({"workload_identity_config": [{"workload_pool": "acme.svc.id.goog"}]}), json!({}));
+    let identity = changed(
+        CLUSTER,
+        json!({"workload_identity_config": [{"workload_pool": "acme.svc.id.goog"}]}),
+        json!({}),
+    );
     assert_sent(&revert(&scenario, &identity), &[r#""workloadPool":"acme.svc.id.goog""#]);
 }
 
@@ -123,14 +154,23 @@ fn versions_and_pools_are_restored() {
     let scenario = cloud();
     let cases: [(_, &[&str]); 4] = [
         (
-            whole(CLUSTER, Kind::Changed, Some("master_version"), json!("1.34"), json!("1.33.5-gke.1")),
+            whole(
+                CLUSTER,
+                Kind::Changed,
+                Some("master_version"),
+                json!("1.34"),
+                json!("1.33.5-gke.1"),
+            ),
             &[CLUSTER, r#""desiredMasterVersion":"1.34""#],
         ),
         (
             changed(POOL, json!({"version": "1.33.2-gke.7"}), json!({"version": "1.33.5-gke.1"})),
             &["main", r#"Version":"1.33.2-gke.7""#],
         ),
-        (whole(POOL, Kind::Changed, Some("node_count"), json!(3), json!(5)), &[POOL, r#""nodeCount":3"#]),
+        (
+            whole(POOL, Kind::Changed, Some("node_count"), json!(3), json!(5)),
+            &[POOL, r#""nodeCount":3"#],
+        ),
         (whole(POOL, Kind::Unmanaged, None, Json::Null, Json::Null), &["DELETE", POOL]),
     ];
     cases.iter().for_each(|(finding, sent)| assert_sent(&revert(&scenario, finding), sent));
@@ -141,7 +181,10 @@ fn versions_and_pools_are_restored() {
 fn a_firewall_rule_is_restored() {
     let scenario = cloud();
     let cases = [
-        (json!({"source_ranges": ["10.1.0.0/16", "10.3.0.0/16"]}), r#""sourceRanges":["10.1.0.0/16","10.3.0.0/16"]"#),
+        (
+            json!({"source_ranges": ["10.1.0.0/16", "10.3.0.0/16"]}),
+            r#""sourceRanges":["10.1.0.0/16","10.3.0.0/16"]"#,
+        ),
         (
             json!({"allow": [{"protocol": "udp", "ports": ["53"]}]}),
             r#""allowed":[{"IPProtocol":"udp","ports":["53"]}]"#,
@@ -151,7 +194,10 @@ fn a_firewall_rule_is_restored() {
         (json!({"log_config": []}), r#""enable":false"#),
     ];
     for (state, sent) in cases {
-        assert_sent(&revert(&scenario, &changed(SSH, state, firewall_rule())), &["PATCH", SSH, sent]);
+        assert_sent(
+            &revert(&scenario, &changed(SSH, state, firewall_rule())),
+            &["PATCH", SSH, sent],
+        );
     }
 }
 
@@ -162,19 +208,32 @@ fn every_kind_of_rule_is_created_changed_and_deleted() {
     for (name, fields) in create_rules(&scenario) {
         link_operations_to(&scenario, name.parent().unwrap_or(SSH));
         let declared = live(name.resource_type(), fields);
-        let created = revert(&scenario, &whole(name.as_str(), Kind::Missing, None, declared.render_all(), Json::Null));
+        let created = revert(
+            &scenario,
+            &whole(name.as_str(), Kind::Missing, None, declared.render_all(), Json::Null),
+        );
         let body: Json = serde_json::from_str(created.splitn(3, ' ').nth(2).unwrap()).unwrap();
         assert_eq!(live(name.resource_type(), body).render_all(), declared.render_all());
-        let deleted = revert(&scenario, &whole(name.as_str(), Kind::Unmanaged, None, Json::Null, Json::Null));
+        let deleted =
+            revert(&scenario, &whole(name.as_str(), Kind::Unmanaged, None, Json::Null, Json::Null));
         match name.parent() {
-            Some(policy) => assert_sent(&deleted, &[&format!("{policy}/removeRule"), "priority=100"]),
+            Some(policy) => {
+                assert_sent(&deleted, &[&format!("{policy}/removeRule"), "priority=100"])
+            }
             None => assert_sent(&deleted, &["DELETE", SSH]),
         }
     }
     for policy in POLICIES {
         link_operations_to(&scenario, policy);
         let state = json!({"match": [{"src_ip_ranges": ["10.1.0.0/16"]}]});
-        let opened = changed(&format!("{policy}/rules/100"), state, json!({"match": {"srcIpRanges": ["0.0.0.0/0"]}}));
-        assert_sent(&revert(&scenario, &opened), &[&format!("{policy}/patchRule"), r#""srcIpRanges":["10.1.0.0/16"]"#]);
+        let opened = changed(
+            &format!("{policy}/rules/100"),
+            state,
+            json!({"match": {"srcIpRanges": ["0.0.0.0/0"]}}),
+        );
+        assert_sent(
+            &revert(&scenario, &opened),
+            &[&format!("{policy}/patchRule"), r#""srcIpRanges":["10.1.0.0/16"]"#],
+        );
     }
 }

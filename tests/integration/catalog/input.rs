@@ -26,15 +26,31 @@ fn every_era_and_type_is_named() {
     const CLUSTER: &str = "projects/p/locations/l/clusters/c";
     let pool = format!("{CLUSTER}/nodePools/n");
     let cases = [
-        (T::Cluster, json!({"id": "c", "name": "c", "project": "p", "zone": null, "region": "l"}), CLUSTER),
+        (
+            T::Cluster,
+            json!({"id": "c", "name": "c", "project": "p", "zone": null, "region": "l"}),
+            CLUSTER,
+        ),
         (
             T::Cluster,
             json!({"self_link": "https://container.googleapis.com/v1/projects/p/zones/l/clusters/c"}),
             CLUSTER,
         ),
-        (T::NodePool, json!({"id": "l/c/n", "name": "n", "cluster": "c", "project": "p", "zone": "l"}), &pool),
-        (T::NodePool, json!({"name": "n", "cluster": CLUSTER, "project": "other", "location": "other"}), &pool),
-        (T::Firewall, json!({"id": "projects/p/global/firewalls/f"}), "projects/p/global/firewalls/f"),
+        (
+            T::NodePool,
+            json!({"id": "l/c/n", "name": "n", "cluster": "c", "project": "p", "zone": "l"}),
+            &pool,
+        ),
+        (
+            T::NodePool,
+            json!({"name": "n", "cluster": CLUSTER, "project": "other", "location": "other"}),
+            &pool,
+        ),
+        (
+            T::Firewall,
+            json!({"id": "projects/p/global/firewalls/f"}),
+            "projects/p/global/firewalls/f",
+        ),
         (
             T::HierarchicalRule,
             json!({"firewall_policy": "locations/global/firewallPolicies/42", "priority": 2_147_483_000}),
@@ -54,13 +70,16 @@ fn every_era_and_type_is_named() {
     for (of, attributes, expected) in cases {
         assert_eq!(name(of, attributes).unwrap(), expected);
     }
-    assert!(name(T::Firewall, json!({"id": "f", "name": "f"})).unwrap_err().starts_with("it has no project"));
+    assert!(
+        name(T::Firewall, json!({"id": "f", "name": "f"}))
+            .unwrap_err()
+            .starts_with("it has no project")
+    );
 }
 
 #[test]
 fn what_is_set_and_not_compared_is_listed() {
-    let pool =
-        json!({"name": "a", "node_config": [{"host_maintenance_policy": [{"maintenance_interval": "PERIODIC"}]}]});
+    let pool = json!({"name": "a", "node_config": [{"host_maintenance_policy": [{"maintenance_interval": "PERIODIC"}]}]});
     let attributes = json!({
         "future": true,
         "future_but_empty": [{"enabled": false}],
@@ -81,8 +100,12 @@ fn only_the_wanted_inline_pools_are_projected_and_credentials_never() {
         "node_pool": [{"name": "mirror", "node_count": "broken"}, {"name": "own", "node_count": 2, "autoscaling": []}],
     });
     let raw = to_raw_value(&identified(Cluster, attributes)).unwrap();
-    let projected = from_state(TerraformType::Cluster, &raw, &[], |pool| pool.leaf() == "own").unwrap();
-    assert!(!format!("{projected:?}{:?}", live_cluster(json!({"masterAuth": {"clientKey": "hush"}}))).contains("hush"));
+    let projected =
+        from_state(TerraformType::Cluster, &raw, &[], |pool| pool.leaf() == "own").unwrap();
+    assert!(
+        !format!("{projected:?}{:?}", live_cluster(json!({"masterAuth": {"clientKey": "hush"}})))
+            .contains("hush")
+    );
     let Stored::Cluster(cluster) = projected.resource else { panic!("not a cluster") };
     assert_eq!(cluster.pools.iter().map(|pool| pool.name.leaf()).collect::<Vec<_>>(), ["own"]);
 }
@@ -95,25 +118,38 @@ fn a_wrong_type_is_an_error_that_names_the_attribute() {
             json!({"legacyAbac": {"enabled": "yes"}}),
             "enable_legacy_abac of prod: expected true or false, found text",
         ),
-        (Cluster, json!({"legacyAbac": true}), "enable_legacy_abac of prod: expected an object, found a boolean"),
+        (
+            Cluster,
+            json!({"legacyAbac": true}),
+            "enable_legacy_abac of prod: expected an object, found a boolean",
+        ),
         (
             NodePool,
             json!({"config": {"diskSizeGb": "big"}}),
             "node_config.disk_size_gb of main of prod: expected a number, found text",
         ),
-        (Firewall, json!({"sourceRanges": "0.0.0.0/0"}), "source_ranges of ssh: expected a list, found text"),
+        (
+            Firewall,
+            json!({"sourceRanges": "0.0.0.0/0"}),
+            "source_ranges of ssh: expected a list, found text",
+        ),
         (
             Firewall,
             json!({"sourceRanges": ["10.0/8"]}),
             "source_ranges of ssh: \"10.0/8\" is not an IP address or CIDR range",
         ),
-        (Firewall, json!({"allowed": [{"ports": ["22"]}]}), "allow of ssh: an entry has no protocol"),
+        (
+            Firewall,
+            json!({"allowed": [{"ports": ["22"]}]}),
+            "allow of ssh: an entry has no protocol",
+        ),
     ];
     for (resource_type, fields, message) in cases {
         assert_eq!(try_live(resource_type, fields).unwrap_err().to_string(), message);
     }
     let broken = identified(Firewall, json!({"source_ranges": ["hush"]}));
-    let error = project(TerraformType::Firewall, &broken, &["source_ranges"]).unwrap_err().to_string();
+    let error =
+        project(TerraformType::Firewall, &broken, &["source_ranges"]).unwrap_err().to_string();
     assert_eq!(error, "source_ranges: its value, which is sensitive, is not valid");
 }
 
@@ -121,7 +157,9 @@ fn a_wrong_type_is_an_error_that_names_the_attribute() {
 fn replace(json: &mut Json, steps: &[usize], with: Json) {
     let mut children: Vec<&mut Json> = match json {
         Json::Array(items) if !steps.is_empty() && !items.is_empty() => items.iter_mut().collect(),
-        Json::Object(members) if !steps.is_empty() && !members.is_empty() => members.values_mut().collect(),
+        Json::Object(members) if !steps.is_empty() && !members.is_empty() => {
+            members.values_mut().collect()
+        }
         _ => return *json = with,
     };
     let chosen = steps[0] % children.len();

@@ -15,8 +15,8 @@ mod verdicts;
 use gke_drift::diff::attributes::{Difference, differences};
 use gke_drift::model::{Finding, Kind, ResourceType, Severity};
 use gke_drift::projection::{
-    Attributes, LiveCluster, LiveFirewall, LivePolicyRule, Projected, ProjectionError, Stored, TerraformType,
-    from_state,
+    Attributes, LiveCluster, LiveFirewall, LivePolicyRule, Projected, ProjectionError, Stored,
+    TerraformType, from_state,
 };
 use gke_drift::resolve::Sources;
 use serde_json::value::to_raw_value;
@@ -45,7 +45,11 @@ fn terraform_type(resource_type: ResourceType) -> TerraformType {
     }
 }
 
-fn project(of: TerraformType, attributes: &Json, sensitive: &[&str]) -> Result<Projected, ProjectionError> {
+fn project(
+    of: TerraformType,
+    attributes: &Json,
+    sensitive: &[&str],
+) -> Result<Projected, ProjectionError> {
     from_state(of, &to_raw_value(attributes).unwrap(), &paths(sensitive), |_| true)
 }
 
@@ -56,7 +60,9 @@ fn paths(dotted: &[&str]) -> Vec<Vec<String>> {
 fn identified(resource_type: ResourceType, attributes: Json) -> Json {
     let identity = match resource_type {
         ResourceType::Cluster => json!({"name": "prod", "location": "us-east1-b"}),
-        ResourceType::NodePool => json!({"name": "main", "cluster": "prod", "location": "us-east1-b"}),
+        ResourceType::NodePool => {
+            json!({"name": "main", "cluster": "prod", "location": "us-east1-b"})
+        }
         ResourceType::Firewall => json!({"name": "ssh"}),
         ResourceType::PolicyRule => json!({"firewall_policy": "edge", "priority": 100}),
     };
@@ -64,7 +70,10 @@ fn identified(resource_type: ResourceType, attributes: Json) -> Json {
 }
 
 fn stored_with(resource_type: ResourceType, attributes: Json, sensitive: &[&str]) -> Attributes {
-    match project(terraform_type(resource_type), &identified(resource_type, attributes), sensitive).unwrap().resource {
+    match project(terraform_type(resource_type), &identified(resource_type, attributes), sensitive)
+        .unwrap()
+        .resource
+    {
         Stored::Cluster(cluster) => cluster.attributes,
         Stored::NodePool(pool) => pool.attributes,
         Stored::Rule(rule) => rule.attributes,
@@ -78,7 +87,9 @@ fn stored(resource_type: ResourceType, attributes: Json) -> Attributes {
 }
 
 fn live_cluster(fields: Json) -> Result<LiveCluster, ProjectionError> {
-    LiveCluster::parse(&to_raw_value(&merged(json!({"name": "prod", "location": "us-east1-b"}), fields)).unwrap())
+    LiveCluster::parse(
+        &to_raw_value(&merged(json!({"name": "prod", "location": "us-east1-b"}), fields)).unwrap(),
+    )
 }
 
 fn try_live(resource_type: ResourceType, fields: Json) -> Result<Attributes, ProjectionError> {
@@ -86,10 +97,15 @@ fn try_live(resource_type: ResourceType, fields: Json) -> Result<Attributes, Pro
     Ok(match resource_type {
         ResourceType::Cluster => live_cluster(fields)?.attributes,
         ResourceType::NodePool => {
-            live_cluster(json!({"nodePools": [merged(json!({"name": "main"}), fields)]}))?.pools.remove(0).attributes
+            live_cluster(json!({"nodePools": [merged(json!({"name": "main"}), fields)]}))?
+                .pools
+                .remove(0)
+                .attributes
         }
         ResourceType::Firewall => LiveFirewall::parse(&raw(json!({"name": "ssh"})))?.attributes,
-        ResourceType::PolicyRule => LivePolicyRule::parse(&raw(json!({"priority": 100})))?.attributes,
+        ResourceType::PolicyRule => {
+            LivePolicyRule::parse(&raw(json!({"priority": 100})))?.attributes
+        }
     })
 }
 
@@ -102,16 +118,26 @@ fn compare(sources: Sources, live: &Attributes) -> Vec<Difference> {
 }
 
 fn drift(resource_type: ResourceType, state: Json, fields: Json) -> Vec<Difference> {
-    compare(Sources { state: Some(&stored(resource_type, state)), ..Sources::default() }, &live(resource_type, fields))
+    compare(
+        Sources { state: Some(&stored(resource_type, state)), ..Sources::default() },
+        &live(resource_type, fields),
+    )
 }
 
 /// The finding that a difference becomes, as far as a remedy needs it.
 fn finding(name: &str, difference: Difference) -> Finding {
-    let blank =
-        Finding::new(&name.parse().unwrap(), Kind::Changed, Some(&difference.attribute.path), Default::default());
+    let blank = Finding::new(
+        &name.parse().unwrap(),
+        Kind::Changed,
+        Some(&difference.attribute.path),
+        Default::default(),
+    );
     Finding { declared: difference.declared_json, live: difference.live_json, ..blank }
 }
 
 fn verdicts(differences: &[Difference]) -> Vec<(&'static str, Severity)> {
-    differences.iter().map(|difference| (&*difference.attribute.path, difference.severity)).collect()
+    differences
+        .iter()
+        .map(|difference| (&*difference.attribute.path, difference.severity))
+        .collect()
 }

@@ -47,7 +47,9 @@ fn seed(of: TerraformType, cluster: &str) -> Json {
         T::Firewall => json!({"project": "acme", "name": "ssh"}),
         T::HierarchicalRule => json!({"firewall_policy": "123456789012", "priority": 100}),
         T::NetworkRule => json!({"project": "acme", "firewall_policy": "edge", "priority": 100}),
-        T::RegionalRule => json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "priority": 100}),
+        T::RegionalRule => {
+            json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "priority": 100})
+        }
         T::HierarchicalPolicy => json!({"policy_id": "123456789012"}),
         T::NetworkPolicy => json!({"project": "acme", "name": "edge"}),
         T::RegionalPolicy => json!({"project": "acme", "region": "us-east1", "name": "edge"}),
@@ -81,17 +83,26 @@ fn the_provider_reads_every_row_from_the_same_field() {
         Sample { without, ..Sample::of(resource_type) }.api()
     };
     for cluster in ["daily", "recurring"] {
-        let pool = merged(sample(ResourceType::NodePool, cluster), json!({"name": "main", "status": "RUNNING"}));
+        let pool = merged(
+            sample(ResourceType::NodePool, cluster),
+            json!({"name": "main", "status": "RUNNING"}),
+        );
         let fields = json!({"location": "us-east1", "status": "RUNNING", "nodePools": [pool]});
         let name = format!("projects/acme/locations/us-east1/clusters/{cluster}");
         create(&scenario, &name, merged(sample(ResourceType::Cluster, cluster), fields));
     }
     create(&scenario, "projects/acme/global/firewalls/ssh", sample(ResourceType::Firewall, ""));
-    POLICIES.iter().for_each(|policy| create_policy(&scenario, policy, &sample(ResourceType::PolicyRule, "")));
-    let seeds: Json =
-        TerraformType::iter().map(|of| seed(of, "daily")).chain([seed(TerraformType::Cluster, "recurring")]).collect();
-    scenario
-        .write(STATE_FILE, json!({"version": 4, "serial": 1, "lineage": "catalog", "resources": seeds}).to_string());
+    POLICIES
+        .iter()
+        .for_each(|policy| create_policy(&scenario, policy, &sample(ResourceType::PolicyRule, "")));
+    let seeds: Json = TerraformType::iter()
+        .map(|of| seed(of, "daily"))
+        .chain([seed(TerraformType::Cluster, "recurring")])
+        .collect();
+    scenario.write(
+        STATE_FILE,
+        json!({"version": 4, "serial": 1, "lineage": "catalog", "resources": seeds}).to_string(),
+    );
     let state = Terraform::init(&scenario, "").refresh();
 
     let (mut names, mut recorded) = (BTreeSet::new(), BTreeSet::new());
@@ -103,19 +114,36 @@ fn the_provider_reads_every_row_from_the_same_field() {
             Stored::Cluster(cluster) => (cluster.name, cluster.attributes),
             Stored::NodePool(pool) => (pool.name, pool.attributes),
             Stored::Rule(rule) => (rule.name, rule.attributes),
-            Stored::Policy(mut policy) => policy.rules.pop().map(|rule| (rule.name, rule.attributes)).unwrap(),
+            Stored::Policy(mut policy) => {
+                policy.rules.pop().map(|rule| (rule.name, rule.attributes)).unwrap()
+            }
         };
-        let now = live(of.resource_type(), sample(of.resource_type(), resource["name"].as_str().unwrap()));
-        assert_eq!(compare(Sources { state: Some(&stored), ..Sources::default() }, &now), [], "{of:?}");
-        let known = catalog::attributes(of.resource_type()).iter().filter(|row| stored.get(row).is_some());
+        let now = live(
+            of.resource_type(),
+            sample(of.resource_type(), resource["name"].as_str().unwrap()),
+        );
+        assert_eq!(
+            compare(Sources { state: Some(&stored), ..Sources::default() }, &now),
+            [],
+            "{of:?}"
+        );
+        let known =
+            catalog::attributes(of.resource_type()).iter().filter(|row| stored.get(row).is_some());
         recorded.extend(known.map(|row| (row.resource_type, &*row.path)));
         names.insert((of.is_policy(), name.to_string()));
     }
-    for (policy, in_policy) in POLICIES.iter().flat_map(|policy| [(policy, false), (policy, true)]) {
+    for (policy, in_policy) in POLICIES.iter().flat_map(|policy| [(policy, false), (policy, true)])
+    {
         assert!(names.contains(&(in_policy, format!("{policy}/rules/100"))), "{names:#?}");
     }
-    for row in ResourceType::iter().flat_map(catalog::attributes).filter(|row| row.special != Some(Special::PoolSize)) {
-        assert!(recorded.contains(&(row.resource_type, &*row.path)), "the provider never recorded {row:?}");
+    for row in ResourceType::iter()
+        .flat_map(catalog::attributes)
+        .filter(|row| row.special != Some(Special::PoolSize))
+    {
+        assert!(
+            recorded.contains(&(row.resource_type, &*row.path)),
+            "the provider never recorded {row:?}"
+        );
     }
 }
 
@@ -147,7 +175,8 @@ pub fn create_rules(scenario: &Scenario) -> Vec<(ResourceName, Json)> {
     let classic = "projects/acme/global/firewalls/ssh";
     create(scenario, classic, firewall_rule());
     POLICIES.iter().for_each(|policy| create_policy(scenario, policy, &policy_rule()));
-    let in_policies = POLICIES.map(|policy| (ResourceName::policy_rule(policy, 100).unwrap(), policy_rule()));
+    let in_policies =
+        POLICIES.map(|policy| (ResourceName::policy_rule(policy, 100).unwrap(), policy_rule()));
     [(classic.parse().unwrap(), firewall_rule())].into_iter().chain(in_policies).collect()
 }
 

@@ -42,7 +42,11 @@ In an expectation, write a value as a report shows it:
 
 const SECTIONS: [(ResourceType, &str, &str); 4] = [
     (ResourceType::Cluster, "Clusters", "`google_container_cluster`."),
-    (ResourceType::NodePool, "Node pools", "`google_container_node_pool`, and the `node_pool` blocks of a cluster."),
+    (
+        ResourceType::NodePool,
+        "Node pools",
+        "`google_container_node_pool`, and the `node_pool` blocks of a cluster.",
+    ),
     (
         ResourceType::Firewall,
         "Firewall rules",
@@ -57,7 +61,12 @@ const SECTIONS: [(ResourceType, &str, &str); 4] = [
 ];
 
 fn type_of(row: &Attribute) -> String {
-    let fields = || row.children.iter().filter(|field| field.has_value() || field.is_block()).map(|field| field.name);
+    let fields = || {
+        row.children
+            .iter()
+            .filter(|field| field.has_value() || field.is_block())
+            .map(|field| field.name)
+    };
     match row.form {
         Form::Flag => "flag".into(),
         Form::Number => "number".into(),
@@ -76,9 +85,13 @@ fn type_of(row: &Attribute) -> String {
 fn severity_of(row: &Attribute) -> String {
     let critical = row.risk.filter(|risk| risk.severity == Severity::Critical);
     let exception = match (row.special, critical.map(|risk| risk.direction)) {
-        (Some(Special::MasterVersion), _) => "info for an upgrade within the declared minor".to_owned(),
+        (Some(Special::MasterVersion), _) => {
+            "info for an upgrade within the declared minor".to_owned()
+        }
         (Some(Special::PoolVersion), _) => "info for a rise under auto-upgrade".to_owned(),
-        (Some(Special::AuthorizedRanges), _) => "critical on gaining public addresses; info for names".to_owned(),
+        (Some(Special::AuthorizedRanges), _) => {
+            "critical on gaining public addresses; info for names".to_owned()
+        }
         (Some(Special::IpEndpoints), _) => "critical if it opens a public endpoint".to_owned(),
         (Some(Special::GkeMayEnable), _) => "info when turned on".to_owned(),
         (_, Some(Direction::On)) => "critical when turned on".to_owned(),
@@ -103,8 +116,9 @@ fn notes_on(row: &Attribute) -> String {
     ];
     let marks = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark.to_owned());
     let leader = row.leader.zip(row.led_by());
-    let leader =
-        leader.map(|(how, leader)| format!("{} `{}`", if how.is_switch { "needs" } else { "follows" }, leader.path));
+    let leader = leader.map(|(how, leader)| {
+        format!("{} `{}`", if how.is_switch { "needs" } else { "follows" }, leader.path)
+    });
     marks.chain(leader).collect::<Vec<_>>().join(", ")
 }
 
@@ -113,7 +127,9 @@ fn exclusions(nodes: &[Attribute]) -> Vec<(&str, &str)> {
     let each = nodes.iter().map(|node| match node.form {
         Form::Excluded("Output only") => Vec::new(),
         Form::Excluded(reason) => vec![(&*node.path, reason)],
-        Form::BetaOnly => vec![(&*node.path, "The v1 API lacks it; a state that sets it is told so")],
+        Form::BetaOnly => {
+            vec![(&*node.path, "The v1 API lacks it; a state that sets it is told so")]
+        }
         _ => exclusions(&node.children),
     });
     each.flatten().collect()
@@ -158,5 +174,8 @@ fn the_attribute_reference_is_current() {
         std::fs::write(path, &page).unwrap();
     }
     let committed = std::fs::read_to_string(path).unwrap();
-    assert!(committed.lines().eq(page.lines()), "docs/attributes.md is out of date: run this test with UPDATE_DOCS=1");
+    assert!(
+        committed.lines().eq(page.lines()),
+        "docs/attributes.md is out of date: run this test with UPDATE_DOCS=1"
+    );
 }

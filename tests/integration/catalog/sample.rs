@@ -46,29 +46,41 @@ impl Sample<'_> {
                 Form::Flag => json!(self.is_first(node) != node.inverted),
                 Form::Text(Spelling::Words { .. }) => json!(self.is_first(node)),
                 Form::Number if is_64_bit(node) => json!(self.scalar(node).to_string()),
-                Form::Traffic if self.resource_type == ResourceType::Firewall => self.traffic(node, "IPProtocol"),
+                Form::Traffic if self.resource_type == ResourceType::Firewall => {
+                    self.traffic(node, "IPProtocol")
+                }
                 Form::Traffic => self.traffic(node, "ipProtocol"),
                 Form::Records => match (self.api_object(&node.children), node.api_key) {
-                    (record, Some(key)) => json!({self.scalar(node.child(key).unwrap()).as_str().unwrap(): record}),
+                    (record, Some(key)) => {
+                        json!({self.scalar(node.child(key).unwrap()).as_str().unwrap(): record})
+                    }
                     (record, None) => json!([record]),
                 },
                 Form::Block | Form::Presence | Form::Record => {
                     let switch = node.api_switch.filter(|_| node.form == Form::Presence);
-                    let switch = switch.map_or(json!({}), |switch| json!({switch: self.is_first(node)}));
+                    let switch =
+                        switch.map_or(json!({}), |switch| json!({switch: self.is_first(node)}));
                     merged(self.api_object(&node.children), switch)
                 }
                 _ => self.scalar(node),
             };
-            merged(object, node.api.rsplit_terminator('.').fold(value, |value, key| json!({key: value})))
+            merged(
+                object,
+                node.api.rsplit_terminator('.').fold(value, |value, key| json!({key: value})),
+            )
         })
     }
 
     fn state_object(self, nodes: &[Attribute]) -> Json {
         let value = |node: &Attribute| match node.form {
-            Form::Traffic if self.resource_type == ResourceType::Firewall => self.traffic(node, "protocol"),
+            Form::Traffic if self.resource_type == ResourceType::Firewall => {
+                self.traffic(node, "protocol")
+            }
             Form::Traffic => self.traffic(node, "ip_protocol"),
             Form::Presence if !self.is_first(node) => json!([]),
-            Form::Block | Form::Presence | Form::Record | Form::Records => json!([self.state_object(&node.children)]),
+            Form::Block | Form::Presence | Form::Record | Form::Records => {
+                json!([self.state_object(&node.children)])
+            }
             _ => self.scalar(node),
         };
         self.included(nodes).map(|node| (node.name, value(node))).collect()
@@ -83,7 +95,9 @@ impl Sample<'_> {
         match node.form {
             Form::Flag => json!(self.is_first(node)),
             Form::Number => json!([7, 9][which]),
-            Form::Text(_) if node.name == "load_balancer_type" => json!(["LOAD_BALANCER_TYPE_INTERNAL", "NEW"][which]),
+            Form::Text(_) if node.name == "load_balancer_type" => {
+                json!(["LOAD_BALANCER_TYPE_INTERNAL", "NEW"][which])
+            }
             Form::Text(spelling) => json!(texts(spelling)[which]),
             Form::Set(spelling) => json!([texts(spelling)[which]]),
             Form::Addresses => json!([texts(Spelling::Range)[which]]),
@@ -97,8 +111,12 @@ fn texts(spelling: Spelling) -> [&'static str; 2] {
         Spelling::Exact | Spelling::Lowercase => ["one", "two"],
         // The release channel is the one enum whose values an expectation is held to.
         Spelling::Choice => ["REGULAR", "STABLE"],
-        Spelling::Link => ["projects/acme/global/networks/one", "projects/acme/global/networks/two"],
-        Spelling::Scope => ["https://www.googleapis.com/auth/one", "https://www.googleapis.com/auth/two"],
+        Spelling::Link => {
+            ["projects/acme/global/networks/one", "projects/acme/global/networks/two"]
+        }
+        Spelling::Scope => {
+            ["https://www.googleapis.com/auth/one", "https://www.googleapis.com/auth/two"]
+        }
         Spelling::Instant => ["2040-01-01T00:00:00Z", "2041-01-01T00:00:00Z"],
         Spelling::Duration => ["60s", "90s"],
         Spelling::TimeOfDay => ["03:00", "04:00"],

@@ -10,11 +10,16 @@ use crate::support::{Scenario, Terraform};
 /// The paths in a schema block that can be set and that `nodes` neither compare nor exclude.
 fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
     let members = |kind: &str| block[kind].as_object().into_iter().flatten();
-    let settable = members("attributes").filter(|(_, schema)| schema["optional"] == true || schema["required"] == true);
+    let settable = members("attributes")
+        .filter(|(_, schema)| schema["optional"] == true || schema["required"] == true);
     let each = settable.chain(members("block_types")).map(|(name, schema)| {
         match nodes.iter().find(|node| node.answers_to(name)) {
             None => vec![format!("{prefix}{name}")],
-            Some(node) if matches!(node.form, Form::Excluded(_) | Form::BetaOnly | Form::Traffic) => Vec::new(),
+            Some(node)
+                if matches!(node.form, Form::Excluded(_) | Form::BetaOnly | Form::Traffic) =>
+            {
+                Vec::new()
+            }
             Some(node) => uncovered(&schema["block"], &node.children, &format!("{prefix}{name}.")),
         }
     });
@@ -23,19 +28,26 @@ fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
 
 #[test]
 fn an_attribute_without_a_row_is_noticed() {
-    let inner =
-        json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
+    let inner = json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
     let block = json!({"block_types": {"log_config": {"block": inner}}});
-    assert_eq!(uncovered(&block, catalog::tree(TerraformType::Firewall.resource_type()), ""), ["log_config.new"]);
+    assert_eq!(
+        uncovered(&block, catalog::tree(TerraformType::Firewall.resource_type()), ""),
+        ["log_config.new"]
+    );
 }
 
 #[test]
 #[ignore = "needs terraform"]
 fn every_settable_attribute_is_compared_or_excluded() {
     let scenario = Scenario::empty();
-    let schemas: Json =
-        serde_json::from_str(&Terraform::init(&scenario, "").run(&["providers", "schema", "-json"])).unwrap();
-    let resources = &schemas["provider_schemas"]["registry.terraform.io/hashicorp/google"]["resource_schemas"];
+    let schemas: Json = serde_json::from_str(&Terraform::init(&scenario, "").run(&[
+        "providers",
+        "schema",
+        "-json",
+    ]))
+    .unwrap();
+    let resources =
+        &schemas["provider_schemas"]["registry.terraform.io/hashicorp/google"]["resource_schemas"];
     let mut blocks: Vec<_> = TerraformType::iter()
         .map(|of| {
             let block = &resources[<&str>::from(of)]["block"];

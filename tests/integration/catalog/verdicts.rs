@@ -14,7 +14,8 @@ const IP_ENDPOINTS: &str = "control_plane_endpoints_config.ip_endpoints_config.e
 
 /// From a provider that reads the API's current control-plane fields.
 fn recent_state(more: Json) -> Json {
-    let endpoints = json!({"dns_endpoint_config": [{}], "ip_endpoints_config": [{"enabled": true}]});
+    let endpoints =
+        json!({"dns_endpoint_config": [{}], "ip_endpoints_config": [{"enabled": true}]});
     merged(json!({"control_plane_endpoints_config": [endpoints]}), more)
 }
 
@@ -28,7 +29,8 @@ fn node_config(state: Json, config: Json) -> Vec<gke_drift::diff::attributes::Di
 
 #[test]
 fn each_provider_is_judged_by_the_fields_that_it_read() {
-    let on = json!({"private_cluster_config": [{"master_global_access_config": [{"enabled": true}]}]});
+    let on =
+        json!({"private_cluster_config": [{"master_global_access_config": [{"enabled": true}]}]});
     let former = json!({"privateClusterConfig": {"masterGlobalAccessConfig": {"enabled": true}}});
     let disagreeing = merged(former.clone(), ip_endpoints(json!({"globalAccess": false})));
     assert_eq!(drift(Cluster, on.clone(), disagreeing.clone()), []);
@@ -42,14 +44,17 @@ fn each_provider_is_judged_by_the_fields_that_it_read() {
 
 #[test]
 fn authorized_networks_are_judged_by_what_they_admit() {
-    let state =
-        recent_state(json!({AUTHORIZED: [{"cidr_blocks": [{"cidr_block": "198.51.100.0/24", "display_name": "hq"}]}]}));
+    let state = recent_state(
+        json!({AUTHORIZED: [{"cidr_blocks": [{"cidr_block": "198.51.100.0/24", "display_name": "hq"}]}]}),
+    );
     let with = |enabled: bool, ranges: &[&str]| {
         let blocks: Json = ranges.iter().map(|range| json!({"cidrBlock": range})).collect();
         drift(
             Cluster,
             state.clone(),
-            ip_endpoints(json!({"authorizedNetworksConfig": {"enabled": enabled, "cidrBlocks": blocks}})),
+            ip_endpoints(
+                json!({"authorizedNetworksConfig": {"enabled": enabled, "cidrBlocks": blocks}}),
+            ),
         )
     };
     assert_eq!(verdicts(&with(true, &["198.51.100.0/25", "198.51.100.128/25"])), [(RANGES, Info)]);
@@ -75,11 +80,16 @@ fn turning_authorized_networks_on_is_one_warning() {
 
 #[test]
 fn a_dns_only_cluster_is_not_public() {
-    let private = json!({"private_cluster_config": [{"enable_private_endpoint": true}], AUTHORIZED: [{}]});
+    let private =
+        json!({"private_cluster_config": [{"enable_private_endpoint": true}], AUTHORIZED: [{}]});
     let off = ip_endpoints(json!({"enabled": false}));
-    assert_eq!(verdicts(&drift(Cluster, recent_state(private.clone()), off)), [(IP_ENDPOINTS, Warning)]);
+    assert_eq!(
+        verdicts(&drift(Cluster, recent_state(private.clone()), off)),
+        [(IP_ENDPOINTS, Warning)]
+    );
     let mut dns_only = recent_state(private);
-    dns_only["control_plane_endpoints_config"][0]["ip_endpoints_config"][0]["enabled"] = json!(false);
+    dns_only["control_plane_endpoints_config"][0]["ip_endpoints_config"][0]["enabled"] =
+        json!(false);
     let public = ip_endpoints(json!({"enablePublicEndpoint": true}));
     assert_eq!(verdicts(&drift(Cluster, dns_only, public)), [(IP_ENDPOINTS, Critical)]);
 }
@@ -87,13 +97,21 @@ fn a_dns_only_cluster_is_not_public() {
 #[test]
 fn security_settings_know_which_way_is_worse() {
     let severity = |state, fields| drift(Cluster, state, fields)[0].severity;
-    assert_eq!(severity(json!({"enable_legacy_abac": false}), json!({"legacyAbac": {"enabled": true}})), Critical);
+    assert_eq!(
+        severity(json!({"enable_legacy_abac": false}), json!({"legacyAbac": {"enabled": true}})),
+        Critical
+    );
     assert_eq!(severity(json!({"enable_legacy_abac": true}), json!({"legacyAbac": {}})), Warning);
-    let identity = json!({"workload_identity_config": [{"identity_namespace": "acme.svc.id.goog"}]});
+    let identity =
+        json!({"workload_identity_config": [{"identity_namespace": "acme.svc.id.goog"}]});
     assert_eq!(severity(identity, json!({"workloadIdentityConfig": {}})), Critical);
-    let private = recent_state(json!({"private_cluster_config": [{"enable_private_endpoint": true}]}));
+    let private =
+        recent_state(json!({"private_cluster_config": [{"enable_private_endpoint": true}]}));
     let found = drift(Cluster, private, ip_endpoints(json!({"enablePublicEndpoint": true})));
-    assert_eq!((found[0].severity, found[0].summary.as_str()), (Critical, "has its public endpoint on; declared off"));
+    assert_eq!(
+        (found[0].severity, found[0].summary.as_str()),
+        (Critical, "has its public endpoint on; declared off")
+    );
 }
 
 #[test]
@@ -129,31 +147,51 @@ fn a_server_default_appearing_is_info() {
     assert_eq!(found.iter().map(|difference| difference.severity).collect::<Vec<_>>(), [Info; 3]);
     // Joining a channel is somebody's choice.
     let joined = json!({"releaseChannel": {"channel": "RAPID"}});
-    assert_eq!(drift(Cluster, json!({"release_channel": [{"channel": "UNSPECIFIED"}]}), joined)[0].severity, Warning);
+    assert_eq!(
+        drift(Cluster, json!({"release_channel": [{"channel": "UNSPECIFIED"}]}), joined)[0]
+            .severity,
+        Warning
+    );
 }
 
 #[test]
 fn labels_and_taints_are_seen_unless_they_are_gkes() {
     let state = json!({"taint": [], "effective_taints": [], "resource_labels": {"team": "a"}});
     let gpu = json!({"key": "nvidia.com/gpu", "value": "present", "effect": "NO_SCHEDULE"});
-    let by_gke =
-        node_config(state.clone(), json!({"taints": [gpu], "resourceLabels": {"team": "a", "goog-gke-x": "1"}}));
-    assert_eq!(verdicts(&by_gke), [("node_config.resource_labels", Info), ("node_config.taint", Info)]);
+    let by_gke = node_config(
+        state.clone(),
+        json!({"taints": [gpu], "resourceLabels": {"team": "a", "goog-gke-x": "1"}}),
+    );
+    assert_eq!(
+        verdicts(&by_gke),
+        [("node_config.resource_labels", Info), ("node_config.taint", Info)]
+    );
     let by_hand = node_config(
         state,
         json!({"taints": [gpu, {"key": "mine", "effect": "NO_EXECUTE"}], "resourceLabels": {"team": "b", "goog-gke-x": "1"}}),
     );
-    assert_eq!(verdicts(&by_hand), [("node_config.resource_labels", Warning), ("node_config.taint", Warning)]);
-    assert_eq!(by_hand[0].summary, "has gained team=b and lost team=a in node_config.resource_labels");
+    assert_eq!(
+        verdicts(&by_hand),
+        [("node_config.resource_labels", Warning), ("node_config.taint", Warning)]
+    );
+    assert_eq!(
+        by_hand[0].summary,
+        "has gained team=b and lost team=a in node_config.resource_labels"
+    );
     assert_eq!(by_hand[1].gained, ["mine=:NO_EXECUTE"]);
 }
 
 #[test]
 fn metrics_that_gke_turns_on_are_info() {
     let with = |components: Json| {
-        let state = json!({"monitoring_config": [{"enable_components": ["SYSTEM_COMPONENTS", "POD"]}]});
-        drift(Cluster, state, json!({"monitoringConfig": {"componentConfig": {"enableComponents": components}}}))[0]
-            .severity
+        let state =
+            json!({"monitoring_config": [{"enable_components": ["SYSTEM_COMPONENTS", "POD"]}]});
+        drift(
+            Cluster,
+            state,
+            json!({"monitoringConfig": {"componentConfig": {"enableComponents": components}}}),
+        )[0]
+        .severity
     };
     assert_eq!(with(json!(["DCGM", "POD", "SYSTEM_COMPONENTS"])), Info);
     assert_eq!(with(json!(["APISERVER", "POD", "SYSTEM_COMPONENTS"])), Warning);
@@ -188,13 +226,19 @@ fn a_pool_may_rise_only_under_auto_upgrade() {
 #[test]
 fn only_a_fixed_size_is_compared() {
     let resized = |state: Json, autoscaled: bool| {
-        let mut pool = live_cluster(json!({"nodePools": [{"name": "main", "autoscaling": {"enabled": autoscaled}}]}))
-            .unwrap()
-            .pools
-            .remove(0);
+        let mut pool = live_cluster(
+            json!({"nodePools": [{"name": "main", "autoscaling": {"enabled": autoscaled}}]}),
+        )
+        .unwrap()
+        .pools
+        .remove(0);
         let state = stored(NodePool, merged(json!({"node_count": 3, "autoscaling": []}), state));
         let sources = Sources { state: Some(&state), ..Sources::default() };
-        assert!(compare(sources, &pool.attributes).iter().all(|found| found.attribute.name != "node_count"));
+        assert!(
+            compare(sources, &pool.attributes)
+                .iter()
+                .all(|found| found.attribute.name != "node_count")
+        );
         pool.set_node_count(5);
         verdicts(&compare(sources, &pool.attributes))
     };
@@ -208,7 +252,12 @@ fn only_a_fixed_size_is_compared() {
 fn an_exclusion_counts_until_it_ends() {
     let removed = |end| {
         let exclusion = json!({"exclusion_name": "sale", "start_time": "2029-01-01T00:00:00Z", "end_time": end});
-        drift(Cluster, json!({"maintenance_policy": [{"maintenance_exclusion": [exclusion]}]}), json!({})).len()
+        drift(
+            Cluster,
+            json!({"maintenance_policy": [{"maintenance_exclusion": [exclusion]}]}),
+            json!({}),
+        )
+        .len()
     };
     assert_eq!((removed("2029-12-31T00:00:00Z"), removed("2030-01-02T00:00:00Z")), (0, 1));
     // The provider does not record exclusions where there is no window.
@@ -238,15 +287,19 @@ fn a_rule_with_no_source_admits_every_address() {
     let open = json!({"sourceRanges": ["0.0.0.0/0"]});
     assert_eq!(drift(Firewall, json!({"source_ranges": [], "source_tags": []}), open.clone()), []);
     assert_eq!(drift(Firewall, json!({"source_ranges": ["0.0.0.0/0"]}), json!({})), []);
-    let tagged =
-        drift(Firewall, json!({"source_ranges": [], "source_tags": ["a"]}), merged(open, json!({"sourceTags": ["a"]})));
+    let tagged = drift(
+        Firewall,
+        json!({"source_ranges": [], "source_tags": ["a"]}),
+        merged(open, json!({"sourceTags": ["a"]})),
+    );
     assert_eq!(tagged[0].gained, ["0.0.0.0/0"]);
 }
 
 #[test]
 fn secrets_are_named_and_never_shown() {
     let shown = |found: &gke_drift::diff::attributes::Difference| {
-        json!([found.declared_json, found.live_json, found.gained, found.lost, found.summary]).to_string()
+        json!([found.declared_json, found.live_json, found.gained, found.lost, found.summary])
+            .to_string()
     };
     let found = node_config(
         json!({"metadata": {"token": "hush-1"}}),
@@ -255,10 +308,16 @@ fn secrets_are_named_and_never_shown() {
     assert_eq!(found[0].summary, "has gained key and changed token in node_config.metadata");
     assert!(found[0].redacted && !shown(&found[0]).contains("hush"));
 
-    let state =
-        stored_with(Cluster, json!({"effective_labels": {"hush-key": "hush-1"}}), &["resource_labels.hush-key"]);
-    let found = compare(Sources { state: Some(&state), ..Sources::default() }, &live(Cluster, json!({})));
+    let state = stored_with(
+        Cluster,
+        json!({"effective_labels": {"hush-key": "hush-1"}}),
+        &["resource_labels.hush-key"],
+    );
+    let found =
+        compare(Sources { state: Some(&state), ..Sources::default() }, &live(Cluster, json!({})));
     assert!(
-        found[0].redacted && !shown(&found[0]).contains("hush") && !state.render_all().to_string().contains("hush")
+        found[0].redacted
+            && !shown(&found[0]).contains("hush")
+            && !state.render_all().to_string().contains("hush")
     );
 }

@@ -12,7 +12,10 @@ const TABLE: [&str; 3] = ["check", "--state", STATE_FILE];
 #[test]
 fn the_exit_status_follows_fail_on() {
     let scenario = Scenario::new();
-    let statuses = || ["info", "Warning", "CRITICAL"].map(|severity| scenario.check(&["--fail-on", severity]).status);
+    let statuses = || {
+        ["info", "Warning", "CRITICAL"]
+            .map(|severity| scenario.check(&["--fail-on", severity]).status)
+    };
     assert_eq!(statuses(), [0, 0, 0]);
     scenario.live(SSH, |rule| rule["description"] = "edited".into());
     assert_eq!((statuses(), scenario.check(&[]).status), ([2, 0, 0], 0));
@@ -29,7 +32,11 @@ fn a_gap_exits_1_and_every_format_still_has_the_findings() {
     for format in ["table", "json", "markdown"] {
         let outcome = scenario.run(&["check", "--state", STATE_FILE, "--output", format]);
         assert_eq!((outcome.status, outcome.stderr.as_str()), (1, ""));
-        assert!(outcome.stdout.contains("0.0.0.0/0") && outcome.stdout.contains("container.clusters.list"), "{format}");
+        assert!(
+            outcome.stdout.contains("0.0.0.0/0")
+                && outcome.stdout.contains("container.clusters.list"),
+            "{format}"
+        );
     }
 }
 
@@ -47,8 +54,14 @@ fn the_table_fits_80_columns_and_has_colour_only_when_asked() {
     let mut scenario = Scenario::with_ssh_open();
     scenario.live(SSH, |rule| rule["description"] = "\x1b[2J\u{202e}".into());
     let plain = scenario.run(&["check", "--state", STATE_FILE, "--fail-on", "info"]).stdout;
-    assert!(plain.starts_with("CRITICAL  firewall rule allow-ssh in shop-prod: changed\n"), "{plain}");
-    assert!(plain.contains(r"\u{1b}[2J\u{202e}") && !plain.contains(['\x1b', '\u{202e}']), "{plain}");
+    assert!(
+        plain.starts_with("CRITICAL  firewall rule allow-ssh in shop-prod: changed\n"),
+        "{plain}"
+    );
+    assert!(
+        plain.contains(r"\u{1b}[2J\u{202e}") && !plain.contains(['\x1b', '\u{202e}']),
+        "{plain}"
+    );
     assert!(plain.lines().all(|line| line.chars().count() <= 80), "{plain}");
     assert!(scenario.set("CLICOLOR_FORCE", "1").run(&TABLE).stdout.contains("\x1b[31m"));
     assert!(!scenario.set("NO_COLOR", "1").run(&TABLE).stdout.contains('\x1b'));
@@ -60,22 +73,41 @@ fn in_a_terraform_root_no_flag_is_needed() {
     assert!(scenario.run(&["check"]).stderr.contains("nothing to check"));
     scenario.absorb_open_ssh();
     scenario.write("infra/main.tf", &scenario.code);
-    scenario.write("infra/terraform.tfstate.d/prod/terraform.tfstate", scenario.state().to_string());
+    scenario
+        .write("infra/terraform.tfstate.d/prod/terraform.tfstate", scenario.state().to_string());
     scenario.write("infra/.terraform/environment", "prod");
-    let inside = Outcome::of(scenario.command(&["check"]).current_dir(scenario.folder().join("infra")));
+    let inside =
+        Outcome::of(scenario.command(&["check"]).current_dir(scenario.folder().join("infra")));
     for outcome in [inside, scenario.run(&["check", "--code", "infra"])] {
-        assert!(outcome.status == 2 && unwrapped(&outcome.stdout).contains("(by code)"), "{outcome:?}");
+        assert!(
+            outcome.status == 2 && unwrapped(&outcome.stdout).contains("(by code)"),
+            "{outcome:?}"
+        );
     }
 }
 
 #[test]
 fn a_state_on_standard_input_takes_its_workspace_from_the_flag() {
     let scenario = Scenario::new();
-    scenario.write("code/main.tf", scenario.code.replace("[\"bastion\"]", "var.tags") + "variable \"tags\" {}\n");
+    scenario.write(
+        "code/main.tf",
+        scenario.code.replace("[\"bastion\"]", "var.tags") + "variable \"tags\" {}\n",
+    );
     scenario.write("prod.tfvars", "tags = [\"jump\"]\n");
-    let mut command =
-        scenario.command(&["check", "-o", "json", "--state", "-", "--code", "code", "--workspace", "prod"]);
-    command.args(["--var-file", "{workspace}.tfvars"]).stdin(File::open(scenario.folder().join(STATE_FILE)).unwrap());
+    let mut command = scenario.command(&[
+        "check",
+        "-o",
+        "json",
+        "--state",
+        "-",
+        "--code",
+        "code",
+        "--workspace",
+        "prod",
+    ]);
+    command
+        .args(["--var-file", "{workspace}.tfvars"])
+        .stdin(File::open(scenario.folder().join(STATE_FILE)).unwrap());
     assert_eq!(Outcome::of(&mut command).report()["findings"][0]["declared"], json!(["jump"]));
 }
 
@@ -85,7 +117,8 @@ fn a_closed_pipe_changes_nothing() {
     scenario.cloud.set_latency(Duration::from_millis(10));
     for format in ["table", "json"] {
         let (_, writer) = std::io::pipe().unwrap();
-        let outcome = Outcome::of(scenario.command(&TABLE).args(["--output", format]).stdout(writer));
+        let outcome =
+            Outcome::of(scenario.command(&TABLE).args(["--output", format]).stdout(writer));
         assert_eq!((outcome.status, outcome.stderr.as_str()), (2, ""));
     }
 }
@@ -93,17 +126,30 @@ fn a_closed_pipe_changes_nothing() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_report_that_could_not_be_saved_is_an_error() {
-    let outcome = Outcome::of(Scenario::new().command(&TABLE).stdout(File::create("/dev/full").unwrap()));
-    assert!(outcome.status == 1 && outcome.stderr.contains("cannot write to standard output"), "{outcome:?}");
+    let outcome =
+        Outcome::of(Scenario::new().command(&TABLE).stdout(File::create("/dev/full").unwrap()));
+    assert!(
+        outcome.status == 1 && outcome.stderr.contains("cannot write to standard output"),
+        "{outcome:?}"
+    );
 }
 
 #[test]
 fn a_bad_configuration_is_refused_before_any_call() {
     let scenario = Scenario::new();
-    scenario.write("drift.yaml", "stacks: [{state: terraform.tfstate}]\n\"\\e[2J\": 1\nignore: [{resource: x}]\n");
+    scenario.write(
+        "drift.yaml",
+        "stacks: [{state: terraform.tfstate}]\n\"\\e[2J\": 1\nignore: [{resource: x}]\n",
+    );
     let outcome = scenario.check(&["--config", "drift.yaml"]);
-    assert!(outcome.stderr.starts_with("error: the configuration has 3 problems:\n  drift.yaml:2: "), "{outcome:?}");
-    assert_eq!((outcome.status, scenario.cloud.request_count(), outcome.stderr.contains('\x1b')), (1, 0, false));
+    assert!(
+        outcome.stderr.starts_with("error: the configuration has 3 problems:\n  drift.yaml:2: "),
+        "{outcome:?}"
+    );
+    assert_eq!(
+        (outcome.status, scenario.cloud.request_count(), outcome.stderr.contains('\x1b')),
+        (1, 0, false)
+    );
 
     let logged = scenario.check(&["--config", "drift.yaml", "--log-format", "json"]).stderr;
     assert_eq!(serde_json::from_str::<Value>(&logged).unwrap()["severity"], "ERROR");
@@ -112,12 +158,21 @@ fn a_bad_configuration_is_refused_before_any_call() {
 #[test]
 fn no_log_level_shows_a_token() {
     let mut scenario = Scenario::new();
-    scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "").set("RUST_LOG", "trace,yup_oauth2=trace,hyper_util=trace");
+    scenario
+        .set("GOOGLE_OAUTH_ACCESS_TOKEN", "")
+        .set("RUST_LOG", "trace,yup_oauth2=trace,hyper_util=trace");
     let outcome = scenario.check(&[]);
     let request = scenario.cloud.requests("/firewalls").remove(0);
     let token = request.header("authorization").unwrap().trim_start_matches("Bearer ");
-    assert!(outcome.status == 0 && token != TOKEN, "the token came from the simulator's metadata server");
-    assert!(!outcome.stderr.contains(token) && !outcome.stderr.contains("connecting to"), "{}", outcome.stderr);
+    assert!(
+        outcome.status == 0 && token != TOKEN,
+        "the token came from the simulator's metadata server"
+    );
+    assert!(
+        !outcome.stderr.contains(token) && !outcome.stderr.contains("connecting to"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]
@@ -125,6 +180,11 @@ fn the_debug_log_has_each_call_and_how_it_failed() {
     let mut scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
     let log = scenario.set("RUST_LOG", "gke_drift::google=debug").check(&[]).stderr;
-    let line_of = |path| log.lines().find(|line| line.contains(path)).unwrap_or_else(|| panic!("no {path} in {log}"));
-    assert!(line_of("/clusters").contains("403") && !line_of("/firewalls").contains("failure"), "{log}");
+    let line_of = |path| {
+        log.lines().find(|line| line.contains(path)).unwrap_or_else(|| panic!("no {path} in {log}"))
+    };
+    assert!(
+        line_of("/clusters").contains("403") && !line_of("/firewalls").contains("failure"),
+        "{log}"
+    );
 }

@@ -20,14 +20,18 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     // The scenario's cloud stands for the user's own: its endpoints, credentials and proxy must all go unused.
     let mut user = Scenario::empty();
     let (proxy, temporary) = (user.cloud.url(), user.folder().display().to_string());
-    user.set("HTTP_PROXY", &proxy).set("ALL_PROXY", &proxy).set("NO_PROXY", "").set("TMPDIR", temporary);
+    user.set("HTTP_PROXY", &proxy)
+        .set("ALL_PROXY", &proxy)
+        .set("NO_PROXY", "")
+        .set("TMPDIR", temporary);
     user.set("GOOGLE_APPLICATION_CREDENTIALS", "absent.json");
     let mut demo = Daemon::start(user.command(&["demo"]));
     wait_until("the introduction", || demo.process.output().contains("/api/v1/report"));
 
     let printed = demo.process.output();
     assert!(
-        printed.contains("author    contractor@example.com") && printed.lines().all(|line| line.len() <= 80),
+        printed.contains("author    contractor@example.com")
+            && printed.lines().all(|line| line.len() <= 80),
         "{printed}"
     );
     let report = demo.json("/api/v1/report");
@@ -42,8 +46,12 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     assert_eq!((each(&report["ignored"]).count(), each(&report["gaps"]).count()), (1, 1));
 
     let events = demo.json("/api/v1/events?limit=100");
-    let endings: BTreeSet<_> = each(&events["events"]).filter_map(|event| event["ending"].as_str()).collect();
-    assert_eq!(Vec::from_iter(endings), ["absorbed", "adopted", "ignored", "out_of_scope", "reverted"]);
+    let endings: BTreeSet<_> =
+        each(&events["events"]).filter_map(|event| event["ending"].as_str()).collect();
+    assert_eq!(
+        Vec::from_iter(endings),
+        ["absorbed", "adopted", "ignored", "out_of_scope", "reverted"]
+    );
 
     demo.process.signal("INT");
     assert_eq!(demo.process.wait(), Some(0));

@@ -15,7 +15,9 @@ fn unwrapped(text: &str) -> String {
 #[test]
 fn a_usage_error_is_not_drift() {
     let scenario = Scenario::empty();
-    for arguments in [&[][..], &["chek"], &["check", "--no-such-flag"], &["check", "--output", "xml"]] {
+    for arguments in
+        [&[][..], &["chek"], &["check", "--no-such-flag"], &["check", "--output", "xml"]]
+    {
         let outcome = scenario.run(arguments);
         assert_eq!((outcome.status, outcome.stdout.as_str()), (1, ""), "{arguments:?}");
     }
@@ -55,10 +57,15 @@ fn version_help_and_completions_succeed() {
 
 #[test]
 fn every_flag_is_in_the_manual() {
-    let manual = [include_str!("../../../docs/cli.md"), include_str!("../../../docs/configuration.md")].concat();
+    let manual =
+        [include_str!("../../../docs/cli.md"), include_str!("../../../docs/configuration.md")]
+            .concat();
     let scenario = Scenario::empty();
-    let help = ["check", "serve", "demo"].map(|command| scenario.run(&[command, "--help"]).stdout).concat();
-    let flags: Vec<_> = help.split([' ', ',', ';', '\n']).filter(|word| word.starts_with("--")).collect();
+    let help = ["check", "serve", "demo"]
+        .map(|command| scenario.run(&[command, "--help"]).stdout)
+        .concat();
+    let flags: Vec<_> =
+        help.split([' ', ',', ';', '\n']).filter(|word| word.starts_with("--")).collect();
     assert!(flags.len() > 20);
     assert_eq!(flags.iter().find(|flag| !manual.contains(**flag)), None);
 }

@@ -15,7 +15,9 @@ fn ignoring() -> String {
 }
 
 fn wait_until_ignored(daemon: &Daemon, count: usize) {
-    daemon.wait_for_report("the ignore rule", |report| report["ignored"].as_array().unwrap().len() == count);
+    daemon.wait_for_report("the ignore rule", |report| {
+        report["ignored"].as_array().unwrap().len() == count
+    });
 }
 
 #[test]
@@ -36,7 +38,13 @@ fn a_signal_ends_it_cleanly_and_history_survives() {
 fn a_call_that_hangs_does_not_hold_up_the_end() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/clusters", Effect::Delay(Duration::from_secs(3600))));
-    let mut server = Server::start(&mut scenario.command(&["serve", "--state", STATE_FILE, "--listen", "127.0.0.1:0"]));
+    let mut server = Server::start(&mut scenario.command(&[
+        "serve",
+        "--state",
+        STATE_FILE,
+        "--listen",
+        "127.0.0.1:0",
+    ]));
     wait_until("the call", || !scenario.cloud.requests("/clusters").is_empty());
     server.signal("TERM");
     assert_eq!(server.wait(), Some(0));
@@ -51,7 +59,9 @@ fn a_changed_file_is_reloaded_and_a_bad_one_keeps_the_old() {
     wait_until_ignored(&daemon, 1);
 
     scenario.write("drift.yaml", "stack: []\n");
-    let report = daemon.wait_for_report("the refusal", |report| report["notices"].to_string().contains("drift.yaml:1"));
+    let report = daemon.wait_for_report("the refusal", |report| {
+        report["notices"].to_string().contains("drift.yaml:1")
+    });
     assert_eq!(report["ignored"].as_array().unwrap().len(), 1);
     assert!(daemon.get("/metrics").1.contains("gke_drift_config_last_reload_successful 0"));
 }
@@ -83,7 +93,8 @@ fn sighup_reloads_and_says_what_needs_a_restart() {
     daemon.process.signal("HUP");
     wait_until("the reload", || daemon.process.output().contains("was reloaded"));
 
-    let entries: Vec<Value> = daemon.process.output().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let entries: Vec<Value> =
+        daemon.process.output().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let warning = entries.iter().find(|entry| entry["severity"] == "WARNING").unwrap();
     assert!(warning["message"].as_str().unwrap().contains("next start"));
     assert!(warning["time"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
@@ -93,9 +104,10 @@ fn sighup_reloads_and_says_what_needs_a_restart() {
 fn it_refuses_to_start_unguarded_or_on_a_taken_port() {
     let scenario = Scenario::new();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    for (address, complaint) in
-        [("0.0.0.0:0".to_owned(), "--token-file"), (taken.local_addr().unwrap().to_string(), "--listen")]
-    {
+    for (address, complaint) in [
+        ("0.0.0.0:0".to_owned(), "--token-file"),
+        (taken.local_addr().unwrap().to_string(), "--listen"),
+    ] {
         let outcome = scenario.run(&["serve", "--state", STATE_FILE, "--listen", &address]);
         assert!(outcome.status == 1 && outcome.stderr.contains(complaint), "{outcome:?}");
     }

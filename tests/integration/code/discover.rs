@@ -12,9 +12,9 @@ fn with_backend(block: &str) -> Project {
 /// The workspace and its state, or the error.
 pub fn found(project: &Project) -> String {
     match discover(&project.root(), &project.environment) {
-        Ok(root) => {
-            root.map(|root| project.relative(&format!("{} {}", root.workspace, root.state))).unwrap_or_default()
-        }
+        Ok(root) => root
+            .map(|root| project.relative(&format!("{} {}", root.workspace, root.state)))
+            .unwrap_or_default(),
         Err(error) => project.relative(&error),
     }
 }
@@ -28,7 +28,11 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
             "default s/a.tfstate",
             "prod w/prod/terraform.tfstate",
         ),
-        (r#"backend "gcs" { bucket = "b" }"#, "default gs://b/default.tfstate", "prod gs://b/prod.tfstate"),
+        (
+            r#"backend "gcs" { bucket = "b" }"#,
+            "default gs://b/default.tfstate",
+            "prod gs://b/prod.tfstate",
+        ),
         (
             r#"backend "gcs" {;bucket = "b";prefix = "/p/";}"#,
             "default gs://b/p/default.tfstate",
@@ -72,9 +76,10 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
     ];
     for (block, default, prod) in cases {
         let project = with_backend(block);
-        for (found, expected) in
-            [(found(&project), default), (found(&project.with(".terraform/environment", "prod\r\n")), prod)]
-        {
+        for (found, expected) in [
+            (found(&project), default),
+            (found(&project.with(".terraform/environment", "prod\r\n")), prod),
+        ] {
             assert!(
                 found == expected || (found.starts_with("cannot tell") && found.contains(expected)),
                 "{block}: {found}"
@@ -85,7 +90,8 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
 
 #[test]
 fn the_environment_selects_the_workspace_and_the_data_folder() {
-    let mut project = with_backend("").with(".terraform/environment", "a").with("data/environment", "b");
+    let mut project =
+        with_backend("").with(".terraform/environment", "a").with("data/environment", "b");
     project.environment = [("TF_DATA_DIR", "data")].into_iter().collect();
     assert!(found(&project).starts_with("b "));
     project.environment = [("TF_WORKSPACE", "c")].into_iter().collect();
@@ -96,17 +102,26 @@ fn the_environment_selects_the_workspace_and_the_data_folder() {
 
 #[test]
 fn what_init_saved_completes_a_block_of_the_same_kind() {
-    let saved = json!({"backend": {"type": "gcs", "config": {"bucket": "saved", "prefix": null}}}).to_string();
-    let after_init = |block| found(&with_backend(block).with(".terraform/terraform.tfstate", &saved));
-    assert_eq!(after_init(r#"backend "gcs" { prefix = "p" }"#), "default gs://saved/p/default.tfstate");
-    assert_eq!(after_init(r#"backend "gcs" { bucket = var.bucket }"#), "default gs://saved/default.tfstate");
+    let saved = json!({"backend": {"type": "gcs", "config": {"bucket": "saved", "prefix": null}}})
+        .to_string();
+    let after_init =
+        |block| found(&with_backend(block).with(".terraform/terraform.tfstate", &saved));
+    assert_eq!(
+        after_init(r#"backend "gcs" { prefix = "p" }"#),
+        "default gs://saved/p/default.tfstate"
+    );
+    assert_eq!(
+        after_init(r#"backend "gcs" { bucket = var.bucket }"#),
+        "default gs://saved/default.tfstate"
+    );
     assert_eq!(after_init(r#"backend "local" {}"#), "default terraform.tfstate");
 }
 
 #[test]
 fn an_override_or_json_file_may_set_the_backend() {
     let json = json!({"terraform": {"backend": {"gcs": {"bucket": "json"}}}}).to_string();
-    let project = with_backend(r#"backend "gcs" { bucket = "b" }"#).with("a_override.tf.json", json);
+    let project =
+        with_backend(r#"backend "gcs" { bucket = "b" }"#).with("a_override.tf.json", json);
     assert_eq!(found(&project), "default gs://json/default.tfstate");
 }
 
@@ -121,7 +136,8 @@ fn a_backend_that_cannot_be_resolved_is_an_error_with_the_way_out() {
     for (block, cause) in cases {
         let error = found(&with_backend(block));
         assert!(
-            error.contains(cause) && error.contains("terraform state pull | gke-drift check --state - --code ."),
+            error.contains(cause)
+                && error.contains("terraform state pull | gke-drift check --state - --code ."),
             "{error}"
         );
     }
@@ -129,7 +145,10 @@ fn a_backend_that_cannot_be_resolved_is_an_error_with_the_way_out() {
 
 #[test]
 fn broken_code_elsewhere_does_not_hide_the_state() {
-    assert_eq!(found(&with_backend("").with("broken.tf", "resource {")), "default terraform.tfstate");
+    assert_eq!(
+        found(&with_backend("").with("broken.tf", "resource {")),
+        "default terraform.tfstate"
+    );
 }
 
 #[test]

@@ -12,7 +12,10 @@ const HEREDOCS: [(&str, &str); 7] = [
     ("<<-EOT\n    a\n\n  \n      b ${1}\n  EOT\n", "a\n\n  \n  b 1\n"),
     ("<<-EOT\n  a\n${1}\n  EOT\n", "  a\n1\n"),
     ("<<-EOT\n  %{ for v in [1, 2] }\n    ${v}\n  %{ endfor }\n  EOT\n", "\n  1\n\n  2\n\n"),
-    ("<<-EOT\n  a\n  %{~ for v in [1, 2] ~}\n    ${v}\n  %{~ endfor ~}\n  b\n  EOT\n", "  a\n    1\n    2\n  b\n"),
+    (
+        "<<-EOT\n  a\n  %{~ for v in [1, 2] ~}\n    ${v}\n  %{~ endfor ~}\n  b\n  EOT\n",
+        "  a\n    1\n    2\n  b\n",
+    ),
     ("<<EOT\n\\n $${a} \"#\" /* ${\"}\"}\nEOT\n", "\\n ${a} \"#\" /* }\n"),
 ];
 
@@ -46,13 +49,18 @@ fn each_expression_gives_what_the_table_says() {
         .map(|(row, (expression, _))| format!("row{row} = try([[{expression}]], [[\"error\"]])\n"))
         .collect();
     let main = format!("resource \"google_compute_firewall\" \"probe\" {{\n{arguments}}}\n");
-    let body =
-        plain(&Project::fixture("expressions").with("main.tf", main).resource("google_compute_firewall.probe").body);
+    let body = plain(
+        &Project::fixture("expressions")
+            .with("main.tf", main)
+            .resource("google_compute_firewall.probe")
+            .body,
+    );
     let wrong: Vec<_> = (cases().iter().enumerate())
         .filter_map(|(row, (expression, expected))| {
             let found = &body[format!("row{row}")];
             let found = if found == UNKNOWN { json!("unknown") } else { found[0][0].clone() };
-            (found != without_null_entries(expected)).then(|| format!("{expression} gives {found}, not {expected}"))
+            (found != without_null_entries(expected))
+                .then(|| format!("{expression} gives {found}, not {expected}"))
         })
         .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -12,15 +12,27 @@ fn files_saved_on_windows_give_the_same_result() {
     let savings: [fn(&str) -> Vec<u8>; 4] = [
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{feff}{text}").into(),
-        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| format!("\u{feff}{}", text.trim_end()).encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| {
+            format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |text| {
+            format!("\u{feff}{}", text.trim_end())
+                .encode_utf16()
+                .flat_map(u16::to_be_bytes)
+                .collect()
+        },
     ];
     let described = |project: &Project| project.relative(&format!("{:?}", project.evaluate()));
     for save in savings {
         let project = fleet();
         let expected = described(&project);
-        for file in
-            walkdir::WalkDir::new(project.root()).into_iter().map(Result::unwrap).filter(|it| it.path().is_file())
+        for file in walkdir::WalkDir::new(project.root())
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|it| it.path().is_file())
         {
             fs::write(file.path(), save(&fs::read_to_string(file.path()).unwrap())).unwrap();
         }
@@ -36,7 +48,10 @@ fn text_in_a_windows_code_page_is_unknown_and_not_misread() {
             .with("note", b"caf\xe9");
         assert!(project.reason().contains("save the file as UTF-8"), "{expression}");
     }
-    assert_eq!(Project::probing("local.a", "").with("a.tf", b"# caf\xe9\nlocals { a = 1 }\n").probe(), 1);
+    assert_eq!(
+        Project::probing("local.a", "").with("a.tf", b"# caf\xe9\nlocals { a = 1 }\n").probe(),
+        1
+    );
 }
 
 #[test]
@@ -58,7 +73,10 @@ fn a_character_that_looks_right_and_is_not_is_named() {
 
 #[test]
 fn editors_files_are_passed_over() {
-    let project = Project::probing("1", "").with(".#main.tf", "}").with("main.tf~", "}").with("folder.tf/a", "}");
+    let project = Project::probing("1", "")
+        .with(".#main.tf", "}")
+        .with("main.tf~", "}")
+        .with("folder.tf/a", "}");
     assert_eq!(project.probe(), 1);
 }
 
@@ -66,11 +84,13 @@ fn editors_files_are_passed_over() {
 #[cfg(unix)]
 fn functions_read_nothing_outside_the_root_and_its_modules() {
     let beside_a_secret = |expression: &str| {
-        let project =
-            Project::probing(expression, "module \"m\" { source = \"../m\" }\nmodule \"no_code\" { source = \"../\" }")
-                .with("../m/main.tf", "")
-                .with("../m/ranges", "10.0.0.0/8")
-                .with("../private/secret", "hunter2");
+        let project = Project::probing(
+            expression,
+            "module \"m\" { source = \"../m\" }\nmodule \"no_code\" { source = \"../\" }",
+        )
+        .with("../m/main.tf", "")
+        .with("../m/ranges", "10.0.0.0/8")
+        .with("../private/secret", "hunter2");
         symlink("../private/secret", project.root().join("link")).unwrap();
         symlink("../private", project.root().join("folder")).unwrap();
         project
@@ -100,7 +120,8 @@ fn functions_read_nothing_outside_the_root_and_its_modules() {
 #[cfg(unix)]
 fn a_link_that_leaves_the_root_is_not_read_and_what_it_could_change_is_unknown() {
     let linking = |name: &str, content: &str| {
-        let project = Project::probing("var.a", "variable \"a\" { default = 1 }").with("../shared", content);
+        let project =
+            Project::probing("var.a", "variable \"a\" { default = 1 }").with("../shared", content);
         symlink("../shared", project.root().join(name)).unwrap();
         project
     };
@@ -110,7 +131,10 @@ fn a_link_that_leaves_the_root_is_not_read_and_what_it_could_change_is_unknown()
     assert!(linking("override.tf", "").evaluate().resources.is_empty());
 
     let mut values = linking("shared.auto.tfvars", "a = 2");
-    assert_eq!(values.reason(), "shared.auto.tfvars links to a file outside the root; name it as a var file");
+    assert_eq!(
+        values.reason(),
+        "shared.auto.tfvars links to a file outside the root; name it as a var file"
+    );
     values.var_files.push(values.root().join("../shared"));
     assert_eq!(values.probe(), 2);
 }
@@ -139,7 +163,9 @@ fn code_is_current_until_something_that_was_read_changes() {
     for file in matter {
         assert!(!is_current_after(&|project| project.write(file, "# changed")), "{file}");
     }
-    assert!(!is_current_after(&|project| fs::remove_file(project.root().join("main_override.tf")).unwrap()));
+    assert!(!is_current_after(
+        &|project| fs::remove_file(project.root().join("main_override.tf")).unwrap()
+    ));
     for file in ["terraform.tfstate", "env/dev.tfvars", "README.md"] {
         assert!(is_current_after(&|project| project.write(file, "# changed")), "{file}");
     }

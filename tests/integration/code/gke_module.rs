@@ -18,16 +18,19 @@ fn private_cluster(inputs: &str) -> Project {
 
 fn rule_names(project: &Project) -> Vec<String> {
     let bodies = project.bodies();
-    let rules = bodies.as_object().unwrap().iter().filter(|(address, _)| address.contains("firewall"));
+    let rules =
+        bodies.as_object().unwrap().iter().filter(|(address, _)| address.contains("firewall"));
     rules.map(|(_, body)| body["name"].as_str().unwrap().to_owned()).collect()
 }
 
 #[test]
 fn only_what_is_passed_is_declared() {
-    let expected = json!({CLUSTER: {"name": "a", "project": "acme-prod", "location": "us-central1"}});
+    let expected =
+        json!({CLUSTER: {"name": "a", "project": "acme-prod", "location": "us-central1"}});
     assert_eq!(private_cluster("name = \"a\"").bodies(), expected);
     assert_eq!(
-        private_cluster("name = \"a\"\nrelease_channel = null\nmaster_authorized_networks = []").bodies(),
+        private_cluster("name = \"a\"\nrelease_channel = null\nmaster_authorized_networks = []")
+            .bodies(),
         expected
     );
     assert_eq!(private_cluster("name = \"a\"").evaluate().unevaluated, []);
@@ -58,7 +61,10 @@ fn what_is_passed_is_declared_at_its_line_even_where_the_module_drops_it() {
     assert_eq!(project.bodies()[CLUSTER], expected);
     let cluster = project.resource(CLUSTER);
     let lines = ["min_master_version", "release_channel", "master_authorized_networks_config"];
-    assert_eq!(lines.map(|name| project.relative(&cluster.body[name].at)), ["main.tf:8", "main.tf:9", "main.tf:14"]);
+    assert_eq!(
+        lines.map(|name| project.relative(&cluster.body[name].at)),
+        ["main.tf:8", "main.tf:9", "main.tf:14"]
+    );
     assert_eq!(project.relative(&cluster.at), "main.tf:1");
 }
 
@@ -83,22 +89,35 @@ fn the_switches_declare_their_rules() {
     });
     assert_eq!(project.bodies()["module.gke.google_compute_firewall.master_webhooks[0]"], expected);
     assert_eq!(rule_names(&project), ["gke-a-webhooks"]);
-    let both = private_cluster("name = \"a\"\nadd_cluster_firewall_rules = true\nnetwork_project_id = \"\"");
+    let both = private_cluster(
+        "name = \"a\"\nadd_cluster_firewall_rules = true\nnetwork_project_id = \"\"",
+    );
     assert_eq!(rule_names(&both), ["gke-a-intra-cluster-egress", "gke-a-webhooks"]);
-    assert_eq!(both.bodies()["module.gke.google_compute_firewall.intra_egress[0]"]["project"], "acme-prod");
+    assert_eq!(
+        both.bodies()["module.gke.google_compute_firewall.intra_egress[0]"]["project"],
+        "acme-prod"
+    );
 }
 
 #[test]
 fn rules_and_their_names_follow_the_release() {
     let inputs = "name = \"a-cluster-with-a-rather-long-name-of-forty\"\nadd_master_webhook_firewall_rules = true";
-    let name_in = |version| rule_names(&private_cluster(&format!("{inputs}\nversion = \"{version}\""))).remove(0);
+    let name_in = |version| {
+        rule_names(&private_cluster(&format!("{inputs}\nversion = \"{version}\""))).remove(0)
+    };
     assert_eq!(name_in("~> 26.1"), "gke-a-cluster-with-a-rather-l-webhooks");
     assert_eq!(name_in(">= 27"), "gke-a-cluster-with-a-rather-long-name-of-webhooks");
     assert_eq!(name_in(">= 20"), UNKNOWN);
 
-    let shadowed =
-        |version| private_cluster(&format!("name = \"a\"\nadd_shadow_firewall_rules = true\nversion = \"{version}\""));
-    assert_eq!(["24.1.0", "25.0.0", ">= 20"].map(|version| rule_names(&shadowed(version)).len()), [3, 5, 3]);
+    let shadowed = |version| {
+        private_cluster(&format!(
+            "name = \"a\"\nadd_shadow_firewall_rules = true\nversion = \"{version}\""
+        ))
+    };
+    assert_eq!(
+        ["24.1.0", "25.0.0", ">= 20"].map(|version| rule_names(&shadowed(version)).len()),
+        [3, 5, 3]
+    );
     assert_eq!(shadowed(">= 20").evaluate().unevaluated.len(), 2);
 }
 
@@ -114,15 +133,29 @@ fn every_variant_and_kind_of_source_is_known() {
     let repository = "github.com/terraform-google-modules/terraform-google-kubernetes-engine";
     let cases = [
         (REGISTRY.to_owned(), vec![CLUSTER]),
-        (format!("registry.opentofu.org/{REGISTRY}//modules/beta-autopilot-public-cluster"), vec![CLUSTER]),
         (
-            format!("git::https://{repository}.git//modules/beta-private-cluster-update-variant?ref=v30.2.0"),
+            format!("registry.opentofu.org/{REGISTRY}//modules/beta-autopilot-public-cluster"),
+            vec![CLUSTER],
+        ),
+        (
+            format!(
+                "git::https://{repository}.git//modules/beta-private-cluster-update-variant?ref=v30.2.0"
+            ),
             vec![CLUSTER],
         ),
         (format!("{repository}?ref=main"), vec![CLUSTER]),
-        (format!("{REGISTRY}//modules/safer-cluster"), vec!["module.gke.module.gke.google_container_cluster.primary"]),
-        (format!("{REGISTRY}//modules/gke-autopilot-cluster"), vec!["module.gke.google_container_cluster.main"]),
-        (format!("{REGISTRY}//modules/gke-node-pool"), vec!["module.gke.google_container_node_pool.main"]),
+        (
+            format!("{REGISTRY}//modules/safer-cluster"),
+            vec!["module.gke.module.gke.google_container_cluster.primary"],
+        ),
+        (
+            format!("{REGISTRY}//modules/gke-autopilot-cluster"),
+            vec!["module.gke.google_container_cluster.main"],
+        ),
+        (
+            format!("{REGISTRY}//modules/gke-node-pool"),
+            vec!["module.gke.google_container_node_pool.main"],
+        ),
         (format!("{REGISTRY}//modules/workload-identity"), vec![]),
         ("acme/kubernetes-engine/google".to_owned(), vec![]),
     ];
@@ -155,7 +188,10 @@ fn pools_declare_the_keys_that_they_have() {
         bodies[win],
         json!({"name": "win", "project": "acme-prod", "location": "us-central1", "cluster": "a", "node_count": 2})
     );
-    let generated = Project::new(&call_of(&format!("{REGISTRY}//modules/private-cluster-update-variant"), inputs));
+    let generated = Project::new(&call_of(
+        &format!("{REGISTRY}//modules/private-cluster-update-variant"),
+        inputs,
+    ));
     assert_eq!(generated.bodies()[web].get("name"), None);
 }
 
@@ -197,15 +233,20 @@ fn a_download_adds_further_inputs_but_no_defaults() {
         resource "google_container_node_pool" "pools" { for_each = { for pool in var.node_pools : pool.name => pool } }
         output "mode" { value = google_container_cluster.primary.networking_mode }"#;
     let inputs = "name = \"a\"\nkubernetes_version = \"1.33\"\ndns_cache = var.cache\nautoscaling = { enabled = true }";
-    let mut project =
-        Project::probing("module.gke.mode", &(call_of(REGISTRY, inputs) + "variable \"cache\" { default = true }"))
-            .with("../gke/main.tf", module);
+    let mut project = Project::probing(
+        "module.gke.mode",
+        &(call_of(REGISTRY, inputs) + "variable \"cache\" { default = true }"),
+    )
+    .with("../gke/main.tf", module);
     project.checkouts.insert(REGISTRY.into(), project.root().join("../gke"));
     let cluster = json!({
         "name": "a", "project": "acme-prod", "location": "us-central1", "min_master_version": "1.33",
         "addons_config": [{"dns_cache_config": [{"enabled": true}]}],
         "cluster_autoscaling": [{"enabled": true}],
     });
-    assert_eq!(project.bodies(), json!({CLUSTER: cluster, "google_compute_firewall.probe": {"value": "VPC_NATIVE"}}));
+    assert_eq!(
+        project.bodies(),
+        json!({CLUSTER: cluster, "google_compute_firewall.probe": {"value": "VPC_NATIVE"}})
+    );
     assert_eq!(project.relative(&project.resource(CLUSTER).body["addons_config"].at), "main.tf:11");
 }

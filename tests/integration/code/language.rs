@@ -56,7 +56,10 @@ fn arguments_have_their_file_and_line() {
     let project = fleet();
     let cluster = project.resource("module.cluster[\"blue\"].google_container_cluster.this");
     assert_eq!(project.relative(&cluster.at), "modules/cluster/main.tf:19");
-    assert_eq!(project.relative(&cluster.body["min_master_version"].at), "modules/cluster/main.tf:23");
+    assert_eq!(
+        project.relative(&cluster.body["min_master_version"].at),
+        "modules/cluster/main.tf:23"
+    );
     let probes = project.resource("google_compute_firewall.probes");
     assert_eq!(project.relative(&probes.body["source_ranges"].at), "generated.tf.json:10");
 }
@@ -64,7 +67,9 @@ fn arguments_have_their_file_and_line() {
 #[test]
 fn ignore_changes_keeps_map_keys_and_drops_indexes() {
     let paths = |paths: &[&[&str]]| {
-        IgnoreChanges::Paths(paths.iter().map(|path| path.iter().map(ToString::to_string).collect()).collect())
+        IgnoreChanges::Paths(
+            paths.iter().map(|path| path.iter().map(ToString::to_string).collect()).collect(),
+        )
     };
     assert_eq!(
         fleet().resource("module.cluster[\"blue\"].google_container_cluster.this").ignore_changes,
@@ -74,12 +79,17 @@ fn ignore_changes_keeps_map_keys_and_drops_indexes() {
         fleet().resource("google_compute_firewall.probes").ignore_changes,
         paths(&[&["log_config", "metadata"]])
     );
-    for (written, expected) in
-        [("all", IgnoreChanges::All), ("[\"node_config.0.tags\"]", paths(&[&["node_config", "tags"]]))]
-    {
-        let main =
-            format!("resource \"google_container_cluster\" \"a\" {{\n lifecycle {{ ignore_changes = {written} }}\n}}");
-        assert_eq!(Project::new(&main).resource("google_container_cluster.a").ignore_changes, expected);
+    for (written, expected) in [
+        ("all", IgnoreChanges::All),
+        ("[\"node_config.0.tags\"]", paths(&[&["node_config", "tags"]])),
+    ] {
+        let main = format!(
+            "resource \"google_container_cluster\" \"a\" {{\n lifecycle {{ ignore_changes = {written} }}\n}}"
+        );
+        assert_eq!(
+            Project::new(&main).resource("google_container_cluster.a").ignore_changes,
+            expected
+        );
     }
 }
 
@@ -87,7 +97,10 @@ fn ignore_changes_keeps_map_keys_and_drops_indexes() {
 fn providers_follow_aliases_into_modules() {
     let project_of = |address| fleet().resource(address).provider.project.unwrap().to_string();
     assert_eq!(project_of("module.cluster[\"blue\"].google_container_cluster.this"), "acme-prod");
-    assert_eq!(project_of("module.rules[0].google_compute_firewall.rule[\"iap\"]"), "acme-prod-host");
+    assert_eq!(
+        project_of("module.rules[0].google_compute_firewall.rule[\"iap\"]"),
+        "acme-prod-host"
+    );
     assert_eq!(project_of("google_compute_firewall.probes"), "acme-prod-host");
 
     let beta = Project::new(
@@ -100,8 +113,11 @@ fn providers_follow_aliases_into_modules() {
         }
         resource "google_container_cluster" "a" { provider = google-beta }"#,
     );
-    let expected =
-        ProviderDefaults { zone: Some("us-central1-a".into()), is_particular: true, ..ProviderDefaults::default() };
+    let expected = ProviderDefaults {
+        zone: Some("us-central1-a".into()),
+        is_particular: true,
+        ..ProviderDefaults::default()
+    };
     assert_eq!(beta.resource("google_container_cluster.a").provider, expected);
 }
 
@@ -133,22 +149,31 @@ fn unknown_instances_are_those_that_the_state_holds() {
 #[test]
 fn dynamic_blocks_that_come_to_none_declare_nothing_but_for_authorized_networks() {
     let none = |name| format!("dynamic \"{name}\" {{\n for_each = []\n content {{}}\n}}\n");
-    let blocks = format!("{}master_authorized_networks_config {{\n{}}}", none("release_channel"), none("cidr_blocks"));
-    let project = Project::new(&format!("resource \"google_container_cluster\" \"a\" {{\n{blocks}\n}}"));
+    let blocks = format!(
+        "{}master_authorized_networks_config {{\n{}}}",
+        none("release_channel"),
+        none("cidr_blocks")
+    );
+    let project =
+        Project::new(&format!("resource \"google_container_cluster\" \"a\" {{\n{blocks}\n}}"));
     let expected = json!({"master_authorized_networks_config": [{"cidr_blocks": []}]});
     assert_eq!(project.bodies()["google_container_cluster.a"], expected);
 }
 
 #[test]
 fn keys_are_spelt_as_in_state() {
-    let project = Project::new(r#"resource "google_compute_firewall" "a" { for_each = toset(["a\"b", "$${c}"]) }"#);
-    let expected = [r#"google_compute_firewall.a["$${c}"]"#, r#"google_compute_firewall.a["a\"b"]"#];
+    let project = Project::new(
+        r#"resource "google_compute_firewall" "a" { for_each = toset(["a\"b", "$${c}"]) }"#,
+    );
+    let expected =
+        [r#"google_compute_firewall.a["$${c}"]"#, r#"google_compute_firewall.a["a\"b"]"#];
     assert_eq!(addresses(&project.evaluate()), expected);
 }
 
 #[test]
 fn an_unquoted_version_keeps_its_last_zero() {
-    let project = Project::new("resource \"google_container_cluster\" \"a\" { min_master_version = 1.40 }");
+    let project =
+        Project::new("resource \"google_container_cluster\" \"a\" { min_master_version = 1.40 }");
     assert_eq!(project.bodies()["google_container_cluster.a"]["min_master_version"], "1.40");
 }
 
@@ -167,36 +192,56 @@ fn tofu_files_win_unless_the_lock_file_is_terraforms() {
         .with("by.tf", "locals { by = \"terraform\" }")
         .with("by.tofu", "locals { by = \"tofu\" }");
     assert_eq!(project.probe(), "tofu");
-    assert_eq!(project.with(".terraform.lock.hcl", "provider \"registry.terraform.io/a/b\" {}").probe(), "terraform");
+    assert_eq!(
+        project.with(".terraform.lock.hcl", "provider \"registry.terraform.io/a/b\" {}").probe(),
+        "terraform"
+    );
 }
 
 #[test]
 fn a_resource_that_tofu_disables_is_not_declared() {
     let rule = |name, enabled| {
-        format!("resource \"google_compute_firewall\" \"{name}\" {{\n lifecycle {{ enabled = {enabled} }}\n}}\n")
+        format!(
+            "resource \"google_compute_firewall\" \"{name}\" {{\n lifecycle {{ enabled = {enabled} }}\n}}\n"
+        )
     };
     let project = Project::new(&(rule("on", true) + &rule("off", false)));
     assert_eq!(addresses(&project.evaluate()), ["google_compute_firewall.on"]);
 }
 
-const REMOTE_CALL: &str = "module \"net\" {\n  source = \"acme/net/google//modules/rules\"\n  version = \"~> 2.0\"\n}";
-const ONE_RULE: &str = "resource \"google_compute_firewall\" \"a\" {}\noutput \"o\" { value = path.module }";
+const REMOTE_CALL: &str =
+    "module \"net\" {\n  source = \"acme/net/google//modules/rules\"\n  version = \"~> 2.0\"\n}";
+const ONE_RULE: &str =
+    "resource \"google_compute_firewall\" \"a\" {}\noutput \"o\" { value = path.module }";
 
 #[test]
 fn a_module_that_is_not_on_disk_is_unknown_and_no_error() {
     let project = Project::probing("try(module.net.o, 1)", REMOTE_CALL);
-    assert!(project.reason().starts_with("module.net is not on disk: run `terraform get`"), "{}", project.reason());
+    assert!(
+        project.reason().starts_with("module.net is not on disk: run `terraform get`"),
+        "{}",
+        project.reason()
+    );
     assert_eq!(project.evaluate().unevaluated[0].address, "module.net");
-    assert_eq!(Project::new("module \"a\" { source = \"../absent\" }").evaluate().unevaluated.len(), 1);
-    assert_eq!(Project::new("module \"a\" {\n source = \"a/b/c\"\n count = 0\n}").evaluate().unevaluated, []);
+    assert_eq!(
+        Project::new("module \"a\" { source = \"../absent\" }").evaluate().unevaluated.len(),
+        1
+    );
+    assert_eq!(
+        Project::new("module \"a\" {\n source = \"a/b/c\"\n count = 0\n}").evaluate().unevaluated,
+        []
+    );
 }
 
 #[test]
 fn a_download_counts_while_it_fits_the_call() {
     let downloaded = |version| {
-        let (source, dir) =
-            ("registry.terraform.io/acme/net/google//modules/rules", ".terraform/modules/net/modules/rules");
-        let manifest = json!({"Modules": [{"Key": "net", "Source": source, "Version": version, "Dir": dir}]});
+        let (source, dir) = (
+            "registry.terraform.io/acme/net/google//modules/rules",
+            ".terraform/modules/net/modules/rules",
+        );
+        let manifest =
+            json!({"Modules": [{"Key": "net", "Source": source, "Version": version, "Dir": dir}]});
         Project::probing("module.net.o", REMOTE_CALL)
             .with(".terraform/modules/modules.json", manifest.to_string())
             .with(&format!("{dir}/main.tf"), ONE_RULE)
@@ -215,7 +260,8 @@ fn a_checkout_stands_for_its_source() {
 #[test]
 fn modules_may_read_each_others_outputs() {
     let calls = "module \"a\" {\n source = \"./m\"\n in = module.b.fixed\n}\nmodule \"b\" {\n source = \"./m\"\n in = module.a.echo\n}";
-    let module = "variable \"in\" {}\noutput \"echo\" { value = var.in }\noutput \"fixed\" { value = 1 }";
+    let module =
+        "variable \"in\" {}\noutput \"echo\" { value = var.in }\noutput \"fixed\" { value = 1 }";
     assert_eq!(Project::probing("module.b.echo", calls).with("m/main.tf", module).probe(), 1);
 }
 
@@ -226,8 +272,16 @@ fn broken_code_is_an_error_with_file_and_line() {
         ("main.tf", "locals {\n  a = \"b\n}", "main.tf:2: this string is not closed on its line"),
         ("main.tf", "locals {\n  a = <<EOT\n}", "main.tf:2: this string is never closed"),
         ("main.tf", "\n<<<<<<< HEAD\n", "main.tf:2: a heredoc starts with"),
-        ("main.tf", "locals { a = 1 }\nlocals { a = 2 }", "main.tf:2: local.a is also declared at main.tf:1"),
-        ("main.tf", "resource \"a\" {}", "main.tf:1: this resource block has the wrong number of labels"),
+        (
+            "main.tf",
+            "locals { a = 1 }\nlocals { a = 2 }",
+            "main.tf:2: local.a is also declared at main.tf:1",
+        ),
+        (
+            "main.tf",
+            "resource \"a\" {}",
+            "main.tf:1: this resource block has the wrong number of labels",
+        ),
         ("main.tf", "variable \"a\" {\n  type = strnig\n}", "main.tf:2: this is not a type"),
         ("a.tf.json", "{\n\"locals\": }", "a.tf.json:2: this is not valid JSON"),
         ("m/main.tf", "\n\n}", "m/main.tf:3: "),

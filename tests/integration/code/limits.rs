@@ -12,8 +12,12 @@ use super::language::fleet;
 
 /// Locals `l0` to `l<length>`, each made from the one before, which `step` calls `LAST`.
 fn chain(first: &str, step: &str, length: usize) -> Project {
-    let steps = (1..=length).map(|n| format!("l{n} = {}\n", step.replace("LAST", &format!("local.l{}", n - 1))));
-    Project::probing(&format!("local.l{length}"), &format!("locals {{\nl0 = {first}\n{}}}", steps.collect::<String>()))
+    let steps = (1..=length)
+        .map(|n| format!("l{n} = {}\n", step.replace("LAST", &format!("local.l{}", n - 1))));
+    Project::probing(
+        &format!("local.l{length}"),
+        &format!("locals {{\nl0 = {first}\n{}}}", steps.collect::<String>()),
+    )
 }
 
 fn nested(open: &str, middle: &str, close: &str, depth: usize) -> Project {
@@ -34,27 +38,47 @@ fn cycles_are_refused() {
     );
     assert_refused(&Project::probing("google_compute_firewall.probe.value", ""), "part of a cycle");
     assert_refused(
-        &Project::new("resource \"google_compute_firewall\" \"a\" { count = length(google_compute_firewall.a) }"),
+        &Project::new(
+            "resource \"google_compute_firewall\" \"a\" { count = length(google_compute_firewall.a) }",
+        ),
         "cycle",
     );
     assert_refused(
-        &Project::new("module \"a\" { source = \"./m\" }").with("m/main.tf", "module \"b\" { source = \"../\" }"),
+        &Project::new("module \"a\" { source = \"./m\" }")
+            .with("m/main.tf", "module \"b\" { source = \"../\" }"),
         "cycle of modules",
     );
 }
 
 #[test]
 fn deep_nesting_is_refused() {
-    let brackets =
-        [("[", "]"), ("(", ")"), ("{a=", "}"), ("\"${", "}\""), ("f(", ")"), ("!", ""), ("a?b:", ""), ("a[", "]")];
+    let brackets = [
+        ("[", "]"),
+        ("(", ")"),
+        ("{a=", "}"),
+        ("\"${", "}\""),
+        ("f(", ")"),
+        ("!", ""),
+        ("a?b:", ""),
+        ("a[", "]"),
+    ];
     for (open, close) in brackets {
         assert_refused(&nested(open, "1", close, 20_000), "level");
     }
     assert_eq!(nested("(", "1", ")", 60).probe(), 1);
     assert_refused(&nested("1+", "1", "", 20_000), "at most 128 chained");
-    assert_refused(&nested("1+1+(", "1 &", ")", 50), "chains of operators are nested past the limit of 6");
-    assert_refused(&Project::new(&format!("{}{}", "a {\n".repeat(20_000), "}\n".repeat(20_000))), "level");
-    assert_refused(&Project::probing("1", "").with("a.tf.json", "[".repeat(20_000) + &"]".repeat(20_000)), "level");
+    assert_refused(
+        &nested("1+1+(", "1 &", ")", 50),
+        "chains of operators are nested past the limit of 6",
+    );
+    assert_refused(
+        &Project::new(&format!("{}{}", "a {\n".repeat(20_000), "}\n".repeat(20_000))),
+        "level",
+    );
+    assert_refused(
+        &Project::probing("1", "").with("a.tf.json", "[".repeat(20_000) + &"]".repeat(20_000)),
+        "level",
+    );
     assert_refused(&chain("1", "[LAST]", 200), "nested past the limit of 128");
     assert_refused(&chain("1", "LAST", 5_000), "chain past the limit of 4000");
     assert_eq!(chain("0", "try(min(LAST + 1), 0)", 900).probe(), 900);
@@ -65,7 +89,9 @@ fn deep_nesting_is_refused() {
 fn huge_expansions_are_refused() {
     for count in ["1e9", "100001"] {
         assert_refused(
-            &Project::new(&format!("resource \"google_compute_firewall\" \"a\" {{ count = {count} }}")),
+            &Project::new(&format!(
+                "resource \"google_compute_firewall\" \"a\" {{ count = {count} }}"
+            )),
             "100000 instances",
         );
     }
@@ -89,9 +115,12 @@ fn huge_expansions_are_refused() {
         "past the limit",
     );
 
-    let twice = |n| format!("module \"a\" {{ source = \"../m{n}\" }}\nmodule \"b\" {{ source = \"../m{n}\" }}");
-    let modules =
-        (1..30).fold(Project::new(&twice(1)), |project, n| project.with(&format!("../m{n}/main.tf"), twice(n + 1)));
+    let twice = |n| {
+        format!("module \"a\" {{ source = \"../m{n}\" }}\nmodule \"b\" {{ source = \"../m{n}\" }}")
+    };
+    let modules = (1..30).fold(Project::new(&twice(1)), |project, n| {
+        project.with(&format!("../m{n}/main.tf"), twice(n + 1))
+    });
     assert_refused(&modules, "50000 module calls");
     assert_refused(&Project::new(&" ".repeat((16 << 20) + 1)), "16 MiB");
 }
@@ -100,7 +129,10 @@ fn huge_expansions_are_refused() {
 fn costly_patterns_are_cut_short() {
     let on_long_text = |call: &str| Project::probing(call, "").with("text", "a".repeat(1 << 20));
     let groups = format!("{}.*{}", "(".repeat(100), ")".repeat(100));
-    assert_refused(&on_long_text(&format!(r#"regexall("{groups}", file("text"))"#)), "past the limit");
+    assert_refused(
+        &on_long_text(&format!(r#"regexall("{groups}", file("text"))"#)),
+        "past the limit",
+    );
     for call in [r#"regexall("a", file("text"))"#, r#"replace(file("text"), "/a/", "b")"#] {
         assert!(on_long_text(call).reason().contains("matches too often"), "{call}");
     }
@@ -126,8 +158,9 @@ fn instances_share_what_is_large() {
           port = contains(keys(var.all), var.name) ? var.all[var.name].port : null
         }"#;
     let rules: String = (0..3_000).map(|n| format!("r{n} = {{ port = {n} }}\n")).collect();
-    let project =
-        Project::new(main).with("rule/main.tf", module).with("terraform.tfvars", format!("rules = {{\n{rules}}}"));
+    let project = Project::new(main)
+        .with("rule/main.tf", module)
+        .with("terraform.tfvars", format!("rules = {{\n{rules}}}"));
     let bodies = project.bodies();
     assert_eq!(bodies.as_object().unwrap().len(), 3_000);
     assert_eq!(bodies["module.rule[\"r2999\"].google_compute_firewall.a"], json!({"port": "2999"}));
@@ -136,7 +169,10 @@ fn instances_share_what_is_large() {
 #[test]
 fn what_no_wanted_resource_reads_is_not_evaluated() {
     let rest = "locals { a = local.a }\nresource \"google_other\" \"a\" { count = 1e9 }\nmodule \"m\" {\n source = \"./m\"\n count = 1e9\n}";
-    assert_eq!(Project::probing("1", rest).with("m/main.tf", "resource \"google_other\" \"a\" {}").probe(), 1);
+    assert_eq!(
+        Project::probing("1", rest).with("m/main.tf", "resource \"google_other\" \"a\" {}").probe(),
+        1
+    );
 }
 
 fn seeded(cases: u32) -> Config {
@@ -166,14 +202,22 @@ fn expression() -> impl Strategy<Value = String> {
         "{for v in A:B=>v...}",
         "merge(A...)",
     ];
-    select(Vec::from_iter(leaves.split(' '))).prop_map(str::to_owned).prop_recursive(4, 24, 3, move |inner| {
-        prop_oneof![
-            (select(Vec::from_iter(functions.split(' '))), prop::collection::vec(inner.clone(), 1..4))
-                .prop_map(|(name, arguments)| format!("{name}({})", arguments.join(","))),
-            (select(forms.to_vec()), inner.clone(), inner)
-                .prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b)),
-        ]
-    })
+    select(Vec::from_iter(leaves.split(' '))).prop_map(str::to_owned).prop_recursive(
+        4,
+        24,
+        3,
+        move |inner| {
+            prop_oneof![
+                (
+                    select(Vec::from_iter(functions.split(' '))),
+                    prop::collection::vec(inner.clone(), 1..4)
+                )
+                    .prop_map(|(name, arguments)| format!("{name}({})", arguments.join(","))),
+                (select(forms.to_vec()), inner.clone(), inner)
+                    .prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b)),
+            ]
+        },
+    )
 }
 
 proptest! {

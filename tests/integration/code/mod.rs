@@ -23,7 +23,8 @@ use tempfile::TempDir;
 
 use crate::support::in_repository;
 
-const TYPES: [&str; 3] = ["google_container_cluster", "google_container_node_pool", "google_compute_firewall"];
+const TYPES: [&str; 3] =
+    ["google_container_cluster", "google_container_node_pool", "google_compute_firewall"];
 /// What stands for an unknown argument in [`plain`].
 const UNKNOWN: &str = "(unknown)";
 
@@ -59,15 +60,23 @@ impl Project {
 
     /// A root with one rule, whose argument `value` is the expression.
     fn probing(expression: &str, rest: &str) -> Self {
-        Self::new(&format!("resource \"google_compute_firewall\" \"probe\" {{\n  value = {expression}\n}}\n{rest}\n"))
+        Self::new(&format!(
+            "resource \"google_compute_firewall\" \"probe\" {{\n  value = {expression}\n}}\n{rest}\n"
+        ))
     }
 
     /// A copy of a folder under `tests/fixtures/code`.
     fn fixture(name: &str) -> Self {
         let source = in_repository("tests/fixtures/code").join(name);
-        let files = walkdir::WalkDir::new(&source).into_iter().map(Result::unwrap).filter(|it| it.path().is_file());
+        let files = walkdir::WalkDir::new(&source)
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|it| it.path().is_file());
         files.fold(Self::empty(), |project, file| {
-            project.with(file.path().strip_prefix(&source).unwrap().to_str().unwrap(), fs::read(file.path()).unwrap())
+            project.with(
+                file.path().strip_prefix(&source).unwrap().to_str().unwrap(),
+                fs::read(file.path()).unwrap(),
+            )
         })
     }
 
@@ -88,10 +97,11 @@ impl Project {
 
     /// Adds to the state the instance at an address such as `module.a["x"].data.type.name[0]`.
     fn holding(mut self, address: &str, attributes: Value) -> Self {
-        let (resource, key) = match address.strip_suffix(']').and_then(|address| address.rsplit_once('[')) {
-            Some((resource, key)) => (resource, serde_json::from_str(key).unwrap()),
-            None => (address, Value::Null),
-        };
+        let (resource, key) =
+            match address.strip_suffix(']').and_then(|address| address.rsplit_once('[')) {
+                Some((resource, key)) => (resource, serde_json::from_str(key).unwrap()),
+                None => (address, Value::Null),
+            };
         let mut parts: Vec<_> = resource.split('.').collect();
         let (name, kind) = (parts.pop(), parts.pop());
         let mode = if parts.pop_if(|last| *last == "data").is_some() { "data" } else { "managed" };
@@ -131,11 +141,19 @@ impl Project {
 
     /// Each resource's body, by address.
     fn bodies(&self) -> Value {
-        self.evaluate().resources.iter().map(|resource| (resource.address.clone(), plain(&resource.body))).collect()
+        self.evaluate()
+            .resources
+            .iter()
+            .map(|resource| (resource.address.clone(), plain(&resource.body)))
+            .collect()
     }
 
     fn resource(&self, address: &str) -> CodeResource {
-        self.evaluate().resources.into_iter().find(|resource| resource.address == address).expect(address)
+        self.evaluate()
+            .resources
+            .into_iter()
+            .find(|resource| resource.address == address)
+            .expect(address)
     }
 
     fn probe(&self) -> Value {

@@ -28,7 +28,11 @@ fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
         .unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "terraform {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "terraform {arguments:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -36,16 +40,22 @@ fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
 #[ignore = "needs terraform"]
 fn the_table_of_expressions_is_what_terraform_console_says() {
     let cases: Vec<_> = cases().into_iter().filter(|(_, expected)| expected != "unknown").collect();
-    let items: String =
-        cases.iter().map(|(expression, _)| format!("try(jsonencode({expression}), \"error\"),\n")).collect();
-    let project = Project::fixture("expressions").with("main.tf", format!("locals {{\n  all = [\n{items}]\n}}\n"));
+    let items: String = cases
+        .iter()
+        .map(|(expression, _)| format!("try(jsonencode({expression}), \"error\"),\n"))
+        .collect();
+    let project = Project::fixture("expressions")
+        .with("main.tf", format!("locals {{\n  all = [\n{items}]\n}}\n"));
     let printed = terraform(&project, &["console"], "jsonencode(local.all)");
-    let printed: String = serde_json::from_str(&printed.replace("$${", "${").replace("%%{", "%{")).unwrap();
+    let printed: String =
+        serde_json::from_str(&printed.replace("$${", "${").replace("%%{", "%{")).unwrap();
     let results: Vec<String> = serde_json::from_str(&printed).unwrap();
     assert_eq!(results.len(), cases.len());
     let wrong: Vec<_> = (cases.iter().zip(results))
         .filter(|((_, expected), result)| parse_result(result) != *expected)
-        .map(|((expression, expected), result)| format!("{expression} gives {result}, not {expected}"))
+        .map(|((expression, expected), result)| {
+            format!("{expression} gives {result}, not {expected}")
+        })
         .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -81,15 +91,26 @@ fn same_body(ours: &Body, planned: &Value) -> bool {
 }
 
 fn assert_equals_plan(project: &Project, options: &[&str]) {
-    terraform(project, &["init", &format!("-plugin-dir={}", terraform_prefix().join("plugins").display())], "");
-    terraform(project, &[&["plan", "-refresh=false", "-input=false", "-out=plan"], options].concat(), "");
-    let plan: Value = serde_json::from_str(&terraform(project, &["show", "-json", "plan"], "")).unwrap();
+    terraform(
+        project,
+        &["init", &format!("-plugin-dir={}", terraform_prefix().join("plugins").display())],
+        "",
+    );
+    terraform(
+        project,
+        &[&["plan", "-refresh=false", "-input=false", "-out=plan"], options].concat(),
+        "",
+    );
+    let plan: Value =
+        serde_json::from_str(&terraform(project, &["show", "-json", "plan"], "")).unwrap();
     let changes = plan["resource_changes"].as_array().unwrap().iter();
-    let changes: Vec<_> = changes.filter(|change| TYPES.iter().any(|kind| change["type"] == *kind)).collect();
+    let changes: Vec<_> =
+        changes.filter(|change| TYPES.iter().any(|kind| change["type"] == *kind)).collect();
 
     let evaluation = project.evaluate();
     assert_eq!(evaluation.unevaluated, []);
-    let (mut ours, mut planned) = (addresses(&evaluation), Vec::from_iter(changes.iter().map(|it| &it["address"])));
+    let (mut ours, mut planned) =
+        (addresses(&evaluation), Vec::from_iter(changes.iter().map(|it| &it["address"])));
     ours.sort_unstable();
     planned.sort_by_key(|address| address.as_str());
     assert_eq!(planned, ours);
@@ -102,11 +123,22 @@ fn assert_equals_plan(project: &Project, options: &[&str]) {
             resource.address,
             super::plain(&resource.body)
         );
-        let held_at =
-            change.get("previous_address").unwrap_or(&change["address"]).as_str().filter(|_| !before.is_null());
+        let held_at = change
+            .get("previous_address")
+            .unwrap_or(&change["address"])
+            .as_str()
+            .filter(|_| !before.is_null());
         assert_eq!(resource.state_address.as_deref(), held_at, "{}", resource.address);
-        if !resource.body.contains_key("project") && after["project"].is_string() && before.is_null() {
-            assert_eq!(resource.provider.project.as_deref(), after["project"].as_str(), "{}", resource.address);
+        if !resource.body.contains_key("project")
+            && after["project"].is_string()
+            && before.is_null()
+        {
+            assert_eq!(
+                resource.provider.project.as_deref(),
+                after["project"].as_str(),
+                "{}",
+                resource.address
+            );
         }
     }
 }
@@ -115,8 +147,9 @@ fn assert_equals_plan(project: &Project, options: &[&str]) {
 #[ignore = "needs terraform"]
 fn a_fleet_is_what_terraform_plans() {
     let mut project = super::language::fleet();
-    project.environment =
-        [("TF_VAR_office", "[\"198.51.100.0/24\"]"), ("TF_VAR_channel", "RAPID")].into_iter().collect();
+    project.environment = [("TF_VAR_office", "[\"198.51.100.0/24\"]"), ("TF_VAR_channel", "RAPID")]
+        .into_iter()
+        .collect();
     project.vars.insert("nodes".into(), "7".into());
     assert_equals_plan(&project, &["-var-file=env/prod.tfvars", "-var=nodes=7"]);
 }
@@ -129,14 +162,19 @@ fn moves_are_what_terraform_plans() {
         resource["provider"] = "provider[\"registry.terraform.io/hashicorp/google\"]".into();
         resource["instances"][0]["schema_version"] = 1.into();
     }
-    project.write("terraform.tfstate", serde_json::json!({"version": 4, "resources": project.state}).to_string());
+    project.write(
+        "terraform.tfstate",
+        serde_json::json!({"version": 4, "resources": project.state}).to_string(),
+    );
     assert_equals_plan(&project, &[]);
 }
 
 #[test]
 #[ignore = "needs terraform"]
 fn the_state_is_found_where_terraform_writes_it() {
-    let project = Project::new("terraform {\n  backend \"local\" {}\n}\nresource \"terraform_data\" \"a\" {}");
+    let project = Project::new(
+        "terraform {\n  backend \"local\" {}\n}\nresource \"terraform_data\" \"a\" {}",
+    );
     terraform(&project, &["init", "-backend-config=workspace_dir=states"], "");
     terraform(&project, &["workspace", "new", "prod"], "");
     terraform(&project, &["apply", "-auto-approve"], "");
@@ -149,6 +187,10 @@ fn the_state_is_found_where_terraform_writes_it() {
 fn the_terraform_files_of_this_repository_are_formatted() {
     for folder in ["src/terraform/code/gke", "tests/fixtures/code"] {
         let folder = in_repository(folder);
-        terraform(&Project::empty(), &["fmt", "-check", "-recursive", folder.to_str().unwrap()], "");
+        terraform(
+            &Project::empty(),
+            &["fmt", "-check", "-recursive", folder.to_str().unwrap()],
+            "",
+        );
     }
 }

@@ -32,7 +32,8 @@ fn applied(expression: &str) -> Project {
         "purpose": "OTHER",
         "secondary_ip_range": [{"range_name": "pods", "ip_cidr_range": "10.0.0.0/9", "reserved_internal_range": "r"}],
     });
-    let outputs = json!({"value": {"tags": ["a"]}, "type": ["object", {"tags": ["set", "string"]}]});
+    let outputs =
+        json!({"value": {"tags": ["a"]}, "type": ["object", {"tags": ["set", "string"]}]});
     Project::probing(expression, NETWORK)
         .holding("google_compute_subnetwork.nodes", edited_by_hand)
         .holding("data.google_netblock_ip_ranges.iap", json!({"cidr_blocks": ["35.235.240.0/20"]}))
@@ -47,9 +48,21 @@ fn a_reference_takes_the_state_unless_the_code_says_otherwise() {
     let link = "https://www.googleapis.com/compute/v1/projects/p/global/networks/vpc";
     // The expression, its value with the state, and its value before the first apply.
     let cases = [
-        ("data.google_netblock_ip_ranges.iap.cidr_blocks", json!(["35.235.240.0/20"]), json!(UNKNOWN)),
-        ("[for k, v in data.terraform_remote_state.net.outputs.tags : k]", json!(["a"]), json!(UNKNOWN)),
-        ("google_compute_address.nat[*].address", json!(["203.0.113.1", "203.0.113.2"]), json!(UNKNOWN)),
+        (
+            "data.google_netblock_ip_ranges.iap.cidr_blocks",
+            json!(["35.235.240.0/20"]),
+            json!(UNKNOWN),
+        ),
+        (
+            "[for k, v in data.terraform_remote_state.net.outputs.tags : k]",
+            json!(["a"]),
+            json!(UNKNOWN),
+        ),
+        (
+            "google_compute_address.nat[*].address",
+            json!(["203.0.113.1", "203.0.113.2"]),
+            json!(UNKNOWN),
+        ),
         ("length(google_compute_address.nat)", json!(2), json!(2)),
         ("SUBNET.id", json!("subnetworks/nodes"), json!(UNKNOWN)),
         ("SUBNET.name", json!("nodes"), json!("nodes")),
@@ -57,8 +70,16 @@ fn a_reference_takes_the_state_unless_the_code_says_otherwise() {
         ("SUBNET.ip_cidr_range", json!("10.0.0.0/24"), json!("10.0.0.0/24")),
         ("SUBNET.description", json!("from the pipeline"), json!(UNKNOWN)),
         ("SUBNET.purpose", json!("OTHER"), json!("PRIVATE")),
-        ("SUBNET.secondary_ip_range[*].ip_cidr_range", json!(["10.4.0.0/14"]), json!(["10.4.0.0/14"])),
-        ("try(SUBNET.secondary_ip_range[0].reserved_internal_range, 1)", json!("r"), json!(UNKNOWN)),
+        (
+            "SUBNET.secondary_ip_range[*].ip_cidr_range",
+            json!(["10.4.0.0/14"]),
+            json!(["10.4.0.0/14"]),
+        ),
+        (
+            "try(SUBNET.secondary_ip_range[0].reserved_internal_range, 1)",
+            json!("r"),
+            json!(UNKNOWN),
+        ),
         ("lookup(SUBNET, \"id\", 1)", json!("subnetworks/nodes"), json!(UNKNOWN)),
         ("try(SUBNET.added_by_a_later_provider, 1)", json!(UNKNOWN), json!(UNKNOWN)),
     ];
@@ -72,7 +93,8 @@ fn a_reference_takes_the_state_unless_the_code_says_otherwise() {
 #[test]
 fn what_the_state_marks_sensitive_stays_so() {
     let mut project = applied("google_compute_subnetwork.nodes.id");
-    project.state[0]["instances"][0]["sensitive_attributes"] = json!([[{"type": "get_attr", "value": "id"}]]);
+    project.state[0]["instances"][0]["sensitive_attributes"] =
+        json!([[{"type": "get_attr", "value": "id"}]]);
     assert!(project.resource("google_compute_firewall.probe").body["value"].sensitive);
 }
 
@@ -96,12 +118,15 @@ fn spelt_out(address: &str) -> String {
 
 pub fn moves() -> Project {
     let held = MOVED.iter().filter_map(|(_, held)| held.map(spelt_out));
-    held.fold(Project::fixture("moves"), |project, address| project.holding(&address, json!({"id": "a"})))
+    held.fold(Project::fixture("moves"), |project, address| {
+        project.holding(&address, json!({"id": "a"}))
+    })
 }
 
 #[test]
 fn moved_blocks_match_code_to_state() {
-    let found: Vec<_> = moves().evaluate().resources.into_iter().map(|it| (it.address, it.state_address)).collect();
+    let found: Vec<_> =
+        moves().evaluate().resources.into_iter().map(|it| (it.address, it.state_address)).collect();
     assert_eq!(found, MOVED.map(|(address, held)| (spelt_out(address), held.map(spelt_out))));
 }
 
@@ -112,6 +137,8 @@ fn a_move_that_terraform_would_refuse_loses_nothing() {
     let rest = cycle + &moved("RULE.old", "RULE.probe") + &moved("module.m", "module.m.module.m");
     let project = ["RULE.a", "RULE.old", "RULE.probe", "module.m.RULE.a"]
         .iter()
-        .fold(Project::probing("1", &rest), |project, address| project.holding(&spelt_out(address), Value::Null));
+        .fold(Project::probing("1", &rest), |project, address| {
+            project.holding(&spelt_out(address), Value::Null)
+        });
     assert_eq!(project.evaluate().resources[0].state_address, Some(spelt_out("RULE.probe")));
 }

@@ -10,10 +10,17 @@ fn each_source_beats_the_one_before() {
     assert_eq!(project.probe(), "default");
     project.environment = [("TF_VAR_a", "environment")].into_iter().collect();
     assert_eq!(project.probe(), "environment");
-    let automatic = ["terraform.tfvars", "terraform.tfvars.json", "a.auto.tfvars.json", "b.auto.tfvars"];
+    let automatic =
+        ["terraform.tfvars", "terraform.tfvars.json", "a.auto.tfvars.json", "b.auto.tfvars"];
     for file in automatic.into_iter().chain(["../z.tfvars", "../y.json"]) {
-        project
-            .write(file, if file.ends_with("json") { json!({"a": file}).to_string() } else { format!("a = {file:?}") });
+        project.write(
+            file,
+            if file.ends_with("json") {
+                json!({"a": file}).to_string()
+            } else {
+                format!("a = {file:?}")
+            },
+        );
         project.var_files.extend(file.starts_with("..").then(|| project.root().join(file)));
         assert_eq!(project.probe(), file);
     }
@@ -62,22 +69,34 @@ fn a_value_of_the_wrong_type_is_unknown() {
 fn a_named_var_file_must_be_there_and_parse() {
     let mut project = Project::probing("1", "");
     project.var_files.push(project.root().join("prod.tfvars"));
-    assert!(project.error().starts_with("cannot read prod.tfvars: No such file"), "{}", project.error());
+    assert!(
+        project.error().starts_with("cannot read prod.tfvars: No such file"),
+        "{}",
+        project.error()
+    );
     project.write("prod.tfvars", "a = 1\nb {}");
-    assert!(project.error().starts_with("prod.tfvars:2: a var file holds only"), "{}", project.error());
+    assert!(
+        project.error().starts_with("prod.tfvars:2: a var file holds only"),
+        "{}",
+        project.error()
+    );
 }
 
 #[test]
 fn no_message_quotes_a_var_file() {
     let variable = "variable \"a\" { sensitive = true }";
-    for broken in ["a = \"hunter2", "a = hunter2 hunter2", "hunter2", "a = {hunter2}", "a = <<hunter2\n"] {
+    for broken in
+        ["a = \"hunter2", "a = hunter2 hunter2", "hunter2", "a = {hunter2}", "a = <<hunter2\n"]
+    {
         let error = Project::probing("var.a", variable).with("terraform.tfvars", broken).error();
         assert!(error.starts_with("terraform.tfvars:1: ") && !error.contains("hunter2"), "{error}");
     }
-    let error = Project::probing("var.a", variable).with("terraform.tfvars.json", "\"hunter2\"").error();
+    let error =
+        Project::probing("var.a", variable).with("terraform.tfvars.json", "\"hunter2\"").error();
     assert!(!error.contains("hunter2"), "{error}");
     for unquoted in ["a = hunter2.hunter2", "a = hunter2()"] {
-        let reason = Project::probing("var.a", variable).with("terraform.tfvars", unquoted).reason();
+        let reason =
+            Project::probing("var.a", variable).with("terraform.tfvars", unquoted).reason();
         assert_eq!(reason, "the value given for var.a is not a constant");
     }
     let uses = [
@@ -90,7 +109,9 @@ fn no_message_quotes_a_var_file() {
     ];
     for expression in uses {
         let rest = format!("{variable}\nresource \"google_a\" \"b\" {{}}");
-        let reason = Project::probing(expression, &rest).with("terraform.tfvars", "a = \"hunter2\"").reason();
+        let reason = Project::probing(expression, &rest)
+            .with("terraform.tfvars", "a = \"hunter2\"")
+            .reason();
         assert!(!reason.contains("hunter2"), "{reason}");
     }
 }

@@ -14,15 +14,29 @@ const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";
 /// Runs Helm on the chart, with the two required values and then `values`.
 fn helm(arguments: &[&str], values: &Value) -> Result<String, String> {
     let scenario = Scenario::empty();
-    let required = json!({"image": {"repository": "registry.example.com/gke-drift"}, "config": CONFIG});
+    let required =
+        json!({"image": {"repository": "registry.example.com/gke-drift"}, "config": CONFIG});
     scenario.write("required.json", required.to_string());
     scenario.write("values.json", values.to_string());
-    let flags = ["--namespace", NAMESPACE, "--kube-version=1.29.0", "--values=required.json", "--values=values.json"];
-    attempt(scenario.program("helm").args(arguments).arg(in_repository("deploy/helm/gke-drift")).args(flags))
+    let flags = [
+        "--namespace",
+        NAMESPACE,
+        "--kube-version=1.29.0",
+        "--values=required.json",
+        "--values=values.json",
+    ];
+    attempt(
+        scenario
+            .program("helm")
+            .args(arguments)
+            .arg(in_repository("deploy/helm/gke-drift"))
+            .args(flags),
+    )
 }
 
 pub fn render(values: &Value) -> Result<Vec<Value>, String> {
-    helm(&["template", "gke-drift"], values).map(|text| serde_saphyr::from_str_multiple(&text).unwrap())
+    helm(&["template", "gke-drift"], values)
+        .map(|text| serde_saphyr::from_str_multiple(&text).unwrap())
 }
 
 #[track_caller]
@@ -63,17 +77,24 @@ pub fn variants() -> [Value; 3] {
 #[ignore = "needs helm"]
 fn it_lints_and_its_version_is_the_crates() {
     for values in variants() {
-        helm(&["lint", "--strict"], &values).unwrap_or_else(|complaint| panic!("{values}: {complaint}"));
+        helm(&["lint", "--strict"], &values)
+            .unwrap_or_else(|complaint| panic!("{values}: {complaint}"));
     }
     let image =
-        only(&render(&json!({})).unwrap(), "StatefulSet")["spec"]["template"]["spec"]["containers"][0]["image"].clone();
+        only(&render(&json!({})).unwrap(), "StatefulSet")["spec"]["template"]["spec"]["containers"]
+            [0]["image"]
+            .clone();
     assert_eq!(image, concat!("registry.example.com/gke-drift:", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]
 #[ignore = "needs helm"]
 fn a_missing_or_misspelt_value_is_refused_by_name() {
-    assert!(render(&json!({"image": {"repository": ""}})).unwrap_err().contains("image.repository is required"));
+    assert!(
+        render(&json!({"image": {"repository": ""}}))
+            .unwrap_err()
+            .contains("image.repository is required")
+    );
     assert!(render(&json!({"config": ""})).unwrap_err().contains("--set-file config="));
     assert!(render(&json!({"monitoring": {"dashbord": true}})).unwrap_err().contains("dashbord"));
 }
@@ -86,7 +107,10 @@ fn the_rules_and_the_dashboard_come_from_their_one_source() {
     let rules: Value = serde_saphyr::from_str(&source("config/alerts.yml")).unwrap();
     assert_eq!(only(&objects, "PrometheusRule")["spec"], rules);
     assert_eq!(only(&objects, "Rules")["spec"], rules);
-    let dashboard = objects.iter().find(|object| object["metadata"]["labels"]["grafana_dashboard"] == "1").unwrap();
+    let dashboard = objects
+        .iter()
+        .find(|object| object["metadata"]["labels"]["grafana_dashboard"] == "1")
+        .unwrap();
     assert_eq!(dashboard["data"]["gke-drift.json"], source("dashboards/gke-drift.json"));
 }
 
@@ -94,14 +118,18 @@ fn the_rules_and_the_dashboard_come_from_their_one_source() {
 #[test]
 #[ignore = "needs helm"]
 fn what_it_renders_starts_the_real_binary() {
-    for (values, status_without_token) in [(json!({"shards": 2}), 401), (variants()[2].clone(), 200)] {
+    for (values, status_without_token) in
+        [(json!({"shards": 2}), 401), (variants()[2].clone(), 200)]
+    {
         let (objects, scenario, port) = (render(&values).unwrap(), Scenario::new(), free_port());
         let pod = &only(&objects, "StatefulSet")["spec"]["template"]["spec"];
         let container = &pod["containers"][0];
         let each = |list: &Value| list.as_array().unwrap().clone();
         for mount in each(&container["volumeMounts"]) {
-            let volume =
-                each(&pod["volumes"]).into_iter().find(|volume| volume["name"] == mount["name"]).unwrap_or_default();
+            let volume = each(&pod["volumes"])
+                .into_iter()
+                .find(|volume| volume["name"] == mount["name"])
+                .unwrap_or_default();
             let is_mounted = |object: &&Value| match object["kind"].as_str().unwrap() {
                 "ConfigMap" => object["metadata"]["name"] == volume["configMap"]["name"],
                 "Secret" => object["metadata"]["name"] == volume["secret"]["secretName"],
@@ -110,27 +138,40 @@ fn what_it_renders_starts_the_real_binary() {
             for object in objects.iter().filter(is_mounted) {
                 for (key, value) in object["data"].as_object().unwrap() {
                     let text = value.as_str().unwrap();
-                    let bytes =
-                        if object["kind"] == "Secret" { BASE64_STANDARD.decode(text).unwrap() } else { text.into() };
-                    scenario.write(&format!(".{}/{key}", mount["mountPath"].as_str().unwrap()), bytes);
+                    let bytes = if object["kind"] == "Secret" {
+                        BASE64_STANDARD.decode(text).unwrap()
+                    } else {
+                        text.into()
+                    };
+                    scenario
+                        .write(&format!(".{}/{key}", mount["mountPath"].as_str().unwrap()), bytes);
                 }
             }
         }
         scenario.write("etc/gke-drift/terraform.tfstate", scenario.state().to_string());
         let local = |argument: Value| {
             let listen = format!("0.0.0.0:{}", container["ports"][0]["containerPort"]);
-            let argument = argument.as_str().unwrap().replace("=/", "=./").replace("$(POD_INDEX)", "1");
+            let argument =
+                argument.as_str().unwrap().replace("=/", "=./").replace("$(POD_INDEX)", "1");
             argument.replace(&listen, &format!("0.0.0.0:{port}"))
         };
 
-        let mut server = Server::start(scenario.command(&[]).args(each(&container["args"]).into_iter().map(local)));
+        let mut server = Server::start(
+            scenario.command(&[]).args(each(&container["args"]).into_iter().map(local)),
+        );
         let url = |path: &str| format!("http://127.0.0.1:{port}{path}");
         for probe in ["livenessProbe", "readinessProbe"] {
-            server.wait_for_url(&url(container[probe]["httpGet"]["path"].as_str().unwrap()), |status| status == 200);
+            server.wait_for_url(
+                &url(container[probe]["httpGet"]["path"].as_str().unwrap()),
+                |status| status == 200,
+            );
         }
         assert_eq!(get(&url("/api/v1/report")).unwrap().0, status_without_token);
         let metrics = get(&url("/metrics")).unwrap().1;
-        assert_eq!(metrics.contains(r#"gke_drift_shards{shard_index="1"} 2"#), values["shards"] == 2);
+        assert_eq!(
+            metrics.contains(r#"gke_drift_shards{shard_index="1"} 2"#),
+            values["shards"] == 2
+        );
         for line in ["gke_drift_gaps 0", "gke_drift_history_up 1"] {
             assert!(metrics.contains(line), "{line} is not in:\n{metrics}");
         }

@@ -17,13 +17,18 @@ fn local(name: &str) -> BTreeSet<String> {
     let file = hcl_edit::parser::parse_body(&text).unwrap();
     let value = &file.get_blocks("locals").next().unwrap().body.get_attribute(name).unwrap().value;
     let string = |item: &Expression| item.as_str().unwrap().to_owned();
-    value.as_array().map_or_else(|| [string(value)].into(), |items| items.iter().map(string).collect())
+    value
+        .as_array()
+        .map_or_else(|| [string(value)].into(), |items| items.iter().map(string).collect())
 }
 
 #[test]
 fn the_role_holds_exactly_what_the_calls_need() {
     let of = |apis: &[Api], need: fn(Call) -> &'static str| -> BTreeSet<String> {
-        Call::iter().filter(|call| apis.contains(&call.api())).map(|call| need(call).to_owned()).collect()
+        Call::iter()
+            .filter(|call| apis.contains(&call.api()))
+            .map(|call| need(call).to_owned())
+            .collect()
     };
     let apart = [Api::Logging, Api::ResourceManager, Api::Storage];
     let the_rest: Vec<Api> = Api::iter().filter(|api| !apart.contains(api)).collect();
@@ -38,10 +43,15 @@ fn the_role_holds_exactly_what_the_calls_need() {
 fn the_module_validates_and_plans_with_the_real_provider() {
     let scenario = Scenario::empty();
     for file in fs::read_dir(in_repository("deploy/terraform")).unwrap().map(Result::unwrap) {
-        scenario.write(&format!("module/{}", file.file_name().display()), fs::read(file.path()).unwrap());
+        scenario.write(
+            &format!("module/{}", file.file_name().display()),
+            fs::read(file.path()).unwrap(),
+        );
     }
     let terraform = Terraform::init(&scenario, "");
-    let in_module = |arguments: &[&str]| attempt(&mut terraform.command(&[&["-chdir=module"], arguments].concat()));
+    let in_module = |arguments: &[&str]| {
+        attempt(&mut terraform.command(&[&["-chdir=module"], arguments].concat()))
+    };
     in_module(&["fmt", "-check", "-diff"]).unwrap();
     in_module(&["init", "-plugin-dir=../.terraform/providers"]).unwrap();
     in_module(&["validate"]).unwrap();
@@ -51,8 +61,11 @@ fn the_module_validates_and_plans_with_the_real_provider() {
         scenario.write("module/terraform.tfvars.json", variables.to_string());
         in_module(&["plan", "-var=project_id=acme-ops", "-out=plan"])?;
         let plan: Value = serde_json::from_str(&in_module(&["show", "-json", "plan"])?).unwrap();
-        let resources = plan["planned_values"]["root_module"]["resources"].as_array().unwrap().iter();
-        Ok::<Value, String>(resources.map(|r| (r["address"].as_str().unwrap(), r["values"].clone())).collect())
+        let resources =
+            plan["planned_values"]["root_module"]["resources"].as_array().unwrap().iter();
+        Ok::<Value, String>(
+            resources.map(|r| (r["address"].as_str().unwrap(), r["values"].clone())).collect(),
+        )
     };
 
     let workload_identity = json!({"project_id": "acme-ops"});
@@ -72,7 +85,10 @@ fn the_module_validates_and_plans_with_the_real_provider() {
     .unwrap();
     let everything: BTreeSet<_> =
         Call::iter().filter(|call| call.api() != Api::Storage).map(Call::permission).collect();
-    assert_eq!(large["google_organization_iam_custom_role.reader[0]"]["permissions"], json!(everything));
+    assert_eq!(
+        large["google_organization_iam_custom_role.reader[0]"]["permissions"],
+        json!(everything)
+    );
     assert_eq!(large[r#"google_organization_iam_member.reader["organizations/1"]"#]["org_id"], "1");
 
     assert!(plan(json!({"parents": parents})).unwrap_err().contains("organization_id"));

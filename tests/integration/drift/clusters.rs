@@ -8,9 +8,11 @@ use crate::support::{CLUSTER, PROJECT, Scenario};
 
 #[test]
 fn an_upgrade_is_a_ticket_only_past_the_declared_minor() {
-    for (version, severity) in
-        [("1.34.10-gke.900", "info"), ("1.35.0-gke.1", "warning"), ("1.34.3-gke.9999999", "warning")]
-    {
+    for (version, severity) in [
+        ("1.34.10-gke.900", "info"),
+        ("1.35.0-gke.1", "warning"),
+        ("1.34.3-gke.9999999", "warning"),
+    ] {
         let scenario = Scenario::new();
         scenario.live(CLUSTER, patch(json!({"currentMasterVersion": version})));
         let report = scenario.finds(&[], &[&format!("{severity} changed web master_version")]);
@@ -25,7 +27,8 @@ fn an_upgrade_is_a_ticket_only_past_the_declared_minor() {
 fn expecting_latest_sets_the_declared_version_aside() {
     let scenario = Scenario::new();
     scenario.live(CLUSTER, patch(json!({"currentMasterVersion": "1.35.0-gke.1"})));
-    let expect = format!("expect: [{{resource: '{CLUSTER}', attributes: {{master_version: latest}}}}]");
+    let expect =
+        format!("expect: [{{resource: '{CLUSTER}', attributes: {{master_version: latest}}}}]");
     scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
     scenario.finds(&["--config", "gke-drift.yaml"], &["info changed web master_version"]);
 }
@@ -39,12 +42,14 @@ fn a_version_that_makes_no_sense_is_a_gap() {
 
 #[test]
 fn control_plane_access_pages_when_it_widens() {
-    let (ip, networks) = ("/controlPlaneEndpointsConfig/ipEndpointsConfig", "master_authorized_networks_config");
+    let (ip, networks) =
+        ("/controlPlaneEndpointsConfig/ipEndpointsConfig", "master_authorized_networks_config");
     let edits = [
         (
             "globalAccess",
             json!(false),
-            "warning changed web private_cluster_config.master_global_access_config.enabled".to_owned(),
+            "warning changed web private_cluster_config.master_global_access_config.enabled"
+                .to_owned(),
         ),
         ("authorizedNetworksConfig", json!({}), format!("critical changed web {networks}")),
         (
@@ -60,7 +65,9 @@ fn control_plane_access_pages_when_it_widens() {
     ];
     for (path, value, expected) in edits {
         let scenario = Scenario::new();
-        scenario.live(CLUSTER, |cluster| *cluster.pointer_mut(&format!("{ip}/{path}")).unwrap() = value);
+        scenario.live(CLUSTER, |cluster| {
+            *cluster.pointer_mut(&format!("{ip}/{path}")).unwrap() = value
+        });
         scenario.finds(&[], &[&expected]);
     }
 }
@@ -69,19 +76,26 @@ fn control_plane_access_pages_when_it_widens() {
 fn a_deleted_cluster_is_one_finding() {
     let scenario = Scenario::new();
     scenario.delete(CLUSTER);
-    assert_eq!(summary(&scenario.finds(&[], &["critical missing web"])), "cluster web no longer exists");
+    assert_eq!(
+        summary(&scenario.finds(&[], &["critical missing web"])),
+        "cluster web no longer exists"
+    );
 }
 
 #[test]
 fn an_undeclared_cluster_is_one_finding_and_is_still_held_to_expectations() {
     let scenario = Scenario::new();
-    scenario.cloud.edit(|world| world.insert(&Sample::default().project(PROJECT).cluster("lab", &["a", "b"]).live[1]));
+    scenario.cloud.edit(|world| {
+        world.insert(&Sample::default().project(PROJECT).cluster("lab", &["a", "b"]).live[1])
+    });
     scenario.finds(&[], &["info unmanaged lab"]);
 
     let expect = "expect: [{resource: 'projects/*/locations/*/clusters/l*', attributes: {master_version: 1.40}}]";
     scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
-    let report =
-        scenario.finds(&["--config", "gke-drift.yaml"], &["warning changed lab master_version", "info unmanaged lab"]);
+    let report = scenario.finds(
+        &["--config", "gke-drift.yaml"],
+        &["warning changed lab master_version", "info unmanaged lab"],
+    );
     assert_eq!(
         (&report["findings"][0]["declared"], &report["findings"][0]["declared_by"]),
         (&json!("1.40"), &json!("expectation"))

@@ -27,7 +27,9 @@ fn deny(priority: u32, fields: Value) -> Value {
 fn a_wrong_source_is_named_with_the_range_to_use() {
     let report = with_wrong_source().finds(&[], &[INEFFECTIVE]);
     assert!(
-        summary(&report).ends_with("its sources miss 172.16.0.8/29 of the control plane's range, 172.16.0.0/28"),
+        summary(&report).ends_with(
+            "its sources miss 172.16.0.8/29 of the control plane's range, 172.16.0.0/28"
+        ),
         "{report}"
     );
     assert_eq!(report["findings"][0]["declared"], json!({"source_ranges": ["172.16.0.0/28"]}));
@@ -36,7 +38,9 @@ fn a_wrong_source_is_named_with_the_range_to_use() {
 #[test]
 fn it_is_info_where_the_control_plane_does_not_come_through_the_firewall() {
     let scenario = with_wrong_source();
-    scenario.live(CLUSTER, |cluster| patch(json!({"peeringName": null}))(&mut cluster["privateClusterConfig"]));
+    scenario.live(CLUSTER, |cluster| {
+        patch(json!({"peeringName": null}))(&mut cluster["privateClusterConfig"])
+    });
     scenario.finds(&[], &["info ineffective gke-web-webhooks"]);
     assert!(scenario.cloud.requests("getEffectiveFirewalls").is_empty());
 }
@@ -67,8 +71,10 @@ fn a_rule_is_known_by_its_source_whatever_its_name() {
 fn an_edit_that_breaks_the_rule_is_one_ticket() {
     let scenario = Scenario::new();
     scenario.live(WEBHOOKS, patch(json!({"sourceRanges": ["10.0.0.0/28"]})));
-    let report =
-        scenario.finds(&[], &["warning changed gke-web-webhooks source_ranges", "info ineffective gke-web-webhooks"]);
+    let report = scenario.finds(
+        &[],
+        &["warning changed gke-web-webhooks source_ranges", "info ineffective gke-web-webhooks"],
+    );
     assert!(summary(&report).contains("the control plane of web can no longer reach its nodes"));
 }
 
@@ -76,7 +82,13 @@ fn an_edit_that_breaks_the_rule_is_one_ticket() {
 fn only_a_deny_that_wins_shadows_it() {
     let denies = [
         (deny(1000, json!({})), true),
-        (deny(900, json!({"denied": [{"IPProtocol": "tcp", "ports": ["9443"]}], "targetTags": ["gke-web"]})), true),
+        (
+            deny(
+                900,
+                json!({"denied": [{"IPProtocol": "tcp", "ports": ["9443"]}], "targetTags": ["gke-web"]}),
+            ),
+            true,
+        ),
         (deny(900, json!({"destinationRanges": ["10.0.0.0/8"]})), true),
         (deny(900, json!({"destinationRanges": ["192.168.0.0/16"]})), false),
         (deny(1001, json!({})), false),
@@ -88,8 +100,12 @@ fn only_a_deny_that_wins_shadows_it() {
     for (rule, wins) in denies {
         let scenario = Scenario::new();
         scenario.add_rule("lockdown", rule);
-        let report = scenario.finds(&[], &[INEFFECTIVE, "info unmanaged lockdown"][usize::from(!wins)..]);
-        assert_eq!(summary(&report).ends_with("the deny rule lockdown blocks the traffic first"), wins);
+        let report =
+            scenario.finds(&[], &[INEFFECTIVE, "info unmanaged lockdown"][usize::from(!wins)..]);
+        assert_eq!(
+            summary(&report).ends_with("the deny rule lockdown blocks the traffic first"),
+            wins
+        );
     }
 }
 
@@ -106,18 +122,21 @@ fn a_stronger_allow_gets_past_the_deny() {
 fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
     let scenario = Scenario::new();
     let blocking = policy_rule(100, "deny", "172.16.0.0/12", "8443");
-    let (own, inherited) =
-        ("projects/shop-prod/regions/us-central1/firewallPolicies/own", "locations/global/firewallPolicies/7");
+    let (own, inherited) = (
+        "projects/shop-prod/regions/us-central1/firewallPolicies/own",
+        "locations/global/firewallPolicies/7",
+    );
     scenario.cloud.edit(|world| {
         world.insert(&policy(own, &[&blocking]));
         world.attach(own, NETWORK);
     });
     scenario.finds(&[], &[]);
 
-    let order =
-        |order: &str| json!({"name": "main", "selfLink": NETWORK, "networkFirewallPolicyEnforcementOrder": order});
+    let order = |order: &str| json!({"name": "main", "selfLink": NETWORK, "networkFirewallPolicyEnforcementOrder": order});
     scenario.cloud.edit(|world| world.insert(&order("BEFORE_CLASSIC_FIREWALL")));
-    assert!(summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy own"));
+    assert!(
+        summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy own")
+    );
 
     let inherit = |rules: &[&Value]| {
         scenario.cloud.edit(|world| {
@@ -128,7 +147,9 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
         });
     };
     inherit(&[&blocking]);
-    assert!(summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy 7"));
+    assert!(
+        summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy 7")
+    );
     inherit(&[&blocking, &policy_rule(50, "goto_next", "172.16.0.0/12", "8443")]);
     scenario.finds(&[], &[]);
 }

@@ -11,8 +11,14 @@ fn one_failing_api_leaves_the_other_checked() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
     scenario.open_ssh();
-    let report = scenario.has_gap(&[], "container.clusters.list", &["critical changed allow-ssh source_ranges"]);
-    assert!(report["gaps"][0]["fix"].as_str().unwrap().contains("add-iam-policy-binding shop-prod"));
+    let report = scenario.has_gap(
+        &[],
+        "container.clusters.list",
+        &["critical changed allow-ssh source_ranges"],
+    );
+    assert!(
+        report["gaps"][0]["fix"].as_str().unwrap().contains("add-iam-policy-binding shop-prod")
+    );
 }
 
 #[test]
@@ -39,7 +45,9 @@ fn an_expectation_needs_the_clusters_to_be_read() {
 
 #[test]
 fn a_silent_zone_hides_only_the_clusters_that_may_be_in_it() {
-    for (zone, is_hidden) in [("us-central1-b", true), ("us-central1", true), ("europe-west1-b", false)] {
+    for (zone, is_hidden) in
+        [("us-central1-b", true), ("us-central1", true), ("europe-west1-b", false)]
+    {
         let scenario = Scenario::new();
         scenario.delete(CLUSTER);
         scenario.cloud.fault(Fault::on("/clusters", Effect::MissingZones(vec![zone.to_owned()])));
@@ -88,11 +96,17 @@ fn nothing_to_check_is_not_clean() {
 fn what_is_past_a_size_limit_is_refused_under_a_memory_cap() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/firewalls", Effect::Endless));
-    std::fs::File::create(scenario.folder().join("huge.tfstate")).unwrap().set_len(4 << 30).unwrap();
+    std::fs::File::create(scenario.folder().join("huge.tfstate"))
+        .unwrap()
+        .set_len(4 << 30)
+        .unwrap();
     let capped = ["-c", r#"ulimit -d 1000000 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_gke-drift")];
     let mut command = scenario.program("sh");
     // Each thread's stack counts towards the cap.
-    command.env("TOKIO_WORKER_THREADS", "2").args(capped).args(["check", "--output", "json", "--state", "."]);
+    command
+        .env("TOKIO_WORKER_THREADS", "2")
+        .args(capped)
+        .args(["check", "--output", "json", "--state", "."]);
     let gaps = crate::support::Outcome::of(&mut command).report()["gaps"].to_string();
     assert!(gaps.contains("1024 MiB") && gaps.contains("256 MiB"), "{gaps}");
 }

@@ -33,12 +33,15 @@ fn an_edit_that_a_refresh_absorbed_is_a_ticket_with_file_and_line() {
     let report = scenario.finds(&CODE, &["warning changed allow-ssh source_ranges"]);
     let line = scenario.code.lines().position(|line| line.contains(SSH_RANGES)).unwrap() + 1;
     assert_eq!(report["findings"][0]["code"], json!({"file": "code/main.tf", "line": line}));
-    assert!(summary(&report).ends_with("state agrees with live, so Terraform may be showing nothing"));
+    assert!(
+        summary(&report).ends_with("state agrees with live, so Terraform may be showing nothing")
+    );
 }
 
 #[test]
 fn the_codes_version_outranks_the_states_and_latest_declares_none() {
-    let report = with_code("\"1.34\"", "\"1.35\"").finds(&CODE, &["warning changed web master_version"]);
+    let report =
+        with_code("\"1.34\"", "\"1.35\"").finds(&CODE, &["warning changed web master_version"]);
     assert_eq!(report["findings"][0]["declared_by"], "code");
 
     let scenario = with_code("\"1.34\"", "\"latest\"");
@@ -51,7 +54,10 @@ fn an_unquoted_version_keeps_its_zero_through_a_variable() {
     let scenario = with_code("\"1.34\"", "var.wanted");
     scenario.write("code/variables.tf", "variable \"wanted\" { type = string }");
     scenario.write("code/terraform.tfvars", "wanted = 1.40");
-    assert_eq!(scenario.finds(&CODE, &["warning changed web master_version"])["findings"][0]["declared"], "1.40");
+    assert_eq!(
+        scenario.finds(&CODE, &["warning changed web master_version"])["findings"][0]["declared"],
+        "1.40"
+    );
 }
 
 #[test]
@@ -60,7 +66,10 @@ fn a_resource_only_in_code_is_missing_unless_it_is_live() {
     scenario.forget(WEBHOOKS);
     scenario.finds(&CODE, &[]);
     scenario.delete(WEBHOOKS);
-    assert_eq!(scenario.finds(&CODE, &["warning missing gke-web-webhooks"])["findings"][0]["declared_by"], "code");
+    assert_eq!(
+        scenario.finds(&CODE, &["warning missing gke-web-webhooks"])["findings"][0]["declared_by"],
+        "code"
+    );
 }
 
 #[test]
@@ -69,7 +78,8 @@ fn a_project_that_is_not_known_is_not_guessed() {
     let rule = "resource \"google_compute_firewall\" \"new\" { name = \"new\" }";
     scenario.write("code/new.tf", rule);
     scenario.finds(&CODE, &["warning missing new"]);
-    scenario.write("code/provider.tf", "variable \"p\" {}\nprovider \"google\" { project = var.p }");
+    scenario
+        .write("code/provider.tf", "variable \"p\" {}\nprovider \"google\" { project = var.p }");
     assert_eq!(
         scenario.finds(&CODE, &[])["coverage"]["states"][0]["unevaluated"][0]["address"],
         "google_compute_firewall.new"
@@ -78,7 +88,8 @@ fn a_project_that_is_not_known_is_not_guessed() {
 
 #[test]
 fn a_version_that_the_code_marks_sensitive_is_checked_and_not_shown() {
-    let report = with_code("\"1.34\"", "sensitive(\"1.34.77\")").finds(&CODE, &["warning changed web master_version"]);
+    let report = with_code("\"1.34\"", "sensitive(\"1.34.77\")")
+        .finds(&CODE, &["warning changed web master_version"]);
     assert!(!report.to_string().contains("1.34.77"), "{report:#}");
 }
 
@@ -94,18 +105,26 @@ fn what_cannot_be_evaluated_falls_back_to_state_and_is_explained() {
 
 #[test]
 fn ignore_changes_sets_aside_all_but_an_expectation() {
-    let scenario = with_code(SSH_RANGES, &format!("{SSH_RANGES}\nlifecycle {{\nignore_changes = [source_ranges]\n}}"));
+    let scenario = with_code(
+        SSH_RANGES,
+        &format!("{SSH_RANGES}\nlifecycle {{\nignore_changes = [source_ranges]\n}}"),
+    );
     scenario.live(SSH, patch(json!({"sourceRanges": ["10.0.0.0/8"]})));
-    assert_eq!(brief(&scenario.finds(&CODE, &[])["ignored"]), ["warning changed allow-ssh source_ranges"]);
+    assert_eq!(
+        brief(&scenario.finds(&CODE, &[])["ignored"]),
+        ["warning changed allow-ssh source_ranges"]
+    );
 
-    let expect = format!("expect: [{{resource: '{SSH}', attributes: {{source_ranges: [10.8.0.0/16]}}}}]");
+    let expect =
+        format!("expect: [{{resource: '{SSH}', attributes: {{source_ranges: [10.8.0.0/16]}}}}]");
     scenario.write("gke-drift.yaml", format!("stacks: [{{state: ., code: code}}]\n{expect}"));
     scenario.finds(&["--config", "gke-drift.yaml"], &["warning changed allow-ssh source_ranges"]);
 }
 
 #[test]
 fn ignoring_a_clusters_pools_does_not_hide_one_made_by_hand() {
-    let scenario = with_code("remove_default_node_pool = true", "lifecycle {\nignore_changes = all\n}");
+    let scenario =
+        with_code("remove_default_node_pool = true", "lifecycle {\nignore_changes = all\n}");
     scenario.add_pool("hotfix", json!({}));
     scenario.finds(&CODE, &["warning unmanaged hotfix"]);
 }
@@ -124,9 +143,14 @@ fn each_workspace_has_its_own_var_file_and_an_empty_default_needs_none() {
     scenario.write("env/prod.tfvars", "admins = [\"10.8.0.0/16\"]");
     scenario.cloud.edit(|world| {
         world.put_object("states", "gke/prod.tfstate", scenario.state().to_string());
-        world.put_object("states", "gke/default.tfstate", json!({"version": 4, "resources": []}).to_string());
+        world.put_object(
+            "states",
+            "gke/default.tfstate",
+            json!({"version": 4, "resources": []}).to_string(),
+        );
     });
-    let arguments = ["--state", "gs://states/gke/", "--code", "code", "--var-file", "env/{workspace}.tfvars"];
+    let arguments =
+        ["--state", "gs://states/gke/", "--code", "code", "--var-file", "env/{workspace}.tfvars"];
     let report = scenario.finds(&arguments, &["warning changed allow-ssh source_ranges"]);
     assert_eq!(report["findings"][0]["declared"], json!(["10.8.0.0/16"]));
 }

@@ -20,7 +20,12 @@ use crate::support::{CLUSTER, POOL, SSH, Scenario};
 pub fn brief(findings: &Value) -> Vec<String> {
     let line = |finding: &Value| {
         let name = finding["resource"].as_str().unwrap().rsplit('/').next();
-        let words = [finding["severity"].as_str(), finding["kind"].as_str(), name, finding["attribute"].as_str()];
+        let words = [
+            finding["severity"].as_str(),
+            finding["kind"].as_str(),
+            name,
+            finding["attribute"].as_str(),
+        ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
     findings.as_array().unwrap().iter().map(line).collect()
@@ -48,7 +53,10 @@ impl Scenario {
         assert_eq!(brief(&report["findings"]), expected, "{:#}", report["findings"]);
         assert_eq!(report["gaps"], json!([]));
         let has_drift = expected.iter().any(|finding| !finding.starts_with("info"));
-        assert_eq!((outcome.status, &report["complete"]), (if has_drift { 2 } else { 0 }, &json!(true)));
+        assert_eq!(
+            (outcome.status, &report["complete"]),
+            (if has_drift { 2 } else { 0 }, &json!(true))
+        );
         report
     }
 
@@ -75,7 +83,8 @@ impl Scenario {
 
     /// Adds a live copy of the pool, with these fields changed.
     pub fn add_pool(&self, name: &str, fields: Value) {
-        let pool = self.cloud.edit(|world| world.get(POOL)).unwrap().to_string().replace("general", name);
+        let pool =
+            self.cloud.edit(|world| world.get(POOL)).unwrap().to_string().replace("general", name);
         let mut pool: Value = serde_json::from_str(&pool).unwrap();
         patch(fields)(&mut pool);
         self.live(CLUSTER, |cluster| cluster["nodePools"].as_array_mut().unwrap().push(pool));
@@ -90,7 +99,9 @@ impl Scenario {
         let mut entry = Value::Null;
         self.edit_state(|state| {
             let resources = state["resources"].as_array_mut().unwrap();
-            let position = resources.iter().position(|entry| entry["instances"][0]["attributes"]["id"] == name);
+            let position = resources
+                .iter()
+                .position(|entry| entry["instances"][0]["attributes"]["id"] == name);
             entry = resources.remove(position.unwrap());
         });
         entry
@@ -98,7 +109,10 @@ impl Scenario {
 
     /// The tag that GKE gives the cluster's nodes.
     pub fn node_tag(&self) -> String {
-        format!("gke-web-{}-node", &self.cloud.edit(|world| world.get(CLUSTER)).unwrap()["id"].as_str().unwrap()[..8])
+        format!(
+            "gke-web-{}-node",
+            &self.cloud.edit(|world| world.get(CLUSTER)).unwrap()["id"].as_str().unwrap()[..8]
+        )
     }
 }
 

@@ -8,7 +8,8 @@ use crate::support::{STATE_FILE, Scenario};
 pub const NETWORK: &str = "projects/shop-prod/global/networks/main";
 
 pub fn policy_rule(priority: u32, action: &str, source: &str, port: &str) -> Value {
-    let matching = json!({"srcIpRanges": [source], "layer4Configs": [{"ipProtocol": "tcp", "ports": [port]}]});
+    let matching =
+        json!({"srcIpRanges": [source], "layer4Configs": [{"ipProtocol": "tcp", "ports": [port]}]});
     json!({"priority": priority, "action": action, "direction": "INGRESS", "match": matching})
 }
 
@@ -52,10 +53,15 @@ fn an_opened_or_added_rule_is_seen() {
         set_rules(
             &scenario,
             name,
-            &[&policy_rule(100, "allow", "0.0.0.0/0", "22"), &policy_rule(90, "allow", "0.0.0.0/0", "80")],
+            &[
+                &policy_rule(100, "allow", "0.0.0.0/0", "22"),
+                &policy_rule(90, "allow", "0.0.0.0/0", "80"),
+            ],
         );
-        let report = scenario.finds(&[], &["critical changed 100 match.src_ip_ranges", "warning unmanaged 90"]);
-        let [opened, added] = [0, 1].map(|position| report["findings"][position]["address"].as_str());
+        let report = scenario
+            .finds(&[], &["critical changed 100 match.src_ip_ranges", "warning unmanaged 90"]);
+        let [opened, added] =
+            [0, 1].map(|position| report["findings"][position]["address"].as_str());
         assert_eq!(added, opened.filter(|address| address.contains("with_rules")));
     }
 }
@@ -73,7 +79,9 @@ fn a_deny_that_is_weakened_or_deleted_pages() {
 #[test]
 fn a_policy_that_cannot_be_read_is_a_gap() {
     for (scenario, _) in each_form("deny") {
-        scenario.cloud.fault(Fault::on("firewallPolicies", Effect::denied("compute.firewallPolicies.get")));
+        scenario
+            .cloud
+            .fault(Fault::on("firewallPolicies", Effect::denied("compute.firewallPolicies.get")));
         scenario.has_gap(&[], "irewallPolicies.get", &[]);
     }
 }
@@ -81,6 +89,8 @@ fn a_policy_that_cannot_be_read_is_a_gap() {
 #[test]
 fn a_project_that_is_not_found_has_not_lost_its_rules() {
     let (scenario, _) = each_form("deny").nth(2).unwrap();
-    scenario.cloud.fault(Fault::on("projects/shop-prod", Effect::error(404, "notFound", "No such project.")));
+    scenario
+        .cloud
+        .fault(Fault::on("projects/shop-prod", Effect::error(404, "notFound", "No such project.")));
     scenario.has_gap(&[], "404", &[]);
 }

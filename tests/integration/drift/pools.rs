@@ -13,7 +13,9 @@ fn resize_machines(scenario: &Scenario) {
 /// Copies the cluster's inline pool under another name, as a refresh does for a pool made by hand.
 fn mirror(scenario: &Scenario, name: &str) {
     scenario.declared(CLUSTER, |cluster| {
-        let copy: Value = serde_json::from_str(&cluster["node_pool"][0].to_string().replace("general", name)).unwrap();
+        let copy: Value =
+            serde_json::from_str(&cluster["node_pool"][0].to_string().replace("general", name))
+                .unwrap();
         cluster["node_pool"].as_array_mut().unwrap().push(copy);
     });
 }
@@ -66,15 +68,19 @@ fn a_pool_made_by_hand_is_a_ticket_until_a_refresh_records_it() {
 fn a_change_that_gke_passes_on_to_the_pools_is_one_ticket() {
     let scenario = Scenario::new();
     for name in [CLUSTER, POOL] {
-        scenario.live(name, |resource| resource["locations"].as_array_mut().unwrap().push(json!("us-central1-z")));
+        scenario.live(name, |resource| {
+            resource["locations"].as_array_mut().unwrap().push(json!("us-central1-z"))
+        });
     }
-    scenario.finds(&[], &["warning changed web node_locations", "info changed general node_locations"]);
+    scenario
+        .finds(&[], &["warning changed web node_locations", "info changed general node_locations"]);
 }
 
 #[test]
 fn auto_provisioned_pools_come_and_go_unremarked() {
     let scenario = Scenario::new();
-    scenario.add_pool("nap-new", json!({"autoscaling": {"enabled": true, "autoprovisioned": true}}));
+    scenario
+        .add_pool("nap-new", json!({"autoscaling": {"enabled": true, "autoprovisioned": true}}));
     mirror(&scenario, "nap-gone");
     scenario.finds(&[], &[]);
 }
@@ -88,13 +94,19 @@ fn sizes_are_read_only_where_one_is_declared() {
 
     fixed_at(3).finds(&[], &[]);
     let report = fixed_at(5).finds(&[], &["warning changed general node_count"]);
-    assert_eq!((&report["findings"][0]["declared"], &report["findings"][0]["live"]), (&json!(3), &json!(5)));
+    assert_eq!(
+        (&report["findings"][0]["declared"], &report["findings"][0]["live"]),
+        (&json!(3), &json!(5))
+    );
 }
 
 #[test]
 fn a_size_is_not_judged_during_an_upgrade_and_is_a_gap_when_it_cannot_be_read() {
     let scenario = fixed_at(5);
-    scenario.cloud.fault(Fault::on("instanceGroupManagers", Effect::denied("compute.instanceGroupManagers.list")));
+    scenario.cloud.fault(Fault::on(
+        "instanceGroupManagers",
+        Effect::denied("compute.instanceGroupManagers.list"),
+    ));
     scenario.has_gap(&[], "compute.instanceGroupManagers.list", &[]);
     scenario.live(POOL, patch(json!({"status": "RECONCILING"})));
     scenario.finds(&[], &[]);

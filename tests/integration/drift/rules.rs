@@ -21,7 +21,8 @@ fn public() -> Scenario {
 fn denying() -> Scenario {
     let scenario = Scenario::new();
     scenario.live(SSH, patch(json!({"allowed": null, "denied": tcp(&["22"])})));
-    scenario.declared(SSH, patch(json!({"allow": [], "deny": [{"protocol": "tcp", "ports": ["22"]}]})));
+    scenario
+        .declared(SSH, patch(json!({"allow": [], "deny": [{"protocol": "tcp", "ports": ["22"]}]})));
     scenario
 }
 
@@ -47,19 +48,32 @@ fn a_rule_opened_to_the_internet_says_what_where_and_how_to_undo_it() {
         (&finding["declared"], &finding["live"]),
         (&json!(["10.8.0.0/16", "192.168.40.0/24"]), &json!(["0.0.0.0/0"]))
     );
-    assert_eq!((&finding["check"], &finding["declared_by"]), (&json!("firewall_ranges"), &json!("state")));
+    assert_eq!(
+        (&finding["check"], &finding["declared_by"]),
+        (&json!("firewall_ranges"), &json!("state"))
+    );
     assert_eq!(
         (&finding["address"], &finding["state"]),
         (&json!("google_compute_firewall.allow-ssh"), &json!("terraform.tfstate"))
     );
-    assert!(finding["remedy"]["revert"]["snippet"].as_str().unwrap().contains("10.8.0.0/16,192.168.40.0/24"));
+    assert!(
+        finding["remedy"]["revert"]["snippet"]
+            .as_str()
+            .unwrap()
+            .contains("10.8.0.0/16,192.168.40.0/24")
+    );
 }
 
 #[test]
 fn spelling_is_no_change() {
     let scenario = Scenario::new();
     let ranges = ["192.168.40.128/25", "10.8.0.0/16", "192.168.40.0/25", "10.8.3.4"];
-    scenario.live(SSH, patch(json!({"sourceRanges": ranges, "allowed": [{"IPProtocol": "6", "ports": ["22-22"]}]})));
+    scenario.live(
+        SSH,
+        patch(
+            json!({"sourceRanges": ranges, "allowed": [{"IPProtocol": "6", "ports": ["22-22"]}]}),
+        ),
+    );
     scenario.finds(&[], &[]);
 }
 
@@ -157,11 +171,17 @@ fn ports_gained_and_lost_are_named() {
 fn sensitive_ranges_stay_out_of_every_finding() {
     let scenario = Scenario::new();
     let mut entry = scenario.forget(SSH);
-    entry["instances"][0]["sensitive_attributes"] = json!([[{"type": "get_attr", "value": "source_ranges"}]]);
+    entry["instances"][0]["sensitive_attributes"] =
+        json!([[{"type": "get_attr", "value": "source_ranges"}]]);
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(entry));
-    scenario.live(SSH, patch(json!({"sourceRanges": ["192.168.40.0/24", "198.51.100.0/24"], "disabled": true})));
-    let edited =
-        scenario.finds(&[], &["warning changed allow-ssh disabled", "warning changed allow-ssh source_ranges"]);
+    scenario.live(
+        SSH,
+        patch(json!({"sourceRanges": ["192.168.40.0/24", "198.51.100.0/24"], "disabled": true})),
+    );
+    let edited = scenario.finds(
+        &[],
+        &["warning changed allow-ssh disabled", "warning changed allow-ssh source_ranges"],
+    );
     scenario.delete(SSH);
     let deleted = scenario.finds(&[], &["warning missing allow-ssh"]);
     for report in [edited.to_string(), deleted.to_string()] {
@@ -173,8 +193,13 @@ fn sensitive_ranges_stay_out_of_every_finding() {
 fn an_ignore_rule_sets_a_finding_aside_until_it_expires() {
     let scenario = Scenario::new();
     let ignore_until = |day: &str| {
-        let rule = format!("{{resource: '{SSH}', attribute: source_ranges, reason: migration, until: {day}}}");
-        scenario.write("gke-drift.yaml", format!("stacks: [{{state: terraform.tfstate}}]\nignore: [{rule}]"));
+        let rule = format!(
+            "{{resource: '{SSH}', attribute: source_ranges, reason: migration, until: {day}}}"
+        );
+        scenario.write(
+            "gke-drift.yaml",
+            format!("stacks: [{{state: terraform.tfstate}}]\nignore: [{rule}]"),
+        );
     };
     let arguments = ["--config", "gke-drift.yaml"];
     ignore_until("2099-01-01");

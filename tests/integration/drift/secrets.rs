@@ -7,7 +7,8 @@ use crate::support::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
 
 /// Takes a resource's entry out of the state, with one path marked.
 fn marked(scenario: &Scenario, name: &str, path: &str) -> Value {
-    let steps: Value = path.split('.').map(|step| json!({"type": "get_attr", "value": step})).collect();
+    let steps: Value =
+        path.split('.').map(|step| json!({"type": "get_attr", "value": step})).collect();
     let mut entry = scenario.forget(name);
     entry["instances"][0]["sensitive_attributes"] = json!([steps]);
     entry
@@ -20,7 +21,10 @@ fn mark(scenario: &Scenario, name: &str, path: &str) {
 
 #[track_caller]
 fn hides(report: &Value, secret: &str) {
-    assert!(report["findings"][0]["redacted"] == true && !report.to_string().contains(secret), "{report:#}");
+    assert!(
+        report["findings"][0]["redacted"] == true && !report.to_string().contains(secret),
+        "{report:#}"
+    );
 }
 
 #[test]
@@ -59,7 +63,10 @@ fn what_only_one_of_two_owners_marks() {
     scenario.write("terraform.tfstate", rival.to_string());
     scenario.live(SSH, patch(json!({"targetTags": ["hunter2"]})));
     hides(
-        &scenario.finds(&["--state", "."], &["warning changed allow-ssh target_tags", "warning conflict allow-ssh"]),
+        &scenario.finds(
+            &["--state", "."],
+            &["warning changed allow-ssh target_tags", "warning conflict allow-ssh"],
+        ),
         "hunter2",
     );
 }

@@ -21,7 +21,10 @@ fn a_finding_has_its_full_address() {
         entry["instances"][0]["index_key"] = json!(0);
     });
     let report = scenario.finds(&[], &["critical changed allow-ssh source_ranges"]);
-    assert_eq!(report["findings"][0]["address"], "module.net[\"a.b\"].google_compute_firewall.allow-ssh[0]");
+    assert_eq!(
+        report["findings"][0]["address"],
+        "module.net[\"a.b\"].google_compute_firewall.allow-ssh[0]"
+    );
 }
 
 #[test]
@@ -58,12 +61,15 @@ fn two_owners_are_one_conflict_but_one_state_reached_twice_is_none() {
 fn what_is_not_compared_is_listed() {
     let scenario = Scenario::new();
     scenario.declared(CLUSTER, patch(json!({"setting_from_the_future": true})));
-    let membership =
-        json!({"mode": "managed", "type": "google_gke_hub_membership", "name": "a", "instances": [{"attributes": {}}]});
+    let membership = json!({"mode": "managed", "type": "google_gke_hub_membership", "name": "a", "instances": [{"attributes": {}}]});
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(membership));
     let report = scenario.finds(&[], &[]);
-    let scopes: Vec<&Value> = report["notices"].as_array().unwrap().iter().map(|notice| &notice["scope"]).collect();
-    assert_eq!(scopes, ["google_container_cluster.setting_from_the_future", "google_gke_hub_membership"]);
+    let scopes: Vec<&Value> =
+        report["notices"].as_array().unwrap().iter().map(|notice| &notice["scope"]).collect();
+    assert_eq!(
+        scopes,
+        ["google_container_cluster.setting_from_the_future", "google_gke_hub_membership"]
+    );
 }
 
 #[test]
@@ -78,8 +84,13 @@ fn a_state_saved_on_windows_reads_the_same() {
 }
 
 /// The state is in a bucket, and `during_scan` runs each time that the rules are about to be listed.
-fn in_bucket(scenario: &Scenario, during_scan: impl FnMut(&mut World) + Send + 'static) -> [&'static str; 2] {
-    scenario.cloud.edit(|world| world.put_object("states", "prod/default.tfstate", scenario.state().to_string()));
+fn in_bucket(
+    scenario: &Scenario,
+    during_scan: impl FnMut(&mut World) + Send + 'static,
+) -> [&'static str; 2] {
+    scenario.cloud.edit(|world| {
+        world.put_object("states", "prod/default.tfstate", scenario.state().to_string())
+    });
     scenario.cloud.on_request("global/firewalls", during_scan);
     ["--state", "gs://states/prod/"]
 }
@@ -90,7 +101,10 @@ fn an_apply_that_lands_during_the_scan_is_no_finding() {
     applied.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
     let mut state = Some(applied.state().to_string());
     let arguments = in_bucket(&scenario, move |world| {
-        state.take().into_iter().for_each(|state| world.put_object("states", "prod/default.tfstate", state));
+        state
+            .take()
+            .into_iter()
+            .for_each(|state| world.put_object("states", "prod/default.tfstate", state));
     });
     scenario.finds(&arguments, &[]);
 }
@@ -98,13 +112,15 @@ fn an_apply_that_lands_during_the_scan_is_no_finding() {
 #[test]
 fn a_state_that_is_deleted_or_keeps_changing_during_the_scan_is_a_gap() {
     let scenario = Scenario::with_ssh_open();
-    let arguments = in_bucket(&scenario, |world| _ = world.remove_object("states", "prod/default.tfstate"));
+    let arguments =
+        in_bucket(&scenario, |world| _ = world.remove_object("states", "prod/default.tfstate"));
     scenario.has_gap(&arguments, "holds no state", &[]);
 
     let scenario = Scenario::with_ssh_open();
     let state = scenario.state().to_string();
-    let arguments =
-        in_bucket(&scenario, move |world| world.put_object("states", "prod/default.tfstate", state.clone()));
+    let arguments = in_bucket(&scenario, move |world| {
+        world.put_object("states", "prod/default.tfstate", state.clone())
+    });
     scenario.has_gap(&arguments, "kept changing", &[]);
 }
 
@@ -125,7 +141,11 @@ fn a_state_that_opentofu_wrote_is_read_and_once_encrypted_can_be_piped() {
     }"#;
     let scenario = Scenario::new();
     // An output makes the refresh a change, so that the state is written.
-    let tofu = Terraform::init_with("tofu", &scenario, &format!("{}\noutput \"a\" {{ value = 1 }}\n", scenario.code));
+    let tofu = Terraform::init_with(
+        "tofu",
+        &scenario,
+        &format!("{}\noutput \"a\" {{ value = 1 }}\n", scenario.code),
+    );
     let by_terraform = scenario.state();
     assert_ne!(tofu.refresh()["terraform_version"], by_terraform["terraform_version"]);
     scenario.finds(&[], &[]);
@@ -134,8 +154,10 @@ fn a_state_that_opentofu_wrote_is_read_and_once_encrypted_can_be_piped() {
     tofu.refresh();
     scenario.open_ssh();
     scenario.has_gap(&[], "tofu state pull", &[]);
-    let pulled = std::fs::File::open(scenario.write("pulled", tofu.run(&["state", "pull"]))).unwrap();
-    let outcome = Outcome::of(scenario.command(&["check", "--output", "json", "--state", "-"]).stdin(pulled));
+    let pulled =
+        std::fs::File::open(scenario.write("pulled", tofu.run(&["state", "pull"]))).unwrap();
+    let outcome =
+        Outcome::of(scenario.command(&["check", "--output", "json", "--state", "-"]).stdin(pulled));
     assert_eq!(super::brief(&outcome.report()["findings"]), OPENED);
 }
 

@@ -14,7 +14,8 @@ fn service_rule(tag: &str) -> Value {
 /// Puts the project's network, with its rules, into another project.
 pub fn hosted(mut project: Project<'_>, id: &str, host: &str) -> Value {
     for document in project.live.iter_mut().chain(&mut project.resources) {
-        let mut text = document.to_string().replace(&format!("{id}/global/"), &format!("{host}/global/"));
+        let mut text =
+            document.to_string().replace(&format!("{id}/global/"), &format!("{host}/global/"));
         if text.contains("google_compute_firewall") {
             text = text.replace(id, host);
         }
@@ -40,7 +41,10 @@ fn an_undeclared_rule_is_a_ticket_only_if_it_is_public_and_near_something_declar
         "info unmanaged private",
     ];
     let report = scenario.finds(&[], &expected);
-    assert_eq!((&report["findings"][0]["cluster"], &report["findings"][1]["cluster"]), (&Value::Null, &json!(CLUSTER)));
+    assert_eq!(
+        (&report["findings"][0]["cluster"], &report["findings"][1]["cluster"]),
+        (&Value::Null, &json!(CLUSTER))
+    );
 }
 
 #[test]
@@ -50,10 +54,21 @@ fn gkes_own_rules_are_at_most_on_record() {
     scenario.add_rule(&tag.replace("-node", "-all"), json!({"targetTags": [tag]}));
     scenario.add_rule(SERVICE_RULE, service_rule(&tag));
     scenario.add_rule("k8s2-0a1b2c3d-web-front-9z8y7x6w", service_rule(&tag));
-    scenario.add_rule("k8s-fw-l7--0123456789abcdef", json!({"sourceRanges": health_checks, "targetTags": [tag]}));
-    scenario.add_rule("gkegw1-ab12-l7-main-global", json!({"sourceRanges": health_checks, "targetTags": null}));
-    scenario
-        .finds(&[], &[&format!("info unmanaged {SERVICE_RULE}"), "info unmanaged k8s2-0a1b2c3d-web-front-9z8y7x6w"]);
+    scenario.add_rule(
+        "k8s-fw-l7--0123456789abcdef",
+        json!({"sourceRanges": health_checks, "targetTags": [tag]}),
+    );
+    scenario.add_rule(
+        "gkegw1-ab12-l7-main-global",
+        json!({"sourceRanges": health_checks, "targetTags": null}),
+    );
+    scenario.finds(
+        &[],
+        &[
+            &format!("info unmanaged {SERVICE_RULE}"),
+            "info unmanaged k8s2-0a1b2c3d-web-front-9z8y7x6w",
+        ],
+    );
 }
 
 #[test]
@@ -63,7 +78,10 @@ fn a_borrowed_name_hides_nothing() {
     let lookalikes = [
         (tag.replace("-node", "-all"), open(json!([tag]))),
         (tag.replace("-node", "-vms"), json!({"sourceRanges": ["0.0.0.0/1"], "targetTags": [tag]})),
-        ("gke-web-0badc0de-ssh".to_owned(), json!({"sourceRanges": ["8.8.8.8"], "targetTags": [tag]})),
+        (
+            "gke-web-0badc0de-ssh".to_owned(),
+            json!({"sourceRanges": ["8.8.8.8"], "targetTags": [tag]}),
+        ),
         ("k8s-debug-hc".to_owned(), json!({"sourceRanges": ["8.0.0.0/8"], "targetTags": [tag]})),
         ("k8s-fw-debug".to_owned(), service_rule(&tag)),
         (SERVICE_RULE.to_owned(), open(json!([tag]))),
@@ -81,20 +99,31 @@ fn a_borrowed_name_hides_nothing() {
 #[test]
 fn a_rule_of_gkes_for_an_undeclared_guest_is_not_taken_for_a_leftover() {
     let (scenario, sample) = (Scenario::new(), Sample::default());
-    let guest = hosted(sample.project("shop-lab").cluster("lab", &["general"]), "shop-lab", PROJECT);
+    let guest =
+        hosted(sample.project("shop-lab").cluster("lab", &["general"]), "shop-lab", PROJECT);
     scenario.cloud.edit(|world| world.insert(&guest["live"][1]));
     scenario.add_rule(
         SERVICE_RULE,
         service_rule(&format!("gke-lab-{}-node", &guest["live"][1]["id"].as_str().unwrap()[..8])),
     );
-    scenario.finds(&["--project", "shop-lab"], &["info unmanaged lab", &format!("info unmanaged {SERVICE_RULE}")]);
+    scenario.finds(
+        &["--project", "shop-lab"],
+        &["info unmanaged lab", &format!("info unmanaged {SERVICE_RULE}")],
+    );
 }
 
 #[test]
 fn a_shared_vpc_host_is_found_from_its_guest() {
     let (scenario, sample) = (Scenario::empty(), Sample::default());
-    let mut guest = hosted(sample.project(PROJECT).cluster("web", &["general"]).rule("allow-ssh"), PROJECT, "shop-net");
-    guest["state"]["resources"].as_array_mut().unwrap().retain(|entry| entry["type"] != "google_compute_firewall");
+    let mut guest = hosted(
+        sample.project(PROJECT).cluster("web", &["general"]).rule("allow-ssh"),
+        PROJECT,
+        "shop-net",
+    );
+    guest["state"]["resources"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|entry| entry["type"] != "google_compute_firewall");
     scenario.write(STATE_FILE, guest["state"].to_string());
     scenario.cloud.edit(|world| {
         guest["live"].as_array().unwrap().iter().for_each(|resource| drop(world.insert(resource)));

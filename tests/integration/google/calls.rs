@@ -8,7 +8,10 @@ use super::client;
 use crate::support::{POOL, PROJECT, SSH, Scenario};
 
 fn field(listing: &Listing, name: &str) -> Vec<Value> {
-    listing.items().map(|item| serde_json::from_str::<Value>(item.get()).unwrap()[name].take()).collect()
+    listing
+        .items()
+        .map(|item| serde_json::from_str::<Value>(item.get()).unwrap()[name].take())
+        .collect()
 }
 
 #[tokio::test]
@@ -18,7 +21,10 @@ async fn lists_are_compact_compressed_paged_and_counted() {
     let google = client(&scenario);
 
     assert_eq!(field(&google.clusters(PROJECT).await.unwrap().listing, "name"), ["web"]);
-    assert_eq!(field(&google.firewalls(PROJECT).await.unwrap(), "name"), ["allow-ssh", "gke-web-webhooks"]);
+    assert_eq!(
+        field(&google.firewalls(PROJECT).await.unwrap(), "name"),
+        ["allow-ssh", "gke-web-webhooks"]
+    );
     assert_eq!(google.firewalls("empty").await.unwrap().items().len(), 0);
 
     for request in scenario.cloud.requests("") {
@@ -52,10 +58,15 @@ async fn partial_answers_say_so() {
         (json!({"items": {"zones/a": {"warning": {"code": "UNREACHABLE"}}}}), true),
         (json!({"unreachables": ["zones/a"]}), true),
     ] {
-        scenario.cloud.fault(Fault::on("/aggregated/", Effect::reply(200, reply.to_string())).times(1));
+        scenario
+            .cloud
+            .fault(Fault::on("/aggregated/", Effect::reply(200, reply.to_string())).times(1));
         assert_eq!(google.group_sizes(PROJECT).await.unwrap().partial, partial, "{reply}");
     }
-    scenario.cloud.fault(Fault::on("/firewalls", Effect::reply(200, r#"{"warning": {"code": "PARTIAL_SUCCESS"}}"#)));
+    scenario.cloud.fault(Fault::on(
+        "/firewalls",
+        Effect::reply(200, r#"{"warning": {"code": "PARTIAL_SUCCESS"}}"#),
+    ));
     assert_eq!(google.firewalls(PROJECT).await.unwrap_err().class(), ErrorClass::Unavailable);
 }
 
@@ -98,9 +109,10 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
         });
         assert_eq!(field(&google.firewall_policy(id).await.unwrap().rules, "priority"), [priority]);
     }
-    for (region, kinds) in
-        [(None, &["HIERARCHY", "NETWORK"][..]), (Some(LOCATION), &["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"])]
-    {
+    for (region, kinds) in [
+        (None, &["HIERARCHY", "NETWORK"][..]),
+        (Some(LOCATION), &["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"]),
+    ] {
         let effective = google.effective_policies(PROJECT, NETWORK, region).await.unwrap();
         assert_eq!(effective.iter().map(|policy| &policy.kind).collect::<Vec<_>>(), kinds);
         assert_eq!(field(&effective[1].rules, "priority"), [1]);
@@ -113,7 +125,10 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
 
     // An empty object would read as a policy whose every rule is gone.
     scenario.cloud.fault(Fault::on("/firewallPolicies/", Effect::reply(200, "{}")));
-    assert_eq!(google.firewall_policy(&policies[0].2).await.unwrap_err().class(), ErrorClass::BadReply);
+    assert_eq!(
+        google.firewall_policy(&policies[0].2).await.unwrap_err().class(),
+        ErrorClass::BadReply
+    );
 }
 
 #[tokio::test]
@@ -137,14 +152,18 @@ async fn audit_entries_come_newest_first_and_within_a_few_pages() {
     let google = client(&scenario);
 
     let log = google.admin_activity(PROJECT, at(18)).await.unwrap();
-    let seen: Vec<_> = log.entries.iter().map(|entry| (entry.time.as_second(), entry.failed)).collect();
+    let seen: Vec<_> =
+        log.entries.iter().map(|entry| (entry.time.as_second(), entry.failed)).collect();
     assert_eq!((seen, log.truncated), (vec![(20, false), (19, true), (18, false)], false));
     let newest = &log.entries[0];
     assert_eq!(
         (newest.principal.as_deref(), newest.user_agent.as_deref()),
         (Some("oncall@example.com"), Some("gcloud"))
     );
-    assert_eq!((newest.resource_name.as_str(), newest.request.as_ref().unwrap().get()), (SSH, r#"{"priority":20}"#));
+    assert_eq!(
+        (newest.resource_name.as_str(), newest.request.as_ref().unwrap().get()),
+        (SSH, r#"{"priority":20}"#)
+    );
 
     assert!(google.admin_activity(PROJECT, at(0)).await.unwrap().truncated);
     assert!(scenario.cloud.writes().is_empty());
@@ -164,7 +183,9 @@ async fn projects_are_found_at_any_depth() {
     assert_eq!(google.projects_under("organizations/1").await.unwrap(), ["deep", "top"]);
     assert_eq!(google.projects_under("folders/2").await.unwrap(), ["deep"]);
 
-    scenario.cloud.fault(Fault::on("parent=folders%2F3", Effect::denied("resourcemanager.projects.list")));
+    scenario
+        .cloud
+        .fault(Fault::on("parent=folders%2F3", Effect::denied("resourcemanager.projects.list")));
     let fix = google.projects_under("organizations/1").await.unwrap_err().fix();
     assert!(fix.starts_with("gcloud resource-manager folders add-iam-policy-binding 3 "), "{fix}");
 }
@@ -179,5 +200,8 @@ fn every_bad_setting_is_listed() {
     ];
     let problems = Google::new(&bad.into_iter().collect()).unwrap_err().problems;
     assert_eq!(problems.len(), bad.len(), "{problems:#?}");
-    assert!(bad.iter().all(|(name, _)| problems.iter().any(|problem| problem.contains(name))), "{problems:#?}");
+    assert!(
+        bad.iter().all(|(name, _)| problems.iter().any(|problem| problem.contains(name))),
+        "{problems:#?}"
+    );
 }

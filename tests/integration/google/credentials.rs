@@ -15,8 +15,9 @@ use crate::support::{PROJECT, Scenario, free_port};
 const ACCOUNT: &str = "reader@shop-prod.iam.gserviceaccount.com";
 
 /// Made afresh, so that no private key is kept in the repository.
-pub static PRIVATE_KEY: LazyLock<String> =
-    LazyLock::new(|| BASE64_STANDARD.encode(KeyPair::generate(KeySize::Rsa2048).unwrap().as_der().unwrap().as_ref()));
+pub static PRIVATE_KEY: LazyLock<String> = LazyLock::new(|| {
+    BASE64_STANDARD.encode(KeyPair::generate(KeySize::Rsa2048).unwrap().as_der().unwrap().as_ref())
+});
 
 pub fn without_token() -> Scenario {
     let mut scenario = Scenario::new();
@@ -42,7 +43,10 @@ pub fn user(url: &str) -> Value {
 /// As google-github-actions/auth writes it, with the runner's token service.
 pub fn github_actions(scenario: &Scenario) -> Value {
     let url = scenario.cloud.url();
-    scenario.cloud.fault(Fault::on("/idtoken", Effect::reply(200, r#"{"count": 1, "value": "canary-github-jwt"}"#)));
+    scenario.cloud.fault(Fault::on(
+        "/idtoken",
+        Effect::reply(200, r#"{"count": 1, "value": "canary-github-jwt"}"#),
+    ));
     json!({
         "type": "external_account",
         "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/ci/providers/github",
@@ -74,10 +78,15 @@ fn bearer(serial: u32) -> String {
 #[tokio::test]
 async fn a_fixed_token_wins_and_says_how_to_renew_it() {
     let mut scenario = Scenario::new();
-    scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", format!("{TOKEN}\r\n")).set("GOOGLE_CREDENTIALS", "/no/such/key.json");
+    scenario
+        .set("GOOGLE_OAUTH_ACCESS_TOKEN", format!("{TOKEN}\r\n"))
+        .set("GOOGLE_CREDENTIALS", "/no/such/key.json");
     call(&scenario, &client(&scenario)).await;
 
-    let error = client(scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "expired")).clusters(PROJECT).await.unwrap_err();
+    let error = client(scenario.set("GOOGLE_OAUTH_ACCESS_TOKEN", "expired"))
+        .clusters(PROJECT)
+        .await
+        .unwrap_err();
     assert_eq!(error.class(), ErrorClass::Unauthenticated);
     assert!(error.fix().contains("gcloud auth print-access-token"));
 }
@@ -86,24 +95,40 @@ async fn a_fixed_token_wins_and_says_how_to_renew_it() {
 async fn a_service_account_key_works_however_it_is_given() {
     let mut scenario = without_token();
     let key = format!("{:#}", service_account(&scenario.cloud.url()));
-    let utf16: Vec<u8> =
-        format!("\u{feff}{}", key.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{}", key.replace('\n', "\r\n"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let path = scenario.write("key.json", utf16).display().to_string();
-    for (variable, value) in
-        [("GOOGLE_APPLICATION_CREDENTIALS", &*path), ("GOOGLE_CREDENTIALS", &key), ("GOOGLE_CREDENTIALS", "~/key.json")]
-    {
+    for (variable, value) in [
+        ("GOOGLE_APPLICATION_CREDENTIALS", &*path),
+        ("GOOGLE_CREDENTIALS", &key),
+        ("GOOGLE_CREDENTIALS", "~/key.json"),
+    ] {
         let google = client(scenario.set(variable, value));
-        assert!(google.credentials().starts_with(&format!("a service-account key from {variable}")));
+        assert!(
+            google.credentials().starts_with(&format!("a service-account key from {variable}"))
+        );
         call(&scenario, &google).await;
     }
     let assertion = scenario.cloud.requests("/token")[2].parameter("assertion").unwrap();
-    let claims: Value =
-        serde_json::from_slice(&BASE64_URL_SAFE.decode(assertion.split('.').nth(1).unwrap()).unwrap()).unwrap();
-    assert_eq!([&claims["iss"], &claims["scope"]], [ACCOUNT, "https://www.googleapis.com/auth/cloud-platform"]);
+    let claims: Value = serde_json::from_slice(
+        &BASE64_URL_SAFE.decode(assertion.split('.').nth(1).unwrap()).unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        [&claims["iss"], &claims["scope"]],
+        [ACCOUNT, "https://www.googleapis.com/auth/cloud-platform"]
+    );
 
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
     assert!(
-        client(&scenario).clusters(PROJECT).await.unwrap_err().fix().contains(&format!("serviceAccount:{ACCOUNT}"))
+        client(&scenario)
+            .clusters(PROJECT)
+            .await
+            .unwrap_err()
+            .fix()
+            .contains(&format!("serviceAccount:{ACCOUNT}"))
     );
 }
 
@@ -120,7 +145,10 @@ async fn gclouds_login_brings_its_quota_project() {
     assert_eq!(quota_project(scenario.set("GOOGLE_BILLING_PROJECT", "billed")).await, "from-file");
     assert_eq!(quota_project(scenario.set("GOOGLE_CLOUD_QUOTA_PROJECT", "named")).await, "named");
     assert_eq!(quota_project(scenario.set("USER_PROJECT_OVERRIDE", "true")).await, "billed");
-    assert_eq!(scenario.cloud.requests("/token")[0].parameter("refresh_token").unwrap(), "canary-refresh-token");
+    assert_eq!(
+        scenario.cloud.requests("/token")[0].parameter("refresh_token").unwrap(),
+        "canary-refresh-token"
+    );
 }
 
 #[tokio::test]
@@ -128,7 +156,9 @@ async fn many_calls_share_one_token_and_one_renewal() {
     let scenario = without_token();
     let google = client(&scenario);
     for tokens in 1..=2 {
-        assert!(join_all((0..50).map(|_| google.clusters(PROJECT))).await.iter().all(Result::is_ok));
+        assert!(
+            join_all((0..50).map(|_| google.clusters(PROJECT))).await.iter().all(Result::is_ok)
+        );
         assert_eq!(scenario.cloud.requests("/computeMetadata/").len(), tokens);
         scenario.cloud.revoke_tokens();
     }
@@ -158,7 +188,9 @@ async fn a_token_is_renewed_early_and_kept_while_renewal_fails() {
 async fn without_any_credentials_the_error_is_final_and_says_what_to_do() {
     let mut scenario = without_token();
     scenario.cloud.fault(Fault::on("/computeMetadata/", Effect::reply(404, "")));
-    for host in [scenario.variables["GCE_METADATA_HOST"].clone(), format!("127.0.0.1:{}", free_port())] {
+    for host in
+        [scenario.variables["GCE_METADATA_HOST"].clone(), format!("127.0.0.1:{}", free_port())]
+    {
         let google = client(scenario.set("GCE_METADATA_HOST", host));
         let error = google.clusters(PROJECT).await.unwrap_err();
         assert_eq!(error.class(), ErrorClass::Unauthenticated, "{error}");
@@ -173,19 +205,28 @@ async fn without_any_credentials_the_error_is_final_and_says_what_to_do() {
 async fn a_bad_token_reply_is_never_kept() {
     let mut scenario = without_token();
     scenario.set("GOOGLE_CREDENTIALS", user(&scenario.cloud.url()).to_string());
-    scenario.cloud.fault(Fault::on("/token", Effect::error(503, "backendError", "Try again.")).times(2));
+    scenario
+        .cloud
+        .fault(Fault::on("/token", Effect::error(503, "backendError", "Try again.")).times(2));
     call(&scenario, &client(&scenario)).await;
 
     for (status, body, cause) in [
         (200, "{}", "it holds no token"),
         (200, "<html>", "it holds no token"),
         (200, r#"{"access_token": "t", "expires_in": 9223372036854775807}"#, "out of range"),
-        (400, r#"{"error": "invalid_grant", "error_description": "Revoked."}"#, "400: invalid_grant: Revoked."),
+        (
+            400,
+            r#"{"error": "invalid_grant", "error_description": "Revoked."}"#,
+            "400: invalid_grant: Revoked.",
+        ),
     ] {
         scenario.cloud.fault(Fault::on("/token", Effect::reply(status, body)).times(1));
         let google = client(&scenario);
         let error = google.clusters(PROJECT).await.unwrap_err();
-        assert!(error.class() == ErrorClass::Unauthenticated && error.to_string().ends_with(cause), "{error}");
+        assert!(
+            error.class() == ErrorClass::Unauthenticated && error.to_string().ends_with(cause),
+            "{error}"
+        );
         tokio::time::sleep(super::quick().first_retry * 101).await;
         call(&scenario, &google).await;
     }
@@ -195,8 +236,13 @@ async fn a_bad_token_reply_is_never_kept() {
 async fn federation_from_github_actions() {
     let mut scenario = without_token();
     scenario.set("GOOGLE_CREDENTIALS", github_actions(&scenario).to_string());
-    assert_eq!(call(&scenario, &client(&scenario)).await.header("authorization").unwrap(), bearer(2));
-    let [runner, exchange, impersonation, _] = &scenario.cloud.requests("")[..] else { panic!("not four requests") };
+    assert_eq!(
+        call(&scenario, &client(&scenario)).await.header("authorization").unwrap(),
+        bearer(2)
+    );
+    let [runner, exchange, impersonation, _] = &scenario.cloud.requests("")[..] else {
+        panic!("not four requests")
+    };
     assert_eq!(runner.header("authorization"), Some("Bearer canary-runner-token"));
     assert_eq!(runner.parameter("audience").unwrap(), "https://iam.googleapis.com");
     assert_eq!(exchange.parameter("subject_token").unwrap(), "canary-github-jwt");
@@ -205,15 +251,20 @@ async fn federation_from_github_actions() {
 
 #[tokio::test]
 async fn federation_from_a_file_is_trimmed_and_follows_its_format() {
-    for (content, format) in
-        [("jwt\r\n", Value::Null), (r#"{"id": "jwt"}"#, json!({"type": "json", "subject_token_field_name": "id"}))]
-    {
+    for (content, format) in [
+        ("jwt\r\n", Value::Null),
+        (r#"{"id": "jwt"}"#, json!({"type": "json", "subject_token_field_name": "id"})),
+    ] {
         let mut scenario = without_token();
         let mut federation = github_actions(&scenario);
-        federation["credential_source"] = json!({"file": scenario.write("subject", content), "format": format});
+        federation["credential_source"] =
+            json!({"file": scenario.write("subject", content), "format": format});
         federation["service_account_impersonation_url"].take();
         scenario.set("GOOGLE_CREDENTIALS", federation.to_string());
-        assert_eq!(call(&scenario, &client(&scenario)).await.header("authorization").unwrap(), bearer(1));
+        assert_eq!(
+            call(&scenario, &client(&scenario)).await.header("authorization").unwrap(),
+            bearer(1)
+        );
         assert_eq!(scenario.cloud.requests("/token")[0].parameter("subject_token").unwrap(), "jwt");
     }
 }
@@ -222,13 +273,22 @@ async fn federation_from_a_file_is_trimmed_and_follows_its_format() {
 async fn impersonation_by_variable() {
     let mut scenario = Scenario::new();
     scenario.set("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT);
-    assert_eq!(call(&scenario, &client(&scenario)).await.header("authorization").unwrap(), bearer(1));
-    assert!(scenario.cloud.requests("")[0].path().ends_with(&format!("/{ACCOUNT}:generateAccessToken")));
+    assert_eq!(
+        call(&scenario, &client(&scenario)).await.header("authorization").unwrap(),
+        bearer(1)
+    );
+    assert!(
+        scenario.cloud.requests("")[0].path().ends_with(&format!("/{ACCOUNT}:generateAccessToken"))
+    );
 
-    scenario.cloud.fault(Fault::on(":generateAccessToken", Effect::denied("iam.serviceAccounts.getAccessToken")));
+    scenario.cloud.fault(Fault::on(
+        ":generateAccessToken",
+        Effect::denied("iam.serviceAccounts.getAccessToken"),
+    ));
     let error = client(&scenario).clusters(PROJECT).await.unwrap_err();
     assert!(
-        error.class() == ErrorClass::Unauthenticated && error.fix().ends_with("serviceAccountTokenCreator"),
+        error.class() == ErrorClass::Unauthenticated
+            && error.fix().ends_with("serviceAccountTokenCreator"),
         "{error}"
     );
 }
@@ -244,8 +304,14 @@ async fn impersonation_by_file_with_delegates() {
         "source_credentials": user(&url),
     });
     scenario.set("GOOGLE_CREDENTIALS", file.to_string());
-    assert_eq!(call(&scenario, &client(&scenario)).await.header("authorization").unwrap(), bearer(2));
-    assert_eq!(scenario.cloud.requests(":generateAccessToken")[0].json()["delegates"], file["delegates"]);
+    assert_eq!(
+        call(&scenario, &client(&scenario)).await.header("authorization").unwrap(),
+        bearer(2)
+    );
+    assert_eq!(
+        scenario.cloud.requests(":generateAccessToken")[0].json()["delegates"],
+        file["delegates"]
+    );
 }
 
 #[tokio::test]
@@ -255,17 +321,24 @@ async fn the_gcs_backend_may_have_credentials_of_its_own() {
     let google = client(scenario.set("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT));
     google.objects("states", "").await.unwrap();
     assert_eq!(scenario.cloud.requests("/storage/")[0].header("authorization").unwrap(), bearer(1));
-    assert_eq!(call(&scenario, &google).await.header("authorization").unwrap(), format!("Bearer {TOKEN}"));
+    assert_eq!(
+        call(&scenario, &google).await.header("authorization").unwrap(),
+        format!("Bearer {TOKEN}")
+    );
 }
 
 #[tokio::test]
 async fn token_requests_and_calls_go_through_the_proxy() {
     let mut scenario = without_token();
     let proxy = scenario.cloud.url().replace("http://", "me:p%40ss@");
-    scenario.set("HTTP_PROXY", proxy).set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "http://container.invalid/v1/");
+    scenario
+        .set("HTTP_PROXY", proxy)
+        .set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "http://container.invalid/v1/");
     scenario.set("GOOGLE_CREDENTIALS", user("http://oauth.invalid").to_string());
     call(&scenario, &client(&scenario)).await;
-    for (request, host) in scenario.cloud.requests("").iter().zip(["oauth.invalid", "container.invalid"]) {
+    for (request, host) in
+        scenario.cloud.requests("").iter().zip(["oauth.invalid", "container.invalid"])
+    {
         assert_eq!(request.header("host"), Some(host));
         assert_eq!(
             request.header("proxy-authorization").unwrap(),
@@ -284,14 +357,22 @@ fn an_unusable_file_is_refused_by_cause() {
         file
     };
     for (file, cause) in [
-        (json!({"type": "service_account", "client_email": ACCOUNT}), "missing field `private_key`"),
+        (
+            json!({"type": "service_account", "client_email": ACCOUNT}),
+            "missing field `private_key`",
+        ),
         (json!({"type": "gdch"}), "its type is not"),
         (user("not a url"), "token_uri is not"),
         (from(json!({"executable": {"command": "true"}})), "only a file or a URL"),
-        (from(json!({"environment_id": "aws1", "url": scenario.cloud.url()})), "only a file or a URL"),
+        (
+            from(json!({"environment_id": "aws1", "url": scenario.cloud.url()})),
+            "only a file or a URL",
+        ),
         (from(json!({"url": scenario.cloud.url(), "headers": {"a b": "c"}})), "header"),
     ] {
-        let error = Google::new(&scenario.set("GOOGLE_CREDENTIALS", file.to_string()).environment()).unwrap_err();
+        let error =
+            Google::new(&scenario.set("GOOGLE_CREDENTIALS", file.to_string()).environment())
+                .unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

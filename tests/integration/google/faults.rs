@@ -14,7 +14,10 @@ const FOR_EVER: Duration = Duration::from_secs(3600);
 async fn lasting(effect: Effect, limits: Limits) -> (ApiError, u64) {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("", effect));
-    (limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err(), scenario.cloud.request_count())
+    (
+        limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err(),
+        scenario.cloud.request_count(),
+    )
 }
 
 fn passing_faults() -> [Effect; 8] {
@@ -37,7 +40,10 @@ async fn a_passing_fault_is_retried_and_counted() {
         scenario.cloud.fault(Fault::on("", effect.clone()).times(2));
         let google = client(&scenario);
         assert_eq!(google.firewalls(PROJECT).await.unwrap().items().len(), 2, "{effect:?}");
-        assert!(google.counters().contains(&ApiCounts { api: Api::Compute, requests: 3, failures: 2 }), "{effect:?}");
+        assert!(
+            google.counters().contains(&ApiCounts { api: Api::Compute, requests: 3, failures: 2 }),
+            "{effect:?}"
+        );
     }
 }
 
@@ -64,9 +70,14 @@ async fn a_lasting_server_error_ends_after_a_few_tries() {
 #[tokio::test]
 async fn throttling_is_outlasted_within_its_own_budget() {
     let scenario = Scenario::new();
-    scenario.cloud.fault(Fault::on("", Effect::reply(429, "").with_header("retry-after", "3")).times(1));
+    scenario
+        .cloud
+        .fault(Fault::on("", Effect::reply(429, "").with_header("retry-after", "3")).times(1));
     let started = Instant::now();
-    limited(&scenario, Limits { call: Duration::from_secs(2), ..quick() }).firewalls(PROJECT).await.unwrap();
+    limited(&scenario, Limits { call: Duration::from_secs(2), ..quick() })
+        .firewalls(PROJECT)
+        .await
+        .unwrap();
     assert!(started.elapsed() >= Duration::from_secs(3));
 
     scenario.cloud.fault(Fault::on("", Effect::rate_limited()).times(12));
@@ -76,7 +87,8 @@ async fn throttling_is_outlasted_within_its_own_budget() {
 
 #[tokio::test]
 async fn a_wait_past_the_budget_is_not_begun() {
-    let retry_info = json!({"error": {"message": "Slow down.", "details": [{"retryDelay": "600s"}]}});
+    let retry_info =
+        json!({"error": {"message": "Slow down.", "details": [{"retryDelay": "600s"}]}});
     for effect in [
         Effect::reply(429, "").with_header("retry-after", "600"),
         Effect::reply(429, "").with_header("retry-after", u64::MAX.to_string()),
@@ -93,17 +105,25 @@ async fn silence_is_retried_and_ends_with_the_budget() {
     for effect in [Effect::Stall, Effect::Delay(FOR_EVER)] {
         let scenario = Scenario::new();
         scenario.cloud.fault(Fault::on("", effect.clone()).times(1));
-        limited(&scenario, Limits { stall: Duration::from_millis(300), ..quick() }).firewalls(PROJECT).await.unwrap();
+        limited(&scenario, Limits { stall: Duration::from_millis(300), ..quick() })
+            .firewalls(PROJECT)
+            .await
+            .unwrap();
 
-        let (error, _) = lasting(effect, Limits { call: Duration::from_millis(100), ..quick() }).await;
+        let (error, _) =
+            lasting(effect, Limits { call: Duration::from_millis(100), ..quick() }).await;
         assert!(error.to_string().starts_with("no complete reply within"), "{error}");
     }
 }
 
 #[tokio::test]
 async fn size_and_pages_are_bounded() {
-    let (error, requests) = lasting(Effect::Endless, Limits { reply_bytes: 1 << 20, ..quick() }).await;
-    assert_eq!((error.to_string().as_str(), requests), ("larger than the limit of 1 MiB (compute.firewalls.list)", 1));
+    let (error, requests) =
+        lasting(Effect::Endless, Limits { reply_bytes: 1 << 20, ..quick() }).await;
+    assert_eq!(
+        (error.to_string().as_str(), requests),
+        ("larger than the limit of 1 MiB (compute.firewalls.list)", 1)
+    );
 
     let (error, requests) = lasting(Effect::PagingLoop, quick()).await;
     assert_eq!((error.class(), requests), (ErrorClass::BadReply, 2));
@@ -112,11 +132,17 @@ async fn size_and_pages_are_bounded() {
     scenario.cloud.edit(|world| world.page_size = Some(1));
     // Each page fits in 700 bytes, and both together do not.
     for limits in [Limits { pages: 1, ..quick() }, Limits { reply_bytes: 700, ..quick() }] {
-        assert_eq!(limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err().class(), ErrorClass::TooLarge);
+        assert_eq!(
+            limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err().class(),
+            ErrorClass::TooLarge
+        );
     }
     // It is the decoded size that counts.
     scenario.live(SSH, |rule| rule["description"] = "a".repeat(2 << 20).into());
-    let error = limited(&scenario, Limits { reply_bytes: 1 << 20, ..quick() }).firewalls(PROJECT).await.unwrap_err();
+    let error = limited(&scenario, Limits { reply_bytes: 1 << 20, ..quick() })
+        .firewalls(PROJECT)
+        .await
+        .unwrap_err();
     assert_eq!(error.class(), ErrorClass::TooLarge);
     assert_eq!(client(&scenario).firewalls(PROJECT).await.unwrap().items().len(), 2);
 }
@@ -153,14 +179,14 @@ async fn a_strange_success_is_never_an_empty_list() {
 
 #[tokio::test]
 async fn a_redirect_is_not_followed() {
-    let (error, requests) = lasting(Effect::reply(302, "").with_header("location", "/elsewhere"), quick()).await;
+    let (error, requests) =
+        lasting(Effect::reply(302, "").with_header("location", "/elsewhere"), quick()).await;
     assert_eq!((error.class(), requests), (ErrorClass::BadReply, 1));
 }
 
 #[tokio::test]
 async fn a_refusal_is_not_retried_and_names_its_cure() {
-    let off =
-        json!([{"error": {"details": [{"reason": "SERVICE_DISABLED", "metadata": {"consumer": "projects/42"}}]}}]);
+    let off = json!([{"error": {"details": [{"reason": "SERVICE_DISABLED", "metadata": {"consumer": "projects/42"}}]}}]);
     for (effect, message, fix) in [
         (
             Effect::denied("compute.firewalls.list"),
@@ -195,19 +221,24 @@ async fn a_refusal_is_not_retried_and_names_its_cure() {
 
 #[tokio::test]
 async fn outside_text_is_short_and_inert() {
-    let (error, _) = lasting(Effect::error(400, "invalid", &"\u{1b}[2J".repeat(9000)), quick()).await;
+    let (error, _) =
+        lasting(Effect::error(400, "invalid", &"\u{1b}[2J".repeat(9000)), quick()).await;
     assert!(error.to_string().len() < 400 && !error.to_string().contains('\u{1b}'), "{error}");
 
     let scenario = Scenario::empty();
     scenario.cloud.fault(Fault::on("", Effect::api_disabled()));
-    assert!(client(&scenario).clusters("a; id").await.unwrap_err().fix().ends_with("--project='a; id'"));
+    assert!(
+        client(&scenario).clusters("a; id").await.unwrap_err().fix().ends_with("--project='a; id'")
+    );
 }
 
 #[tokio::test]
 async fn slow_and_throttled_projects_hold_up_no_other() {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("/slow-", Effect::Delay(FOR_EVER)));
-    scenario.cloud.fault(Fault::on("/throttled-", Effect::reply(429, "").with_header("retry-after", "80")));
+    scenario
+        .cloud
+        .fault(Fault::on("/throttled-", Effect::reply(429, "").with_header("retry-after", "80")));
     let limits = Limits {
         in_flight: 4,
         slow_after: Duration::from_millis(50),
@@ -219,8 +250,9 @@ async fn slow_and_throttled_projects_hold_up_no_other() {
     let google = limited(&scenario, limits);
     // Twelve projects never answer, one of them to fifty calls, and twelve are backing off.
     let slow = (0..62).map(|n| format!("slow-{}", n.min(11)));
-    let stuck =
-        slow.chain((0..12).map(|n| format!("throttled-{n}"))).map(async |project| google.firewalls(&project).await);
+    let stuck = slow
+        .chain((0..12).map(|n| format!("throttled-{n}")))
+        .map(async |project| google.firewalls(&project).await);
     tokio::select! {
         biased;
         _ = join_all(stuck) => unreachable!("they never end"),
@@ -233,7 +265,8 @@ async fn slow_and_throttled_projects_hold_up_no_other() {
 async fn waiting_for_a_slot_uses_no_budget() {
     let scenario = Scenario::new();
     scenario.cloud.set_latency(Duration::from_millis(100));
-    let google = limited(&scenario, Limits { in_flight: 1, call: Duration::from_secs(2), ..quick() });
+    let google =
+        limited(&scenario, Limits { in_flight: 1, call: Duration::from_secs(2), ..quick() });
     let started = Instant::now();
     assert!(join_all((0..25).map(|_| google.firewalls(PROJECT))).await.iter().all(Result::is_ok));
     assert!(started.elapsed() > Duration::from_secs(2));

@@ -18,8 +18,10 @@ const CUSTOMER_KEY: &str = "canaryAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=";
 #[tokio::test]
 async fn secrets_stay_out() {
     let log = NamedTempFile::new().unwrap();
-    let _logging =
-        tracing_subscriber::fmt().with_max_level(Level::TRACE).with_writer(log.reopen().unwrap()).set_default();
+    let _logging = tracing_subscriber::fmt()
+        .with_max_level(Level::TRACE)
+        .with_writer(log.reopen().unwrap())
+        .set_default();
     let mut scenario = without_token();
     let url = scenario.cloud.url();
 
@@ -28,7 +30,9 @@ async fn secrets_stay_out() {
         info!("{google:?} {:?}", google.clusters(PROJECT).await.unwrap());
     }
     // Servers that repeat what they were sent.
-    scenario.cloud.fault(Fault::on("/token", Effect::reply(400, "bad canary-refresh-token")).times(1));
+    scenario
+        .cloud
+        .fault(Fault::on("/token", Effect::reply(400, "bad canary-refresh-token")).times(1));
     info!("{:?}", client(&scenario).clusters(PROJECT).await.unwrap_err());
     // Keys in the wrong form.
     let key = service_account(&url).to_string();
@@ -39,7 +43,10 @@ async fn secrets_stay_out() {
         r#"{"type": "canary"}"#,
         r#"{"type": "external_account", "credential_source": "canary"}"#,
     ] {
-        info!("{:?}", Google::new(&scenario.set("GOOGLE_CREDENTIALS", value).environment()).unwrap_err());
+        info!(
+            "{:?}",
+            Google::new(&scenario.set("GOOGLE_CREDENTIALS", value).environment()).unwrap_err()
+        );
     }
 
     for variable in [
@@ -56,13 +63,19 @@ async fn secrets_stay_out() {
         .set("ARM_SAS_TOKEN", "sv=1&sig=canary")
         .set("GOOGLE_ENCRYPTION_KEY", CUSTOMER_KEY)
         .set("GOOGLE_OAUTH_ACCESS_TOKEN", TOKEN);
-    scenario.cloud.edit(|world| world.put_encrypted_object("states", "default.tfstate", "{}", Some(CUSTOMER_KEY)));
-    scenario.cloud.fault(Fault::on("alt=media", Effect::error(400, "invalid", &format!("{TOKEN} {CUSTOMER_KEY}"))));
+    scenario.cloud.edit(|world| {
+        world.put_encrypted_object("states", "default.tfstate", "{}", Some(CUSTOMER_KEY))
+    });
+    scenario.cloud.fault(Fault::on(
+        "alt=media",
+        Effect::error(400, "invalid", &format!("{TOKEN} {CUSTOMER_KEY}")),
+    ));
     scenario.cloud.fault(Fault::on("/works", Effect::reply(200, "{}")));
     scenario.cloud.fault(Fault::on("/breaks", Effect::Reset));
-    scenario
-        .cloud
-        .fault(Fault::on("refuses", Effect::reply(403, "<Error><Code>Denied</Code><Token>canary</Token></Error>")));
+    scenario.cloud.fault(Fault::on(
+        "refuses",
+        Effect::reply(403, "<Error><Code>Denied</Code><Token>canary</Token></Error>"),
+    ));
     let backends = Backends::new(client(&scenario), &scenario.environment());
     let with_password = url.replace("://", "://me:canary@");
     let mut sources = vec![
@@ -77,7 +90,10 @@ async fn secrets_stay_out() {
             format!("{url}/{name}"),
             format!("hcp://{name}/?hostname={url}"),
         ]);
-        sources.extend([format!("s3://{name}/?endpoint={url}"), format!("az://account/{name}/?endpoint={url}")]);
+        sources.extend([
+            format!("s3://{name}/?endpoint={url}"),
+            format!("az://account/{name}/?endpoint={url}"),
+        ]);
     }
     for text in sources {
         let outcome = async {
@@ -92,7 +108,10 @@ async fn secrets_stay_out() {
     }
 
     let log = std::fs::read_to_string(log.path()).unwrap();
-    assert!(log.contains("reqwest::connect") && log.contains("[redacted]"), "the libraries' logs were not captured");
+    assert!(
+        log.contains("reqwest::connect") && log.contains("[redacted]"),
+        "the libraries' logs were not captured"
+    );
     for secret in ["canary", "Y2FuYXJ5", TOKEN, "eyJhbGci", &PRIVATE_KEY[100..130]] {
         assert_eq!(log.lines().find(|line| line.contains(secret)), None);
     }

@@ -26,11 +26,23 @@ fn patch_ssh(scenario: &Scenario, principal: &str, range: &str) {
 fn each_change_gets_its_own_author_with_one_search() {
     let scenario = Scenario::new();
     let daemon = scenario.serve(&[]);
-    for (principal, range) in [("first@example.com", "10.0.0.0/8"), ("second@example.com", "0.0.0.0/0")] {
+    for (principal, range) in
+        [("first@example.com", "10.0.0.0/8"), ("second@example.com", "0.0.0.0/0")]
+    {
         patch_ssh(&scenario, principal, range);
-        let finding = wait_for_finding(&daemon, principal, |finding| finding["author"]["principal"] == principal);
-        assert_eq!((&finding["author"]["tool"], &finding["author"]["caveat"]), (&json!("gcloud"), &Value::Null));
-        assert!(daemon.get(&format!("/findings/{}", finding["id"].as_str().unwrap())).1.contains(principal));
+        let finding = wait_for_finding(&daemon, principal, |finding| {
+            finding["author"]["principal"] == principal
+        });
+        assert_eq!(
+            (&finding["author"]["tool"], &finding["author"]["caveat"]),
+            (&json!("gcloud"), &Value::Null)
+        );
+        assert!(
+            daemon
+                .get(&format!("/findings/{}", finding["id"].as_str().unwrap()))
+                .1
+                .contains(principal)
+        );
     }
     assert_eq!(scenario.cloud.requests(SEARCH).len(), 2);
 }
@@ -41,16 +53,25 @@ fn without_the_permission_the_finding_says_why_until_it_is_granted() {
     scenario.cloud.fault(Fault::on(SEARCH, Effect::denied("logging.logEntries.list")));
     patch_ssh(&scenario, "oncall@example.com", "0.0.0.0/0");
     let mut daemon = scenario.serve(&[]);
-    let report = daemon.wait_for_report("a reason", |report| report["findings"][0]["author"]["status"] == "unknown");
+    let report = daemon.wait_for_report("a reason", |report| {
+        report["findings"][0]["author"]["status"] == "unknown"
+    });
     let reason = report["findings"][0]["author"]["reason"].as_str().unwrap();
-    assert!(reason.contains("logging.logEntries.list") && reason.contains("roles/logging.viewer"), "{reason}");
-    assert!(report["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "audit_log"));
+    assert!(
+        reason.contains("logging.logEntries.list") && reason.contains("roles/logging.viewer"),
+        "{reason}"
+    );
+    assert!(
+        report["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "audit_log")
+    );
     assert_eq!((&report["complete"], scenario.cloud.requests(SEARCH).len()), (&json!(true), 1));
 
     daemon.process.signal("TERM");
     daemon.process.wait();
     scenario.cloud.clear_faults();
-    wait_for_finding(&scenario.serve(&[]), "the author", |finding| finding["author"]["status"] == "found");
+    wait_for_finding(&scenario.serve(&[]), "the author", |finding| {
+        finding["author"]["status"] == "found"
+    });
 }
 
 #[test]

@@ -29,7 +29,16 @@ fn the_api_keeps_to_its_document() {
     let demo = Daemon::start(scenario.command(&["demo"]));
     wait_for_finding(&demo, "an author", |finding| finding["author"].is_object());
     let document = format!("http://{}/api/v1/openapi.json", demo.address);
-    let flags =
-        ["--checks", "all", "--max-examples", "20", "--seed", "1", "--generation-database", "none", "--no-color"];
+    let flags = [
+        "--checks",
+        "all",
+        "--max-examples",
+        "20",
+        "--seed",
+        "1",
+        "--generation-database",
+        "none",
+        "--no-color",
+    ];
     succeeds(scenario.program("schemathesis").args(["run", &document]).args(flags));
 }

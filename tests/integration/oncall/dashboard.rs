@@ -8,10 +8,15 @@ const DASHBOARD: &str = include_str!("../../../dashboards/gke-drift.json");
 
 fn type_check(dashboard: &str) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    let import =
-        format!("import type {{ DashboardJson }} from {};", json!(in_repository("tests/node/dashboard-schema")));
-    std::fs::write(folder.path().join("check.ts"), format!("{import} export const it: DashboardJson = {dashboard}"))
-        .unwrap();
+    let import = format!(
+        "import type {{ DashboardJson }} from {};",
+        json!(in_repository("tests/node/dashboard-schema"))
+    );
+    std::fs::write(
+        folder.path().join("check.ts"),
+        format!("{import} export const it: DashboardJson = {dashboard}"),
+    )
+    .unwrap();
     let mut tsc = Command::new(in_repository("tests/node/node_modules/.bin/tsc"));
     Outcome::of(tsc.current_dir(&folder).args([
         "--noEmit",
@@ -28,8 +33,13 @@ fn type_check(dashboard: &str) -> Outcome {
 fn it_fits_grafana_s_schema() {
     let outcome = type_check(DASHBOARD);
     assert_eq!(outcome.status, 0, "{}", outcome.stdout);
-    for (right, wrong) in [("gridPos", "gridPosition"), ("stepAfter", "stepLater"), ("colorMode", "colourMode")] {
-        assert!(type_check(&DASHBOARD.replace(right, wrong)).stdout.contains(wrong), "{wrong} passes");
+    for (right, wrong) in
+        [("gridPos", "gridPosition"), ("stepAfter", "stepLater"), ("colorMode", "colourMode")]
+    {
+        assert!(
+            type_check(&DASHBOARD.replace(right, wrong)).stdout.contains(wrong),
+            "{wrong} passes"
+        );
     }
 }
 
@@ -41,7 +51,8 @@ fn every_query_returns_data() {
     let prometheus = Prometheus::start(&scenario, &[&daemon.address], None);
     let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
 
-    let panels = dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row");
+    let panels =
+        dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row");
     for target in panels.flat_map(|panel| panel["targets"].as_array().unwrap()) {
         for (project, severity) in [(".*", ".*"), (PROJECT, "(critical|warning)")] {
             let query = target["expr"].as_str().unwrap().replace("$__rate_interval", "1m");
@@ -51,7 +62,9 @@ fn every_query_returns_data() {
 
     let variables = dashboard["templating"]["list"].as_array().unwrap();
     let argument = |name: &str, function: &str| {
-        let query = variables.iter().find(|variable| variable["name"] == name).unwrap()["query"].as_str().unwrap();
+        let query = variables.iter().find(|variable| variable["name"] == name).unwrap()["query"]
+            .as_str()
+            .unwrap();
         query.strip_prefix(function).unwrap().strip_suffix(')').unwrap()
     };
     let (metric, label) = argument("project", "label_values(").split_once(", ").unwrap();

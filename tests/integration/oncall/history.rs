@@ -29,15 +29,21 @@ fn write(history: &History, at: Timestamp, changes: impl IntoIterator<Item = Cha
 }
 
 fn open_names(history: &History) -> Vec<String> {
-    let mut names: Vec<String> = history.open_findings().iter().map(|finding| finding.resource.short()).collect();
+    let mut names: Vec<String> =
+        history.open_findings().iter().map(|finding| finding.resource.short()).collect();
     names.sort();
     names
 }
 
 /// A closed history in which `ssh` is open, among enough others to fill many pages.
 fn fill(dir: &Path) {
-    let others = (0..200).map(|n| Change::Ended(rule(&format!("rule-{n}"), Severity::Info), Ending::Reverted));
-    write(&History::open(dir), NOW, others.chain([Change::Opened(rule("ssh", Severity::Critical))]));
+    let others = (0..200)
+        .map(|n| Change::Ended(rule(&format!("rule-{n}"), Severity::Info), Ending::Reverted));
+    write(
+        &History::open(dir),
+        NOW,
+        others.chain([Change::Opened(rule("ssh", Severity::Critical))]),
+    );
 }
 
 #[test]
@@ -55,11 +61,15 @@ fn a_finding_s_life_survives_a_restart() {
         };
         Arc::new(Finding { author: Some(Attribution::Found(author)), ..Finding::clone(&ssh) })
     };
-    let (first, second) = (by("first@example.com", minute(-1)), by("second@example.com", minute(4)));
+    let (first, second) =
+        (by("first@example.com", minute(-1)), by("second@example.com", minute(4)));
     let history = History::open(dir.path());
     history.record(NOW, vec![Change::Opened(ssh.clone()), Change::Opened(web.clone())]);
     history.record(minute(1), vec![Change::Amended(first.clone())]);
-    history.record(minute(5), vec![Change::Changed(first), Change::Ended(web.clone(), Ending::Adopted)]);
+    history.record(
+        minute(5),
+        vec![Change::Changed(first), Change::Ended(web.clone(), Ending::Adopted)],
+    );
     history.record(minute(6), vec![Change::Amended(second.clone())]);
     drop(history);
 
@@ -67,7 +77,11 @@ fn a_finding_s_life_survives_a_restart() {
     assert_eq!((history.open_findings(), history.problem()), (vec![Finding::clone(&second)], None));
     let timeline = history.timeline(ssh.id.as_str(), 10).unwrap();
     assert_eq!(
-        Vec::from_iter(timeline.iter().map(|event| (event.event, event.at, event.principal.as_deref()))),
+        Vec::from_iter(timeline.iter().map(|event| (
+            event.event,
+            event.at,
+            event.principal.as_deref()
+        ))),
         [
             (EventType::Changed, minute(5), Some("second@example.com")),
             (EventType::Opened, NOW, Some("first@example.com"))
@@ -84,12 +98,13 @@ fn levels_carry_forward_and_keep_spikes() {
     history.record(minute(15), vec![Change::Opened(lasting)]);
     history.record(minute(31), vec![Change::Opened(brief.clone())]);
     write(&history, minute(32), [Change::Ended(brief, Ending::Reverted)]);
-    let from = |start| {
-        let levels = history.levels(minute(start), SignedDuration::from_mins(10), 5).unwrap();
-        Vec::from_iter(
-            levels.iter().map(|level| (level.at.duration_since(NOW).as_mins(), level.critical, level.warning)),
-        )
-    };
+    let from =
+        |start| {
+            let levels = history.levels(minute(start), SignedDuration::from_mins(10), 5).unwrap();
+            Vec::from_iter(levels.iter().map(|level| {
+                (level.at.duration_since(NOW).as_mins(), level.critical, level.warning)
+            }))
+        };
     assert_eq!(from(0), [(10, 0, 1), (20, 0, 1), (30, 1, 1), (40, 0, 1)]);
     assert_eq!(from(100)[0], (100, 0, 1));
 }
@@ -98,7 +113,11 @@ fn levels_carry_forward_and_keep_spikes() {
 fn old_events_go_and_open_findings_stay() {
     let dir = tempdir().unwrap();
     fill(dir.path());
-    write(&History::open(dir.path()), minute(91 * 24 * 60), [Change::Opened(rule("web", Severity::Info))]);
+    write(
+        &History::open(dir.path()),
+        minute(91 * 24 * 60),
+        [Change::Opened(rule("web", Severity::Info))],
+    );
     let history = History::open(dir.path());
     assert_eq!(history.events(&EventFilter::default(), 1000).unwrap().len(), 1);
     assert_eq!(history.finding(rule("rule-0", Severity::Info).id.as_str()).unwrap(), None);
@@ -113,7 +132,8 @@ fn files_are_private_and_untouched_while_nothing_changes() {
     let before = fs::read(dir.join(FILE)).unwrap();
     let history = History::open(&dir);
     write(&history, minute(1), []);
-    for path in fs::read_dir(&dir).unwrap().map(|entry| entry.unwrap().path()).chain([dir.clone()]) {
+    for path in fs::read_dir(&dir).unwrap().map(|entry| entry.unwrap().path()).chain([dir.clone()])
+    {
         assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }
     drop(history);
@@ -141,12 +161,18 @@ fn an_unusable_file_is_kept_until_it_is_moved_away() {
         let history = History::open(dir.path());
         write(&history, minute(1), [Change::Opened(rule("web", Severity::Warning))]);
         let problem = history.problem().expect(expected);
-        assert!(problem.contains(expected) && problem.contains(dir.path().to_str().unwrap()), "{problem}");
+        assert!(
+            problem.contains(expected) && problem.contains(dir.path().to_str().unwrap()),
+            "{problem}"
+        );
         assert!(fs::read(&file).unwrap() == bytes, "{problem}");
 
         fs::rename(&file, dir.path().join("aside")).unwrap();
         history.flush();
-        assert_eq!((history.problem(), history.events(&EventFilter::default(), 10).unwrap().len()), (None, 1));
+        assert_eq!(
+            (history.problem(), history.events(&EventFilter::default(), 10).unwrap().len()),
+            (None, 1)
+        );
     }
 }
 

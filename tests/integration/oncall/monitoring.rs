@@ -37,8 +37,13 @@ pub struct Prometheus {
 
 impl Prometheus {
     pub fn start(scenario: &Scenario, daemons: &[&str], alertmanager: Option<&str>) -> Self {
-        let (daemons, alertmanagers) = (json!(daemons).to_string(), json!(alertmanager.as_slice()).to_string());
-        let changes = [("15s", "1s"), (r#"["127.0.0.1:9843"]"#, &daemons), (r#"["127.0.0.1:9093"]"#, &alertmanagers)];
+        let (daemons, alertmanagers) =
+            (json!(daemons).to_string(), json!(alertmanager.as_slice()).to_string());
+        let changes = [
+            ("15s", "1s"),
+            (r#"["127.0.0.1:9843"]"#, &daemons),
+            (r#"["127.0.0.1:9093"]"#, &alertmanagers),
+        ];
         fs::copy(in_repository("config/alerts.yml"), scenario.folder().join("alerts.yml")).unwrap();
         let config = adapted(scenario, "prometheus.yml", &changes);
         let flags = [&config, "--storage.tsdb.path=tsdb", "--rules.alert.resend-delay=2s"];
@@ -48,10 +53,16 @@ impl Prometheus {
 
     #[track_caller]
     pub fn query(&self, expression: &str) -> Vec<Value> {
-        let url = Url::parse_with_params(&format!("http://{}/api/v1/query", self.address), [("query", expression)]);
+        let url = Url::parse_with_params(
+            &format!("http://{}/api/v1/query", self.address),
+            [("query", expression)],
+        );
         let (status, body) = get(url.unwrap().as_str()).unwrap();
         assert_eq!(status, 200, "{expression}: {body}");
-        serde_json::from_value(serde_json::from_str::<Value>(&body).unwrap()["data"]["result"].take()).unwrap()
+        serde_json::from_value(
+            serde_json::from_str::<Value>(&body).unwrap()["data"]["result"].take(),
+        )
+        .unwrap()
     }
 
     #[track_caller]
@@ -75,7 +86,10 @@ impl Pager {
         let receive = move |UrlPath(receiver): UrlPath<String>, Json(notification): Json<Value>| async move {
             inbox.lock().unwrap().extend((receiver == "page").then_some(notification));
         };
-        runtime.spawn(axum::serve(listener, axum::Router::new().route("/{receiver}", post(receive))).into_future());
+        runtime.spawn(
+            axum::serve(listener, axum::Router::new().route("/{receiver}", post(receive)))
+                .into_future(),
+        );
         Self { _runtime: runtime, address, pages }
     }
 
@@ -93,9 +107,14 @@ fn the_rules_pass_their_tests_and_the_samples_load() {
     run("promtool", &["test", "rules", "alerts.test.yml"]);
     run("promtool", &["check", "config", "prometheus.yml"]);
     run("amtool", &["check-config", "alertmanager.yml"]);
-    for (severity, receiver) in [("severity=critical", "page\n"), ("severity=warning", "ticket\n")] {
+    for (severity, receiver) in [("severity=critical", "page\n"), ("severity=warning", "ticket\n")]
+    {
         assert_eq!(
-            run("amtool", &["config", "routes", "test", "--config.file=alertmanager.yml", severity]).stdout,
+            run(
+                "amtool",
+                &["config", "routes", "test", "--config.file=alertmanager.yml", severity]
+            )
+            .stdout,
             receiver
         );
     }
@@ -104,17 +123,29 @@ fn the_rules_pass_their_tests_and_the_samples_load() {
 #[test]
 #[ignore = "needs prometheus, promtool and prometheus-alertmanager"]
 fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
-    const FINDINGS: &str = r#"gke_drift_finding_info{severity="critical", check="firewall_ranges"}"#;
+    const FINDINGS: &str =
+        r#"gke_drift_finding_info{severity="critical", check="firewall_ranges"}"#;
     const FIRING: &str = r#"count(ALERTS{alertname="GkeDriftCritical", alertstate="firing"}) == 2"#;
     let (scenario, pager) = (Scenario::new(), Pager::start());
-    scenario
-        .write("drift.yaml", format!("stacks:\n  - state: {STATE_FILE}\nexternal_url: https://drift.example.com\n"));
+    scenario.write(
+        "drift.yaml",
+        format!("stacks:\n  - state: {STATE_FILE}\nexternal_url: https://drift.example.com\n"),
+    );
     let serve = |data_dir| scenario.serve(&["--config", "drift.yaml", "--data-dir", data_dir]);
     let replicas = [serve("a"), serve("b")];
     let changes = [("127.0.0.1:5001", &*pager.address), ("90s", "5s"), ("5m", "1s")];
-    let flags = [&adapted(&scenario, "alertmanager.yml", &changes), "--storage.path=am", "--cluster.listen-address="];
-    let (_alertmanager, alertmanager) = start(scenario.program("prometheus-alertmanager").args(flags));
-    let prometheus = Prometheus::start(&scenario, &[&replicas[0].address, &replicas[1].address], Some(&alertmanager));
+    let flags = [
+        &adapted(&scenario, "alertmanager.yml", &changes),
+        "--storage.path=am",
+        "--cluster.listen-address=",
+    ];
+    let (_alertmanager, alertmanager) =
+        start(scenario.program("prometheus-alertmanager").args(flags));
+    let prometheus = Prometheus::start(
+        &scenario,
+        &[&replicas[0].address, &replicas[1].address],
+        Some(&alertmanager),
+    );
     prometheus.wait_for("sum(gke_drift_complete) == 2 and sum(gke_drift_findings) == 0");
 
     let webhooks = scenario.cloud.edit(|world| world.get(WEBHOOKS)).unwrap();
@@ -124,14 +155,20 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     prometheus.wait_for(&format!("count({FINDINGS}) == 4"));
 
     let scrape = scenario.write("scrape.txt", replicas[0].get("/metrics").1);
-    let lint = succeeds(Command::new("promtool").args(["check", "metrics"]).stdin(File::open(scrape).unwrap()));
+    let lint = succeeds(
+        Command::new("promtool").args(["check", "metrics"]).stdin(File::open(scrape).unwrap()),
+    );
     assert_eq!(lint.stdout + &lint.stderr, "");
 
     let page = wait_for("a page", || pager.pages().pop());
     let alerts = page["alerts"].as_array().unwrap();
     assert_eq!((&page["status"], alerts.len()), (&json!("firing"), 2), "{page}");
     let path_of = |link: &str| {
-        alerts[0]["annotations"][link].as_str().unwrap().strip_prefix("https://drift.example.com").unwrap()
+        alerts[0]["annotations"][link]
+            .as_str()
+            .unwrap()
+            .strip_prefix("https://drift.example.com")
+            .unwrap()
     };
     assert!(replicas[0].get(path_of("runbook_url")).1.contains(r#"id="gkedriftcritical""#));
 
@@ -140,7 +177,17 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     drop(replicas);
     prometheus.wait_for("sum(max_over_time(up[4s])) == 0");
     prometheus.wait_for(FIRING);
-    let flags = ["serve", "--config", "drift.yaml", "--data-dir", "c", "--interval", "1s", "--listen", &address];
+    let flags = [
+        "serve",
+        "--config",
+        "drift.yaml",
+        "--data-dir",
+        "c",
+        "--interval",
+        "1s",
+        "--listen",
+        &address,
+    ];
     let daemon = Daemon { process: Server::start(&mut scenario.command(&flags)), address };
     prometheus.wait_for(&format!("count({FINDINGS}) == 2"));
     assert_eq!(pager.pages().len(), 1, "{:?}", pager.pages());

@@ -8,7 +8,12 @@ use crate::support::{STATE_FILE, wait_until};
 const WITH_DATA: [&str; 2] = ["--data-dir", "data"];
 
 fn events(daemon: &Daemon) -> Vec<Value> {
-    daemon.json("/api/v1/events")["events"].as_array().unwrap().iter().map(|event| event["event"].clone()).collect()
+    daemon.json("/api/v1/events")["events"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| event["event"].clone())
+        .collect()
 }
 
 #[test]
@@ -18,7 +23,9 @@ fn neither_kill_9_nor_a_gap_after_it_ends_a_finding_or_resets_its_age() {
     scenario.open_ssh();
     let before = wait_for_finding(&daemon, "the finding", |_| true);
     wait_until("the event", || events(&daemon) == ["opened"]);
-    wait_until("the next second", || daemon.json("/api/v1/report")["scanned_at"] != before["first_seen"]);
+    wait_until("the next second", || {
+        daemon.json("/api/v1/report")["scanned_at"] != before["first_seen"]
+    });
     daemon.process.signal("KILL");
     daemon.process.wait();
 
@@ -45,7 +52,8 @@ fn a_damaged_file_costs_history_loudly_and_nothing_else() {
     let file = scenario.write("data/history.sqlite3", &garbage);
     let daemon = scenario.serve(&WITH_DATA);
     scenario.open_ssh();
-    let report = daemon.wait_for_report("the finding", |report| report["findings"][0]["severity"] == "critical");
+    let report = daemon
+        .wait_for_report("the finding", |report| report["findings"][0]["severity"] == "critical");
     assert_eq!(report["complete"], true);
     assert!(report["notices"].as_array().unwrap().iter().any(|notice| notice["kind"] == "history"));
     assert!(daemon.get("/metrics").1.contains("\ngke_drift_history_up 0\n"));
@@ -61,11 +69,21 @@ fn a_full_disk_delays_history_and_loses_none() {
     // With the signal ignored, a write past the limit fails as one to a full disk does.
     let script = r#"trap "" XFSZ; echo $$ > pid; exec "$@""#;
     let mut command = scenario.program("sh");
-    command.args(["-c", script, "sh", env!("CARGO_BIN_EXE_gke-drift"), "serve", "--state", STATE_FILE]);
+    command.args([
+        "-c",
+        script,
+        "sh",
+        env!("CARGO_BIN_EXE_gke-drift"),
+        "serve",
+        "--state",
+        STATE_FILE,
+    ]);
     command.args(WITH_DATA).args(["--interval", "1s"]);
     let daemon = Daemon::start(command);
     let pid = std::fs::read_to_string(scenario.folder().join("pid")).unwrap();
-    let limit_files = |size| succeeds(Command::new("prlimit").args(["--pid", pid.trim(), &format!("--fsize={size}:")]));
+    let limit_files = |size| {
+        succeeds(Command::new("prlimit").args(["--pid", pid.trim(), &format!("--fsize={size}:")]))
+    };
     let history_up = || daemon.get("/metrics").1.contains("\ngke_drift_history_up 1\n");
 
     limit_files("8192");

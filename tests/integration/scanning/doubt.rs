@@ -19,7 +19,9 @@ fn a_restart_with_one_of_two_states_unread_ends_nothing() {
     let cases: [(&str, Edit, &str); 2] = [
         (
             POOL,
-            |scenario| scenario.declared(POOL, |pool| pool["autoscaling"][0]["max_node_count"] = json!(9)),
+            |scenario| {
+                scenario.declared(POOL, |pool| pool["autoscaling"][0]["max_node_count"] = json!(9))
+            },
             "warning changed general autoscaling.max_node_count",
         ),
         (
@@ -34,10 +36,14 @@ fn a_restart_with_one_of_two_states_unread_ends_nothing() {
         let scenario = Scenario::new();
         scenario.declared(CLUSTER, patch(json!({"remove_default_node_pool": false})));
         edit(&scenario);
-        scenario.write("other.tfstate", json!({"version": 4, "resources": [scenario.forget(moved)]}).to_string());
+        scenario.write(
+            "other.tfstate",
+            json!({"version": 4, "resources": [scenario.forget(moved)]}).to_string(),
+        );
         let watcher = Watcher::start(config(&scenario), Runtime::default());
-        let before =
-            findings(&watcher.until("the finding", |report| findings(report).first().is_some_and(|it| it == expected)));
+        let before = findings(&watcher.until("the finding", |report| {
+            findings(report).first().is_some_and(|it| it == expected)
+        }));
 
         let history = watcher.history.clone();
         history.flush();
@@ -63,13 +69,16 @@ fn a_projects_only_resource_becoming_unreadable_or_a_state_emptying_ends_nothing
     scenario.declared(SSH, patch(json!({"source_ranges": [""]})));
     watcher.until("the gap", |report| is_stale(report, OPENED));
     scenario.edit_state(|state| state["resources"] = json!([]));
-    watcher.until("nothing to check", |report| report.coverage.projects == 0 && is_stale(report, OPENED));
+    watcher.until("nothing to check", |report| {
+        report.coverage.projects == 0 && is_stale(report, OPENED)
+    });
 }
 
 #[test]
 fn nothing_is_unmanaged_in_a_host_while_its_guests_state_is_unread() {
     let (scenario, sample) = (Scenario::empty(), Sample::default());
-    let mut guest = hosted(sample.project(PROJECT).cluster("web", &["general"]), PROJECT, "shop-net");
+    let mut guest =
+        hosted(sample.project(PROJECT).cluster("web", &["general"]), PROJECT, "shop-net");
     guest["state"]["resources"].as_array_mut().unwrap().pop();
     let mut rule = guest["live"].as_array_mut().unwrap().pop().unwrap();
     scenario.cloud.edit(|world| world.insert(&guest["live"][1]));

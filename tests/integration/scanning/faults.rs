@@ -77,15 +77,24 @@ fn no_finding_opens_or_ends_while_a_fifth_of_all_replies_fail() {
     let scenario = two_projects();
     scenario.cloud.edit(|world| {
         world.put_object("states", "prod.tfstate", scenario.state().to_string());
-        world.put_object("states", "lab.tfstate", std::fs::read(scenario.folder().join("lab.tfstate")).unwrap());
+        world.put_object(
+            "states",
+            "lab.tfstate",
+            std::fs::read(scenario.folder().join("lab.tfstate")).unwrap(),
+        );
         world.page_size = Some(2);
     });
     scenario.open_ssh();
     scenario.add_rule("by-hand", json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": null}));
     scenario.add_pool("hotfix", json!({}));
-    scenario.live(&format!("{CLUSTER}/nodePools/hotfix"), |pool| pool["config"]["tags"] = json!([]));
-    let expected =
-        [OPENED, "warning unmanaged by-hand", "warning ineffective gke-web-webhooks", "warning unmanaged hotfix"];
+    scenario
+        .live(&format!("{CLUSTER}/nodePools/hotfix"), |pool| pool["config"]["tags"] = json!([]));
+    let expected = [
+        OPENED,
+        "warning unmanaged by-hand",
+        "warning ineffective gke-web-webhooks",
+        "warning unmanaged hotfix",
+    ];
 
     let mut config = Config { interval: Duration::from_millis(10), ..config(&scenario) };
     config.stacks[0].state = "gs://states/".into();

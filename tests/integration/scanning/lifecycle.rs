@@ -62,12 +62,18 @@ fn with_code_it_stays_critical_through_a_refresh_until_it_is_adopted() {
     let scenario = Scenario::new();
     let watcher = alarmed(&scenario, with_code(&scenario));
     scenario.absorb_open_ssh();
-    assert_eq!(findings(&watcher.until("the refresh", |report| report.findings[0].state_agrees)), [OPENED]);
+    assert_eq!(
+        findings(&watcher.until("the refresh", |report| report.findings[0].state_agrees)),
+        [OPENED]
+    );
 
     scenario.write("code/main.tf", "resource {");
     watcher.until("the broken code", is_stale);
 
-    scenario.write("code/main.tf", scenario.code.replace("\"10.8.0.0/16\", \"192.168.40.0/24\"", "\"0.0.0.0/0\""));
+    scenario.write(
+        "code/main.tf",
+        scenario.code.replace("\"10.8.0.0/16\", \"192.168.40.0/24\"", "\"0.0.0.0/0\""),
+    );
     watcher.shows(&[]);
     assert_eq!(watcher.events(), ["opened", "adopted"]);
 }
@@ -90,10 +96,18 @@ fn a_reload_can_ignore_it_and_a_bad_one_changes_nothing() {
     let watcher = alarmed(&scenario, config(&scenario));
     watcher.reloader.send(Err("a typo".into())).unwrap();
     let report = watcher.until("the refusal", |report| report.health.reload_failed);
-    assert_eq!((findings(&report), report.notices[0].kind), (vec![OPENED.to_owned()], NoticeKind::Configuration));
+    assert_eq!(
+        (findings(&report), report.notices[0].kind),
+        (vec![OPENED.to_owned()], NoticeKind::Configuration)
+    );
 
-    let rule =
-        IgnoreRule { resource: SSH.parse().unwrap(), attribute: None, kind: None, reason: "known".into(), until: None };
+    let rule = IgnoreRule {
+        resource: SSH.parse().unwrap(),
+        attribute: None,
+        kind: None,
+        reason: "known".into(),
+        until: None,
+    };
     let policy = Policy::new(Vec::new(), vec![rule]).unwrap().into();
     watcher.reloader.send(Ok(Config { policy, ..config(&scenario) })).unwrap();
     assert!(!watcher.shows(&[]).health.reload_failed);
@@ -125,7 +139,8 @@ fn no_gap_ends_it_even_across_a_restart() {
 
 #[test]
 fn a_public_rule_that_reaches_nodes_pages_only_if_it_was_seen_to_appear() {
-    let (scenario, open) = (Scenario::new(), json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": null}));
+    let (scenario, open) =
+        (Scenario::new(), json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": null}));
     scenario.add_rule("old", open.clone());
     let watcher = Watcher::start(config(&scenario), Runtime::default());
     watcher.shows(&["warning unmanaged old"]);
@@ -158,7 +173,9 @@ fn an_unreadable_state_holds_back_unmanaged_findings_only_where_it_had_resources
 #[test]
 fn a_rescan_with_nothing_changed_reads_no_state_and_writes_no_history() {
     let scenario = Scenario::new();
-    scenario.cloud.edit(|world| world.put_object("states", "default.tfstate", scenario.state().to_string()));
+    scenario
+        .cloud
+        .edit(|world| world.put_object("states", "default.tfstate", scenario.state().to_string()));
     let mut config = with_code(&scenario);
     config.stacks[0].state = "gs://states/".into();
     let watcher = alarmed(&scenario, config);

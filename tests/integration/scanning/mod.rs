@@ -40,7 +40,13 @@ fn config(scenario: &Scenario) -> Config {
 fn impatient() -> Runtime {
     let (first_retry, call) = (Duration::from_millis(1), Duration::from_millis(400));
     Runtime {
-        limits: Limits { first_retry, call, throttled_call: call, stall: call / 2, ..Limits::default() },
+        limits: Limits {
+            first_retry,
+            call,
+            throttled_call: call,
+            stall: call / 2,
+            ..Limits::default()
+        },
         ..Runtime::default()
     }
 }
@@ -65,8 +71,10 @@ impl Watcher {
     }
 
     fn launch(config: Config, runtime: Runtime, history: History) -> Self {
-        let (daemon, shutdown) =
-            (Daemon::with_runtime(config, history.clone(), runtime).unwrap(), CancellationToken::new());
+        let (daemon, shutdown) = (
+            Daemon::with_runtime(config, history.clone(), runtime).unwrap(),
+            CancellationToken::new(),
+        );
         let watcher = Self {
             reports: daemon.reports(),
             reloader: daemon.reloader(),
@@ -86,8 +94,12 @@ impl Watcher {
     /// Waits for a complete report with just these findings, none of them stale.
     #[track_caller]
     fn shows(&self, expected: &[&str]) -> Arc<Report> {
-        let is_fresh = |report: &Report| report.complete && report.findings.iter().all(|finding| !finding.stale);
-        self.until(&format!("{expected:?}"), |report| is_fresh(report) && findings(report) == expected)
+        let is_fresh = |report: &Report| {
+            report.complete && report.findings.iter().all(|finding| !finding.stale)
+        };
+        self.until(&format!("{expected:?}"), |report| {
+            is_fresh(report) && findings(report) == expected
+        })
     }
 
     /// The report after this many more scans of projects.
@@ -100,7 +112,9 @@ impl Watcher {
     fn events(&self) -> Vec<String> {
         self.history.flush();
         let events = json!(self.history.events(&EventFilter::default(), 1000).unwrap());
-        let word = |event: &Value| event["ending"].as_str().or(event["event"].as_str()).unwrap().to_owned();
+        let word = |event: &Value| {
+            event["ending"].as_str().or(event["event"].as_str()).unwrap().to_owned()
+        };
         events.as_array().unwrap().iter().rev().map(word).collect()
     }
 }

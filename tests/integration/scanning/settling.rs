@@ -14,20 +14,28 @@ use crate::support::{CLUSTER, POOL, Scenario};
 const LOCK: &str = ".terraform.tfstate.lock.info";
 
 fn lock(scenario: &Scenario, operation: &str, age: SignedDuration) {
-    scenario.write(LOCK, json!({"Operation": operation, "Created": Timestamp::now() - age}).to_string());
+    scenario.write(
+        LOCK,
+        json!({"Operation": operation, "Created": Timestamp::now() - age}).to_string(),
+    );
 }
 
 /// A wall clock, and the minutes by which it is off.
 pub fn movable_clock() -> (Runtime, Arc<AtomicI64>) {
     let minutes = Arc::new(AtomicI64::new(0));
     let offset = minutes.clone();
-    let clock = move || Timestamp::now() + SignedDuration::from_mins(offset.load(Ordering::Relaxed));
+    let clock =
+        move || Timestamp::now() + SignedDuration::from_mins(offset.load(Ordering::Relaxed));
     (Runtime { clock: Arc::new(clock), ..Runtime::default() }, minutes)
 }
 
 #[test]
 fn only_a_recent_applys_lock_makes_a_finding_settle_and_check_counts_it_all_the_same() {
-    let locks = [("OperationTypeApply", 0, true), ("OperationTypePlan", 0, false), ("OperationTypeApply", 24, false)];
+    let locks = [
+        ("OperationTypeApply", 0, true),
+        ("OperationTypePlan", 0, false),
+        ("OperationTypeApply", 24, false),
+    ];
     for (operation, hours, settling) in locks {
         let scenario = Scenario::new();
         scenario.open_ssh();

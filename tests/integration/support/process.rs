@@ -16,9 +16,15 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
@@ -45,7 +51,11 @@ impl Server {
         let output = NamedTempFile::new().unwrap();
         let sink = || output.as_file().try_clone().unwrap();
         let child = command.stdout(sink()).stderr(sink()).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())), output }
+        Self {
+            child: child
+                .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())),
+            output,
+        }
     }
 
     /// Everything it has printed so far.
@@ -93,7 +103,8 @@ impl Daemon {
     /// Adds `--listen`, and waits until it is ready.
     pub fn start(mut command: Command) -> Self {
         let mut process = Server::start(command.args(["--listen", "127.0.0.1:0"]));
-        let announcement = Regex::new(r"(?:listening on|pages +) http://(127\.0\.0\.1:\d+)\D").unwrap();
+        let announcement =
+            Regex::new(r"(?:listening on|pages +) http://(127\.0\.0\.1:\d+)\D").unwrap();
         let address = wait_for("its address", || {
             assert_eq!(process.child.try_wait().unwrap(), None, "it ended before it listened");
             Some(announcement.captures(&process.output())?[1].to_owned())
@@ -138,6 +149,8 @@ pub fn get(url: &str) -> Option<(u16, String)> {
         let response = client.get(url).send().await.ok()?;
         Some((response.status().as_u16(), response.text().await.ok()?))
     };
-    let run = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(fetch);
+    let run = || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(fetch)
+    };
     std::thread::scope(|scope| scope.spawn(run).join().unwrap())
 }

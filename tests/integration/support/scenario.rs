@@ -50,7 +50,8 @@ impl Scenario {
     }
 
     pub fn empty() -> Self {
-        let (cloud, folder) = (Simulator::start(World::default()).unwrap(), TempDir::new().unwrap());
+        let (cloud, folder) =
+            (Simulator::start(World::default()).unwrap(), TempDir::new().unwrap());
         let mut variables: BTreeMap<_, _> =
             cloud.environment().iter().map(|(name, value)| (name.into(), value.into())).collect();
         variables.insert("HOME".into(), folder.path().display().to_string());
@@ -121,7 +122,8 @@ impl Scenario {
                 .iter_mut()
                 .map(|entry| &mut entry["instances"][0]["attributes"]);
             change(
-                all.find(|attributes| attributes["id"] == name).unwrap_or_else(|| panic!("{name} is not in the state")),
+                all.find(|attributes| attributes["id"] == name)
+                    .unwrap_or_else(|| panic!("{name} is not in the state")),
             );
         });
     }
@@ -151,11 +153,18 @@ impl Scenario {
 
     /// `serve` on a free port, once it is ready. It has the inputs that [`Self::check`] has, and by default scans every second.
     pub fn serve(&self, arguments: &[&str]) -> Daemon {
-        let interval: &[&str] = if arguments.contains(&"--interval") { &[] } else { &["--interval", "1s"] };
-        Daemon::start(self.command(&[&["serve"], default_state(arguments), interval, arguments].concat()))
+        let interval: &[&str] =
+            if arguments.contains(&"--interval") { &[] } else { &["--interval", "1s"] };
+        Daemon::start(
+            self.command(&[&["serve"], default_state(arguments), interval, arguments].concat()),
+        )
     }
 }
 
 fn default_state(arguments: &[&str]) -> &'static [&'static str] {
-    if arguments.contains(&"--state") || arguments.contains(&"--config") { &[] } else { &["--state", STATE_FILE] }
+    if arguments.contains(&"--state") || arguments.contains(&"--config") {
+        &[]
+    } else {
+        &["--state", STATE_FILE]
+    }
 }

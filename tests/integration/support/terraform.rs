@@ -14,7 +14,9 @@ const PROVIDERS: &str = r#"terraform {
 
 /// The folder with `bin/terraform`, `bin/tofu` and `plugins`.
 pub fn terraform_prefix() -> PathBuf {
-    std::env::var_os("TERRAFORM_PREFIX").expect("run .ci/install, then source .ci/environment").into()
+    std::env::var_os("TERRAFORM_PREFIX")
+        .expect("run .ci/install, then source .ci/environment")
+        .into()
 }
 
 /// Real Terraform and the real Google provider, in a scenario's folder and against its cloud.

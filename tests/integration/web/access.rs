@@ -11,7 +11,8 @@ async fn status(request: reqwest::RequestBuilder) -> u16 {
 }
 
 async fn limited(limits: web::Limits, report: Report) -> Site {
-    Site::start(report, web::Options { limits, ..web::Options::default() }, History::in_memory()).await
+    Site::start(report, web::Options { limits, ..web::Options::default() }, History::in_memory())
+        .await
 }
 
 async fn half_a_request(site: &Site) -> TcpStream {
@@ -24,7 +25,10 @@ async fn half_a_request(site: &Site) -> TcpStream {
 async fn until_closed(mut stream: TcpStream) -> Vec<u8> {
     let mut received = Vec::new();
     // A reset is a close too.
-    timeout(PATIENCE, stream.read_to_end(&mut received)).await.expect("the connection stayed open").ok();
+    timeout(PATIENCE, stream.read_to_end(&mut received))
+        .await
+        .expect("the connection stayed open")
+        .ok();
     received
 }
 
@@ -38,9 +42,15 @@ async fn a_token_guards_everything_but_metrics_and_health() {
     for path in ["/", "/api/v1/report", "/api/v1/openapi.json", "/runbook", "/assets/app.js"] {
         assert_eq!(status(site.request(path)).await, 401, "{path}");
         assert_eq!(status(site.request(path).bearer_auth("s3cret:token")).await, 200, "{path}");
-        assert_eq!(status(site.request(path).basic_auth("anyone", Some("s3cret:token"))).await, 200, "{path}");
+        assert_eq!(
+            status(site.request(path).basic_auth("anyone", Some("s3cret:token"))).await,
+            200,
+            "{path}"
+        );
     }
-    for wrong in ["Bearer s3cret", "Bearer s3cret:token2", "Bearer", "s3cret:token", "Basic !", "Basic Og=="] {
+    for wrong in
+        ["Bearer s3cret", "Bearer s3cret:token2", "Bearer", "s3cret:token", "Basic !", "Basic Og=="]
+    {
         assert_eq!(status(site.request("/").header("authorization", wrong)).await, 401, "{wrong}");
     }
     let refusal = site.request("/metrics/x").send().await.unwrap();
@@ -49,7 +59,8 @@ async fn a_token_guards_everything_but_metrics_and_health() {
 
 #[tokio::test]
 async fn a_foreign_host_is_refused_on_loopback() {
-    let health = Health { external_url: Some("https://drift.example.com/gke".into()), ..Health::default() };
+    let health =
+        Health { external_url: Some("https://drift.example.com/gke".into()), ..Health::default() };
     let site = Site::of(Report { health, ..report([]) }).await;
     let hosts = [
         ("localhost:1234", 200),
@@ -62,7 +73,11 @@ async fn a_foreign_host_is_refused_on_loopback() {
         ("notlocalhost", 403),
     ];
     for (host, expected) in hosts {
-        assert_eq!(status(site.request("/api/v1/report").header("host", host)).await, expected, "{host}");
+        assert_eq!(
+            status(site.request("/api/v1/report").header("host", host)).await,
+            expected,
+            "{host}"
+        );
     }
 }
 
@@ -76,8 +91,11 @@ async fn only_get_is_served() {
 
 #[tokio::test]
 async fn a_request_that_never_ends_is_cut_off() {
-    let site =
-        limited(web::Limits { header_timeout: Duration::from_millis(100), ..Default::default() }, report([])).await;
+    let site = limited(
+        web::Limits { header_timeout: Duration::from_millis(100), ..Default::default() },
+        report([]),
+    )
+    .await;
     until_closed(half_a_request(&site).await).await;
     until_closed(TcpStream::connect(site.address).await.unwrap()).await;
 }
@@ -85,10 +103,16 @@ async fn a_request_that_never_ends_is_cut_off() {
 #[tokio::test]
 async fn a_reply_that_is_not_read_is_cut_off() {
     const SIZE: usize = 16 << 20;
-    let large = report([Finding { summary: "x".repeat(SIZE), ..finding("acme", "ssh", Severity::Info) }]);
-    let site = limited(web::Limits { lifetime: Duration::from_millis(200), ..Default::default() }, large).await;
+    let large =
+        report([Finding { summary: "x".repeat(SIZE), ..finding("acme", "ssh", Severity::Info) }]);
+    let site =
+        limited(web::Limits { lifetime: Duration::from_millis(200), ..Default::default() }, large)
+            .await;
     let mut stream = half_a_request(&site).await;
-    stream.write_all(b"alhost\r\n\r\nGET /api/v1/report HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
+    stream
+        .write_all(b"alhost\r\n\r\nGET /api/v1/report HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        .await
+        .unwrap();
     // Reading would let the reply finish, so the close is found by writing.
     let closed = async {
         while stream.write_all(b"\r\n").await.is_ok() {
@@ -101,8 +125,11 @@ async fn a_reply_that_is_not_read_is_cut_off() {
 
 #[tokio::test]
 async fn slow_clients_make_way_for_new_ones() {
-    let site =
-        limited(web::Limits { connections: 4, header_timeout: PATIENCE * 2, ..Default::default() }, report([])).await;
+    let site = limited(
+        web::Limits { connections: 4, header_timeout: PATIENCE * 2, ..Default::default() },
+        report([]),
+    )
+    .await;
     let mut slow = Vec::new();
     for _ in 0..4 {
         slow.push(half_a_request(&site).await);
@@ -113,7 +140,9 @@ async fn slow_clients_make_way_for_new_ones() {
 
 #[tokio::test]
 async fn shutdown_does_not_wait_for_slow_clients() {
-    let site = limited(web::Limits { header_timeout: PATIENCE * 2, ..Default::default() }, report([])).await;
+    let site =
+        limited(web::Limits { header_timeout: PATIENCE * 2, ..Default::default() }, report([]))
+            .await;
     let slow = half_a_request(&site).await;
     site.text("/healthz").await;
     site.shutdown.cancel();

@@ -22,7 +22,8 @@ use crate::support::{PATIENCE, http_client};
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 /// Breaks out of an element, both kinds of attribute and a title, if anything lets it.
-pub const HOSTILE: &str = r#"'"></title></textarea><img src=x onerror=alert(1)><script>alert(2)</script>"#;
+pub const HOSTILE: &str =
+    r#"'"></title></textarea><img src=x onerror=alert(1)><script>alert(2)</script>"#;
 
 pub struct Site {
     pub address: SocketAddr,
@@ -41,9 +42,11 @@ impl Site {
     pub async fn start(report: Report, options: web::Options, history: History) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let ((reports, latest), shutdown) = (watch::channel(Arc::new(report)), CancellationToken::new());
+        let ((reports, latest), shutdown) =
+            (watch::channel(Arc::new(report)), CancellationToken::new());
         let options = web::Options { clock: || NOW, ..options };
-        let server = tokio::spawn(web::serve(listener, options, latest, history.clone(), shutdown.clone()));
+        let server =
+            tokio::spawn(web::serve(listener, options, latest, history.clone(), shutdown.clone()));
         Self { address, history, reports, shutdown, server, client: http_client() }
     }
 
@@ -72,7 +75,8 @@ impl Site {
 
     /// Returns once the server answers from this report.
     async fn publish(&self, mut report: Report) {
-        report.scanned_at = self.reports.borrow().scanned_at.max(NOW) + SignedDuration::from_secs(1);
+        report.scanned_at =
+            self.reports.borrow().scanned_at.max(NOW) + SignedDuration::from_secs(1);
         let expected = json!(report.scanned_at);
         self.reports.send_replace(Arc::new(report));
         let caught_up = async {
@@ -93,7 +97,12 @@ pub fn finding(project: &str, rule: &str, severity: Severity) -> Finding {
         declared: json!(["10.0.0.0/8", "192.168.0.0/16"]),
         live: json!(["0.0.0.0/0", "192.168.0.0/16"]),
         gained: vec!["0.0.0.0/0".into()],
-        ..Finding::new(&resource, Kind::Changed, Some("source_ranges"), NOW - SignedDuration::from_mins(5))
+        ..Finding::new(
+            &resource,
+            Kind::Changed,
+            Some("source_ranges"),
+            NOW - SignedDuration::from_mins(5),
+        )
     }
 }
 
@@ -105,7 +114,11 @@ pub fn report(findings: impl IntoIterator<Item = Finding>) -> Report {
 }
 
 fn cluster(project: &str, name: &str, version: &str, channel: &str) -> Resource {
-    let info = ClusterInfo { master_version: version.into(), declared_version: None, release_channel: channel.into() };
+    let info = ClusterInfo {
+        master_version: version.into(),
+        declared_version: None,
+        release_channel: channel.into(),
+    };
     Resource {
         name: ResourceName::cluster(project, "us-east1", name).unwrap(),
         resource_type: "google_container_cluster",
@@ -143,7 +156,8 @@ pub async fn hostile_site() -> (Site, FindingId) {
         author: Some(Attribution::Found(author)),
         ..finding(&name, &name, Severity::Critical)
     };
-    let unevaluated = vec![Unevaluated { address: text(), attribute: Some(text()), at, reason: HOSTILE.into() }];
+    let unevaluated =
+        vec![Unevaluated { address: text(), attribute: Some(text()), at, reason: HOSTILE.into() }];
     let state = StateCoverage {
         state: HOSTILE.into(),
         judged_from: Basis::Code,
@@ -160,15 +174,22 @@ pub async fn hostile_site() -> (Site, FindingId) {
     };
     let site = Site::of(Report {
         ignored: vec![
-            Finding { ignored_because: Some(text()), ..finding("acme", "ignored", Severity::Warning) }.into(),
+            Finding {
+                ignored_because: Some(text()),
+                ..finding("acme", "ignored", Severity::Warning)
+            }
+            .into(),
         ],
         gaps: vec![Gap { scope: text(), reason: text(), fix: text(), project: None }],
         notices: vec![Notice { kind: NoticeKind::Configuration, scope: text(), message: text() }],
         sources: vec![source],
         coverage: Coverage { states: vec![state.into()], ..Coverage::default() },
         inventory: vec![
-            Inventory { project: name.as_str().into(), resources: vec![cluster(&name, &name, HOSTILE, HOSTILE)] }
-                .into(),
+            Inventory {
+                project: name.as_str().into(),
+                resources: vec![cluster(&name, &name, HOSTILE, HOSTILE)],
+            }
+            .into(),
         ],
         ..report([open.clone()])
     })

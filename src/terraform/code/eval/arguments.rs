@@ -39,10 +39,12 @@ impl<'a> Evaluator<'a> {
         }
         for block in body.blocks.iter().filter(|block| wanted(block.makes())) {
             let made = self.nested(|this| this.blocks(block, frame));
-            let none_yet = Argument { content: Content::Blocks(Vec::new(), Marks::default()), at: &block.at };
+            let none_yet =
+                Argument { content: Content::Blocks(Vec::new(), Marks::default()), at: &block.at };
             match (made, &mut arguments.entry(block.makes()).or_insert(none_yet).content) {
                 (Err(fault), content) => {
-                    *content = Content::Value(settle(Err(fault), self.place(frame.scope, &block.at))?)
+                    *content =
+                        Content::Value(settle(Err(fault), self.place(frame.scope, &block.at))?)
                 }
                 (Ok((more, more_marks)), Content::Blocks(blocks, marks)) => {
                     blocks.extend(more);
@@ -54,22 +56,33 @@ impl<'a> Evaluator<'a> {
         Ok(arguments)
     }
 
-    fn blocks(&mut self, block: &'a Block, frame: &mut Frame<'a>) -> Outcome<(Vec<Arguments<'a>>, Marks)> {
+    fn blocks(
+        &mut self,
+        block: &'a Block,
+        frame: &mut Frame<'a>,
+    ) -> Outcome<(Vec<Arguments<'a>>, Marks)> {
         if &*block.kind != "dynamic" {
             return Ok((vec![self.arguments(&block.body, frame, &|_| true)?], Marks::default()));
         }
-        let (Some(for_each), Some(content)) = (block.body.attribute("for_each"), block.body.block("content")) else {
+        let (Some(for_each), Some(content)) =
+            (block.body.attribute("for_each"), block.body.block("content"))
+        else {
             return Err(Fault::invalid("a dynamic block needs for_each and content"));
         };
         let iterator = match block.body.attribute("iterator") {
-            Some(iterator) => iterator.expr.word().ok_or_else(|| Fault::invalid("iterator must be a name"))?,
+            Some(iterator) => {
+                iterator.expr.word().ok_or_else(|| Fault::invalid("iterator must be a name"))?
+            }
             None => block.makes(),
         };
-        let collection = self.argument(for_each, frame).and_then(|collection| self.force(collection))?;
+        let collection =
+            self.argument(for_each, frame).and_then(|collection| self.force(collection))?;
         self.spend(STEPS_PER_BLOCK.saturating_mul(collection.width()))?;
         let mut made = Vec::new();
         for (key, value) in collection.pairs()? {
-            frame.bindings.push((iterator, Value::object([("key".into(), key), ("value".into(), value)])));
+            frame
+                .bindings
+                .push((iterator, Value::object([("key".into(), key), ("value".into(), value)])));
             let arguments = self.arguments(&content.body, frame, &|_| true);
             frame.bindings.pop();
             made.push(arguments?);

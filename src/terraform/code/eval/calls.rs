@@ -25,7 +25,9 @@ impl Identity {
             }
             Data::Sequence(_, items) => Self::Shared(Arc::as_ptr(items).addr(), value.marks),
             Data::Mapping(_, entries) => Self::Shared(Arc::as_ptr(entries).addr(), value.marks),
-            Data::Text(text) if text.len() > WORTH_KEEPING => Self::Shared(text.as_ptr().addr(), value.marks),
+            Data::Text(text) if text.len() > WORTH_KEEPING => {
+                Self::Shared(text.as_ptr().addr(), value.marks)
+            }
             Data::Lazy(handle) => Self::Lazy(*handle, value.marks),
             _ => Self::Spelt(value.fingerprint(), value.marks),
         }
@@ -58,22 +60,31 @@ impl<'a> Evaluator<'a> {
     pub(super) fn call(&mut self, call: &'a Call, frame: &mut Frame<'a>) -> Outcome {
         match (&*call.name, call.arguments.as_slice(), &call.function) {
             ("try", attempts, _) if !call.spread => self.first_that_works(attempts, frame),
-            ("can", [attempt], _) if !call.spread => {
-                Ok(self.attempt(attempt, frame)?.map_or(false.into(), |value| Value::from(true).marked(value.marks)))
-            }
+            ("can", [attempt], _) if !call.spread => Ok(self
+                .attempt(attempt, frame)?
+                .map_or(false.into(), |value| Value::from(true).marked(value.marks))),
             ("file", [_], _) | ("fileset", [_, _], _) if !call.spread => {
                 let arguments = self.evaluate_all(&call.arguments, frame)?;
-                let found = self.look_on_disk(arguments[0].text()?, arguments.get(1).map(Value::text).transpose()?)?;
+                let found = self.look_on_disk(
+                    arguments[0].text()?,
+                    arguments.get(1).map(Value::text).transpose()?,
+                )?;
                 Ok(arguments.iter().fold(found, |found, argument| found.marked(argument.marks)))
             }
-            ("sensitive", [value], _) if !call.spread => {
-                Ok(self.evaluate(value, frame)?.marked(Marks { sensitive: true, ..Marks::default() }))
+            ("sensitive", [value], _) if !call.spread => Ok(self
+                .evaluate(value, frame)?
+                .marked(Marks { sensitive: true, ..Marks::default() })),
+            (name, _, None) => {
+                Err(Fault::unknown(format!("it calls {name}(), which is not evaluated")))
             }
-            (name, _, None) => Err(Fault::unknown(format!("it calls {name}(), which is not evaluated"))),
             (_, _, Some(function)) => {
                 let arguments = self.arguments_of(call, frame)?;
-                if matches!(&*call.name, "coalescelist" | "contains") && arguments.iter().any(Value::is_null) {
-                    self.doubt.get_or_insert_with(|| "whether a null is accepted depends on its type".into());
+                if matches!(&*call.name, "coalescelist" | "contains")
+                    && arguments.iter().any(Value::is_null)
+                {
+                    self.doubt.get_or_insert_with(|| {
+                        "whether a null is accepted depends on its type".into()
+                    });
                 }
                 let cost = function.cost(&arguments);
                 self.operate(call, arguments, cost, |this, arguments| {

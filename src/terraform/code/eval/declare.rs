@@ -9,30 +9,46 @@ use super::{Each, Evaluator, Frame, Role, ScopeId, Slot};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::terraform::code::module::ModuleCall;
 use crate::terraform::code::value::{Data, Fault, Handle, Marks, Outcome, Value};
-use crate::terraform::code::{CodeResource, Evaluation, IgnoreChanges, ProviderDefaults, Unevaluated, address, gke};
+use crate::terraform::code::{
+    CodeResource, Evaluation, IgnoreChanges, ProviderDefaults, Unevaluated, address, gke,
+};
 use crate::terraform::state::Instance;
 
 /// An argument takes about as much memory as this many elements.
 const STEPS_PER_ARGUMENT: usize = 2;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn declare_module(&mut self, scope: ScopeId, types: &[&str], out: &mut Evaluation) -> Outcome<()> {
-        let (tree, module, first) = (self.scopes[scope].tree, self.module(scope), out.resources.len());
+    pub(super) fn declare_module(
+        &mut self,
+        scope: ScopeId,
+        types: &[&str],
+        out: &mut Evaluation,
+    ) -> Outcome<()> {
+        let (tree, module, first) =
+            (self.scopes[scope].tree, self.module(scope), out.resources.len());
         for file in &tree.folder.unread {
             let at = CodeLocation { file: file.clone(), line: 1 };
-            let reason = "it links to a file outside the root and its modules, and so is not read".into();
+            let reason =
+                "it links to a file outside the root and its modules, and so is not read".into();
             out.unevaluated.push(Unevaluated { address: file.to_string(), at, reason });
         }
-        for resource in types.iter().filter_map(|kind| module.resources.get(*kind)).flat_map(|named| named.values()) {
+        for resource in types
+            .iter()
+            .filter_map(|kind| module.resources.get(*kind))
+            .flat_map(|named| named.values())
+        {
             for handle in handles(&self.resource_instances(scope, resource)?) {
                 if let Handle::Resource(id) = handle {
-                    out.resources.push(self.declare_resource(id).map_err(|fault| fault.at(&resource.at))?);
+                    out.resources
+                        .push(self.declare_resource(id).map_err(|fault| fault.at(&resource.at))?);
                 }
             }
             out.unevaluated.extend(self.unevaluated(scope, &resource.address, &resource.at, None));
         }
         for (call, callee) in module.calls.values().zip(tree.callees.values()) {
-            if callee.gke.is_none() && callee.tree.as_ref().is_ok_and(|tree| !tree.may_declare(types)) {
+            if callee.gke.is_none()
+                && callee.tree.as_ref().is_ok_and(|tree| !tree.may_declare(types))
+            {
                 continue;
             }
             let instances = self.module_instances(scope, call, callee)?;
@@ -42,7 +58,8 @@ impl<'a> Evaluator<'a> {
                 }
             }
             let is_used = !instances.is_null() && instances.width() > 0;
-            let not_on_disk = callee.tree.as_ref().err().filter(|_| callee.gke.is_none() && is_used);
+            let not_on_disk =
+                callee.tree.as_ref().err().filter(|_| callee.gke.is_none() && is_used);
             out.unevaluated.extend(self.unevaluated(scope, &call.address, &call.at, not_on_disk));
         }
         if let Role::StandIn { body: Some(body), .. } = self.scopes[scope].role {
@@ -63,7 +80,9 @@ impl<'a> Evaluator<'a> {
         reason: Option<&Arc<str>>,
     ) -> Option<Unevaluated> {
         let unexpanded = self.unexpanded.get(&Slot::Instances(scope, name));
-        let reason = reason.cloned().or(unexpanded.map(|why| format!("its instances are not known: {why}").into()))?;
+        let reason = reason
+            .cloned()
+            .or(unexpanded.map(|why| format!("its instances are not known: {why}").into()))?;
         let address = address::join(&self.scopes[scope].address, name, None);
         Some(Unevaluated { address, at: self.place(scope, at).clone(), reason })
     }
@@ -71,8 +90,15 @@ impl<'a> Evaluator<'a> {
     fn declare_resource(&mut self, id: usize) -> Outcome<CodeResource> {
         let instance = &self.resources[id];
         let (scope, resource, recorded) = (instance.scope, instance.resource, instance.recorded);
-        let address = address::join(&self.scopes[scope].address, &resource.address, instance.each.key.as_ref());
-        let arguments = self.arguments(&resource.body, &mut Frame::new(scope, instance.each.clone()), &|_| true)?;
+        let address = address::join(
+            &self.scopes[scope].address,
+            &resource.address,
+            instance.each.key.as_ref(),
+        );
+        let arguments =
+            self.arguments(&resource.body, &mut Frame::new(scope, instance.each.clone()), &|_| {
+                true
+            })?;
         let role = self.scopes[scope].role;
         Ok(CodeResource {
             address,
@@ -89,11 +115,19 @@ impl<'a> Evaluator<'a> {
         let mut body = Body::new();
         for (name, argument) in arguments {
             let (written, marks) = match &argument.content {
-                content if matches!(role, Role::GkeBody { .. }) && !stems_from_inputs(name, content) => continue,
+                content
+                    if matches!(role, Role::GkeBody { .. })
+                        && !stems_from_inputs(name, content) =>
+                {
+                    continue;
+                }
                 Content::Value(value) if value.is_null() => continue,
                 Content::Value(value) => {
                     self.spend(STEPS_PER_ARGUMENT + value.weight())?;
-                    (meant_version(name, value).unwrap_or_else(|| written(value)), value.all_marks())
+                    (
+                        meant_version(name, value).unwrap_or_else(|| written(value)),
+                        value.all_marks(),
+                    )
                 }
                 // Other blocks that come to none are left to GKE. These then admit nobody.
                 Content::Blocks(blocks, marks)
@@ -102,7 +136,10 @@ impl<'a> Evaluator<'a> {
                     (Written::Value(serde_json::json!([])), *marks)
                 }
                 Content::Blocks(blocks, marks) => {
-                    let mut bodies = blocks.iter().map(|block| self.body(block, role)).collect::<Outcome<Vec<_>>>()?;
+                    let mut bodies = blocks
+                        .iter()
+                        .map(|block| self.body(block, role))
+                        .collect::<Outcome<Vec<_>>>()?;
                     // In the GKE module, an empty block only shows that its inputs were not passed.
                     bodies.retain(|body| !body.is_empty() || role.gke_call().is_none());
                     if bodies.is_empty() {
@@ -111,13 +148,20 @@ impl<'a> Evaluator<'a> {
                     (Written::Blocks(bodies), *marks)
                 }
             };
-            let at = role.gke_call().map_or(argument.at, |call| place_in_call(call, &written, marks)).clone();
+            let at = role
+                .gke_call()
+                .map_or(argument.at, |call| place_in_call(call, &written, marks))
+                .clone();
             body.insert((*name).to_owned(), Argument { written, at, sensitive: marks.sensitive });
         }
         Ok(body)
     }
 
-    fn provider_defaults(&mut self, mut scope: ScopeId, mut name: &'a str) -> Outcome<ProviderDefaults> {
+    fn provider_defaults(
+        &mut self,
+        mut scope: ScopeId,
+        mut name: &'a str,
+    ) -> Outcome<ProviderDefaults> {
         let block = loop {
             let caller = self.scopes[scope].caller.as_ref();
             let passed = caller.and_then(|caller| caller.call.providers.get(name));
@@ -128,11 +172,19 @@ impl<'a> Evaluator<'a> {
                 (_, Some(caller)) if passed.is_some() || !name.contains('.') => {
                     (scope, name) = (caller.scope, passed.map_or(name, |passed| passed));
                 }
-                _ => return Ok(ProviderDefaults { is_particular: name.contains('.'), ..ProviderDefaults::default() }),
+                _ => {
+                    return Ok(ProviderDefaults {
+                        is_particular: name.contains('.'),
+                        ..ProviderDefaults::default()
+                    });
+                }
             }
         };
         let settings = self.once(Slot::Provider(scope, name), |this| {
-            let wanted = block.attributes.iter().filter(|it| matches!(&*it.name, "project" | "region" | "zone"));
+            let wanted = block
+                .attributes
+                .iter()
+                .filter(|it| matches!(&*it.name, "project" | "region" | "zone"));
             let mut frame = Frame::new(scope, Each::default());
             let settings = wanted.map(|it| Ok((it.name.clone(), this.argument(it, &mut frame)?)));
             Ok(Value::object(settings.collect::<Outcome<Vec<_>>>()?))
@@ -164,7 +216,8 @@ impl<'a> Role<'a> {
 fn meant_version(argument: &str, value: &Value) -> Option<Written> {
     let is_version = matches!(argument, "min_master_version" | "node_version" | "version");
     let text = value.text().ok().filter(|_| is_version && value.marks.lost_zero)?;
-    matches!(text.as_bytes(), [b'1', b'.', b'3'..=b'9']).then(|| Written::Value(format!("{text}0").into()))
+    matches!(text.as_bytes(), [b'1', b'.', b'3'..=b'9'])
+        .then(|| Written::Value(format!("{text}0").into()))
 }
 
 fn written(value: &Value) -> Written {
@@ -184,8 +237,12 @@ fn stems_from_inputs(name: &str, content: &Content) -> bool {
     fn wholly(content: &Content) -> bool {
         match content {
             Content::Value(value) if value.is_null() => true,
-            Content::Value(value) => value.all_marks().input.is_some() && !value.all_marks().from_default,
-            Content::Blocks(blocks, _) => blocks.iter().flat_map(Arguments::values).all(|it| wholly(&it.content)),
+            Content::Value(value) => {
+                value.all_marks().input.is_some() && !value.all_marks().from_default
+            }
+            Content::Blocks(blocks, _) => {
+                blocks.iter().flat_map(Arguments::values).all(|it| wholly(&it.content))
+            }
         }
     }
     matches!(content, Content::Blocks(blocks, _) if blocks.len() == 1 && !gke::is_repeated_block(name))
@@ -194,9 +251,12 @@ fn stems_from_inputs(name: &str, content: &Content) -> bool {
 
 /// The line of the input that an argument stems from, or else of the call.
 fn place_in_call<'a>(call: &'a ModuleCall, written: &'a Written, marks: Marks) -> &'a CodeLocation {
-    let input = marks.input.and_then(|input| call.inputs.get(usize::from(input))).map(|input| &input.at);
+    let input =
+        marks.input.and_then(|input| call.inputs.get(usize::from(input))).map(|input| &input.at);
     let first_within = match written {
-        Written::Blocks(blocks) => blocks.iter().flat_map(Body::values).next().map(|argument| &argument.at),
+        Written::Blocks(blocks) => {
+            blocks.iter().flat_map(Body::values).next().map(|argument| &argument.at)
+        }
         _ => None,
     };
     input.or(first_within).unwrap_or(&call.at)
@@ -204,7 +264,8 @@ fn place_in_call<'a>(call: &'a ModuleCall, written: &'a Written, marks: Marks) -
 
 /// A resource that only the module's own code has is there by default, so it cannot be missing.
 fn add_gke_body(declared: &mut Vec<CodeResource>, own: Vec<CodeResource>) {
-    let positions: HashMap<_, _> = declared.iter().enumerate().map(|(at, it)| (it.address.clone(), at)).collect();
+    let positions: HashMap<_, _> =
+        declared.iter().enumerate().map(|(at, it)| (it.address.clone(), at)).collect();
     for resource in own {
         match positions.get(&resource.address).map(|position| &mut declared[*position]) {
             Some(held) => {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::{Evaluator, Frame};
 use crate::terraform::code::limits;
 use crate::terraform::code::syntax::{BinaryOperator, Expr, For, Loop, Part};
-use crate::terraform::code::value::{Arithmetic, Data, Fault, Marks, Outcome, Value, check_text_length, unify};
+use crate::terraform::code::value::{
+    Arithmetic, Data, Fault, Marks, Outcome, Value, check_text_length, unify,
+};
 
 impl<'a> Evaluator<'a> {
     /// Never fails with `Fault::Unknown`: that becomes an unknown value, so that what is around it can stay known.
@@ -21,7 +23,11 @@ impl<'a> Evaluator<'a> {
         Ok(value)
     }
 
-    pub(super) fn evaluate_all(&mut self, exprs: &'a [Expr], frame: &mut Frame<'a>) -> Outcome<Vec<Value>> {
+    pub(super) fn evaluate_all(
+        &mut self,
+        exprs: &'a [Expr],
+        frame: &mut Frame<'a>,
+    ) -> Outcome<Vec<Value>> {
         exprs.iter().map(|expr| self.evaluate(expr, frame)).collect()
     }
 
@@ -31,16 +37,18 @@ impl<'a> Evaluator<'a> {
             Expr::Name(name) => self.reference(name, &[], frame),
             Expr::Traversal(start, steps) => match &**start {
                 Expr::Name(name) => self.reference(name, steps, frame),
-                start => self.evaluate(start, frame).and_then(|start| self.traverse(start, steps, frame)),
+                start => {
+                    self.evaluate(start, frame).and_then(|start| self.traverse(start, steps, frame))
+                }
             },
             Expr::Tuple(items) => self.evaluate_all(items, frame).map(Value::tuple),
             Expr::Object(entries) => self.object(entries, frame),
             Expr::Template(parts) => self.template(parts, frame),
             Expr::Conditional(parts) => self.conditional(parts, frame),
             Expr::Call(call) => self.call(call, frame),
-            Expr::Not(operand) => {
-                self.evaluate(operand, frame).and_then(|it| Ok(Value::from(!it.flag()?).marked(it.marks)))
-            }
+            Expr::Not(operand) => self
+                .evaluate(operand, frame)
+                .and_then(|it| Ok(Value::from(!it.flag()?).marked(it.marks))),
             Expr::Binary(operator, operands) => self.binary(*operator, operands, frame),
             Expr::For(each) => self.for_expression(each, frame),
         }
@@ -59,15 +67,21 @@ impl<'a> Evaluator<'a> {
     /// The other result has a say in the type, so it is evaluated too.
     fn conditional(&mut self, parts: &'a [Expr; 3], frame: &mut Frame<'a>) -> Outcome {
         let condition = self.evaluate(&parts[0], frame)?;
-        let (chosen, other) = if condition.flag()? { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
+        let (chosen, other) =
+            if condition.flag()? { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
         let mut result = self.evaluate(chosen, frame)?;
         if !matches!(result.data, Data::Unknown(_) | Data::Lazy(_)) {
             // A template is a string even if it fails or is unknown.
             let is_template = matches!(other, Expr::Template(_));
-            match if is_template { Ok("".into()) } else { self.apart(|this| this.evaluate(other, frame)) } {
+            match if is_template {
+                Ok("".into())
+            } else {
+                self.apart(|this| this.evaluate(other, frame))
+            } {
                 Ok(other) => {
                     let cost = result.weight() + other.weight();
-                    let first = |_: &mut Self, both: &[Value]| Ok(unify(both.to_vec())?.swap_remove(0));
+                    let first =
+                        |_: &mut Self, both: &[Value]| Ok(unify(both.to_vec())?.swap_remove(0));
                     result = self.operate(parts, vec![result, other], cost, first)?;
                 }
                 Err(refusal @ Fault::Refused(_)) => return Err(refusal),
@@ -77,15 +91,25 @@ impl<'a> Evaluator<'a> {
         Ok(result.marked(condition.marks))
     }
 
-    fn binary(&mut self, operator: BinaryOperator, operands: &'a [Expr; 2], frame: &mut Frame<'a>) -> Outcome {
+    fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        operands: &'a [Expr; 2],
+        frame: &mut Frame<'a>,
+    ) -> Outcome {
         if matches!(operator, BinaryOperator::And | BinaryOperator::Or) {
             return self.logical(operator == BinaryOperator::Or, operands, frame);
         }
-        let (left, right) = (self.evaluate(&operands[0], frame)?, self.evaluate(&operands[1], frame)?);
+        let (left, right) =
+            (self.evaluate(&operands[0], frame)?, self.evaluate(&operands[1], frame)?);
         self.spend(left.weight().min(right.weight()))?;
         let numbers = || Ok((left.number()?, right.number()?));
-        let compute = |arithmetic: Arithmetic| numbers().and_then(|(left, right)| arithmetic.apply(left, right));
-        let order = |holds: fn(&f64, &f64) -> bool| numbers().map(|(left, right)| holds(&left, &right).into());
+        let compute = |arithmetic: Arithmetic| {
+            numbers().and_then(|(left, right)| arithmetic.apply(left, right))
+        };
+        let order = |holds: fn(&f64, &f64) -> bool| {
+            numbers().map(|(left, right)| holds(&left, &right).into())
+        };
         let result = match operator {
             BinaryOperator::Plus => compute(Arithmetic::Add),
             BinaryOperator::Minus => compute(Arithmetic::Subtract),
@@ -96,26 +120,39 @@ impl<'a> Evaluator<'a> {
             BinaryOperator::LessEq => order(f64::le),
             BinaryOperator::Greater => order(f64::gt),
             BinaryOperator::GreaterEq => order(f64::ge),
-            _ => left.equals(&right).map(|equal| (equal == (operator == BinaryOperator::Eq)).into()),
+            _ => {
+                left.equals(&right).map(|equal| (equal == (operator == BinaryOperator::Eq)).into())
+            }
         };
         Ok(result?.marked(left.all_marks() | right.all_marks()))
     }
 
     /// One operand that is `decisive` settles it, even if the other is unknown.
-    fn logical(&mut self, decisive: bool, operands: &'a [Expr; 2], frame: &mut Frame<'a>) -> Outcome {
+    fn logical(
+        &mut self,
+        decisive: bool,
+        operands: &'a [Expr; 2],
+        frame: &mut Frame<'a>,
+    ) -> Outcome {
         let mut operand = |expr| match self.evaluate(expr, frame) {
             Err(refusal @ Fault::Refused(_)) => Err(refusal),
-            Ok(value) if value.is_null() => Ok(Err(Fault::unknown("only newer Terraform takes null for false"))),
+            Ok(value) if value.is_null() => {
+                Ok(Err(Fault::unknown("only newer Terraform takes null for false")))
+            }
             value => Ok(value.and_then(|value| Ok((value.flag()?, value.marks)))),
         };
         match (operand(&operands[0])?, operand(&operands[1])?) {
             (Ok((flag, marks)), other) | (other, Ok((flag, marks))) if flag == decisive => {
                 if other.is_err() {
-                    self.doubt.get_or_insert_with(|| "only newer Terraform skips an operand that fails".into());
+                    self.doubt.get_or_insert_with(|| {
+                        "only newer Terraform skips an operand that fails".into()
+                    });
                 }
                 Ok(Value::from(decisive).marked(marks))
             }
-            (Err(unknown @ Fault::Unknown(_)), _) | (_, Err(unknown @ Fault::Unknown(_))) => Err(unknown),
+            (Err(unknown @ Fault::Unknown(_)), _) | (_, Err(unknown @ Fault::Unknown(_))) => {
+                Err(unknown)
+            }
             (left, right) => Ok(Value::from(!decisive).marked(left?.1 | right?.1)),
         }
     }
@@ -127,7 +164,8 @@ impl<'a> Evaluator<'a> {
         frame: &mut Frame<'a>,
         mut body: impl FnMut(&mut Self, &mut Frame<'a>) -> Outcome<()>,
     ) -> Outcome<Marks> {
-        let collection = self.evaluate(&each.collection, frame).and_then(|collection| self.force(collection))?;
+        let collection =
+            self.evaluate(&each.collection, frame).and_then(|collection| self.force(collection))?;
         self.spend(collection.width())?;
         let outer = frame.bindings.len();
         for (key, value) in collection.pairs()? {
@@ -157,13 +195,17 @@ impl<'a> Evaluator<'a> {
                 marks |= key.marks;
                 into = groups.entry(key.text()?).or_default();
                 if !it.grouped && !into.is_empty() {
-                    return Err(Fault::invalid("two items of a `for` expression give the same key"));
+                    return Err(Fault::invalid(
+                        "two items of a `for` expression give the same key",
+                    ));
                 }
             }
             into.push(this.evaluate(&it.value, frame)?);
             Ok(())
         })?;
-        let entry = |mut group: Vec<Value>| if it.grouped { Value::tuple(group) } else { group.swap_remove(0) };
+        let entry = |mut group: Vec<Value>| {
+            if it.grouped { Value::tuple(group) } else { group.swap_remove(0) }
+        };
         let result = match it.key {
             Some(_) => Value::object(groups.into_iter().map(|(key, group)| (key, entry(group)))),
             None => Value::tuple(items),

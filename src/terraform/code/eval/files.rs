@@ -45,24 +45,35 @@ impl Evaluator<'_> {
         match self.code.disk.read_within_bounds(path) {
             Ok(text) => Ok(text.into()),
             Err(Unread::Outside) => Err(outside()),
-            Err(Unread::Failed(cause)) if is_absent(&cause) => Err(Fault::invalid("file finds no such file")),
+            Err(Unread::Failed(cause)) if is_absent(&cause) => {
+                Err(Fault::invalid("file finds no such file"))
+            }
             Err(Unread::Failed(cause)) => Err(unreadable(&cause)),
         }
     }
 
     fn fileset(&mut self, folder: &Path, pattern: &str) -> Outcome {
         let pattern = clean_path(pattern);
-        if pattern.starts_with("..") || pattern.starts_with('/') || !self.code.disk.is_within_bounds(folder) {
+        if pattern.starts_with("..")
+            || pattern.starts_with('/')
+            || !self.code.disk.is_within_bounds(folder)
+        {
             return Err(outside());
         }
-        let glob = GlobBuilder::new(&pattern).literal_separator(true).empty_alternates(true).build();
+        let glob =
+            GlobBuilder::new(&pattern).literal_separator(true).empty_alternates(true).build();
         // A lone matcher would panic on a pattern too large to compile.
         let glob = glob.and_then(|glob| GlobSet::new([glob]));
-        let glob = glob.map_err(|_| Fault::unknown("fileset is given a pattern that is not evaluated"))?;
+        let glob =
+            glob.map_err(|_| Fault::unknown("fileset is given a pattern that is not evaluated"))?;
         // The folders that the pattern names outright need no search.
         let fixed = pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len());
         let prefix = &pattern[..pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1)];
-        let depth = if pattern.contains("**") { usize::MAX } else { pattern[prefix.len()..].matches('/').count() };
+        let depth = if pattern.contains("**") {
+            usize::MAX
+        } else {
+            pattern[prefix.len()..].matches('/').count()
+        };
         let mut found = Vec::new();
         self.search(folder, prefix, depth, &glob, &mut found)?;
         Ok(Value::sequence(SequenceKind::Set, found))
@@ -91,7 +102,9 @@ impl Evaluator<'_> {
                 if depth > 0 && path.is_symlink() {
                     return Err(Fault::unknown("fileset meets a link to a folder"));
                 } else if depth > 0 {
-                    self.nested(|this| this.search(top, &format!("{relative}/"), depth - 1, glob, found))?;
+                    self.nested(|this| {
+                        this.search(top, &format!("{relative}/"), depth - 1, glob, found)
+                    })?;
                 }
             } else if glob.is_match(&relative) {
                 found.push(relative.into());

@@ -23,20 +23,39 @@ pub fn handles(instances: &Value) -> Vec<Handle> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn resource_instances(&mut self, scope: ScopeId, resource: &'a Resource) -> Outcome {
-        self.instances(scope, &resource.address, &resource.repetition, &resource.at, |this, each| {
-            let held = |key: Option<&Key>| this.scopes[scope].recorded?.child(&resource.address, key)?.instance;
-            // Terraform moves an instance by itself when `count` is added or taken away.
-            let recorded = held(each.key.as_ref()).or_else(|| match each.key {
-                None => held(Some(&Key::Index(0))),
-                Some(Key::Index(0)) => held(None),
-                Some(_) => None,
-            });
-            this.resources.push(ResourceInstance { scope, resource, each, recorded, read: HashMap::new() });
-            Data::Lazy(Handle::Resource(this.resources.len() - 1)).into()
-        })
+        self.instances(
+            scope,
+            &resource.address,
+            &resource.repetition,
+            &resource.at,
+            |this, each| {
+                let held = |key: Option<&Key>| {
+                    this.scopes[scope].recorded?.child(&resource.address, key)?.instance
+                };
+                // Terraform moves an instance by itself when `count` is added or taken away.
+                let recorded = held(each.key.as_ref()).or_else(|| match each.key {
+                    None => held(Some(&Key::Index(0))),
+                    Some(Key::Index(0)) => held(None),
+                    Some(_) => None,
+                });
+                this.resources.push(ResourceInstance {
+                    scope,
+                    resource,
+                    each,
+                    recorded,
+                    read: HashMap::new(),
+                });
+                Data::Lazy(Handle::Resource(this.resources.len() - 1)).into()
+            },
+        )
     }
 
-    pub(super) fn module_instances(&mut self, scope: ScopeId, call: &'a ModuleCall, callee: &'a Callee) -> Outcome {
+    pub(super) fn module_instances(
+        &mut self,
+        scope: ScopeId,
+        call: &'a ModuleCall,
+        callee: &'a Callee,
+    ) -> Outcome {
         self.instances(scope, &call.address, &call.repetition, &call.at, |this, each| {
             match this.enter(Caller { scope, call, each }, callee) {
                 Ok(inner) => Data::Lazy(Handle::Module(inner)).into(),
@@ -46,7 +65,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn enter(&mut self, caller: Caller<'a>, callee: &'a Callee) -> Result<ScopeId, Arc<str>> {
-        let (outer, call, key) = (&self.scopes[caller.scope], caller.call, caller.each.key.as_ref());
+        let (outer, call, key) =
+            (&self.scopes[caller.scope], caller.call, caller.each.key.as_ref());
         let address = address::join(&outer.address, &call.address, key);
         let recorded = outer.recorded.and_then(|outer| outer.child(&call.address, key));
         let role = if callee.gke.is_some() { Role::GkeBody { call } } else { outer.role };
@@ -57,12 +77,18 @@ impl<'a> Evaluator<'a> {
         let body = callee.tree.as_ref().map(|tree| add(tree, address.clone(), recorded, role));
         let Some(gke) = &callee.gke else { return body.map_err(Arc::clone) };
         let (address, recorded) = match gke.inner_call {
-            Some(inner) => {
-                (address::join(&address, inner, None), recorded.and_then(|it| it.child(&inner.into(), None)))
-            }
+            Some(inner) => (
+                address::join(&address, inner, None),
+                recorded.and_then(|it| it.child(&inner.into(), None)),
+            ),
             None => (address, recorded),
         };
-        Ok(add(gke.stand_in, address, recorded, Role::StandIn { call, facts: &gke.facts, body: body.ok() }))
+        Ok(add(
+            gke.stand_in,
+            address,
+            recorded,
+            Role::StandIn { call, facts: &gke.facts, body: body.ok() },
+        ))
     }
 
     /// One instance, a tuple of them or an object of them, as a reference sees it.
@@ -91,7 +117,9 @@ impl<'a> Evaluator<'a> {
             };
             let made = all.into_iter().map(|each| (named(&each), make(this, each)));
             Ok(match (repetition, kind) {
-                (Repetition::Count(_), MappingKind::Object) => Value::tuple(made.map(|(_, instance)| instance)),
+                (Repetition::Count(_), MappingKind::Object) => {
+                    Value::tuple(made.map(|(_, instance)| instance))
+                }
                 (Repetition::Count(_) | Repetition::ForEach(_), _) => Value::mapping(kind, made),
                 (Repetition::Once | Repetition::Enabled(_), _) => match { made }.next() {
                     Some((_, only)) => only,
@@ -103,20 +131,33 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Where the instances are unknown, those in state still have the arguments that do not depend on `each.value`.
-    fn held_in_state(&self, scope: ScopeId, address: &Arc<str>, repetition: &Repetition, unknown: &Value) -> Vec<Each> {
-        let keys = self.scopes[scope].recorded.into_iter().flat_map(|recorded| recorded.keys(address));
+    fn held_in_state(
+        &self,
+        scope: ScopeId,
+        address: &Arc<str>,
+        repetition: &Repetition,
+        unknown: &Value,
+    ) -> Vec<Each> {
+        let keys =
+            self.scopes[scope].recorded.into_iter().flat_map(|recorded| recorded.keys(address));
         let fitting = keys.filter(|key| match key {
             Some(Key::Index(_)) => matches!(repetition, Repetition::Count(_)),
             Some(Key::Name(_)) => matches!(repetition, Repetition::ForEach(_)),
             None => matches!(repetition, Repetition::Enabled(_)),
         });
         fitting
-            .map(|key| Each { key: key.clone(), key_marks: Marks::default(), value: Some(unknown.clone()) })
+            .map(|key| Each {
+                key: key.clone(),
+                key_marks: Marks::default(),
+                value: Some(unknown.clone()),
+            })
             .collect()
     }
 
     fn expand(&mut self, scope: ScopeId, repetition: &'a Repetition) -> Outcome<Vec<Each>> {
-        let (Repetition::Count(written) | Repetition::ForEach(written) | Repetition::Enabled(written)) = repetition
+        let (Repetition::Count(written)
+        | Repetition::ForEach(written)
+        | Repetition::Enabled(written)) = repetition
         else {
             return self.reserve(1).map(|()| vec![Each::default()]);
         };
@@ -124,7 +165,11 @@ impl<'a> Evaluator<'a> {
         match repetition {
             Repetition::Count(_) => {
                 self.reserve(value.natural()?)?;
-                let each = |index| Each { key: Some(Key::Index(index)), key_marks: value.marks, value: None };
+                let each = |index| Each {
+                    key: Some(Key::Index(index)),
+                    key_marks: value.marks,
+                    value: None,
+                };
                 Ok((0..value.natural()? as u64).map(each).collect())
             }
             Repetition::ForEach(_) => {
@@ -135,7 +180,9 @@ impl<'a> Evaluator<'a> {
                 let each = |(key, value): (Value, Value)| {
                     let key = if by_value { value.clone() } else { key };
                     match &key.known()?.data {
-                        _ if key.marks.sensitive => Err(Fault::invalid("for_each may not be sensitive")),
+                        _ if key.marks.sensitive => {
+                            Err(Fault::invalid("for_each may not be sensitive"))
+                        }
                         Data::Text(name) => Ok(Each {
                             key: Some(Key::Name(name.to_string())),
                             key_marks: key.marks,
@@ -146,13 +193,19 @@ impl<'a> Evaluator<'a> {
                 };
                 collection.pairs()?.into_iter().map(each).collect()
             }
-            _ => self.reserve(1).and(value.flag()).map(|enabled| vec![Each::default(); usize::from(enabled)]),
+            _ => self
+                .reserve(1)
+                .and(value.flag())
+                .map(|enabled| vec![Each::default(); usize::from(enabled)]),
         }
     }
 
     fn reserve(&mut self, instances: usize) -> Outcome<()> {
-        let problem = || format!("count and for_each expand past the limit of {} instances", limits::INSTANCES);
-        self.instances_left = self.instances_left.checked_sub(instances).ok_or_else(|| Fault::refused(problem()))?;
+        let problem = || {
+            format!("count and for_each expand past the limit of {} instances", limits::INSTANCES)
+        };
+        self.instances_left =
+            self.instances_left.checked_sub(instances).ok_or_else(|| Fault::refused(problem()))?;
         Ok(())
     }
 }

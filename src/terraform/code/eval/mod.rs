@@ -24,15 +24,27 @@ use super::{Code, CodeError, Evaluation, Inputs, limits, variables};
 use crate::model::code::CodeLocation;
 use crate::terraform::state::{Document, Instance, Key};
 
-pub fn evaluate(code: &Code, inputs: &Inputs, state: &Document, types: &[&str]) -> Result<Evaluation, CodeError> {
+pub fn evaluate(
+    code: &Code,
+    inputs: &Inputs,
+    state: &Document,
+    types: &[&str],
+) -> Result<Evaluation, CodeError> {
     let layers = code.var_files.for_inputs(&code.disk, inputs)?;
     let declared = code.tree.folder.module.variables.iter();
     let given: Given = declared
-        .filter_map(|(name, variable)| Some((&**name, variables::given(name, variable, &layers, inputs)?)))
+        .filter_map(|(name, variable)| {
+            Some((&**name, variables::given(name, variable, &layers, inputs)?))
+        })
         .collect();
     let recorded = Recorded::new(state, &code.tree);
-    let root =
-        Scope { tree: &code.tree, address: String::new(), caller: None, recorded: Some(&recorded), role: Role::Plain };
+    let root = Scope {
+        tree: &code.tree,
+        address: String::new(),
+        caller: None,
+        recorded: Some(&recorded),
+        role: Role::Plain,
+    };
     let mut evaluator = Evaluator {
         code,
         inputs,
@@ -55,20 +67,28 @@ pub fn evaluate(code: &Code, inputs: &Inputs, state: &Document, types: &[&str]) 
     let root_itself = || CodeLocation { file: code.root.shown("."), line: 1 };
     match evaluator.declare_module(ROOT, types, &mut evaluation) {
         Ok(()) => Ok(evaluation),
-        Err(Fault::Refused(refusal)) => {
-            Err(CodeError::Refused { at: refusal.1.unwrap_or_else(root_itself), problem: refusal.0 })
+        Err(Fault::Refused(refusal)) => Err(CodeError::Refused {
+            at: refusal.1.unwrap_or_else(root_itself),
+            problem: refusal.0,
+        }),
+        Err(Fault::Invalid(problem)) => {
+            Err(CodeError::Invalid { at: root_itself(), problem: problem.into() })
         }
-        Err(Fault::Invalid(problem)) => Err(CodeError::Invalid { at: root_itself(), problem: problem.into() }),
-        Err(Fault::Unknown(reason)) => Err(CodeError::Invalid { at: root_itself(), problem: reason.to_string() }),
+        Err(Fault::Unknown(reason)) => {
+            Err(CodeError::Invalid { at: root_itself(), problem: reason.to_string() })
+        }
     }
 }
 
 /// A required variable without a value shows that a var file is missing, and that file may replace any default.
 fn distrust_defaults(root: &Tree, given: &Given) -> Option<Arc<str>> {
-    let mut required = root.folder.module.variables.iter().filter(|(_, variable)| variable.default.is_none());
+    let mut required =
+        root.folder.module.variables.iter().filter(|(_, variable)| variable.default.is_none());
     let unset = required.find(|(name, _)| !given.contains_key(&***name));
     let unset = unset.map(|(name, _)| format!("var.{name} has no value, so a var file is missing"));
-    unset.or_else(|| root.folder.unread.first().map(|file| format!("{file} was not read"))).map(Arc::from)
+    unset
+        .or_else(|| root.folder.unread.first().map(|file| format!("{file} was not read")))
+        .map(Arc::from)
 }
 
 /// The values given for the root's variables.
@@ -183,8 +203,13 @@ impl<'a> Evaluator<'a> {
 
     fn spend(&mut self, steps: usize) -> Outcome<()> {
         let (base, more) = (limits::STEPS, limits::STEPS_PER_STATE_INSTANCE);
-        let problem = || format!("evaluation is past the limit of {base} steps and {more} for each instance in state");
-        self.steps_left = self.steps_left.checked_sub(steps).ok_or_else(|| Fault::refused(problem()))?;
+        let problem = || {
+            format!(
+                "evaluation is past the limit of {base} steps and {more} for each instance in state"
+            )
+        };
+        self.steps_left =
+            self.steps_left.checked_sub(steps).ok_or_else(|| Fault::refused(problem()))?;
         Ok(())
     }
 
@@ -192,7 +217,9 @@ impl<'a> Evaluator<'a> {
     fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         if self.depth == limits::EVALUATION_DEPTH {
             let limit = limits::EVALUATION_DEPTH;
-            return Err(Fault::refused(format!("references form a cycle, or a chain past the limit of {limit}")));
+            return Err(Fault::refused(format!(
+                "references form a cycle, or a chain past the limit of {limit}"
+            )));
         }
         self.depth += 1;
         let result = self.spend(1).and_then(|()| work(self));
@@ -211,7 +238,12 @@ impl<'a> Evaluator<'a> {
     fn once(&mut self, slot: Slot<'a>, work: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         match self.memo.get(&slot) {
             Some(Some(value)) => return Ok(value.clone()),
-            Some(None) => return Err(Fault::refused(format!("{} is part of a cycle of references", slot.name()))),
+            Some(None) => {
+                return Err(Fault::refused(format!(
+                    "{} is part of a cycle of references",
+                    slot.name()
+                )));
+            }
             None => self.memo.insert(slot, None),
         };
         let value = self.apart(work)?;
@@ -237,7 +269,9 @@ impl<'a> Evaluator<'a> {
 /// Turns every fault but a refusal into an unknown value, and gives a refusal its place.
 fn settle(outcome: Outcome, at: &CodeLocation) -> Outcome {
     match outcome {
-        Err(Fault::Invalid(problem)) => Ok(Value::unknown(format!("Terraform would fail at {at}: {problem}"))),
+        Err(Fault::Invalid(problem)) => {
+            Ok(Value::unknown(format!("Terraform would fail at {at}: {problem}")))
+        }
         Err(Fault::Unknown(reason)) => Ok(Value::unknown(reason)),
         other => other.map_err(|fault| fault.at(at)),
     }

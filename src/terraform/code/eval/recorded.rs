@@ -22,13 +22,19 @@ pub struct Recorded<'a> {
 impl<'a> Recorded<'a> {
     pub fn new(state: &'a Document<'a>, code: &Tree) -> Self {
         let (mut root, mut modules) = (Self::default(), HashMap::new());
-        for instance in state.instances().iter().filter(|instance| instance.status != Status::Deposed) {
-            let path = modules.entry(&*instance.module).or_insert_with(|| match &*instance.module {
-                "" => Some(Vec::new()),
-                module => address::levels(&Expr::Literal(module.into())),
-            });
+        for instance in
+            state.instances().iter().filter(|instance| instance.status != Status::Deposed)
+        {
+            let path =
+                modules.entry(&*instance.module).or_insert_with(|| match &*instance.module {
+                    "" => Some(Vec::new()),
+                    module => address::levels(&Expr::Literal(module.into())),
+                });
             let data = if instance.mode == Mode::Data { "data." } else { "" };
-            let level = (format!("{data}{}.{}", instance.resource_type, instance.name).into(), instance.key.clone());
+            let level = (
+                format!("{data}{}.{}", instance.resource_type, instance.name).into(),
+                instance.key.clone(),
+            );
             if let Some(path) = path {
                 root.make(path).children.entry(level).or_default().instance = Some(instance);
             }
@@ -83,7 +89,11 @@ impl<'a> Recorded<'a> {
         let ((from_name, from_key), from_module) = from.split_last()?;
         let ((to_name, to_key), to_module) = to.split_last()?;
         let keys: Vec<_> = match (from_key, to_key) {
-            (None, None) => self.find(from_module)?.keys(from_name).map(|key| (key.clone(), key.clone())).collect(),
+            (None, None) => self
+                .find(from_module)?
+                .keys(from_name)
+                .map(|key| (key.clone(), key.clone()))
+                .collect(),
             _ => vec![(from_key.clone(), to_key.clone())],
         };
         let mut moved = false;
@@ -91,8 +101,9 @@ impl<'a> Recorded<'a> {
             let source = (from_name.clone(), from_key);
             let target = [to_module, &[(to_name.clone(), to_key)]].concat();
             // A module cannot move into itself, though the code may say so.
-            let into_itself =
-                target.len() > from.len() && target[from_module.len()] == source && to.starts_with(from_module);
+            let into_itself = target.len() > from.len()
+                && target[from_module.len()] == source
+                && to.starts_with(from_module);
             if into_itself || self.find(&target).is_some_and(|held| held.instance.is_some()) {
                 continue;
             }

@@ -6,7 +6,9 @@ use super::{Caller, Each, Evaluator, Frame, ROOT, Role, ScopeId, Slot, settle};
 use crate::terraform::code::gke;
 use crate::terraform::code::module::Variable;
 use crate::terraform::code::syntax::Step;
-use crate::terraform::code::value::{Data, Fault, Handle, MappingKind, Marks, Outcome, SequenceKind, Type, Value};
+use crate::terraform::code::value::{
+    Data, Fault, Handle, MappingKind, Marks, Outcome, SequenceKind, Type, Value,
+};
 use crate::terraform::state::Key;
 
 fn undeclared(name: &str) -> Fault {
@@ -28,7 +30,9 @@ fn next_name(steps: &[Step]) -> Outcome<(&str, &[Step])> {
 impl Each {
     fn part(&self, name: &str) -> Option<Value> {
         match (name, &self.key) {
-            ("index", Some(Key::Index(index))) => Some(Value::from(*index as usize).marked(self.key_marks)),
+            ("index", Some(Key::Index(index))) => {
+                Some(Value::from(*index as usize).marked(self.key_marks))
+            }
             ("key", Some(Key::Name(key))) => Some(Value::from(key.as_str()).marked(self.key_marks)),
             ("value", _) => self.value.clone(),
             _ => None,
@@ -37,7 +41,12 @@ impl Each {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn reference(&mut self, root: &'a str, steps: &'a [Step], frame: &mut Frame<'a>) -> Outcome {
+    pub(super) fn reference(
+        &mut self,
+        root: &'a str,
+        steps: &'a [Step],
+        frame: &mut Frame<'a>,
+    ) -> Outcome {
         if let Some((_, bound)) = frame.bindings.iter().rfind(|(name, _)| *name == root) {
             return self.traverse(bound.clone(), steps, frame);
         }
@@ -46,23 +55,31 @@ impl<'a> Evaluator<'a> {
         let value = match (root, name) {
             ("var", _) => self.variable(scope, name)?,
             ("local", _) => {
-                let local = module.locals.get(name).ok_or_else(|| undeclared(&format!("local.{name}")))?;
+                let local =
+                    module.locals.get(name).ok_or_else(|| undeclared(&format!("local.{name}")))?;
                 self.once(Slot::Local(scope, name), |this| {
                     this.argument(local, &mut Frame::new(scope, Each::default()))
                 })?
             }
-            ("count" | "each", _) => frame.each.part(name).ok_or_else(|| undeclared(&format!("{root}.{name}")))?,
+            ("count" | "each", _) => {
+                frame.each.part(name).ok_or_else(|| undeclared(&format!("{root}.{name}")))?
+            }
             ("module", _) => {
-                let call = module.calls.get(name).ok_or_else(|| undeclared(&format!("module.{name}")))?;
+                let call =
+                    module.calls.get(name).ok_or_else(|| undeclared(&format!("module.{name}")))?;
                 self.module_instances(scope, call, &self.scopes[scope].tree.callees[name])?
             }
             ("path", "module") => Data::Text(self.scopes[scope].tree.path.clone()).into(),
             ("path", "root") => ".".into(),
-            ("terraform" | "tofu", "workspace" | "env") => {
-                self.inputs.workspace.ok_or_else(|| Fault::unknown("the state's workspace is not known"))?.into()
-            }
+            ("terraform" | "tofu", "workspace" | "env") => self
+                .inputs
+                .workspace
+                .ok_or_else(|| Fault::unknown("the state's workspace is not known"))?
+                .into(),
             ("path" | "terraform" | "tofu" | "self" | "ephemeral", _) => {
-                return Err(Fault::unknown(format!("{root}.{name} is known only while Terraform runs")));
+                return Err(Fault::unknown(format!(
+                    "{root}.{name} is known only while Terraform runs"
+                )));
             }
             _ => {
                 let (by_type, (kind, name)) = match root {
@@ -74,13 +91,21 @@ impl<'a> Evaluator<'a> {
                     _ => (&module.resources, (root, name)),
                 };
                 let resource = by_type.get(kind).and_then(|by_name| by_name.get(name));
-                self.resource_instances(scope, resource.ok_or_else(|| undeclared(&format!("{kind}.{name}")))?)?
+                self.resource_instances(
+                    scope,
+                    resource.ok_or_else(|| undeclared(&format!("{kind}.{name}")))?,
+                )?
             }
         };
         self.traverse(value, steps, frame)
     }
 
-    pub(super) fn traverse(&mut self, start: Value, steps: &'a [Step], frame: &mut Frame<'a>) -> Outcome {
+    pub(super) fn traverse(
+        &mut self,
+        start: Value,
+        steps: &'a [Step],
+        frame: &mut Frame<'a>,
+    ) -> Outcome {
         steps.iter().try_fold(start, |value, step| match step {
             Step::Attribute(name) => self.member(&value, name),
             Step::Index(index) => {
@@ -96,28 +121,42 @@ impl<'a> Evaluator<'a> {
             return self.member(value, &index.text()?);
         }
         let found = value.ordered_items()?.1.get(index.natural()?);
-        Ok(found.ok_or_else(|| Fault::invalid("an index is out of range"))?.clone().marked(value.marks))
+        Ok(found
+            .ok_or_else(|| Fault::invalid("an index is out of range"))?
+            .clone()
+            .marked(value.marks))
     }
 
     fn member(&mut self, value: &Value, name: &str) -> Outcome {
         match value.data {
-            Data::Lazy(Handle::Resource(instance)) => Ok(self.resource_attribute(instance, name)?.marked(value.marks)),
+            Data::Lazy(Handle::Resource(instance)) => {
+                Ok(self.resource_attribute(instance, name)?.marked(value.marks))
+            }
             Data::Lazy(Handle::Module(scope)) => Ok(self.output(scope, name)?.marked(value.marks)),
-            _ => value.entry(name)?.ok_or_else(|| Fault::invalid("an attribute or key does not exist")),
+            _ => value
+                .entry(name)?
+                .ok_or_else(|| Fault::invalid("an attribute or key does not exist")),
         }
     }
 
     fn splat(&mut self, source: Value, steps: &'a [Step], frame: &mut Frame<'a>) -> Outcome {
         let (kind, items) = match &source.data {
-            Data::Unknown(_) | Data::Mapping(MappingKind::Partial, _) => return Err(source.mismatch("a list")),
-            Data::Null if source.typical().is_sequence() => return Err(source.mismatch("a list that is not null")),
+            Data::Unknown(_) | Data::Mapping(MappingKind::Partial, _) => {
+                return Err(source.mismatch("a list"));
+            }
+            Data::Null if source.typical().is_sequence() => {
+                return Err(source.mismatch("a list that is not null"));
+            }
             Data::Null => (SequenceKind::Tuple, Vec::new()),
             Data::Sequence(SequenceKind::Set, items) => (SequenceKind::List, items.to_vec()),
             Data::Sequence(kind, items) => (*kind, items.to_vec()),
             _ => (SequenceKind::Tuple, vec![source.clone()]),
         };
         self.spend(items.len())?;
-        let results = items.into_iter().map(|item| self.traverse(item, steps, frame)).collect::<Outcome<_>>()?;
+        let results = items
+            .into_iter()
+            .map(|item| self.traverse(item, steps, frame))
+            .collect::<Outcome<_>>()?;
         Ok(Value::sequence(kind, results).marked(source.marks))
     }
 
@@ -127,7 +166,10 @@ impl<'a> Evaluator<'a> {
             Data::Lazy(Handle::Resource(instance)) => self.attribute_names(instance),
             Data::Lazy(Handle::Module(scope)) => {
                 let scope = self.scope_with_outputs(scope);
-                (self.module(scope).outputs.keys().cloned().collect(), self.knows_all_outputs(scope))
+                (
+                    self.module(scope).outputs.keys().cloned().collect(),
+                    self.knows_all_outputs(scope),
+                )
             }
             _ => return Ok(value),
         };
@@ -148,8 +190,11 @@ impl<'a> Evaluator<'a> {
                 let mut entries = Vec::new();
                 for field in fields {
                     match self.member(value, &field.name) {
-                        Ok(member) => entries.push((field.name.clone(), self.force_for(&field.kind, &member)?)),
-                        Err(Fault::Unknown(reason)) => entries.push((field.name.clone(), Value::unknown(reason))),
+                        Ok(member) => entries
+                            .push((field.name.clone(), self.force_for(&field.kind, &member)?)),
+                        Err(Fault::Unknown(reason)) => {
+                            entries.push((field.name.clone(), Value::unknown(reason)))
+                        }
                         Err(Fault::Invalid(_)) => {}
                         Err(refusal) => return Err(refusal),
                     }
@@ -196,9 +241,14 @@ impl<'a> Evaluator<'a> {
                 _ => Ok(this.passed(scope, name)?.unwrap_or_else(Value::null)),
             });
         }
-        let variable = self.module(scope).variables.get(name).ok_or_else(|| undeclared(&format!("var.{name}")))?;
+        let variable = self
+            .module(scope)
+            .variables
+            .get(name)
+            .ok_or_else(|| undeclared(&format!("var.{name}")))?;
         self.once(Slot::Variable(scope, name), |this| {
-            let given = if scope == ROOT { this.given_to_root(name)? } else { this.passed(scope, name)? };
+            let given =
+                if scope == ROOT { this.given_to_root(name)? } else { this.passed(scope, name)? };
             let value = match given.filter(|given| variable.nullable || !given.is_null()) {
                 Some(given) => given,
                 None => this.default(scope, name, variable)?,
@@ -226,9 +276,9 @@ impl<'a> Evaluator<'a> {
             (Some(_), Some(why)) if scope == ROOT => {
                 Value::unknown(format!("the default of var.{name} does not count: {why}"))
             }
-            (Some(default), _) => {
-                self.argument(default, &mut Frame::new(scope, Each::default()))?.marked(Marks::FROM_DEFAULT)
-            }
+            (Some(default), _) => self
+                .argument(default, &mut Frame::new(scope, Each::default()))?
+                .marked(Marks::FROM_DEFAULT),
         })
     }
 
@@ -244,13 +294,22 @@ impl<'a> Evaluator<'a> {
 
     /// What the call of a module passes for one of its variables.
     fn passed(&mut self, scope: ScopeId, name: &str) -> Outcome<Option<Value>> {
-        let Some(Caller { scope: outer, call, each }) = self.scopes[scope].caller.clone() else { return Ok(None) };
-        let Some(position) = call.inputs.iter().position(|input| &*input.name == name) else { return Ok(None) };
+        let Some(Caller { scope: outer, call, each }) = self.scopes[scope].caller.clone() else {
+            return Ok(None);
+        };
+        let Some(position) = call.inputs.iter().position(|input| &*input.name == name) else {
+            return Ok(None);
+        };
         let value = self.argument(&call.inputs[position], &mut Frame::new(outer, each))?;
         match self.scopes[scope].role {
-            Role::StandIn { call: gke, .. } | Role::GkeBody { call: gke } if std::ptr::eq(gke, call) => {
+            Role::StandIn { call: gke, .. } | Role::GkeBody { call: gke }
+                if std::ptr::eq(gke, call) =>
+            {
                 let (cost, input) = (value.weight(), u16::try_from(position).unwrap_or(u16::MAX));
-                self.operate(&call.inputs[position], vec![value], cost, |_, value| value[0].passed_as(input)).map(Some)
+                self.operate(&call.inputs[position], vec![value], cost, |_, value| {
+                    value[0].passed_as(input)
+                })
+                .map(Some)
             }
             _ => Ok(Some(value)),
         }

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::mem::discriminant;
 
 use super::strings::ascii;
-use crate::terraform::code::value::{Data, Fault, MappingKind, Marks, Outcome, SequenceKind, Type, Value, unify};
+use crate::terraform::code::value::{
+    Data, Fault, MappingKind, Marks, Outcome, SequenceKind, Type, Value, unify,
+};
 
 pub fn length(value: &Value) -> Outcome {
     let length = match &value.data {
@@ -26,11 +28,16 @@ pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> Outcome {
     };
     let default = match (default, sample, sample.and_then(Type::of_primitive)) {
         (Some(default), _, Some(element)) => Some(element.convert(default)?),
-        (Some(default), Some(sample), None) if found.is_none() => unify(vec![sample.clone(), default.clone()])?.pop(),
+        (Some(default), Some(sample), None) if found.is_none() => {
+            unify(vec![sample.clone(), default.clone()])?.pop()
+        }
         _ => default.cloned(),
     };
     let fallback = default.map(|default| default.marked(map.marks | Marks::FROM_DEFAULT));
-    Ok(found.or(fallback).ok_or_else(|| Fault::invalid("lookup finds no such key"))?.marked(key.marks))
+    Ok(found
+        .or(fallback)
+        .ok_or_else(|| Fault::invalid("lookup finds no such key"))?
+        .marked(key.marks))
 }
 
 pub fn element(list: &Value, index: &Value) -> Outcome {
@@ -59,13 +66,15 @@ pub fn contains(list: &Value, wanted: &Value) -> Outcome {
 
 pub fn index(list: &Value, wanted: &Value) -> Outcome {
     list.ordered_items()?;
-    let position = position(list, wanted)?.ok_or_else(|| Fault::invalid("index finds no such item"))?;
+    let position =
+        position(list, wanted)?.ok_or_else(|| Fault::invalid("index finds no such item"))?;
     Ok(Value::from(position).marked(wanted.all_marks() | list.all_marks()))
 }
 
 pub fn coalesce(values: &[Value]) -> Outcome {
     // A null without a type keeps collections from being converted.
-    let converts = values.iter().any(Value::is_primitive) || !values.iter().any(|value| value.typical().is_null());
+    let converts = values.iter().any(Value::is_primitive)
+        || !values.iter().any(|value| value.typical().is_null());
     for value in if converts { unify(values.to_vec())? } else { values.to_vec() } {
         match &value.known()?.data {
             Data::Null => {}
@@ -90,8 +99,15 @@ pub fn coalescelist(lists: &[Value]) -> Outcome {
 }
 
 pub fn compact(list: &Value) -> Outcome {
-    let texts = list.items()?.iter().filter(|item| !item.is_null()).map(Value::text).collect::<Outcome<Vec<_>>>()?;
-    Ok(Value::list(texts.into_iter().filter(|text| !text.is_empty()).map(|text| Data::Text(text).into())))
+    let texts = list
+        .items()?
+        .iter()
+        .filter(|item| !item.is_null())
+        .map(Value::text)
+        .collect::<Outcome<Vec<_>>>()?;
+    Ok(Value::list(
+        texts.into_iter().filter(|text| !text.is_empty()).map(|text| Data::Text(text).into()),
+    ))
 }
 
 pub fn sort(list: &Value) -> Outcome {
@@ -102,7 +118,9 @@ pub fn sort(list: &Value) -> Outcome {
 
 pub fn distinct(list: &Value) -> Outcome {
     let mut seen = HashSet::new();
-    Ok(Value::list(unify(list.items()?.to_vec())?.into_iter().filter(|item| seen.insert(item.fingerprint()))))
+    Ok(Value::list(
+        unify(list.items()?.to_vec())?.into_iter().filter(|item| seen.insert(item.fingerprint())),
+    ))
 }
 
 pub fn concat(lists: &[Value]) -> Outcome {
@@ -124,7 +142,9 @@ pub fn flatten(list: &Value) -> Outcome {
         for item in list.items()?.iter() {
             match item.known()?.data {
                 // What is partly known may be the instances of a resource with `count`.
-                Data::Sequence(..) | Data::Mapping(MappingKind::Partial, _) => add(item, flat, marks)?,
+                Data::Sequence(..) | Data::Mapping(MappingKind::Partial, _) => {
+                    add(item, flat, marks)?
+                }
                 _ => flat.push(item.clone()),
             }
         }
@@ -143,12 +163,15 @@ pub fn reverse(list: &Value) -> Outcome {
 
 pub fn slice(list: &Value, start: &Value, end: &Value) -> Outcome {
     let (kind, items) = list.ordered_items()?;
-    let part = items.get(start.natural()?..end.natural()?).ok_or_else(|| Fault::invalid("slice is out of range"))?;
+    let part = items
+        .get(start.natural()?..end.natural()?)
+        .ok_or_else(|| Fault::invalid("slice is out of range"))?;
     Ok(Value::sequence(kind, part.to_vec()))
 }
 
 pub fn min(numbers: &[Value]) -> Outcome {
-    let least = numbers.iter().try_fold(f64::INFINITY, |least, number| Ok(least.min(number.number()?)))?;
+    let least =
+        numbers.iter().try_fold(f64::INFINITY, |least, number| Ok(least.min(number.number()?)))?;
     Ok(Value::from_number(least))
 }
 
@@ -161,20 +184,31 @@ pub fn values(map: &Value) -> Outcome {
 }
 
 fn listed(map: &Value, items: impl Iterator<Item = Value>) -> Value {
-    if matches!(map.data, Data::Mapping(MappingKind::Map, _)) { Value::list(items) } else { Value::tuple(items) }
+    if matches!(map.data, Data::Mapping(MappingKind::Map, _)) {
+        Value::list(items)
+    } else {
+        Value::tuple(items)
+    }
 }
 
 pub fn merge(maps: &[Value]) -> Outcome {
     if maps.iter().any(Value::is_null) && maps.iter().any(Value::is_sequence) {
-        return Err(Fault::unknown("merge is given a null and a list, which Terraform accepts only at times"));
+        return Err(Fault::unknown(
+            "merge is given a null and a list, which Terraform accepts only at times",
+        ));
     }
     let mut all = Vec::new();
     for map in maps.iter().filter(|map| !map.is_null()) {
         all.extend_from_slice(map.entries()?);
     }
-    let only_maps = !maps.is_empty() && maps.iter().all(|map| matches!(map.data, Data::Mapping(MappingKind::Map, _)));
-    let one_type = all.windows(2).all(|pair| discriminant(&pair[0].1.data) == discriminant(&pair[1].1.data));
-    Ok(Value::mapping(if only_maps && one_type { MappingKind::Map } else { MappingKind::Object }, all))
+    let only_maps = !maps.is_empty()
+        && maps.iter().all(|map| matches!(map.data, Data::Mapping(MappingKind::Map, _)));
+    let one_type =
+        all.windows(2).all(|pair| discriminant(&pair[0].1.data) == discriminant(&pair[1].1.data));
+    Ok(Value::mapping(
+        if only_maps && one_type { MappingKind::Map } else { MappingKind::Object },
+        all,
+    ))
 }
 
 pub fn zipmap(keys: &Value, values: &Value) -> Outcome {

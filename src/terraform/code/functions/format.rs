@@ -8,8 +8,10 @@ use super::strings::ascii;
 use crate::terraform::code::value::{Data, Fault, Outcome, Value, check_text_length};
 
 static VERB: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^%([-0]?)([1-9][0-9]{0,3})?(?:\.([0-9]{1,2}))?(?:\[([1-9][0-9]{0,3})\])?([a-zA-Z])")
-        .expect("the pattern is valid")
+    Regex::new(
+        r"^%([-0]?)([1-9][0-9]{0,3})?(?:\.([0-9]{1,2}))?(?:\[([1-9][0-9]{0,3})\])?([a-zA-Z])",
+    )
+    .expect("the pattern is valid")
 });
 
 fn not_evaluated() -> Fault {
@@ -27,10 +29,13 @@ pub fn format(mut template: &str, arguments: &[Value]) -> Outcome {
             continue;
         }
         let verb = VERB.captures(template).ok_or_else(not_evaluated)?;
-        let number = |group| verb.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
+        let number =
+            |group| verb.get(group).and_then(|digits| digits.as_str().parse::<usize>().ok());
         next = number(4).unwrap_or(next + 1);
         used = used.max(next);
-        let argument = arguments.get(next - 1).ok_or_else(|| Fault::invalid("format has too few arguments"))?;
+        let argument = arguments
+            .get(next - 1)
+            .ok_or_else(|| Fault::invalid("format has too few arguments"))?;
         let text = render(&verb[5], number(3), argument)?;
         let padding = number(2).unwrap_or(0).saturating_sub(text.len());
         if number(2).is_some() && (!text.is_ascii() || text.starts_with('-')) {
@@ -58,7 +63,9 @@ fn render(verb: &str, precision: Option<usize>, argument: &Value) -> Outcome<Str
         ("x", None, _) if argument.integer()? >= 0 => format!("{:x}", argument.integer()?),
         ("v", None, Data::Bool(flag)) => flag.to_string(),
         // Larger and smaller numbers get an exponent.
-        ("v", None, Data::Number(number)) if *number == 0.0 || (1e-3..1e5).contains(&number.abs()) => {
+        ("v", None, Data::Number(number))
+            if *number == 0.0 || (1e-3..1e5).contains(&number.abs()) =>
+        {
             number.to_string()
         }
         _ => return Err(not_evaluated()),

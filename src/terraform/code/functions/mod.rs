@@ -36,10 +36,17 @@ const MANY: usize = usize::MAX;
 
 impl Function {
     pub fn named(name: &str) -> Option<Self> {
-        let walks = matches!(name, "coalesce" | "concat" | "contains" | "flatten" | "index" | "tolist" | "tomap");
-        let function = |arity, reads, body| Some(Self { arity, reads, walks: walks || reads == Everything, body });
+        let walks = matches!(
+            name,
+            "coalesce" | "concat" | "contains" | "flatten" | "index" | "tolist" | "tomap"
+        );
+        let function = |arity, reads, body| {
+            Some(Self { arity, reads, walks: walks || reads == Everything, body })
+        };
         match name {
-            "cidrsubnet" => function(3..=3, Everything, |a, _| strings::cidrsubnet(&a[0], &a[1], &a[2])),
+            "cidrsubnet" => {
+                function(3..=3, Everything, |a, _| strings::cidrsubnet(&a[0], &a[1], &a[2]))
+            }
             "coalesce" => function(1..=MANY, OneElement, |a, _| collections::coalesce(a)),
             "coalescelist" => function(1..=MANY, OneElement, |a, _| collections::coalescelist(a)),
             "compact" => function(1..=1, Everything, |a, _| collections::compact(&a[0])),
@@ -49,35 +56,55 @@ impl Function {
             "distinct" => function(1..=1, Everything, |a, _| collections::distinct(&a[0])),
             "element" => function(2..=2, OneElement, |a, _| collections::element(&a[0], &a[1])),
             "flatten" => function(1..=1, TopLevel, |a, _| collections::flatten(&a[0])),
-            "format" => function(1..=MANY, Everything, |a, _| format::format(&a[0].text()?, &a[1..])),
+            "format" => {
+                function(1..=MANY, Everything, |a, _| format::format(&a[0].text()?, &a[1..]))
+            }
             "index" => function(2..=2, OneElement, |a, _| collections::index(&a[0], &a[1])),
             "join" => function(2..=MANY, Everything, |a, _| strings::join(&a[0], &a[1..])),
             "jsondecode" => function(1..=1, Everything, |a, _| decode::json(&a[0].text()?)),
             "keys" => function(1..=1, TopLevel, |a, _| collections::keys(&a[0])),
             "length" => function(1..=1, OneElement, |a, _| collections::length(&a[0])),
-            "lookup" => function(2..=3, OneElement, |a, _| collections::lookup(&a[0], &a[1], a.get(2))),
-            "lower" => function(1..=1, Everything, |a, _| Ok(strings::ascii(&a[0])?.to_lowercase().into())),
+            "lookup" => {
+                function(2..=3, OneElement, |a, _| collections::lookup(&a[0], &a[1], a.get(2)))
+            }
+            "lower" => {
+                function(1..=1, Everything, |a, _| Ok(strings::ascii(&a[0])?.to_lowercase().into()))
+            }
             "merge" => function(0..=MANY, TopLevel, |a, _| collections::merge(a)),
             "min" => function(1..=MANY, Everything, |a, _| collections::min(a)),
             "pathexpand" => function(1..=1, Everything, |a, _| strings::pathexpand(&a[0])),
-            "regexall" => function(2..=2, Everything, |a, patterns| patterns.regexall(&a[0], &a[1])),
-            "replace" => function(3..=3, Everything, |a, patterns| patterns.replace(&a[0], &a[1], &a[2])),
+            "regexall" => {
+                function(2..=2, Everything, |a, patterns| patterns.regexall(&a[0], &a[1]))
+            }
+            "replace" => {
+                function(3..=3, Everything, |a, patterns| patterns.replace(&a[0], &a[1], &a[2]))
+            }
             "reverse" => function(1..=1, TopLevel, |a, _| collections::reverse(&a[0])),
-            "setintersection" => function(1..=MANY, Everything, |a, _| collections::setintersection(a)),
+            "setintersection" => {
+                function(1..=MANY, Everything, |a, _| collections::setintersection(a))
+            }
             "setunion" => function(1..=MANY, Everything, |a, _| collections::setunion(a)),
             "slice" => function(3..=3, TopLevel, |a, _| collections::slice(&a[0], &a[1], &a[2])),
             "sort" => function(1..=1, Everything, |a, _| collections::sort(&a[0])),
             "split" => function(2..=2, Everything, |a, _| strings::split(&a[0], &a[1])),
-            "startswith" => function(2..=2, Everything, |a, _| Ok(a[0].text()?.starts_with(&*a[1].text()?).into())),
+            "startswith" => function(2..=2, Everything, |a, _| {
+                Ok(a[0].text()?.starts_with(&*a[1].text()?).into())
+            }),
             "substr" => function(3..=3, Everything, |a, _| strings::substr(&a[0], &a[1], &a[2])),
             "tobool" => function(1..=1, Everything, |a, _| Type::Bool.convert(&a[0])),
-            "tolist" => function(1..=1, TopLevel, |a, _| Type::List(Type::Any.into()).convert(&a[0])),
+            "tolist" => {
+                function(1..=1, TopLevel, |a, _| Type::List(Type::Any.into()).convert(&a[0]))
+            }
             "tomap" => function(1..=1, TopLevel, |a, _| Type::Map(Type::Any.into()).convert(&a[0])),
             "tonumber" => function(1..=1, Everything, |a, _| Type::Number.convert(&a[0])),
-            "toset" => function(1..=1, Everything, |a, _| Type::Set(Type::Any.into()).convert(&a[0])),
+            "toset" => {
+                function(1..=1, Everything, |a, _| Type::Set(Type::Any.into()).convert(&a[0]))
+            }
             "tostring" => function(1..=1, Everything, |a, _| Type::String.convert(&a[0])),
             "trimspace" => function(1..=1, Everything, |a, _| Ok(a[0].text()?.trim().into())),
-            "upper" => function(1..=1, Everything, |a, _| Ok(strings::ascii(&a[0])?.to_uppercase().into())),
+            "upper" => {
+                function(1..=1, Everything, |a, _| Ok(strings::ascii(&a[0])?.to_uppercase().into()))
+            }
             "values" => function(1..=1, TopLevel, |a, _| collections::values(&a[0])),
             "yamldecode" => function(1..=1, Everything, |a, _| decode::yaml(&a[0].text()?)),
             "zipmap" => function(2..=2, TopLevel, |a, _| collections::zipmap(&a[0], &a[1])),
@@ -88,7 +115,11 @@ impl Function {
     /// About how many elements a call visits.
     pub fn cost(&self, arguments: &[Value]) -> usize {
         let cost = |argument: &Value| match (&argument.data, self.reads) {
-            (Data::Sequence(_, items), OneElement) if self.walks && is_text_search(items, arguments) => 1,
+            (Data::Sequence(_, items), OneElement)
+                if self.walks && is_text_search(items, arguments) =>
+            {
+                1
+            }
             _ if self.walks || argument.is_primitive() => argument.weight(),
             (_, OneElement) => 1,
             _ => argument.width(),

@@ -13,7 +13,11 @@ use crate::terraform::code::value::{Fault, Outcome, Value, check_text_length};
 /// Text for a function that counts characters or changes case, which Terraform does by Unicode tables of its own.
 pub fn ascii(value: &Value) -> Outcome<Arc<str>> {
     let text = value.text()?;
-    if text.is_ascii() { Ok(text) } else { Err(Fault::unknown("it counts, matches or recases text that is not ASCII")) }
+    if text.is_ascii() {
+        Ok(text)
+    } else {
+        Err(Fault::unknown("it counts, matches or recases text that is not ASCII"))
+    }
 }
 
 pub fn join(separator: &Value, lists: &[Value]) -> Outcome {
@@ -54,7 +58,11 @@ pub fn dirname(path: &Value) -> Outcome {
 /// Modules that read their rules from files pass each path through this.
 pub fn pathexpand(path: &Value) -> Outcome {
     let path = path.text()?;
-    if path.starts_with('~') { Err(Fault::unknown("a path starts at a home folder")) } else { Ok((*path).into()) }
+    if path.starts_with('~') {
+        Err(Fault::unknown("a path starts at a home folder"))
+    } else {
+        Ok((*path).into())
+    }
 }
 
 /// Resolves `.` and `..` without looking at the disk, as Terraform does.
@@ -80,12 +88,14 @@ pub fn cidrsubnet(prefix: &Value, new_bits: &Value, number: &Value) -> Outcome {
     let prefix = prefix.text()?;
     let Ok(network) = prefix.parse::<IpNet>() else {
         // Terraform forgives leading zeros, which our parser does not.
-        let near_miss =
-            prefix.contains('/') && prefix.split(['.', '/']).any(|part| part.len() > 1 && part.starts_with('0'));
+        let near_miss = prefix.contains('/')
+            && prefix.split(['.', '/']).any(|part| part.len() > 1 && part.starts_with('0'));
         let problem = "cidrsubnet is given no address range";
         return Err(if near_miss { Fault::unknown(problem) } else { Fault::invalid(problem) });
     };
-    let (Ok(new_bits), Ok(number)) = (u32::try_from(new_bits.integer()?), u128::try_from(number.integer()?)) else {
+    let (Ok(new_bits), Ok(number)) =
+        (u32::try_from(new_bits.integer()?), u128::try_from(number.integer()?))
+    else {
         return Err(Fault::unknown("cidrsubnet is given a negative number"));
     };
     let length = u32::from(network.prefix_len()).saturating_add(new_bits);
@@ -95,8 +105,12 @@ pub fn cidrsubnet(prefix: &Value, new_bits: &Value, number: &Value) -> Outcome {
     };
     let offset = number.unbounded_shl(host_bits);
     Ok(match network.trunc() {
-        IpNet::V4(network) => format!("{}/{length}", Ipv4Addr::from(network.addr().to_bits() | offset as u32)),
-        IpNet::V6(network) => format!("{}/{length}", Ipv6Addr::from(network.addr().to_bits() | offset)),
+        IpNet::V4(network) => {
+            format!("{}/{length}", Ipv4Addr::from(network.addr().to_bits() | offset as u32))
+        }
+        IpNet::V6(network) => {
+            format!("{}/{length}", Ipv6Addr::from(network.addr().to_bits() | offset))
+        }
     }
     .into())
 }
@@ -134,11 +148,14 @@ impl Patterns {
         }
         // Groups within one another each copy the match.
         check_text_length(matched_bytes.saturating_mul(groups))?;
-        let group = |found: Option<Match>| found.map_or_else(Value::null, |found| found.as_str().into());
+        let group =
+            |found: Option<Match>| found.map_or_else(Value::null, |found| found.as_str().into());
         Ok(Value::list(regex.captures_iter(&text).map(|captures| match groups {
             0 => group(captures.get(0)),
             _ if names.is_empty() => Value::tuple(captures.iter().skip(1).map(group)),
-            _ => Value::object(names.iter().map(|name| ((*name).into(), group(captures.name(name))))),
+            _ => {
+                Value::object(names.iter().map(|name| ((*name).into(), group(captures.name(name)))))
+            }
         })))
     }
 
@@ -151,7 +168,9 @@ impl Patterns {
         };
         let (regex, text) = (self.compiled(pattern)?, ascii(text)?);
         let literal = measure(regex, &text)?.0.saturating_mul(new.len());
-        check_text_length(literal.saturating_add(new.matches('$').count().saturating_mul(text.len())))?;
+        check_text_length(
+            literal.saturating_add(new.matches('$').count().saturating_mul(text.len())),
+        )?;
         let expand = |captures: &Captures| {
             let mut expanded = String::new();
             captures.expand(&new, &mut expanded);
@@ -179,7 +198,9 @@ fn means_the_same_in_go(pattern: &str) -> bool {
         match first {
             '\\' if rest[1..].starts_with(['<', '>']) => return false,
             '\\' => step += rest[1..].chars().next().map_or(0, char::len_utf8),
-            '[' if in_class && rest.starts_with("[:") => step = rest.find(":]").map_or(1, |end| end + 2),
+            '[' if in_class && rest.starts_with("[:") => {
+                step = rest.find(":]").map_or(1, |end| end + 2)
+            }
             '[' if in_class => return false,
             '[' | ']' => in_class = first == '[',
             '&' | '-' | '~' if in_class && rest[1..].starts_with(first) => return false,

@@ -22,10 +22,12 @@ const TURNING_POINTS: [u64; 3] = [19, 25, 27];
 
 static CLASSIC: LazyLock<Tree> = LazyLock::new(|| {
     let pools = include_str!("pools.tf");
-    let windows_pools = pools.replace("node_pools", "windows_node_pools").replace("\"pools\"", "\"windows_pools\"");
+    let windows_pools =
+        pools.replace("node_pools", "windows_node_pools").replace("\"pools\"", "\"windows_pools\"");
     stand_in(&[include_str!("cluster.tf"), include_str!("firewall.tf"), pools, &windows_pools])
 });
-static PLAIN_CLUSTER: LazyLock<Tree> = LazyLock::new(|| stand_in(&[include_str!("plain_cluster.tf")]));
+static PLAIN_CLUSTER: LazyLock<Tree> =
+    LazyLock::new(|| stand_in(&[include_str!("plain_cluster.tf")]));
 static PLAIN_POOL: LazyLock<Tree> = LazyLock::new(|| stand_in(&[include_str!("plain_pool.tf")]));
 
 fn stand_in(files: &[&str]) -> Tree {
@@ -50,12 +52,18 @@ impl GkeCall {
     /// `None` for any other module, and for the submodules that make no cluster or pool.
     pub fn recognize(remote: &Remote, releases: Releases) -> Option<Self> {
         let package = format!("/{}", remote.package);
-        let names = ["/terraform-google-modules/kubernetes-engine/google", "/terraform-google-kubernetes-engine"];
+        let names = [
+            "/terraform-google-modules/kubernetes-engine/google",
+            "/terraform-google-kubernetes-engine",
+        ];
         if !names.iter().any(|name| package.ends_with(name)) {
             return None;
         }
-        let variant =
-            if remote.folder.is_empty() { "public-cluster" } else { remote.folder.strip_prefix("modules/")? };
+        let variant = if remote.folder.is_empty() {
+            "public-cluster"
+        } else {
+            remote.folder.strip_prefix("modules/")?
+        };
         let family = variant.trim_start_matches("beta-").trim_start_matches("autopilot-");
         let stand_in = match family.trim_end_matches("-update-variant") {
             "public-cluster" | "private-cluster" | "safer-cluster" => &CLASSIC,
@@ -65,12 +73,23 @@ impl GkeCall {
         };
         let is_safer = family.starts_with("safer");
         let since = TURNING_POINTS.map(|major| {
-            let unpinned =
-                || Value::unknown(format!("the GKE module's `version` allows releases before and after {major}"));
-            (format!("since_v{major}").into(), releases.since(major).map_or_else(unpinned, Value::from))
+            let unpinned = || {
+                Value::unknown(format!(
+                    "the GKE module's `version` allows releases before and after {major}"
+                ))
+            };
+            (
+                format!("since_v{major}").into(),
+                releases.since(major).map_or_else(unpinned, Value::from),
+            )
         });
-        let traits = [("always_private", is_safer), ("generates_pool_names", family.ends_with("-update-variant"))];
-        let facts = Value::object(traits.map(|(name, holds)| (name.into(), holds.into())).into_iter().chain(since));
+        let traits = [
+            ("always_private", is_safer),
+            ("generates_pool_names", family.ends_with("-update-variant")),
+        ];
+        let facts = Value::object(
+            traits.map(|(name, holds)| (name.into(), holds.into())).into_iter().chain(since),
+        );
         Some(Self { stand_in, inner_call: is_safer.then_some("module.gke"), facts })
     }
 }

@@ -42,18 +42,25 @@ impl Place {
     fn labels_of(self, name: &str, value: &RawValue) -> Option<usize> {
         match (self, name) {
             (Self::File, "resource" | "data") => Some(2),
-            (Self::File, "variable" | "output" | "module" | "provider") | (Self::Terraform, "backend") => Some(1),
+            (Self::File, "variable" | "output" | "module" | "provider")
+            | (Self::Terraform, "backend") => Some(1),
             (Self::KnownResource | Self::OtherResource, "dynamic") => Some(1),
             (Self::File, "locals" | "moved" | "terraform") | (Self::Terraform, "cloud") => Some(0),
             (Self::OtherResource, "lifecycle") | (Self::Dynamic, "content") => Some(0),
-            (Self::KnownResource, "for_each" | "metadata" | "sysctls" | "resource_manager_tags" | "tags") => None,
-            (Self::KnownResource, _) if !name.ends_with("labels") && looks_like_block(value) => Some(0),
+            (
+                Self::KnownResource,
+                "for_each" | "metadata" | "sysctls" | "resource_manager_tags" | "tags",
+            ) => None,
+            (Self::KnownResource, _) if !name.ends_with("labels") && looks_like_block(value) => {
+                Some(0)
+            }
             _ => None,
         }
     }
 
     fn within(self, kind: &str, labels: &[Arc<str>]) -> Self {
-        let known = ["google_container_cluster", "google_container_node_pool", "google_compute_firewall"];
+        let known =
+            ["google_container_cluster", "google_container_node_pool", "google_compute_firewall"];
         match (self, kind) {
             (Self::File, "terraform") => Self::Terraform,
             (Self::File, "variable") | (Self::Terraform, _) => Self::Literals,
@@ -78,9 +85,11 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(text: &'a str, file: &Arc<str>) -> Result<(Self, &'a RawValue), SyntaxError> {
         // A full parse first, since only that bounds the nesting.
-        let root = serde_json::from_str::<serde_json::Value>(text).and_then(|_| serde_json::from_str(text));
+        let root = serde_json::from_str::<serde_json::Value>(text)
+            .and_then(|_| serde_json::from_str(text));
         let problem = "this is not valid JSON, or is nested past the limit of 128 levels";
-        let root = root.map_err(|error| SyntaxError { line: error.line(), problem: problem.into() })?;
+        let root =
+            root.map_err(|error| SyntaxError { line: error.line(), problem: problem.into() })?;
         Ok((Self { text, lines: Lines::new(file, text) }, root))
     }
 
@@ -89,8 +98,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read<T: Deserialize<'a>>(&self, value: &'a RawValue) -> Result<T, SyntaxError> {
-        serde_json::from_str(value.get())
-            .map_err(|_| SyntaxError { line: self.at(value).line as usize, problem: "an object is required".into() })
+        serde_json::from_str(value.get()).map_err(|_| SyntaxError {
+            line: self.at(value).line as usize,
+            problem: "an object is required".into(),
+        })
     }
 
     /// The items of an array, or else the value itself.
@@ -106,7 +117,9 @@ impl<'a> Reader<'a> {
     fn properties(&self, value: &'a RawValue) -> Result<Vec<(String, &'a RawValue)>, SyntaxError> {
         let mut all = Vec::new();
         for object in self.each(value)? {
-            all.extend(self.read::<Properties>(object)?.0.into_iter().filter(|(name, _)| name != "//"));
+            all.extend(
+                self.read::<Properties>(object)?.0.into_iter().filter(|(name, _)| name != "//"),
+            );
         }
         Ok(all)
     }
@@ -122,7 +135,9 @@ impl<'a> Reader<'a> {
                 Place::File | Place::Terraform => continue,
                 Place::Literals => Expr::Literal((&self.read::<serde_json::Value>(value)?).into()),
                 Place::OtherResource if name != "for_each" && looks_like_block(value) => {
-                    Expr::Literal(Value::unknown("JSON does not say whether it is a block or a map"))
+                    Expr::Literal(Value::unknown(
+                        "JSON does not say whether it is a block or a map",
+                    ))
                 }
                 _ => self.expression(value)?,
             };
@@ -142,28 +157,51 @@ impl<'a> Reader<'a> {
     ) -> Result<(), SyntaxError> {
         if labels.len() < wanted_labels {
             return self.properties(value)?.into_iter().try_for_each(|(label, value)| {
-                self.blocks(value, place, kind, &[labels, &[label.into()]].concat(), wanted_labels, blocks)
+                self.blocks(
+                    value,
+                    place,
+                    kind,
+                    &[labels, &[label.into()]].concat(),
+                    wanted_labels,
+                    blocks,
+                )
             });
         }
         for object in self.each(value)? {
             let body = self.body(object, place.within(kind, labels))?;
-            blocks.push(Block { kind: kind.clone(), labels: labels.to_vec(), body, at: self.at(object) });
+            blocks.push(Block {
+                kind: kind.clone(),
+                labels: labels.to_vec(),
+                body,
+                at: self.at(object),
+            });
         }
         Ok(())
     }
 
     fn expression(&self, value: &'a RawValue) -> Result<Expr, SyntaxError> {
         let template = |text: &str| {
-            parse_template(text).map_err(|error| SyntaxError { line: self.at(value).line as usize, ..error })
+            parse_template(text)
+                .map_err(|error| SyntaxError { line: self.at(value).line as usize, ..error })
         };
         Ok(match value.get().as_bytes() {
             [b'"', ..] => template(&self.read::<String>(value)?)?,
-            [b'[', ..] => {
-                Expr::tuple(self.each(value)?.into_iter().map(|item| self.expression(item)).collect::<Result<_, _>>()?)
-            }
+            [b'[', ..] => Expr::tuple(
+                self.each(value)?
+                    .into_iter()
+                    .map(|item| self.expression(item))
+                    .collect::<Result<_, _>>()?,
+            ),
             [b'{', ..] => {
-                let entry = |(key, value): (String, _)| Ok((template(&key)?, self.expression(value)?));
-                Expr::object(self.read::<Properties>(value)?.0.into_iter().map(entry).collect::<Result<_, _>>()?)
+                let entry =
+                    |(key, value): (String, _)| Ok((template(&key)?, self.expression(value)?));
+                Expr::object(
+                    self.read::<Properties>(value)?
+                        .0
+                        .into_iter()
+                        .map(entry)
+                        .collect::<Result<_, _>>()?,
+                )
             }
             _ => Expr::Literal((&self.read::<serde_json::Value>(value)?).into()),
         })

@@ -150,7 +150,9 @@ impl Expr {
     }
 
     fn object(entries: Vec<(Self, Self)>) -> Self {
-        let constant = |(key, value): &(Self, Self)| Some((key.literal()?.text().ok()?, value.literal()?.clone()));
+        let constant = |(key, value): &(Self, Self)| {
+            Some((key.literal()?.text().ok()?, value.literal()?.clone()))
+        };
         match entries.iter().map(constant).collect::<Option<Vec<_>>>() {
             Some(values) => Self::Literal(Value::object(values)),
             None => Self::Object(entries),
@@ -162,7 +164,10 @@ impl Expr {
     pub fn address(&self) -> Option<Vec<Segment>> {
         let (name, steps) = match self {
             Self::Literal(Value { data: Data::Text(text), .. }) => {
-                return parse_expression(text).ok().filter(|parsed| parsed.literal().is_none())?.address();
+                return parse_expression(text)
+                    .ok()
+                    .filter(|parsed| parsed.literal().is_none())?
+                    .address();
             }
             Self::Traversal(start, steps) => (&**start, steps.as_slice()),
             other => (other, [].as_slice()),
@@ -192,7 +197,10 @@ pub struct SyntaxError {
 
 impl SyntaxError {
     pub fn in_file(self, file: &Arc<str>) -> CodeError {
-        CodeError::Invalid { at: CodeLocation { file: file.clone(), line: self.line as u32 }, problem: self.problem }
+        CodeError::Invalid {
+            at: CodeLocation { file: file.clone(), line: self.line as u32 },
+            problem: self.problem,
+        }
     }
 }
 
@@ -204,10 +212,16 @@ struct Lines {
 
 impl Lines {
     fn new(file: &Arc<str>, text: &str) -> Self {
-        Self { file: file.clone(), ends: text.match_indices('\n').map(|(offset, _)| offset).collect() }
+        Self {
+            file: file.clone(),
+            ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
+        }
     }
 
     fn at(&self, offset: usize) -> CodeLocation {
-        CodeLocation { file: self.file.clone(), line: self.ends.partition_point(|end| *end < offset) as u32 + 1 }
+        CodeLocation {
+            file: self.file.clone(),
+            line: self.ends.partition_point(|end| *end < offset) as u32 + 1,
+        }
     }
 }

@@ -8,7 +8,9 @@ use hcl_edit::{Decorated, Ident, Span, parser};
 
 use super::prepare::{self, Context};
 use super::template::{self, Quoting};
-use super::{Attribute, BinaryOperator, Block, Body, Call, Expr, For, Lines, Loop, Step, SyntaxError};
+use super::{
+    Attribute, BinaryOperator, Block, Body, Call, Expr, For, Lines, Loop, Step, SyntaxError,
+};
 use crate::terraform::code::functions::Function;
 use crate::terraform::code::limits;
 use crate::terraform::code::value::{Marks, Value};
@@ -37,20 +39,27 @@ fn parse<T>(
         Ok((parsed, prepared))
     };
     // With each item in a group of its own, no key is a repeat.
-    attempt(128).or_else(
-        |error: SyntaxError| {
-            if error.problem.contains("redefined object key") { attempt(1) } else { Err(error) }
-        },
-    )
+    attempt(128).or_else(|error: SyntaxError| {
+        if error.problem.contains("redefined object key") { attempt(1) } else { Err(error) }
+    })
 }
 
 /// The parser's own words are no help where the character that stopped it looks like a proper one.
 fn explain(error: &parser::Error, text: &str) -> SyntaxError {
-    let rest = text.get(error.location().offset()..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let rest = text
+        .get(error.location().offset()..)
+        .and_then(|rest| rest.lines().next())
+        .unwrap_or_default();
     let problem = match rest.chars().next() {
-        _ if rest.contains('\r') => "lines end in a carriage return alone; save the file with LF or CRLF",
-        Some('\u{a0}') => "there is a no-break space here, as in text copied from a web page; retype the spaces",
-        Some('“' | '”') => "there is a curly quote here, as in text copied from a web page; retype the quotes",
+        _ if rest.contains('\r') => {
+            "lines end in a carriage return alone; save the file with LF or CRLF"
+        }
+        Some('\u{a0}') => {
+            "there is a no-break space here, as in text copied from a web page; retype the spaces"
+        }
+        Some('“' | '”') => {
+            "there is a curly quote here, as in text copied from a web page; retype the quotes"
+        }
         _ => error.message(),
     };
     SyntaxError { line: error.location().line(), problem: problem.into() }
@@ -63,7 +72,11 @@ fn lower_body(body: hcl_edit::structure::Body, lines: &Lines, block_offset: usiz
         match structure {
             Structure::Attribute(attribute) => {
                 let expr = lower(&attribute.value);
-                lowered.attributes.push(Attribute { name: name(&attribute.key), expr, at: lines.at(offset) });
+                lowered.attributes.push(Attribute {
+                    name: name(&attribute.key),
+                    expr,
+                    at: lines.at(offset),
+                });
             }
             Structure::Block(block) => lowered.blocks.push(Block {
                 kind: name(&block.ident),
@@ -86,7 +99,11 @@ fn name(ident: &Decorated<Ident>) -> Arc<str> {
     ident.as_str().into()
 }
 
-pub fn lower_loop(key: Option<&Decorated<Ident>>, value: &Decorated<Ident>, collection: &Expression) -> Loop {
+pub fn lower_loop(
+    key: Option<&Decorated<Ident>>,
+    value: &Decorated<Ident>,
+    collection: &Expression,
+) -> Loop {
     Loop { key: key.map(name), value: name(value), collection: lower(collection) }
 }
 
@@ -95,9 +112,13 @@ pub fn lower(expression: &Expression) -> Expr {
         Expression::Null(_) => Expr::Literal(Value::null()),
         Expression::Bool(flag) => Expr::Literal((**flag).into()),
         Expression::Number(number) => {
-            let written = number.as_repr().and_then(|written| Value::parse_number(&written.replace(' ', "")).ok());
-            let marks =
-                Marks { lost_zero: number.as_repr().is_some_and(|written| loses_a_zero(written)), ..Marks::default() };
+            let written = number
+                .as_repr()
+                .and_then(|written| Value::parse_number(&written.replace(' ', "")).ok());
+            let marks = Marks {
+                lost_zero: number.as_repr().is_some_and(|written| loses_a_zero(written)),
+                ..Marks::default()
+            };
             Expr::Literal(written.unwrap_or_else(|| Value::from_number(f64::NAN)).marked(marks))
         }
         Expression::String(text) => Expr::Literal(text.as_str().into()),
@@ -118,7 +139,13 @@ pub fn lower(expression: &Expression) -> Expr {
             Expr::Conditional(Box::new([&it.cond_expr, &it.true_expr, &it.false_expr].map(lower)))
         }
         Expression::FuncCall(call) => {
-            let path: Vec<_> = call.name.namespace.iter().chain([&call.name.name]).map(|part| part.as_str()).collect();
+            let path: Vec<_> = call
+                .name
+                .namespace
+                .iter()
+                .chain([&call.name.name])
+                .map(|part| part.as_str())
+                .collect();
             let name: Arc<str> = path.join("::").trim_start_matches("core::").into();
             let arguments = call.args.iter().map(lower).collect();
             let spread = call.args.expand_final();
@@ -126,17 +153,27 @@ pub fn lower(expression: &Expression) -> Expr {
         }
         Expression::Traversal(traversal) => match lower_steps(&traversal.operators, 0) {
             Some(steps) => Expr::Traversal(Box::new(lower(&traversal.expr)), steps),
-            None => Expr::Literal(Value::unknown(format!("it has more than {} splats in a row", limits::NESTING))),
+            None => Expr::Literal(Value::unknown(format!(
+                "it has more than {} splats in a row",
+                limits::NESTING
+            ))),
         },
         Expression::UnaryOp(it) => match *it.operator {
             UnaryOperator::Not => Expr::Not(Box::new(lower(&it.expr))),
-            UnaryOperator::Neg => {
-                Expr::Binary(BinaryOperator::Minus, Box::new([Expr::Literal(0.into()), lower(&it.expr)]))
-            }
+            UnaryOperator::Neg => Expr::Binary(
+                BinaryOperator::Minus,
+                Box::new([Expr::Literal(0.into()), lower(&it.expr)]),
+            ),
         },
-        Expression::BinaryOp(it) => Expr::Binary(*it.operator, Box::new([&it.lhs_expr, &it.rhs_expr].map(lower))),
+        Expression::BinaryOp(it) => {
+            Expr::Binary(*it.operator, Box::new([&it.lhs_expr, &it.rhs_expr].map(lower)))
+        }
         Expression::ForExpr(it) => Expr::For(Box::new(For {
-            each: lower_loop(it.intro.key_var.as_ref(), &it.intro.value_var, &it.intro.collection_expr),
+            each: lower_loop(
+                it.intro.key_var.as_ref(),
+                &it.intro.value_var,
+                &it.intro.collection_expr,
+            ),
             key: it.key_expr.as_ref().map(lower),
             value: lower(&it.value_expr),
             grouped: it.grouping,
@@ -148,7 +185,9 @@ pub fn lower(expression: &Expression) -> Expr {
 fn lower_items(object: &Object, entries: &mut Vec<(Expr, Expr)>) {
     for (key, value) in object.iter() {
         let key = match (key, value.expr()) {
-            (ObjectKey::Ident(key), Expression::Object(group)) if key.as_str().starts_with(prepare::GROUP_KEY) => {
+            (ObjectKey::Ident(key), Expression::Object(group))
+                if key.as_str().starts_with(prepare::GROUP_KEY) =>
+            {
                 lower_items(group, entries);
                 continue;
             }
@@ -168,12 +207,17 @@ fn lower_steps(mut operators: &[Decorated<TraversalOperator>], splats: usize) ->
         steps.push(match operator.value() {
             TraversalOperator::GetAttr(attribute) => Step::Attribute(name(attribute)),
             TraversalOperator::Index(index) => Step::Index(lower(index)),
-            TraversalOperator::LegacyIndex(index) => Step::Index(Expr::Literal(Value::from_number(**index as f64))),
+            TraversalOperator::LegacyIndex(index) => {
+                Step::Index(Expr::Literal(Value::from_number(**index as f64)))
+            }
             _ if splats == limits::NESTING => return None,
             splat => {
                 let within = rest.iter().take_while(|next| {
                     matches!(splat, TraversalOperator::FullSplat(_))
-                        || matches!(next.value(), TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_))
+                        || matches!(
+                            next.value(),
+                            TraversalOperator::GetAttr(_) | TraversalOperator::LegacyIndex(_)
+                        )
                 });
                 let (within, after) = rest.split_at(within.count());
                 operators = after;

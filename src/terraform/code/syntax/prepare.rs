@@ -51,7 +51,11 @@ struct Scanner<'a> {
     outer: Vec<Frame<'a>>,
 }
 
-pub fn prepare(text: &str, context: Context<'static>, group_size: usize) -> Result<String, SyntaxError> {
+pub fn prepare(
+    text: &str,
+    context: Context<'static>,
+    group_size: usize,
+) -> Result<String, SyntaxError> {
     let frame = Frame::new(context, 0, 0);
     let out = String::with_capacity(text.len());
     let mut scanner = Scanner { text, at: 0, copied: 0, out, group_size, frame, outer: Vec::new() };
@@ -73,7 +77,15 @@ pub fn prepare(text: &str, context: Context<'static>, group_size: usize) -> Resu
 
 impl<'a> Frame<'a> {
     fn new(context: Context<'a>, start: usize, chained_depth: usize) -> Self {
-        Self { context, start, operators: 0, chained_depth, in_item: false, items: 0, open_directives: 0 }
+        Self {
+            context,
+            start,
+            operators: 0,
+            chained_depth,
+            in_item: false,
+            items: 0,
+            open_directives: 0,
+        }
     }
 }
 
@@ -109,22 +121,28 @@ impl<'a> Scanner<'a> {
         let chained_depth = self.frame.chained_depth + usize::from(self.frame.operators >= 2);
         if chained_depth > limits::CHAINED_NESTING {
             let limit = limits::CHAINED_NESTING;
-            let problem = format!("chains of operators are nested past the limit of {limit}; move some to locals");
+            let problem = format!(
+                "chains of operators are nested past the limit of {limit}; move some to locals"
+            );
             return Err(self.error(self.at, problem));
         }
         // A string and an interpolation within it are two frames, but one level.
         if self.outer.len() > 2 * limits::NESTING {
-            let problem = format!("the code is nested past the limit of {} levels", limits::NESTING);
+            let problem =
+                format!("the code is nested past the limit of {} levels", limits::NESTING);
             return Err(self.error(self.at, problem));
         }
-        self.outer.push(std::mem::replace(&mut self.frame, Frame::new(context, self.at, chained_depth)));
+        self.outer
+            .push(std::mem::replace(&mut self.frame, Frame::new(context, self.at, chained_depth)));
         self.at += length;
         Ok(())
     }
 
     fn close(&mut self, length: usize) -> Result<(), SyntaxError> {
         if self.frame.open_directives != 0 {
-            return Err(self.error(self.frame.start, "the directives of this string do not pair up"));
+            return Err(
+                self.error(self.frame.start, "the directives of this string do not pair up")
+            );
         }
         if self.frame.items > self.group_size {
             self.replace(0, "}");
@@ -142,7 +160,10 @@ impl<'a> Scanner<'a> {
         self.at += match rest.as_bytes() {
             [b'#', ..] | [b'/', b'/', ..] => first_line(rest).len(),
             [b'/', b'*', ..] => {
-                rest[2..].find("*/").ok_or_else(|| self.error(self.at, "this comment is never closed"))? + 4
+                rest[2..]
+                    .find("*/")
+                    .ok_or_else(|| self.error(self.at, "this comment is never closed"))?
+                    + 4
             }
             [b'\n', ..] if context == Context::Expression => 1,
             // After a call or a list, hcl-edit lets a chain of operators go on over a line end.
@@ -208,7 +229,9 @@ impl<'a> Scanner<'a> {
                 1
             }
             // A dash continues a name, but ends a number.
-            [b'0'..=b'9', ..] => rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()),
+            [b'0'..=b'9', ..] => {
+                rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len())
+            }
             _ => first_word(rest).len().max(1),
         };
         Ok(())
@@ -221,8 +244,13 @@ impl<'a> Scanner<'a> {
             None => (&opening[2..], PLAIN_HEREDOC),
         };
         let after = self.rest()[opening.len()..].strip_prefix('\n');
-        let Some(after) = after.filter(|_| !delimiter.is_empty() && first_word(delimiter) == delimiter) else {
-            return Err(self.error(self.at, "a heredoc starts with <<NAME and a line end, with no space between"));
+        let Some(after) =
+            after.filter(|_| !delimiter.is_empty() && first_word(delimiter) == delimiter)
+        else {
+            return Err(self.error(
+                self.at,
+                "a heredoc starts with <<NAME and a line end, with no space between",
+            ));
         };
         if first_line(after).trim() == delimiter {
             self.replace(opening.len() + 1 + first_line(after).len(), "\"\"\n");
@@ -239,18 +267,28 @@ impl<'a> Scanner<'a> {
             (_, [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..]) => 3,
             (_, [b'$', b'{', ..]) => return self.open(Context::Expression, 2),
             (_, [b'%', b'{', ..]) => {
-                self.frame.open_directives += match first_word(rest[2..].trim_start_matches('~').trim_start()) {
-                    "if" | "for" => 1,
-                    "else" => 0,
-                    "endif" | "endfor" => -1,
-                    _ => return Err(self.error(self.at, "%{ starts a directive; write %%{ for the characters")),
-                };
+                self.frame.open_directives +=
+                    match first_word(rest[2..].trim_start_matches('~').trim_start()) {
+                        "if" | "for" => 1,
+                        "else" => 0,
+                        "endif" | "endfor" => -1,
+                        _ => {
+                            return Err(self.error(
+                                self.at,
+                                "%{ starts a directive; write %%{ for the characters",
+                            ));
+                        }
+                    };
                 return self.open(Context::Expression, 2);
             }
             (Context::Quoted, [b'\\', b'\\' | b'"', ..]) => 2,
             (Context::Quoted, [b'"', ..]) => return self.close(1),
-            (Context::Quoted, [b'\n', ..]) => return Err(self.error(self.at, "this string is not closed on its line")),
-            (Context::Heredoc { delimiter, renamed }, [b'\n', ..]) if first_line(&rest[1..]).trim() == delimiter => {
+            (Context::Quoted, [b'\n', ..]) => {
+                return Err(self.error(self.at, "this string is not closed on its line"));
+            }
+            (Context::Heredoc { delimiter, renamed }, [b'\n', ..])
+                if first_line(&rest[1..]).trim() == delimiter =>
+            {
                 self.replace(1 + first_line(&rest[1..]).len(), &format!("\n{renamed}"));
                 return self.close(0);
             }

@@ -57,7 +57,9 @@ impl Tokens {
         for element in template.iter() {
             match element {
                 Element::Literal(text) => self.text(text, in_directive),
-                Element::Interpolation(it) => self.marker(Token::Insert(native::lower(&it.expr)), it.strip),
+                Element::Interpolation(it) => {
+                    self.marker(Token::Insert(native::lower(&it.expr)), it.strip)
+                }
                 Element::Directive(directive) => self.directive(directive),
             }
         }
@@ -76,7 +78,8 @@ impl Tokens {
             }
             Directive::For(it) => {
                 let head = &it.for_expr;
-                let each = lower_loop(head.key_var.as_ref(), &head.value_var, &head.collection_expr);
+                let each =
+                    lower_loop(head.key_var.as_ref(), &head.value_var, &head.collection_expr);
                 self.marker(Token::For(each), head.strip);
                 self.add(&head.template, true);
                 self.marker(Token::End, it.endfor_expr.strip);
@@ -95,7 +98,9 @@ impl Tokens {
                 vec![unescaped]
             }
             Quoting::Quoted => vec![text.to_owned()],
-            Quoting::Heredoc { .. } | Quoting::Bare => text.split_inclusive('\n').map(str::to_owned).collect(),
+            Quoting::Heredoc { .. } | Quoting::Bare => {
+                text.split_inclusive('\n').map(str::to_owned).collect()
+            }
         };
         for line in lines {
             let strip = std::mem::take(&mut self.strip_next);
@@ -116,7 +121,10 @@ impl Tokens {
 fn unindent(tokens: &mut [Token]) {
     let (mut least, mut starts_line, mut lines) = (usize::MAX, true, Vec::new());
     for token in tokens {
-        let at_start = std::mem::replace(&mut starts_line, matches!(token, Token::Text(text) if text.ends_with('\n')));
+        let at_start = std::mem::replace(
+            &mut starts_line,
+            matches!(token, Token::Text(text) if text.ends_with('\n')),
+        );
         match token {
             _ if !at_start => {}
             Token::Text(line) if starts_line && line.trim().is_empty() => {}

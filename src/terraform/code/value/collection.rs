@@ -34,13 +34,16 @@ struct Summary {
 
 impl Summary {
     fn of<'a>(values: impl Iterator<Item = &'a Value>) -> Self {
-        values.map(Value::summary).fold(Self { weight: 1, depth: 1, ..Self::default() }, |all, one| Self {
-            weight: all.weight.saturating_add(one.weight),
-            depth: all.depth.max(one.depth.saturating_add(1)),
-            marks: all.marks | one.marks,
-            open: all.open || one.open,
-            lazy: all.lazy || one.lazy,
-        })
+        values.map(Value::summary).fold(
+            Self { weight: 1, depth: 1, ..Self::default() },
+            |all, one| Self {
+                weight: all.weight.saturating_add(one.weight),
+                depth: all.depth.max(one.depth.saturating_add(1)),
+                marks: all.marks | one.marks,
+                open: all.open || one.open,
+                lazy: all.lazy || one.lazy,
+            },
+        )
     }
 }
 
@@ -60,7 +63,8 @@ impl Items {
             Data::Text(text) => Some((text.clone(), index)),
             _ => None,
         };
-        let index = || self.iter().enumerate().rev().map(entry).collect::<Option<_>>().map(Box::new);
+        let index =
+            || self.iter().enumerate().rev().map(entry).collect::<Option<_>>().map(Box::new);
         self.positions.get_or_init(index).as_deref()
     }
 }
@@ -82,7 +86,10 @@ pub struct Entries {
 
 impl Entries {
     pub fn find(&self, key: &str) -> Option<&Value> {
-        self.pairs.binary_search_by(|(other, _)| (**other).cmp(key)).ok().map(|index| &self.pairs[index].1)
+        self.pairs
+            .binary_search_by(|(other, _)| (**other).cmp(key))
+            .ok()
+            .map(|index| &self.pairs[index].1)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -114,7 +121,11 @@ impl Value {
             marks = summary.marks;
             summary = Summary::of(values.iter());
         }
-        Self::from(Data::Sequence(kind, Arc::new(Items { values, summary, positions: OnceLock::new() }))).marked(marks)
+        Self::from(Data::Sequence(
+            kind,
+            Arc::new(Items { values, summary, positions: OnceLock::new() }),
+        ))
+        .marked(marks)
     }
 
     pub fn tuple(values: impl IntoIterator<Item = Self>) -> Self {
@@ -132,7 +143,8 @@ impl Value {
         pairs.sort_by(|(left, _), (right, _)| left.cmp(right));
         pairs.dedup_by(|(left, _), (right, _)| left == right);
         let mut summary = Summary::of(pairs.iter().map(|(_, value)| value));
-        summary.weight += pairs.iter().map(|(key, _)| key.len() / limits::TEXT_BYTES_PER_ELEMENT).sum::<usize>();
+        summary.weight +=
+            pairs.iter().map(|(key, _)| key.len() / limits::TEXT_BYTES_PER_ELEMENT).sum::<usize>();
         summary.open |= kind == MappingKind::Partial;
         Data::Mapping(kind, Arc::new(Entries { pairs, summary })).into()
     }
@@ -168,25 +180,38 @@ impl Value {
     pub fn entry(&self, key: &str) -> Outcome<Option<Self>> {
         let Data::Mapping(kind, entries) = &self.data else { return Err(self.mismatch("a map")) };
         match entries.find(key) {
-            None if *kind == MappingKind::Partial => Err(Fault::unknown("it reads something that is not in the state")),
+            None if *kind == MappingKind::Partial => {
+                Err(Fault::unknown("it reads something that is not in the state"))
+            }
             found => Ok(found.map(|value| value.clone().marked(self.marks))),
         }
     }
 
     /// Each key and value as `for` sees them, with the marks of the whole.
     pub fn pairs(&self) -> Outcome<Vec<(Self, Self)>> {
-        let pair = |key: Self, value: &Self| (key.marked(self.marks), value.clone().marked(self.marks));
+        let pair =
+            |key: Self, value: &Self| (key.marked(self.marks), value.clone().marked(self.marks));
         Ok(match &self.data {
-            Data::Sequence(SequenceKind::Set, items) => items.iter().map(|item| pair(item.clone(), item)).collect(),
-            Data::Sequence(_, items) => items.iter().enumerate().map(|(at, item)| pair(at.into(), item)).collect(),
-            _ => self.entries()?.iter().map(|(key, value)| pair(Data::Text(key.clone()).into(), value)).collect(),
+            Data::Sequence(SequenceKind::Set, items) => {
+                items.iter().map(|item| pair(item.clone(), item)).collect()
+            }
+            Data::Sequence(_, items) => {
+                items.iter().enumerate().map(|(at, item)| pair(at.into(), item)).collect()
+            }
+            _ => self
+                .entries()?
+                .iter()
+                .map(|(key, value)| pair(Data::Text(key.clone()).into(), value))
+                .collect(),
         })
     }
 
     /// The same collection with each element replaced. Any other value is returned as it is.
     pub fn map_elements(&self, mut change: impl FnMut(&Self) -> Outcome) -> Outcome {
         let changed = match &self.data {
-            Data::Sequence(kind, items) => Self::sequence(*kind, items.iter().map(change).collect::<Outcome<_>>()?),
+            Data::Sequence(kind, items) => {
+                Self::sequence(*kind, items.iter().map(change).collect::<Outcome<_>>()?)
+            }
             Data::Mapping(kind, entries) => {
                 let entries = entries.iter().map(|(key, value)| Ok((key.clone(), change(value)?)));
                 Self::mapping(*kind, entries.collect::<Outcome<Vec<_>>>()?)
@@ -201,12 +226,16 @@ impl Value {
         let inner = match &self.data {
             Data::Sequence(_, items) => items.summary,
             Data::Mapping(_, entries) => entries.summary,
-            Data::Text(text) => Summary { weight: 1 + text.len() / limits::TEXT_BYTES_PER_ELEMENT, ..leaf },
+            Data::Text(text) => {
+                Summary { weight: 1 + text.len() / limits::TEXT_BYTES_PER_ELEMENT, ..leaf }
+            }
             Data::Unknown(_) => Summary { open: true, ..leaf },
             Data::Lazy(_) => Summary { open: true, lazy: true, ..leaf },
             Data::Null | Data::Bool(_) | Data::Number(_) => leaf,
         };
-        let weight = inner.weight.saturating_add(self.example.as_ref().map_or(0, |example| example.weight()));
+        let weight = inner
+            .weight
+            .saturating_add(self.example.as_ref().map_or(0, |example| example.weight()));
         Summary { weight, marks: self.marks | inner.marks, ..inner }
     }
 
@@ -238,7 +267,10 @@ impl Value {
         if weight > limits::VALUE_ELEMENTS {
             Err(Fault::too_large())
         } else if depth > limits::VALUE_DEPTH {
-            Err(Fault::refused(format!("a value is nested past the limit of {} levels", limits::VALUE_DEPTH)))
+            Err(Fault::refused(format!(
+                "a value is nested past the limit of {} levels",
+                limits::VALUE_DEPTH
+            )))
         } else {
             Ok(self)
         }

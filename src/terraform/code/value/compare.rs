@@ -9,7 +9,8 @@ impl Value {
     /// Terraform's `==`. It also compares types, and those of nulls and empty collections are not always known, so
     /// collections that could differ only in type give an unknown.
     pub fn equals(&self, other: &Self) -> Outcome<bool> {
-        let by_type = || Err(Fault::unknown("it compares collections that can differ only in their type"));
+        let by_type =
+            || Err(Fault::unknown("it compares collections that can differ only in their type"));
         let (same_kind, pairs): (bool, Vec<_>) = match (&self.known()?.data, &other.known()?.data) {
             (Data::Null, _) | (_, Data::Null) => return Ok(self.is_null() && other.is_null()),
             (Data::Mapping(MappingKind::Partial, _), _) => return Err(self.mismatch("a map")),
@@ -17,7 +18,9 @@ impl Value {
             (Data::Bool(left), Data::Bool(right)) => return Ok(left == right),
             (Data::Number(left), Data::Number(right)) => return Ok(left == right),
             (Data::Text(left), Data::Text(right)) => return Ok(left == right),
-            (Data::Sequence(kind, left), Data::Sequence(other_kind, right)) if left.len() == right.len() => {
+            (Data::Sequence(kind, left), Data::Sequence(other_kind, right))
+                if left.len() == right.len() =>
+            {
                 let typed = *kind == SequenceKind::Tuple || !left.is_empty();
                 (kind == other_kind && typed, left.iter().zip(right.iter()).collect())
             }
@@ -26,9 +29,13 @@ impl Value {
                 if left.len() != right.len() || !left.keys().eq(right.keys()) {
                     return Ok(false);
                 }
-                let is_object = |value: &Self| matches!(value.data, Data::Mapping(MappingKind::Object, _));
+                let is_object =
+                    |value: &Self| matches!(value.data, Data::Mapping(MappingKind::Object, _));
                 let typed = is_object(self) || !left.is_empty();
-                (is_object(self) == is_object(other) && typed, left.values().zip(right.values()).collect())
+                (
+                    is_object(self) == is_object(other) && typed,
+                    left.values().zip(right.values()).collect(),
+                )
             }
             _ => return Ok(false),
         };

@@ -54,8 +54,11 @@ impl Fault {
     }
 
     pub fn too_large() -> Self {
-        let (elements, bytes) = (limits::VALUE_ELEMENTS, limits::VALUE_ELEMENTS * limits::TEXT_BYTES_PER_ELEMENT);
-        Self::refused(format!("a value grows past the limit of {elements} elements or {bytes} bytes of text"))
+        let (elements, bytes) =
+            (limits::VALUE_ELEMENTS, limits::VALUE_ELEMENTS * limits::TEXT_BYTES_PER_ELEMENT);
+        Self::refused(format!(
+            "a value grows past the limit of {elements} elements or {bytes} bytes of text"
+        ))
     }
 }
 
@@ -74,7 +77,8 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub const FROM_DEFAULT: Self = Self { sensitive: false, from_default: true, lost_zero: false, input: None };
+    pub const FROM_DEFAULT: Self =
+        Self { sensitive: false, from_default: true, lost_zero: false, input: None };
 }
 
 impl BitOr for Marks {
@@ -146,7 +150,9 @@ impl From<&str> for Value {
     fn from(text: &str) -> Self {
         // Decoding left this in place of bytes whose meaning is lost, so comparing the text would report false drift.
         if text.contains(char::REPLACEMENT_CHARACTER) {
-            return Self::unknown("its text has a character that is not UTF-8; save the file as UTF-8");
+            return Self::unknown(
+                "its text has a character that is not UTF-8; save the file as UTF-8",
+            );
         }
         Data::Text(ComposingNormalizerBorrowed::new_nfc().normalize(text).into()).into()
     }
@@ -177,14 +183,19 @@ impl Value {
         match json {
             serde_json::Value::Null => Self::null(),
             serde_json::Value::Bool(flag) => (*flag).into(),
-            serde_json::Value::Number(number) => Self::from_number(number.as_f64().unwrap_or(f64::NAN)),
+            serde_json::Value::Number(number) => {
+                Self::from_number(number.as_f64().unwrap_or(f64::NAN))
+            }
             serde_json::Value::String(text) => text.as_str().into(),
-            serde_json::Value::Array(items) => {
-                Self::sequence(arrays, items.iter().map(|item| Self::from_json(item, arrays)).collect())
-            }
-            serde_json::Value::Object(entries) => {
-                Self::object(entries.iter().map(|(key, value)| (key.as_str().into(), Self::from_json(value, arrays))))
-            }
+            serde_json::Value::Array(items) => Self::sequence(
+                arrays,
+                items.iter().map(|item| Self::from_json(item, arrays)).collect(),
+            ),
+            serde_json::Value::Object(entries) => Self::object(
+                entries
+                    .iter()
+                    .map(|(key, value)| (key.as_str().into(), Self::from_json(value, arrays))),
+            ),
         }
     }
 
@@ -200,7 +211,8 @@ impl Value {
             Data::Unknown(_) | Data::Mapping(..) | Data::Lazy(_) => {
                 let set = self.entries()?.iter().filter(|(_, value)| !value.is_null());
                 serde_json::Value::Object(
-                    set.map(|(key, value)| Ok((key.to_string(), value.to_json()?))).collect::<Outcome<_>>()?,
+                    set.map(|(key, value)| Ok((key.to_string(), value.to_json()?)))
+                        .collect::<Outcome<_>>()?,
                 )
             }
         })
@@ -216,7 +228,11 @@ impl Value {
     pub fn passed_as(&self, input: u16) -> Outcome {
         let all = self.all_marks();
         let has_history = all.from_default || all.input.is_some();
-        let value = if has_history { self.map_elements(|element| element.passed_as(input))? } else { self.clone() };
+        let value = if has_history {
+            self.map_elements(|element| element.passed_as(input))?
+        } else {
+            self.clone()
+        };
         Ok(Self { marks: Marks { from_default: false, input: Some(input), ..self.marks }, ..value })
     }
 
@@ -229,14 +245,14 @@ impl Value {
     #[must_use]
     fn like(mut self, example: impl FnOnce() -> Self) -> Self {
         let is_empty = match &self.data {
-            Data::Sequence(SequenceKind::Tuple, _) | Data::Mapping(MappingKind::Object | MappingKind::Partial, _) => {
-                false
-            }
+            Data::Sequence(SequenceKind::Tuple, _)
+            | Data::Mapping(MappingKind::Object | MappingKind::Partial, _) => false,
             Data::Null | Data::Unknown(_) => true,
             _ => self.width() == 0,
         };
         if is_empty {
-            let is_useful = |example: &Self| !example.is_null() && example.weight() <= HEAVIEST_EXAMPLE;
+            let is_useful =
+                |example: &Self| !example.is_null() && example.weight() <= HEAVIEST_EXAMPLE;
             self.example = Some(example()).filter(is_useful).map(Arc::new).or(self.example);
         }
         self
@@ -258,9 +274,9 @@ impl Value {
     pub fn mismatch(&self, expected: &str) -> Fault {
         match &self.data {
             Data::Unknown(reason) => Fault::Unknown(reason.clone()),
-            Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _) => {
-                Fault::unknown("it uses the whole of a resource or module that is only partly known")
-            }
+            Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _) => Fault::unknown(
+                "it uses the whole of a resource or module that is only partly known",
+            ),
             _ => Fault::invalid(format!("{expected} is required")),
         }
     }
@@ -294,5 +310,9 @@ impl Value {
 
 /// Refuses text of this length before it is built.
 pub fn check_text_length(bytes: usize) -> Outcome<()> {
-    if bytes / limits::TEXT_BYTES_PER_ELEMENT > limits::VALUE_ELEMENTS { Err(Fault::too_large()) } else { Ok(()) }
+    if bytes / limits::TEXT_BYTES_PER_ELEMENT > limits::VALUE_ELEMENTS {
+        Err(Fault::too_large())
+    } else {
+        Ok(())
+    }
 }

@@ -18,13 +18,15 @@ pub enum Arithmetic {
 
 impl Value {
     pub fn from_number(number: f64) -> Self {
-        let exact = number.abs() < LARGEST && (number.fract() == 0.0 || digits(&number.to_string()) <= EXACT_DIGITS);
+        let exact = number.abs() < LARGEST
+            && (number.fract() == 0.0 || digits(&number.to_string()) <= EXACT_DIGITS);
         if exact { Data::Number(number).into() } else { Self::unknown(IMPRECISE) }
     }
 
     pub fn parse_number(text: &str) -> Outcome {
         let unsigned = text.trim_start_matches(['+', '-']);
-        let binary_exponent = unsigned.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['p', 'P']);
+        let binary_exponent =
+            unsigned.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['p', 'P']);
         if binary_exponent || unsigned.eq_ignore_ascii_case("inf") {
             return Err(Fault::unknown(IMPRECISE));
         }
@@ -48,11 +50,16 @@ impl Value {
 
     pub fn integer(&self) -> Outcome<i64> {
         let number = self.number()?;
-        if number.fract() == 0.0 { Ok(number as i64) } else { Err(Fault::invalid("a whole number is required")) }
+        if number.fract() == 0.0 {
+            Ok(number as i64)
+        } else {
+            Err(Fault::invalid("a whole number is required"))
+        }
     }
 
     pub fn natural(&self) -> Outcome<usize> {
-        usize::try_from(self.integer()?).map_err(|_| Fault::invalid("the number may not be negative"))
+        usize::try_from(self.integer()?)
+            .map_err(|_| Fault::invalid("the number may not be negative"))
     }
 }
 
@@ -71,7 +78,9 @@ impl Arithmetic {
             Self::Remainder => left % right,
         };
         // Halves, quarters and so on are exact in binary; tenths and thirds are not.
-        let exact = |number: f64| number.fract() == 0.0 || (number.abs() < 1e9 && (number * 1024.0).fract() == 0.0);
+        let exact = |number: f64| {
+            number.fract() == 0.0 || (number.abs() < 1e9 && (number * 1024.0).fract() == 0.0)
+        };
         let reversible = self != Self::Divide || result.mul_add(right, -left) == 0.0;
         if exact(left) && exact(right) && exact(result) && reversible {
             Ok(Value::from_number(result))

@@ -52,7 +52,11 @@ impl Type {
 
     /// A value of this type. Where that leaves a choice, it follows the type that `value` had.
     fn example(&self, value: &Value) -> Value {
-        let inherited = value.example.as_ref().filter(|_| self.holds_any()).and_then(|it| self.convert(it).ok());
+        let inherited = value
+            .example
+            .as_ref()
+            .filter(|_| self.holds_any())
+            .and_then(|it| self.convert(it).ok());
         let of = |kind: &Self| kind.example(&Value::null());
         inherited.unwrap_or_else(|| match self {
             Self::Any => Value::null(),
@@ -63,7 +67,9 @@ impl Type {
             Self::Set(element) => Value::sequence(SequenceKind::Set, vec![of(element)]),
             Self::Map(element) => Value::mapping(MappingKind::Map, [(Arc::default(), of(element))]),
             Self::Tuple(elements) => Value::tuple(elements.iter().map(of)),
-            Self::Object(fields) => Value::object(fields.iter().map(|field| (field.name.clone(), of(&field.kind)))),
+            Self::Object(fields) => {
+                Value::object(fields.iter().map(|field| (field.name.clone(), of(&field.kind))))
+            }
         })
     }
 
@@ -80,7 +86,9 @@ impl Type {
     fn convert_known(&self, value: &Value) -> Outcome {
         Ok(match self {
             _ if value.is_null() => match &value.example {
-                Some(example) if !self.takes_null_like(example) => return Err(value.mismatch("another type")),
+                Some(example) if !self.takes_null_like(example) => {
+                    return Err(value.mismatch("another type"));
+                }
                 _ => value.clone(),
             },
             Self::Any => value.clone(),
@@ -88,22 +96,28 @@ impl Type {
             Self::Number => Data::Number(value.number()?).into(),
             Self::Bool => value.flag()?.into(),
             Self::List(element) => Value::list(element.convert_all(value.items()?.iter())?),
-            Self::Set(element) => Value::sequence(SequenceKind::Set, element.convert_all(value.items()?.iter())?),
+            Self::Set(element) => {
+                Value::sequence(SequenceKind::Set, element.convert_all(value.items()?.iter())?)
+            }
             Self::Map(element) => {
                 let entries = value.entries()?;
-                Value::mapping(MappingKind::Map, entries.keys().cloned().zip(element.convert_all(entries.values())?))
+                Value::mapping(
+                    MappingKind::Map,
+                    entries.keys().cloned().zip(element.convert_all(entries.values())?),
+                )
             }
             Self::Tuple(elements) => {
                 let items = value.items()?;
                 if items.len() != elements.len() {
                     return Err(Fault::invalid("a tuple of another length is required"));
                 }
-                let converted = elements.iter().zip(items.iter()).map(|(element, item)| element.convert(item));
+                let converted =
+                    elements.iter().zip(items.iter()).map(|(element, item)| element.convert(item));
                 Value::tuple(converted.collect::<Outcome<Vec<_>>>()?)
             }
-            Self::Object(fields) => {
-                Value::object(fields.iter().map(|field| field.take_from(value)).collect::<Outcome<Vec<_>>>()?)
-            }
+            Self::Object(fields) => Value::object(
+                fields.iter().map(|field| field.take_from(value)).collect::<Outcome<Vec<_>>>()?,
+            ),
         })
     }
 
@@ -129,9 +143,10 @@ impl Type {
             Self::Any | Self::String | Self::Number | Self::Bool => 1,
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.weight(),
             Self::Tuple(elements) => elements.iter().map(Self::weight).sum(),
-            Self::Object(fields) => {
-                fields.iter().map(|field| field.kind.weight() + field.default.as_ref().map_or(0, Value::weight)).sum()
-            }
+            Self::Object(fields) => fields
+                .iter()
+                .map(|field| field.kind.weight() + field.default.as_ref().map_or(0, Value::weight))
+                .sum(),
         }
     }
 }
@@ -139,13 +154,19 @@ impl Type {
 impl Field {
     fn take_from(&self, object: &Value) -> Outcome<(Arc<str>, Value)> {
         let given = match object.entry(&self.name) {
-            Err(Fault::Unknown(reason)) if matches!(object.data, Data::Mapping(..)) => Some(Value::unknown(reason)),
+            Err(Fault::Unknown(reason)) if matches!(object.data, Data::Mapping(..)) => {
+                Some(Value::unknown(reason))
+            }
             given => given?,
         };
         let value = match (given, &self.default) {
-            (Some(given), default) if !given.is_null() || default.is_none() => self.kind.convert(&given)?,
+            (Some(given), default) if !given.is_null() || default.is_none() => {
+                self.kind.convert(&given)?
+            }
             (_, Some(default)) => default.clone().marked(Marks::FROM_DEFAULT),
-            (_, None) => return Err(Fault::invalid(format!("the attribute `{}` is required", self.name))),
+            (_, None) => {
+                return Err(Fault::invalid(format!("the attribute `{}` is required", self.name)));
+            }
         };
         Ok((self.name.clone(), value))
     }
@@ -163,11 +184,17 @@ pub fn unify(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
     let mut values = unify_shown(values)?;
     let shows_most = values.iter().rfind(|value| has_a_say(value) && value.width() > 0).cloned();
     values.truncate(count);
-    Ok(values.into_iter().map(|value| value.like(|| shows_most.clone().unwrap_or_else(Value::null))).collect())
+    Ok(values
+        .into_iter()
+        .map(|value| value.like(|| shows_most.clone().unwrap_or_else(Value::null)))
+        .collect())
 }
 
 fn has_a_say(value: &Value) -> bool {
-    !matches!(value.data, Data::Null | Data::Unknown(_) | Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _))
+    !matches!(
+        value.data,
+        Data::Null | Data::Unknown(_) | Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _)
+    )
 }
 
 fn unify_shown(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
@@ -177,7 +204,8 @@ fn unify_shown(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
     if alike && !first.is_primitive() {
         // `tomap({})` has elements of any type, so it lets an object through that cannot become a map.
         let takes_any = |value: &&mut Value| matches!(&value.typical().data, Data::Mapping(MappingKind::Map, all) if all.values().all(Value::is_null));
-        unify_collections(&mut typed).or_else(|fault| if typed.iter().any(takes_any) { Ok(()) } else { Err(fault) })?;
+        unify_collections(&mut typed)
+            .or_else(|fault| if typed.iter().any(takes_any) { Ok(()) } else { Err(fault) })?;
     } else if !alike {
         let any_text = typed.iter().any(|value| matches!(value.data, Data::Text(_)));
         if !any_text || !typed.iter().all(|value| value.is_primitive()) {
@@ -193,21 +221,31 @@ fn unify_shown(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
 /// Tuples of one length, and objects with the same attributes, keep their form. Others become lists, sets or maps.
 fn unify_collections(values: &mut [&mut Value]) -> Outcome<()> {
     let same_form = values.iter().all(|value| match (&value.data, &values[0].data) {
-        (Data::Sequence(SequenceKind::Tuple, left), Data::Sequence(_, right)) => left.len() == right.len(),
-        (Data::Mapping(MappingKind::Object, left), Data::Mapping(_, right)) => left.keys().eq(right.keys()),
+        (Data::Sequence(SequenceKind::Tuple, left), Data::Sequence(_, right)) => {
+            left.len() == right.len()
+        }
+        (Data::Mapping(MappingKind::Object, left), Data::Mapping(_, right)) => {
+            left.keys().eq(right.keys())
+        }
         _ => false,
     });
-    let any = |wanted| values.iter().any(|value| matches!(value.data, Data::Sequence(kind, _) if kind == wanted));
+    let any = |wanted| {
+        values.iter().any(|value| matches!(value.data, Data::Sequence(kind, _) if kind == wanted))
+    };
     let (sequence, mapping) = match same_form {
         true => (SequenceKind::Tuple, MappingKind::Object),
-        false if any(SequenceKind::Set) && !any(SequenceKind::List) => (SequenceKind::Set, MappingKind::Map),
+        false if any(SequenceKind::Set) && !any(SequenceKind::List) => {
+            (SequenceKind::Set, MappingKind::Map)
+        }
         false => (SequenceKind::List, MappingKind::Map),
     };
 
     let column_of = |position: usize| if same_form { position } else { 0 };
     let mut columns = vec![Vec::new(); if same_form { values[0].width() } else { 1 }];
     for value in values.iter() {
-        let mut add = |(position, element): (usize, &Value)| columns[column_of(position)].push(element.clone());
+        let mut add = |(position, element): (usize, &Value)| {
+            columns[column_of(position)].push(element.clone())
+        };
         match &value.data {
             Data::Sequence(_, items) => items.iter().enumerate().for_each(&mut add),
             _ => value.entries()?.values().enumerate().for_each(&mut add),
@@ -217,9 +255,12 @@ fn unify_collections(values: &mut [&mut Value]) -> Outcome<()> {
         columns.into_iter().map(|column| Ok(unify(column)?.into_iter())).collect::<Outcome<_>>()?;
 
     for value in values {
-        let elements = (0..value.width()).filter_map(|position| columns[column_of(position)].next());
+        let elements =
+            (0..value.width()).filter_map(|position| columns[column_of(position)].next());
         let rebuilt = match &value.data {
-            Data::Mapping(_, entries) => Value::mapping(mapping, entries.keys().cloned().zip(elements)),
+            Data::Mapping(_, entries) => {
+                Value::mapping(mapping, entries.keys().cloned().zip(elements))
+            }
             _ => Value::sequence(sequence, elements.collect()),
         };
         **value = rebuilt.marked(value.marks);
