@@ -64,7 +64,8 @@ impl Contents {
         let judged_from = if code.is_some() { Basis::Code } else { Basis::State };
         let Evaluation { resources, unevaluated } = code.unwrap_or_default();
         let mut reader = Reader { state, ..Reader::default() };
-        reader.unevaluated.extend(unevaluated.into_iter().map(|part| Unevaluated {
+        let reported = unevaluated.into_iter().filter(|part| part.is_reported());
+        reader.unevaluated.extend(reported.map(|part| Unevaluated {
             address: part.address,
             attribute: None,
             at: part.at,

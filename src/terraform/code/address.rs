@@ -46,3 +46,10 @@ pub fn join(module: &str, name: &str, key: Option<&Key>) -> String {
         None => format!("{module}{dot}{name}"),
     }
 }
+
+/// Whether `inner` is `outer`, an instance of it or something within it. The root, whose address
+/// is empty, contains everything.
+pub fn contains(outer: &str, inner: &str) -> bool {
+    let Some(rest) = inner.strip_prefix(outer) else { return false };
+    outer.is_empty() || rest.is_empty() || rest.starts_with(['.', '['])
+}

@@ -132,7 +132,11 @@ impl Disk {
 fn names_in(folder: &Path, wanted: fn(&str) -> bool) -> io::Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in fs::read_dir(folder)? {
-        names.extend(entry?.file_name().into_string().ok().filter(|name| wanted(name)));
+        // A name that is not UTF-8 is kept, so that its file is not passed over in silence.
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if wanted(&name) {
+            names.push(name);
+        }
     }
     names.sort();
     Ok(names)

@@ -1,9 +1,10 @@
 //! What goes into an evaluation, and what comes out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::address;
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
 
@@ -20,6 +21,16 @@ pub struct Inputs<'a> {
     pub environment: &'a Environment,
 }
 
+/// What the code declares for one state. It never passes off what it could not work out as
+/// something that the code leaves out:
+///
+/// - An argument that the code sets to a value that is not known is `Written::Unknown` in the
+///   body, and never absent.
+/// - Wherever the code might declare a resource that `resources` lacks, or arguments that a body
+///   lacks, an entry of `unevaluated` [may declare](Unevaluated::may_declare) that resource.
+///
+/// The defaults of the GKE module declare nothing, so an argument that is known to rest on one
+/// is absent.
 #[derive(Debug, Default)]
 pub struct Evaluation {
     pub resources: Vec<CodeResource>,
@@ -71,16 +82,53 @@ impl Default for IgnoreChanges {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ProviderDefaults {
     pub project: Option<Arc<str>>,
-    /// It has an alias or a `project`, known or not, so its project may differ from that of the state's other resources.
+    /// The provider has an alias or sets `project`, known or not. Its project may then differ from
+    /// that of the state's other resources.
     pub is_particular: bool,
     pub region: Option<Arc<str>>,
     pub zone: Option<Arc<str>>,
 }
 
-/// A resource or module whose instances are not known, or a file that was left unread.
+/// A part of the code that may declare more than [`Evaluation::resources`] lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unevaluated {
+    /// The address of the resource or module, or the path of the file.
     pub address: String,
+    pub kind: UnevaluatedKind,
     pub at: CodeLocation,
     pub reason: Arc<str>,
+    /// The addresses in the state of the instances that `moved` blocks bring into this part.
+    pub moved_in: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UnevaluatedKind {
+    /// A resource or module whose instances are not known, or a module that is not on disk.
+    Block,
+    /// A file that was not read. `module` is the address of its module, and empty for the root.
+    File { module: String },
+    /// What the GKE module's own code may add to the inputs that its stand-in declares. Nearly
+    /// every call of that module has such parts, so they are not reported to the user.
+    GkeModule,
+}
+
+impl Unevaluated {
+    /// Whether the resource instance at this address, in the code or in the state, may lie in
+    /// this part.
+    pub fn may_declare(&self, resource_address: &str) -> bool {
+        address::contains(self.enclosing_address(), resource_address)
+            || self.moved_in.contains(resource_address)
+    }
+
+    /// Whether the user should be told of this part.
+    pub fn is_reported(&self) -> bool {
+        self.kind != UnevaluatedKind::GkeModule
+    }
+
+    fn enclosing_address(&self) -> &str {
+        match &self.kind {
+            UnevaluatedKind::File { module } => module,
+            UnevaluatedKind::Block | UnevaluatedKind::GkeModule => &self.address,
+        }
+    }
 }

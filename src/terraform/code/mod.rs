@@ -29,7 +29,7 @@ pub use self::discover::{Root, discover};
 use self::disk::{Disk, unreadable};
 pub use self::error::CodeError;
 pub use self::evaluation::{
-    CodeResource, Evaluation, IgnoreChanges, Inputs, ProviderDefaults, Unevaluated,
+    CodeResource, Evaluation, IgnoreChanges, Inputs, ProviderDefaults, Unevaluated, UnevaluatedKind,
 };
 use self::folder::RootPath;
 use self::tree::Tree;

@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::{Project, UNKNOWN, addresses};
 
-const REGISTRY: &str = "terraform-google-modules/kubernetes-engine/google";
-const CLUSTER: &str = "module.gke.google_container_cluster.primary";
+pub const REGISTRY: &str = "terraform-google-modules/kubernetes-engine/google";
+pub const CLUSTER: &str = "module.gke.google_container_cluster.primary";
 
-fn call_of(source: &str, inputs: &str) -> String {
+pub fn call_of(source: &str, inputs: &str) -> String {
     let always = "project_id = \"acme-prod\"\n  region = \"us-central1\"\n  network = \"vpc\"";
     format!("module \"gke\" {{\n  source = \"{source}\"\n  {always}\n  {inputs}\n}}\n")
 }
@@ -33,7 +33,7 @@ fn only_what_is_passed_is_declared() {
             .bodies(),
         expected
     );
-    assert_eq!(private_cluster("name = \"a\"").evaluate().unevaluated, []);
+    assert_eq!(private_cluster("name = \"a\"").reported(), []);
 }
 
 #[test]
@@ -118,14 +118,14 @@ fn rules_and_their_names_follow_the_release() {
         ["24.1.0", "25.0.0", ">= 20"].map(|version| rule_names(&shadowed(version)).len()),
         [3, 5, 3]
     );
-    assert_eq!(shadowed(">= 20").evaluate().unevaluated.len(), 2);
+    assert_eq!(shadowed(">= 20").reported().len(), 2);
 }
 
 #[test]
 fn a_switch_that_is_unknown_makes_no_rule_missing() {
     let project = private_cluster("name = \"a\"\nadd_cluster_firewall_rules = timestamp() != \"\"");
     assert_eq!(addresses(&project.evaluate()), [CLUSTER]);
-    assert_eq!(project.relative(&project.evaluate().unevaluated[0].at), "main.tf:1");
+    assert_eq!(project.relative(&project.reported()[0].at), "main.tf:1");
 }
 
 #[test]

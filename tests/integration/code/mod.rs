@@ -8,6 +8,7 @@ mod language;
 mod limits;
 mod real_terraform;
 mod references;
+mod unevaluated;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -16,7 +17,7 @@ use std::path::PathBuf;
 
 use gke_drift::config::Environment;
 use gke_drift::model::code::{Body, Written};
-use gke_drift::terraform::code::{Code, CodeError, CodeResource, Evaluation, Inputs};
+use gke_drift::terraform::code::{Code, CodeError, CodeResource, Evaluation, Inputs, Unevaluated};
 use gke_drift::terraform::state::Document;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -146,6 +147,11 @@ impl Project {
             .iter()
             .map(|resource| (resource.address.clone(), plain(&resource.body)))
             .collect()
+    }
+
+    /// The unevaluated parts of which the user is told.
+    fn reported(&self) -> Vec<Unevaluated> {
+        self.evaluate().unevaluated.into_iter().filter(Unevaluated::is_reported).collect()
     }
 
     fn resource(&self, address: &str) -> CodeResource {

@@ -1,17 +1,12 @@
 //! Walks the modules, and turns each instance of a wanted type into what the code declares for it.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use super::arguments::{Arguments, Content};
 use super::instances::handles;
 use super::{Each, Evaluator, Frame, Role, ScopeId, Slot};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::terraform::code::module::ModuleCall;
 use crate::terraform::code::value::{Data, Fault, Handle, Marks, Outcome, Value};
-use crate::terraform::code::{
-    CodeResource, Evaluation, IgnoreChanges, ProviderDefaults, Unevaluated, address, gke,
-};
+use crate::terraform::code::{CodeResource, Evaluation, ProviderDefaults, address, gke};
 use crate::terraform::state::Instance;
 
 /// An argument takes about as much memory as this many elements.
@@ -26,12 +21,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<()> {
         let (tree, module, first) =
             (self.scopes[scope].tree, self.module(scope), out.resources.len());
-        for file in &tree.folder.unread {
-            let at = CodeLocation { file: file.clone(), line: 1 };
-            let reason =
-                "it links to a file outside the root and its modules, and so is not read".into();
-            out.unevaluated.push(Unevaluated { address: file.to_string(), at, reason });
-        }
+        out.unevaluated.extend(tree.folder.unread.iter().map(|file| self.unread_file(scope, file)));
         for resource in types
             .iter()
             .filter_map(|kind| module.resources.get(*kind))
@@ -43,7 +33,7 @@ impl<'a> Evaluator<'a> {
                         .push(self.declare_resource(id).map_err(|fault| fault.at(&resource.at))?);
                 }
             }
-            out.unevaluated.extend(self.unevaluated(scope, &resource.address, &resource.at, None));
+            out.unevaluated.extend(self.unknown_instances(scope, &resource.address, &resource.at));
         }
         for (call, callee) in module.calls.values().zip(tree.callees.values()) {
             if callee.gke.is_none()
@@ -60,31 +50,20 @@ impl<'a> Evaluator<'a> {
             let is_used = !instances.is_null() && instances.width() > 0;
             let not_on_disk =
                 callee.tree.as_ref().err().filter(|_| callee.gke.is_none() && is_used);
-            out.unevaluated.extend(self.unevaluated(scope, &call.address, &call.at, not_on_disk));
+            out.unevaluated.extend(match not_on_disk {
+                Some(reason) => {
+                    Some(self.unevaluated_block(scope, &call.address, &call.at, reason.clone()))
+                }
+                None => self.unknown_instances(scope, &call.address, &call.at),
+            });
         }
-        if let Role::StandIn { body: Some(body), .. } = self.scopes[scope].role {
-            let mut own = Evaluation::default();
-            self.declare_module(body, types, &mut own)?;
-            let mut declared = out.resources.split_off(first);
-            add_gke_body(&mut declared, own.resources);
-            out.resources.append(&mut declared);
+        if let Role::StandIn { call, body, .. } = self.scopes[scope].role {
+            match body {
+                Some(body) => self.add_gke_code(body, types, first, out)?,
+                None => self.note_missing_gke_code(scope, &call.at, first, out)?,
+            }
         }
         Ok(())
-    }
-
-    fn unevaluated(
-        &self,
-        scope: ScopeId,
-        name: &'a str,
-        at: &'a CodeLocation,
-        reason: Option<&Arc<str>>,
-    ) -> Option<Unevaluated> {
-        let unexpanded = self.unexpanded.get(&Slot::Instances(scope, name));
-        let reason = reason
-            .cloned()
-            .or(unexpanded.map(|why| format!("its instances are not known: {why}").into()))?;
-        let address = address::join(&self.scopes[scope].address, name, None);
-        Some(Unevaluated { address, at: self.place(scope, at).clone(), reason })
     }
 
     fn declare_resource(&mut self, id: usize) -> Outcome<CodeResource> {
@@ -232,13 +211,15 @@ fn written(value: &Value) -> Written {
 }
 
 /// Whether the GKE module's own code makes this of what the caller passed, with no default of its own mixed in.
+/// An unknown value may be so made, and so counts.
 /// Single blocks are judged argument by argument, and repeated ones as a whole.
 fn stems_from_inputs(name: &str, content: &Content) -> bool {
     fn wholly(content: &Content) -> bool {
         match content {
             Content::Value(value) if value.is_null() => true,
             Content::Value(value) => {
-                value.all_marks().input.is_some() && !value.all_marks().from_default
+                let marks = value.all_marks();
+                value.why_unknown().is_some() || (marks.input.is_some() && !marks.from_default)
             }
             Content::Blocks(blocks, _) => {
                 blocks.iter().flat_map(Arguments::values).all(|it| wholly(&it.content))
@@ -260,26 +241,4 @@ fn place_in_call<'a>(call: &'a ModuleCall, written: &'a Written, marks: Marks) -
         _ => None,
     };
     input.or(first_within).unwrap_or(&call.at)
-}
-
-/// A resource that only the module's own code has is there by default, so it cannot be missing.
-fn add_gke_body(declared: &mut Vec<CodeResource>, own: Vec<CodeResource>) {
-    let positions: HashMap<_, _> =
-        declared.iter().enumerate().map(|(at, it)| (it.address.clone(), at)).collect();
-    for resource in own {
-        match positions.get(&resource.address).map(|position| &mut declared[*position]) {
-            Some(held) => {
-                gke::fill_in(&mut held.body, resource.body);
-                held.ignore_changes = match (&held.ignore_changes, resource.ignore_changes) {
-                    (IgnoreChanges::Paths(paths), IgnoreChanges::Paths(more)) => {
-                        let more = more.iter().filter(|path| !paths.contains(path));
-                        IgnoreChanges::Paths(paths.iter().chain(more).cloned().collect())
-                    }
-                    _ => IgnoreChanges::All,
-                };
-            }
-            None if resource.state_address.is_some() => declared.push(resource),
-            None => {}
-        }
-    }
 }

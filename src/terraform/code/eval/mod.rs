@@ -5,10 +5,12 @@ mod calls;
 mod declare;
 mod expression;
 mod files;
+mod gke_code;
 mod instances;
 mod recorded;
 mod references;
 mod resource;
+mod unevaluated;
 
 use std::collections::HashMap;
 use std::sync::Arc;

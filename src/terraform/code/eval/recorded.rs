@@ -53,6 +53,22 @@ impl<'a> Recorded<'a> {
         from_first.take_while(move |((other, _), _)| other == name).map(|((_, key), _)| key)
     }
 
+    /// The instances of one resource or module call.
+    pub fn instances_of(&self, name: &Arc<str>) -> impl Iterator<Item = &Self> {
+        self.keys(name).filter_map(|key| self.child(name, key.as_ref()))
+    }
+
+    /// The names of the resources and module calls that have an instance here, with repeats.
+    pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.children.keys().map(|(name, _)| name)
+    }
+
+    /// The addresses that the state gives to the instances here and below.
+    pub fn state_addresses(&self) -> Vec<String> {
+        let own = self.instance.map(Instance::address);
+        own.into_iter().chain(self.children.values().flat_map(Self::state_addresses)).collect()
+    }
+
     fn make(&mut self, path: &[Level]) -> &mut Self {
         path.iter().fold(self, |node, level| node.children.entry(level.clone()).or_default())
     }

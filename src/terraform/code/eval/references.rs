@@ -234,7 +234,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn variable(&mut self, scope: ScopeId, name: &'a str) -> Outcome {
+    pub(super) fn variable(&mut self, scope: ScopeId, name: &'a str) -> Outcome {
         if let Role::StandIn { facts, .. } = self.scopes[scope].role {
             return self.once(Slot::Variable(scope, name), |this| match name {
                 gke::FACTS => Ok(facts.clone()),

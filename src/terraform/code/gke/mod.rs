@@ -17,6 +17,9 @@ use crate::model::code::{Body, Written};
 
 /// The variable through which a stand-in learns which variant and release it stands for.
 pub const FACTS: &str = "this_module";
+/// The input that lists the pools, and the resource that makes them.
+pub const POOLS_INPUT: &str = "node_pools";
+pub const POOLS: &str = "google_container_node_pool.pools";
 /// The majors at which the stand-in's resources or their names changed.
 const TURNING_POINTS: [u64; 3] = [19, 25, 27];
 
@@ -109,17 +112,26 @@ pub fn is_repeated_block(name: &str) -> bool {
     )
 }
 
-/// Adds what the module's own code makes of further inputs to what the stand-in declares, which wins.
-pub fn fill_in(declared: &mut Body, further: Body) {
+/// Adds what the module's own code makes of further inputs to what the stand-in declares, which
+/// wins. If a block of the stand-in is unknown in that code, it may lack arguments, and the reason
+/// is returned.
+pub fn fill_in(declared: &mut Body, further: Body) -> Option<Arc<str>> {
+    let mut hidden = None;
     for (name, argument) in further {
-        match (declared.get_mut(&name).map(|held| &mut held.written), argument) {
-            (None, argument) => _ = declared.insert(name, argument),
-            (Some(Written::Blocks(held)), argument) if !is_repeated_block(&name) => {
-                if let Written::Blocks(blocks) = argument.written {
-                    held.iter_mut().zip(blocks).for_each(|(held, further)| fill_in(held, further));
+        let Some(existing) = declared.get_mut(&name) else {
+            declared.insert(name, argument);
+            continue;
+        };
+        match (&mut existing.written, argument.written) {
+            _ if is_repeated_block(&name) => {}
+            (Written::Blocks(existing), Written::Blocks(further)) => {
+                for (existing, further) in existing.iter_mut().zip(further) {
+                    hidden = fill_in(existing, further).or(hidden);
                 }
             }
-            (Some(_), _) => {}
+            (Written::Blocks(_), Written::Unknown(reason)) => hidden = Some(reason),
+            _ => {}
         }
     }
+    hidden
 }

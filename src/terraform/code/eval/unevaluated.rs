@@ -1,0 +1,67 @@
+//! Describes the parts of the code that may declare more than could be worked out.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::recorded::Recorded;
+use super::{Evaluator, ScopeId, Slot};
+use crate::model::code::CodeLocation;
+use crate::terraform::code::address;
+use crate::terraform::code::evaluation::{Unevaluated, UnevaluatedKind};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
+        let scope = &self.scopes[scope];
+        Unevaluated {
+            address: file.to_string(),
+            kind: UnevaluatedKind::File { module: scope.address.clone() },
+            at: CodeLocation { file: file.clone(), line: 1 },
+            reason: "it links to a file outside the root and its modules, and so is not read"
+                .into(),
+            moved_in: self.moved_into(&scope.address, scope.recorded.into_iter()),
+        }
+    }
+
+    /// Returns `None` if the instances of the resource or module call `name` are known.
+    pub(super) fn unknown_instances(
+        &self,
+        scope: ScopeId,
+        name: &'a Arc<str>,
+        at: &'a CodeLocation,
+    ) -> Option<Unevaluated> {
+        let cause = self.unexpanded.get(&Slot::Instances(scope, name))?;
+        let reason = format!("its instances are not known: {cause}");
+        Some(self.unevaluated_block(scope, name, at, reason.into()))
+    }
+
+    /// Covers every instance of the resource or module call `name`.
+    pub(super) fn unevaluated_block(
+        &self,
+        scope: ScopeId,
+        name: &Arc<str>,
+        at: &'a CodeLocation,
+        reason: Arc<str>,
+    ) -> Unevaluated {
+        let address = address::join(&self.scopes[scope].address, name, None);
+        let recorded = self.scopes[scope].recorded.into_iter();
+        let instances = recorded.flat_map(|module| module.instances_of(name));
+        Unevaluated {
+            moved_in: self.moved_into(&address, instances),
+            address,
+            kind: UnevaluatedKind::Block,
+            at: self.place(scope, at).clone(),
+            reason,
+        }
+    }
+
+    /// Of the instances that lie at `address` once all moves are applied, returns those that the
+    /// state holds somewhere else.
+    fn moved_into(
+        &self,
+        address: &str,
+        recorded: impl Iterator<Item = &'a Recorded<'a>>,
+    ) -> BTreeSet<String> {
+        let in_state = recorded.flat_map(Recorded::state_addresses);
+        in_state.filter(|in_state| !address::contains(address, in_state)).collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! What could not be worked out is never passed off as something that the code leaves out.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use super::gke_module::{CLUSTER, REGISTRY, call_of};
+use super::{Project, UNKNOWN};
+
+/// In `address`, `RULE` stands for the type of a firewall rule and `POOL` for that of a pool.
+fn may_declare(project: &Project, address: &str) -> bool {
+    let address = address
+        .replace("RULE", "google_compute_firewall")
+        .replace("POOL", "google_container_node_pool");
+    project.evaluate().unevaluated.iter().any(|part| part.may_declare(&address))
+}
+
+fn with_gke_code(inputs: &str, code: &str) -> Project {
+    let main = call_of(REGISTRY, inputs) + "variable \"unset\" {}";
+    let mut project = Project::new(&main).with("../gke/main.tf", code);
+    project.checkouts.insert(REGISTRY.into(), project.root().join("../gke"));
+    project
+}
+
+#[test]
+fn unknown_instances_and_absent_modules_cover_their_own_addresses() {
+    let project = Project::new(
+        r#"
+        variable "unset" {}
+        resource "google_compute_firewall" "a" { count = var.unset }
+        resource "google_compute_firewall" "ab" { count = 0 }
+        module "absent" { source = "acme/net/google" }
+        module "many" {
+          source   = "./m"
+          for_each = var.unset
+        }
+        module "known" { source = "./m" }"#,
+    )
+    .with("m/main.tf", r#"resource "google_compute_firewall" "a" {}"#);
+    let cases = [
+        ("RULE.a", true),
+        ("RULE.a[3]", true),
+        ("module.absent.module.inner.RULE.a[0]", true),
+        ("module.many[\"x\"].RULE.a", true),
+        ("RULE.ab[0]", false),
+        ("module.absent2.RULE.a", false),
+        ("module.known.RULE.b", false),
+    ];
+    for (address, expected) in cases {
+        assert_eq!(may_declare(&project, address), expected, "{address}");
+    }
+}
+
+#[test]
+fn a_skipped_file_covers_its_module() {
+    let linking = |file: &str| {
+        let project = Project::new(r#"module "m" { source = "./m" }"#)
+            .with("m/main.tf", "")
+            .with("../shared", "");
+        symlink(project.root().join("../shared"), project.root().join(file)).unwrap();
+        project
+    };
+    assert!(may_declare(&linking("shared.tf"), "RULE.a"));
+    assert!(may_declare(&linking("shared.tf"), "module.other.RULE.a"));
+    assert!(may_declare(&linking("m/shared.tf"), "module.m.RULE.a"));
+    assert!(!may_declare(&linking("m/shared.tf"), "RULE.a"));
+}
+
+#[test]
+fn an_instance_that_moves_into_an_absent_module_is_covered_at_its_old_address() {
+    let project = Project::new(
+        r#"
+        module "absent" { source = "acme/net/google" }
+        moved {
+          from = google_compute_firewall.old
+          to   = module.absent.google_compute_firewall.new
+        }"#,
+    )
+    .holding("google_compute_firewall.old", json!({}))
+    .holding("google_compute_firewall.removed", json!({}));
+    assert!(may_declare(&project, "RULE.old"));
+    assert!(!may_declare(&project, "RULE.removed"));
+}
+
+#[test]
+fn a_gke_module_that_is_not_on_disk_covers_what_its_stand_in_does_not_decide() {
+    let project = Project::new(&call_of(REGISTRY, "name = \"a\""))
+        .holding("module.gke.google_compute_firewall.of_a_later_release", json!({}))
+        .holding("module.gke.google_compute_firewall.master_webhooks[0]", json!({}));
+    assert!(may_declare(&project, CLUSTER));
+    assert!(may_declare(&project, "module.gke.POOL.pools[\"default-node-pool\"]"));
+    assert!(may_declare(&project, "module.gke.RULE.of_a_later_release"));
+    assert!(!may_declare(&project, "module.gke.RULE.master_webhooks[0]"));
+    assert_eq!(project.reported(), []);
+
+    let with_pools = Project::new(&call_of(REGISTRY, "node_pools = [{ name = \"web\" }]"));
+    assert!(!may_declare(&with_pools, "module.gke.POOL.pools[\"default-node-pool\"]"));
+}
+
+#[test]
+fn the_gke_modules_own_code_covers_what_it_does_not_list() {
+    let code = r#"
+        variable "more" {}
+        resource "google_container_cluster" "primary" {
+          dynamic "release_channel" {
+            for_each = var.more
+            content {}
+          }
+        }
+        resource "google_compute_firewall" "counted" { count = length(var.more) }
+        resource "google_compute_firewall" "by_default" {}"#;
+    let unknown = with_gke_code("release_channel = \"STABLE\"\nmore = var.unset", code);
+    for address in [CLUSTER, "module.gke.RULE.counted[0]", "module.gke.RULE.by_default"] {
+        assert!(may_declare(&unknown, address), "{address}");
+    }
+    let known = with_gke_code("release_channel = \"STABLE\"\nmore = []", code);
+    for address in [CLUSTER, "module.gke.RULE.counted[0]"] {
+        assert!(!may_declare(&known, address), "{address}");
+    }
+}
+
+#[test]
+fn an_unknown_input_of_the_gke_module_is_an_unknown_argument() {
+    let code = r#"
+        variable "load_balancing" {}
+        resource "google_container_cluster" "primary" {
+          addons_config {
+            http_load_balancing { disabled = !var.load_balancing }
+          }
+        }"#;
+    let inputs = "load_balancing = var.unset
+        kubernetes_version = var.unset
+        master_global_access_enabled = var.unset
+        master_authorized_networks = var.unset";
+    let expected = json!({
+        "project": "acme-prod",
+        "location": "us-central1",
+        "min_master_version": UNKNOWN,
+        "private_cluster_config": [{"master_global_access_config": [{"enabled": UNKNOWN}]}],
+        "master_authorized_networks_config": [{"cidr_blocks": UNKNOWN}],
+        "addons_config": [{"http_load_balancing": [{"disabled": UNKNOWN}]}],
+    });
+    assert_eq!(with_gke_code(inputs, code).bodies()[CLUSTER], expected);
+}
