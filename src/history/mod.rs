@@ -1,26 +1,30 @@
 //! When each finding opened, changed and ended, kept in SQLite.
 //!
-//! History is a convenience and detection is not, so nothing here fails or blocks the scanner. When the file cannot be
-//! used, [`History::problem`] says why, the file is left as it is, and changes wait in memory until it can.
+//! Detection must go on without the history, so nothing here fails or blocks the scanner. When the
+//! file cannot be used, [`History::problem`] says why, the file is left as it is, and changes wait
+//! in memory until it can.
 
+mod backlog;
 mod queries;
+mod retention;
+mod state;
 mod store;
 mod stored;
 mod writer;
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::Connection;
 
 pub use queries::{End, Event, EventFilter, EventType, Level, Recorded};
-use writer::{Message, Writer};
+use state::State;
+use writer::Writer;
 
-use crate::model::{Ending, Finding, FindingId};
+use crate::model::{Ending, Finding};
 
 /// How long a shutdown waits for a disk that does not answer.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(20);
@@ -51,21 +55,13 @@ impl Change {
 #[error("{0}")]
 pub struct Unavailable(String);
 
-/// A handle on the history. Clones share it, and the last one to be dropped writes what is still waiting.
+/// A handle on the history. Clones share it, and dropping the last writes what is still waiting.
 #[derive(Clone)]
 pub struct History {
-    // Fields drop in order: the channel closes, which ends the thread, which is then joined.
-    messages: mpsc::Sender<Message>,
-    shared: Arc<Shared>,
-    _thread: Arc<JoinOnDrop>,
-}
-
-/// What the writer shows to everyone else.
-#[derive(Default)]
-struct Shared {
-    open: Mutex<HashMap<FindingId, Arc<Finding>>>,
-    problem: Mutex<Option<String>>,
-    reader: Mutex<Option<Arc<Mutex<Connection>>>>,
+    // Fields drop in order: the channel closes, which ends the writer, which is then waited for.
+    wakeups: SyncSender<()>,
+    state: Arc<Mutex<State>>,
+    _writer: Arc<WriterGuard>,
 }
 
 impl History {
@@ -80,35 +76,43 @@ impl History {
     }
 
     fn start(dir: Option<&Path>) -> Self {
-        let shared = Arc::new(Shared::default());
-        let writer = Writer::restore(dir.map(Path::to_owned), Arc::clone(&shared));
-        let (messages, inbox) = mpsc::channel();
-        let thread =
-            std::thread::Builder::new().name("history".into()).spawn(move || writer.run(&inbox));
-        let thread = thread
-            .inspect_err(|error| shared.fail(format!("its thread could not start: {error}")))
-            .ok();
-        Self { messages, shared, _thread: Arc::new(JoinOnDrop(thread)) }
+        let state = Arc::default();
+        let writer = Writer::restore(dir.map(Path::to_owned), Arc::clone(&state));
+        let (wakeups, inbox) = mpsc::sync_channel(1);
+        let (running, stopped) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
+            writer.run(&inbox);
+            drop(running);
+        });
+        if let Err(error) = thread {
+            lock(&state).set_problem(&format!("its thread could not start: {error}"));
+        }
+        let guard = WriterGuard { state: Arc::clone(&state), stopped: Mutex::new(stopped) };
+        Self { wakeups, state, _writer: Arc::new(guard) }
     }
 
-    /// The findings that have not ended, in no order. Straight after [`Self::open`], those that the last run left.
+    /// The findings that have not ended, in no order. Straight after [`Self::open`], they are
+    /// those that the last run left.
     pub fn open_findings(&self) -> Vec<Finding> {
-        lock(&self.shared.open).values().map(|finding| Finding::clone(finding)).collect()
+        let open = lock(&self.state).open_findings();
+        open.into_iter().map(Arc::unwrap_or_clone).collect()
     }
 
-    /// Queues the changes, to be written together. It returns at once.
+    /// Queues the changes, to be written together. It never waits for the disk.
     pub fn record(&self, at: Timestamp, changes: Vec<Change>) {
-        if !changes.is_empty() && self.messages.send(Message::Record(at, changes)).is_err() {
-            self.shared.fail("its thread has stopped. Restart gke-drift".into());
+        if !changes.is_empty() {
+            lock(&self.state).record(at, changes);
+            self.wake_writer();
         }
     }
 
-    /// Blocks until everything recorded so far has been written, or has failed to be.
+    /// Blocks until everything recorded so far is in the database file itself, and not only in
+    /// its write-ahead log, or until that has failed.
     pub fn flush(&self) {
-        let (done, wait) = mpsc::channel();
-        if self.messages.send(Message::Flush(done)).is_err()
-            || wait.recv_timeout(FLUSH_TIMEOUT).is_err()
-        {
+        let (flush, flushed) = mpsc::channel();
+        lock(&self.state).flushes.push(flush);
+        self.wake_writer();
+        if flushed.recv_timeout(FLUSH_TIMEOUT).is_err() {
             tracing::error!(
                 "the latest changes may be missing from history: the disk did not answer"
             );
@@ -117,7 +121,14 @@ impl History {
 
     /// Why history is not being kept, with the fix.
     pub fn problem(&self) -> Option<String> {
-        lock(&self.shared.problem).clone()
+        lock(&self.state).problem()
+    }
+
+    fn wake_writer(&self) {
+        // A full channel means that the writer is already due to wake.
+        if let Err(TrySendError::Disconnected(())) = self.wakeups.try_send(()) {
+            lock(&self.state).set_problem("its thread has stopped. Restart gke-drift");
+        }
     }
 
     /// Runs a query on the calling thread. Readers of a file never wait for the writer.
@@ -125,39 +136,30 @@ impl History {
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Unavailable> {
-        let reader = lock(&self.shared.reader).clone();
+        let reader = lock(&self.state).reader.clone();
         let reader = reader.ok_or_else(|| Unavailable(self.problem().unwrap_or_default()))?;
         query(&lock(&reader))
             .map_err(|error| Unavailable(format!("history could not be read: {error}")))
     }
 }
 
-impl Shared {
-    fn fail(&self, cause: String) {
-        let problem = format!("history is not being kept: {cause}");
-        if lock(&self.problem).replace(problem.clone()).as_ref() != Some(&problem) {
-            tracing::error!("{problem}");
-        }
-    }
-
-    fn recover(&self) {
-        if lock(&self.problem).take().is_some() {
-            tracing::info!("history is being kept again");
-        }
-    }
+/// Waits for the writer's last write when dropped. Joining the thread instead would hang for as
+/// long as the disk does.
+struct WriterGuard {
+    state: Arc<Mutex<State>>,
+    /// Disconnects when the writer's thread ends.
+    stopped: Mutex<Receiver<()>>,
 }
 
-struct JoinOnDrop(Option<JoinHandle<()>>);
-
-impl Drop for JoinOnDrop {
+impl Drop for WriterGuard {
     fn drop(&mut self) {
-        if self.0.take().is_some_and(|thread| thread.join().is_err()) {
-            tracing::error!("the history thread ended in a panic");
+        if !lock(&self.state).is_stalled() {
+            lock(&self.stopped).recv_timeout(FLUSH_TIMEOUT).ok();
         }
     }
 }
 
-/// Every value behind these locks is whole between statements, so a panic elsewhere leaves it usable.
+/// Locks despite poisoning, because a panic elsewhere must not spread to the scanner.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,4 +1,4 @@
-//! What can be asked of the history. Every query reads the disk, so async callers use `spawn_blocking`.
+//! Queries on the history. Each reads the disk, so async callers use `spawn_blocking`.
 
 use std::error::Error;
 use std::str::FromStr;
@@ -81,7 +81,7 @@ pub struct Level {
 }
 
 impl Level {
-    pub(super) fn of(&mut self, severity: Severity) -> &mut u32 {
+    pub(super) fn count_mut(&mut self, severity: Severity) -> &mut u32 {
         match severity {
             Severity::Critical => &mut self.critical,
             Severity::Warning => &mut self.warning,
@@ -153,15 +153,16 @@ impl History {
         })
     }
 
-    /// The worst moment of each of `steps` periods from `start`, so that a short spike shows at any scale.
-    /// Periods before the first record are left out.
+    /// The worst moment of each of `steps` periods from `start`, so that a short spike shows at
+    /// any scale. Periods before the first record are left out.
     pub fn levels(
         &self,
         start: Timestamp,
         step: SignedDuration,
         steps: usize,
     ) -> Result<Vec<Level>, Unavailable> {
-        let sql = "SELECT * FROM levels WHERE at >= ifnull((SELECT max(at) FROM levels WHERE at <= ?1), ?1) ORDER BY at";
+        let sql = "SELECT * FROM levels
+            WHERE at >= ifnull((SELECT max(at) FROM levels WHERE at <= ?1), ?1) ORDER BY at";
         let level = |row: &Row| {
             Ok(Level {
                 at: time(row, 0)?,

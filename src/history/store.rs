@@ -1,15 +1,19 @@
-//! The SQLite file: opening it, migrating it, writing to it and trimming it.
+//! The SQLite file: opening it, migrating it and writing to it.
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, params};
 
-use super::{Change, EventType, Level, lock, stored};
-use crate::model::{Attribution, Ending, Finding};
+use super::backlog::{Backlog, Batch};
+use super::{Change, End, EventType, lock, retention, stored};
+use crate::model::{Attribution, Author, Finding};
 
 const FILE: &str = "history.sqlite3";
 const LOCK_FILE: &str = "history.lock";
@@ -17,35 +21,34 @@ const LOCK_FILE: &str = "history.lock";
 /// Each step takes the schema one version on; `PRAGMA user_version` counts those applied.
 const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
 
-const MAX_AGE: SignedDuration = SignedDuration::from_hours(90 * 24);
-/// Of events, of ended findings and of levels, each.
-const MAX_ROWS: u32 = 250_000;
+const DISK_FIX: &str =
+    "Make the folder writable and free some space, or choose another with --data-dir";
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("{0}. Make the folder writable and free some space, or choose another with --data-dir")]
+pub enum StoreError {
+    #[error("{0}. {DISK_FIX}")]
     Io(#[from] io::Error),
     #[error("another gke-drift is using this folder. Give each its own --data-dir")]
     InUse,
     #[error(
-        "{FILE} is damaged ({0}) and has been left as it is. Move it away, and a new one will be started"
+        "{FILE} is damaged ({0}) and has been left as it is. \
+         Move it away, and a new one will be started"
     )]
     Damaged(String),
     #[error(
-        "{FILE} has schema {0}, from a newer gke-drift, and has been left as it is. Upgrade, or move it away"
+        "{FILE} has schema {0}, from a newer gke-drift, and has been left as it is. \
+         Upgrade, or move it away"
     )]
     Newer(u32),
     #[error("{FILE} was removed. A new one will be started")]
     Removed,
-    #[error(
-        "{FILE}: {0}. Make the folder writable and free some space, or choose another with --data-dir"
-    )]
+    #[error("{FILE}: {0}. {DISK_FIX}")]
     Sqlite(rusqlite::Error),
     #[error("a finding could not be encoded: {0}")]
     Encode(#[from] serde_json::Error),
 }
 
-impl From<rusqlite::Error> for Error {
+impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
@@ -56,64 +59,72 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
-/// Changes that happened together, and how many findings they left open.
-pub struct Batch {
-    pub changes: Vec<Change>,
-    pub level: Level,
+pub struct Store {
+    // Fields drop in order. SQLite removes its side files only if the writer closes last.
+    pub reader: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<Connection>>,
+    /// `None` for a store in memory.
+    file: Option<LockedFile>,
+    /// The day of the last trimming by age, which reads every event and so runs once a day.
+    trimmed_on: Option<Date>,
 }
 
-pub struct Store {
-    writer: Arc<Mutex<Connection>>,
-    pub reader: Arc<Mutex<Connection>>,
-    /// The database's path and the lock on its folder, which the system releases however the process ends.
-    file: Option<(PathBuf, File)>,
+struct LockedFile {
+    path: PathBuf,
+    /// The lock on the folder, which the system releases however the process ends.
+    _lock: File,
 }
 
 impl Store {
-    pub fn in_memory() -> Result<Self, Error> {
+    pub fn in_memory() -> Result<Self, StoreError> {
         let mut connection = Connection::open_in_memory()?;
         migrate(&mut connection, 0)?;
         let writer = Arc::new(Mutex::new(connection));
-        Ok(Self { reader: Arc::clone(&writer), writer, file: None })
+        Ok(Self { reader: Arc::clone(&writer), writer, file: None, trimmed_on: None })
     }
 
-    pub fn open(dir: &Path) -> Result<Self, Error> {
-        create_private_dir(dir)?;
-        let guard = open_private(&dir.join(LOCK_FILE))?;
-        guard.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => Error::InUse,
-            TryLockError::Error(error) => Error::Io(error),
+    pub fn open(dir: &Path) -> Result<Self, StoreError> {
+        DirBuilder::new().mode(0o700).recursive(true).create(dir)?;
+        let folder_lock = open_private(&dir.join(LOCK_FILE))?;
+        folder_lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => StoreError::InUse,
+            TryLockError::Error(error) => StoreError::Io(error),
         })?;
-        // Absolute, so that SQLite cannot take it for a URI. Its side files take their mode from this one.
+        // SQLite could take a relative path for a URI.
         let path = std::path::absolute(dir.join(FILE))?;
+        // SQLite gives its side files the mode of this one.
         if !path.exists() {
             open_private(&path)?;
         }
 
         let mut writer = Connection::open(&path)?;
         let version = usable_version(&writer)?;
-        // A commit then survives the death of the process, and a power cut can cost the last ones but not the file.
+        // With these settings a commit survives the death of the process. A power cut can cost the
+        // last commits, but not the file.
         writer.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608;",
+            "PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = NORMAL;
+             PRAGMA journal_size_limit = 8388608;",
         )?;
         migrate(&mut writer, version)?;
         let reader = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         Ok(Self {
             writer: Arc::new(writer.into()),
             reader: Arc::new(reader.into()),
-            file: Some((path, guard)),
+            file: Some(LockedFile { path, _lock: folder_lock }),
+            trimmed_on: None,
         })
     }
 
-    pub fn open_findings(&self) -> Result<Vec<Finding>, Error> {
+    pub fn open_findings(&self) -> Result<Vec<Finding>, StoreError> {
         let connection = lock(&self.writer);
         let mut statement =
             connection.prepare("SELECT id, body FROM findings WHERE ended_at IS NULL")?;
         let mut findings = Vec::new();
-        for row in statement
-            .query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))?
-        {
-            let (id, body) = row?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let id: String = row.get("id")?;
+            let body: String = row.get("body")?;
             match stored::decode(&body) {
                 Ok(finding) => findings.push(finding),
                 Err(error) => tracing::error!(
@@ -124,56 +135,58 @@ impl Store {
         Ok(findings)
     }
 
-    /// Writes the batches, then stores `open` as it is, all in one transaction.
-    pub fn write<'a>(
-        &self,
-        batches: impl Iterator<Item = &'a Batch>,
-        open: &[Arc<Finding>],
-    ) -> Result<(), Error> {
-        if self.file.as_ref().is_some_and(|(path, _)| !path.exists()) {
-            return Err(Error::Removed);
+    /// Writes the backlog, then stores `open` as it is, all in one transaction.
+    pub fn write(&mut self, backlog: &Backlog, open: &[Arc<Finding>]) -> Result<(), StoreError> {
+        if self.file.as_ref().is_some_and(|file| !file.path.exists()) {
+            return Err(StoreError::Removed);
         }
         let mut connection = lock(&self.writer);
         let transaction = connection.transaction()?;
-        let mut latest = None;
-        for Batch { changes, level } in batches {
-            changes.iter().try_for_each(|change| apply(&transaction, level.at, change))?;
-            transaction.prepare_cached("REPLACE INTO levels VALUES (?, ?, ?, ?)")?.execute(
-                params![level.at.as_millisecond(), level.critical, level.warning, level.info],
-            )?;
-            latest = Some(level.at);
+        for (at, change) in backlog.overflow() {
+            put_finding(&transaction, change.finding(), end_of(change, *at))?;
         }
-        open.iter().try_for_each(|finding| put(&transaction, finding, None))?;
-        if let Some(now) = latest {
-            trim(&transaction, now.as_duration() - MAX_AGE, MAX_ROWS)?;
+        for batch in backlog.batches() {
+            write_batch(&transaction, batch)?;
         }
-        Ok(transaction.commit()?)
-    }
-}
+        for finding in open {
+            put_finding(&transaction, finding, None)?;
+        }
 
-fn create_private_dir(dir: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(dir)
+        let newest = backlog.batches().next_back();
+        let today = newest.map(|batch| Offset::UTC.to_datetime(batch.level.at).date());
+        if today != self.trimmed_on {
+            retention::trim_by_age(&transaction)?;
+        }
+        retention::trim_by_count(&transaction, retention::MAX_ROWS)?;
+        transaction.commit()?;
+        self.trimmed_on = today;
+        Ok(())
+    }
+
+    /// Moves the write-ahead log into the database file, so that the file alone holds everything.
+    pub fn checkpoint(&self) -> Result<(), StoreError> {
+        let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
+        let is_blocked: bool = lock(&self.writer).query_row(sql, [], |row| row.get(0))?;
+        if is_blocked {
+            tracing::warn!("{FILE} is being read, so its latest changes stay in {FILE}-wal");
+        }
+        Ok(())
+    }
 }
 
 fn open_private(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
+    OpenOptions::new().mode(0o600).create(true).append(true).open(path)
 }
 
-/// The schema's version, once it is certain that writing to the file will not make anything worse.
-fn usable_version(connection: &Connection) -> Result<u32, Error> {
+/// The schema's version. It refuses a file that writing could make worse.
+fn usable_version(connection: &Connection) -> Result<u32, StoreError> {
     let version: u32 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     if version as usize > MIGRATIONS.len() {
-        return Err(Error::Newer(version));
+        return Err(StoreError::Newer(version));
     }
     match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
         verdict if verdict == "ok" => Ok(version),
-        verdict => Err(Error::Damaged(verdict.replace('\n', " "))),
+        verdict => Err(StoreError::Damaged(verdict.replace('\n', " "))),
     }
 }
 
@@ -186,101 +199,115 @@ fn migrate(connection: &mut Connection, from: u32) -> rusqlite::Result<()> {
     transaction.commit()
 }
 
-fn apply(transaction: &Transaction, at: Timestamp, change: &Change) -> Result<(), Error> {
-    let finding = change.finding();
-    let (event, ending) = match change {
-        Change::Opened(_) => (Some(EventType::Opened), None),
-        Change::Changed(_) => (Some(EventType::Changed), None),
-        Change::Amended(_) => (None, None),
-        Change::Ended(_, ending) => (Some(EventType::Ended), Some(*ending)),
-    };
-    put(transaction, finding, ending.map(|ending| (at, ending)))?;
-
-    // Whoever opened a finding is not thereby the one who changed it again or ended it. An event has no room for a
-    // caveat, so it names only an author who is certain.
-    let author = match (&finding.author, change) {
-        (Some(Attribution::Found(author)), Change::Opened(_) | Change::Amended(_)) => Some(author),
-        _ => None,
-    };
-    let principal = author.filter(|author| author.caveat.is_none()).map(|author| &author.principal);
-    if let Some(event) = event {
-        transaction
-            .prepare_cached("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-            .execute(params![
-                at.as_millisecond(),
-                <&str>::from(event),
-                ending.map(<&str>::from),
-                finding.id.as_str(),
-                <&str>::from(finding.severity),
-                <&str>::from(finding.kind),
-                <&str>::from(finding.check),
-                finding.resource.project(),
-                finding.resource.as_str(),
-                finding.attribute.as_deref(),
-                finding.summary,
-                principal,
-            ])?;
-    } else if let Some(author) = author {
-        // The event that a call explains is the first one after it, give or take the two clocks.
-        let sql = "UPDATE events SET principal = ?1 WHERE event != 'ended' AND sequence = (
-            SELECT min(sequence) FROM events WHERE finding = ?2 AND at >= max(?3 - 5000, ?4))";
-        let (called, opened) = (author.at.as_millisecond(), finding.first_seen.as_millisecond());
-        transaction.prepare_cached(sql)?.execute(params![
-            principal,
-            finding.id.as_str(),
-            called,
-            opened
-        ])?;
+fn write_batch(
+    transaction: &Transaction,
+    Batch { changes, level }: &Batch,
+) -> Result<(), StoreError> {
+    for change in changes {
+        put_finding(transaction, change.finding(), end_of(change, level.at))?;
+        put_event(transaction, level.at, change)?;
     }
+    let values = params![level.at.as_millisecond(), level.critical, level.warning, level.info];
+    transaction.prepare_cached("REPLACE INTO levels VALUES (?, ?, ?, ?)")?.execute(values)?;
     Ok(())
 }
 
-fn put(
+fn end_of(change: &Change, at: Timestamp) -> Option<End> {
+    match change {
+        Change::Ended(_, ending) => Some(End { at, ending: *ending }),
+        Change::Opened(_) | Change::Changed(_) | Change::Amended(_) => None,
+    }
+}
+
+fn put_finding(
     transaction: &Transaction,
     finding: &Finding,
-    end: Option<(Timestamp, Ending)>,
-) -> Result<(), Error> {
+    end: Option<End>,
+) -> Result<(), StoreError> {
     transaction.prepare_cached("REPLACE INTO findings VALUES (?, ?, ?, ?)")?.execute(params![
         finding.id.as_str(),
         stored::encode(finding)?,
-        end.map(|(at, _)| at.as_millisecond()),
-        end.map(|(_, ending)| <&str>::from(ending)),
+        end.map(|end| end.at.as_millisecond()),
+        end.map(|end| <&str>::from(end.ending)),
     ])?;
     Ok(())
 }
 
-/// Drops what is older than `cutoff` or beyond the newest `rows`. An open finding is never dropped.
-fn trim(transaction: &Transaction, cutoff: SignedDuration, rows: u32) -> rusqlite::Result<()> {
-    let by_age = [
-        "DELETE FROM events WHERE at < ?",
-        "DELETE FROM findings WHERE ended_at < ?",
-        // The last level before the cutoff still holds at the cutoff.
-        "DELETE FROM levels WHERE at < (SELECT max(at) FROM levels WHERE at < ?)",
-    ];
-    let by_count = [
-        "DELETE FROM events WHERE sequence <= (SELECT max(sequence) FROM events) - ?",
-        "DELETE FROM findings WHERE rowid IN (
-            SELECT rowid FROM findings WHERE ended_at NOT NULL ORDER BY ended_at DESC LIMIT -1 OFFSET ?)",
-        "DELETE FROM levels WHERE at <= (SELECT at FROM levels ORDER BY at DESC LIMIT 1 OFFSET ?)",
-    ];
-    for (statements, bound) in [(by_age, cutoff.as_secs() * 1000), (by_count, rows.into())] {
-        for sql in statements {
-            transaction.prepare_cached(sql)?.execute([bound])?;
-        }
-    }
+fn put_event(transaction: &Transaction, at: Timestamp, change: &Change) -> rusqlite::Result<()> {
+    let finding = change.finding();
+    // Whoever opened a finding need not be the one who changed it again or ended it.
+    let (event, principal) = match change {
+        Change::Opened(_) => (EventType::Opened, author_of(finding).and_then(certain_principal)),
+        Change::Changed(_) => (EventType::Changed, None),
+        Change::Ended(..) => (EventType::Ended, None),
+        Change::Amended(_) => return attribute_event(transaction, finding),
+    };
+    let sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    transaction.prepare_cached(sql)?.execute(params![
+        at.as_millisecond(),
+        <&str>::from(event),
+        end_of(change, at).map(|end| <&str>::from(end.ending)),
+        finding.id.as_str(),
+        <&str>::from(finding.severity),
+        <&str>::from(finding.kind),
+        <&str>::from(finding.check),
+        finding.resource.project(),
+        finding.resource.as_str(),
+        finding.attribute.as_deref(),
+        finding.summary,
+        principal,
+    ])?;
     Ok(())
+}
+
+/// Names the finding's author on the first event after the author's call, allowing five seconds
+/// of difference between Google's clock and ours.
+fn attribute_event(transaction: &Transaction, finding: &Finding) -> rusqlite::Result<()> {
+    let Some(author) = author_of(finding) else {
+        return Ok(());
+    };
+    let sql = "UPDATE events SET principal = ?1 WHERE event != 'ended' AND sequence = (
+        SELECT min(sequence) FROM events WHERE finding = ?2 AND at >= max(?3 - 5000, ?4))";
+    transaction.prepare_cached(sql)?.execute(params![
+        certain_principal(author),
+        finding.id.as_str(),
+        author.at.as_millisecond(),
+        finding.first_seen.as_millisecond(),
+    ])?;
+    Ok(())
+}
+
+fn author_of(finding: &Finding) -> Option<&Author> {
+    match &finding.author {
+        Some(Attribution::Found(author)) => Some(author),
+        _ => None,
+    }
+}
+
+/// An event has no room for a caveat, so it names only an author who has none.
+fn certain_principal(author: &Author) -> Option<&str> {
+    author.caveat.is_none().then_some(&author.principal)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Kind, ResourceName};
+    use crate::history::Level;
+    use crate::model::{Ending, Kind, ResourceName};
 
     fn batch(second: i64, change: impl Fn(Arc<Finding>) -> Change) -> Batch {
         let at = Timestamp::from_second(second).unwrap();
         let rule = ResourceName::firewall("acme", &format!("rule-{second}")).unwrap();
         let finding = Finding::new(&rule, Kind::Missing, None, at);
         Batch { changes: vec![change(finding.into())], level: Level { at, ..Level::default() } }
+    }
+
+    fn backlog(batches: impl IntoIterator<Item = Batch>) -> Backlog {
+        let mut backlog = Backlog::default();
+        for batch in batches {
+            backlog.push(batch);
+        }
+        backlog
     }
 
     fn rows(connection: &Connection) -> [u32; 3] {
@@ -292,27 +319,27 @@ mod tests {
 
     #[test]
     fn only_the_newest_rows_and_open_findings_are_kept() {
-        let store = Store::in_memory().unwrap();
+        let mut store = Store::in_memory().unwrap();
         let mut batches = vec![batch(0, Change::Opened)];
         batches.extend(
             (1..10).map(|second| batch(second, |finding| Change::Ended(finding, Ending::Reverted))),
         );
-        store.write(batches.iter(), &[]).unwrap();
+        store.write(&backlog(batches), &[]).unwrap();
 
         let mut connection = lock(&store.writer);
         let transaction = connection.transaction().unwrap();
-        trim(&transaction, SignedDuration::ZERO, 3).unwrap();
+        retention::trim_by_count(&transaction, 3).unwrap();
         assert_eq!(rows(&transaction), [3, 4, 3]);
     }
 
     #[test]
     fn a_full_disk_loses_nothing_that_was_written() {
-        let store = Store::in_memory().unwrap();
-        store.write([batch(0, Change::Opened)].iter(), &[]).unwrap();
+        let mut store = Store::in_memory().unwrap();
+        store.write(&backlog([batch(0, Change::Opened)]), &[]).unwrap();
         lock(&store.writer).pragma_update(None, "max_page_count", 1).unwrap();
 
         let batches: Vec<Batch> = (1..200).map(|second| batch(second, Change::Opened)).collect();
-        let error = store.write(batches.iter(), &[]).unwrap_err().to_string();
+        let error = store.write(&backlog(batches), &[]).unwrap_err().to_string();
         assert!(error.contains("disk is full") && error.contains("free some space"), "{error}");
         assert_eq!(rows(&lock(&store.writer)), [1, 1, 1]);
     }

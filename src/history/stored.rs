@@ -1,4 +1,5 @@
-//! The stored form of a finding: its JSON as the API gives it, read so that fields may come and go between releases.
+//! The stored form of a finding: its JSON as the API gives it, read so that fields may come and go
+//! between releases.
 
 use jiff::Timestamp;
 use serde::Deserialize;

@@ -1,157 +1,150 @@
-//! The thread that owns the store, and keeps trying it when it fails.
+//! The thread that owns the store, writes the backlog to it, and retries when that fails.
 
-use std::collections::VecDeque;
+use std::mem;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
+use super::backlog::Backlog;
+use super::state::State;
+use super::store::{Store, StoreError};
+use super::{Change, lock};
 
-use super::store::{Batch, Error, Store};
-use super::{Change, Level, Shared, lock};
-
-/// Changes that may wait for a failing disk. Past it the oldest events are lost, but no open finding.
-const MAX_WAITING: usize = 100_000;
-/// How long a start waits for another daemon to let go of the folder.
-const HANDOVER: Duration = Duration::from_secs(2);
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-
-pub enum Message {
-    Record(Timestamp, Vec<Change>),
-    Flush(Sender<()>),
-}
+/// How long a start waits for another daemon to release the folder.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
+const HANDOVER_POLL_INTERVAL: Duration = Duration::from_millis(50);
+const MIN_BACKOFF: Duration = Duration::from_secs(1);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
 pub struct Writer {
+    /// `None` for a history in memory.
     dir: Option<PathBuf>,
-    shared: Arc<Shared>,
+    state: Arc<Mutex<State>>,
     store: Option<Store>,
-    level: Level,
-    waiting: VecDeque<Batch>,
-    /// While the store is failing: when to try it next, and the pause that led there.
-    retry: Option<(Instant, Duration)>,
+    /// Set while the store is failing.
+    retry: Option<Retry>,
+}
+
+#[derive(Clone, Copy)]
+struct Retry {
+    due: Instant,
+    backoff: Duration,
 }
 
 impl Writer {
     /// Opens the store and loads the findings that were open in it.
-    pub fn restore(dir: Option<PathBuf>, shared: Arc<Shared>) -> Self {
-        let mut writer = Self {
-            dir,
-            shared,
-            store: None,
-            level: Level::default(),
-            waiting: [].into(),
-            retry: None,
-        };
+    pub fn restore(dir: Option<PathBuf>, state: Arc<Mutex<State>>) -> Self {
+        let mut writer = Self { dir, state, store: None, retry: None };
         // Giving up at once on a daemon that is just leaving would cost every finding its age.
-        let deadline = Instant::now() + HANDOVER;
+        let deadline = Instant::now() + HANDOVER_TIMEOUT;
         let restored = loop {
-            match writer.store().and_then(Store::open_findings) {
-                Err(Error::InUse) if Instant::now() < deadline => std::thread::sleep(HANDOVER / 40),
+            match writer.store().and_then(|store| store.open_findings()) {
+                Err(StoreError::InUse) if Instant::now() < deadline => {
+                    std::thread::sleep(HANDOVER_POLL_INTERVAL);
+                }
                 outcome => break outcome,
             }
         };
         match restored {
-            Ok(findings) => findings
-                .into_iter()
-                .for_each(|finding| writer.track(&Change::Opened(finding.into()))),
+            Ok(findings) => {
+                let mut state = lock(&writer.state);
+                for finding in findings {
+                    state.track(&Change::Opened(finding.into()));
+                }
+            }
             Err(error) => writer.fail(&error),
         }
         writer
     }
 
-    pub fn run(mut self, inbox: &Receiver<Message>) {
-        loop {
-            let pause = self
-                .retry
-                .map_or(Duration::MAX, |(due, _)| due.saturating_duration_since(Instant::now()));
-            match inbox.recv_timeout(pause) {
-                Ok(Message::Record(at, changes)) => {
-                    changes.iter().for_each(|change| self.track(change));
-                    self.waiting.push_back(Batch { changes, level: Level { at, ..self.level } });
-                    if self.retry.is_none_or(|(due, _)| due <= Instant::now()) {
-                        self.write();
-                    }
-                }
-                Ok(Message::Flush(done)) => {
-                    self.write();
-                    // Nobody is listening if the caller has given up.
-                    done.send(()).ok();
-                }
-                Err(RecvTimeoutError::Timeout) => self.write(),
-                Err(RecvTimeoutError::Disconnected) => break,
+    /// Writes whenever it is woken, until every handle on the history has been dropped.
+    pub fn run(mut self, wakeups: &Receiver<()>) {
+        while wakeups.recv_timeout(self.time_to_retry()) != Err(RecvTimeoutError::Disconnected) {
+            let flushes = mem::take(&mut lock(&self.state).flushes);
+            let is_flush = !flushes.is_empty();
+            if is_flush || self.retry.is_none() || self.time_to_retry().is_zero() {
+                self.write(is_flush);
+            }
+            for flush in flushes {
+                // Nobody is listening if the caller has given up.
+                flush.send(()).ok();
             }
         }
-        self.write();
-        // With the reader gone, the writer is the last to close and folds the write-ahead log into the file.
-        lock(&self.shared.reader).take();
+        self.write(true);
+        self.close();
     }
 
-    /// Keeps the open findings and their count, whatever becomes of the disk.
-    fn track(&mut self, change: &Change) {
-        let finding = change.finding();
-        let mut open = lock(&self.shared.open);
-        let before = if let Change::Ended(..) = change {
-            open.remove(&finding.id)
-        } else {
-            *self.level.of(finding.severity) += 1;
-            open.insert(finding.id.clone(), Arc::clone(finding))
-        };
-        if let Some(before) = before {
-            *self.level.of(before.severity) -= 1;
+    fn time_to_retry(&self) -> Duration {
+        let remaining = |retry: Retry| retry.due.saturating_duration_since(Instant::now());
+        self.retry.map_or(Duration::MAX, remaining)
+    }
+
+    /// Writes the backlog, and with `checkpoint` also empties the write-ahead log into the file.
+    fn write(&mut self, checkpoint: bool) {
+        lock(&self.state).writing_since = Some(Instant::now());
+        let mut outcome = self.write_backlog();
+        if checkpoint && let Some(store) = &self.store {
+            outcome = outcome.and(store.checkpoint());
+        }
+        lock(&self.state).writing_since = None;
+        match outcome {
+            Ok(()) => {
+                self.retry = None;
+                lock(&self.state).clear_problem();
+            }
+            Err(error) => self.fail(&error),
         }
     }
 
-    fn store(&mut self) -> Result<&Store, Error> {
+    fn write_backlog(&mut self) -> Result<(), StoreError> {
+        let mut state = lock(&self.state);
+        if state.backlog.is_empty() && self.retry.is_none() {
+            return Ok(());
+        }
+        let backlog = mem::take(&mut state.backlog);
+        // After a failure the file may be a new one, which lacks the findings that are open.
+        let open = if self.retry.is_some() { state.open_findings() } else { Vec::new() };
+        drop(state);
+
+        let outcome = self.store().and_then(|store| store.write(&backlog, &open));
+        if outcome.is_err() {
+            self.requeue(backlog);
+        }
+        outcome
+    }
+
+    fn requeue(&self, unwritten: Backlog) {
+        let mut state = lock(&self.state);
+        let newer = mem::replace(&mut state.backlog, unwritten);
+        state.backlog.append(newer);
+    }
+
+    /// The store, which is opened if need be.
+    fn store(&mut self) -> Result<&mut Store, StoreError> {
         let store = match self.store.take() {
             Some(store) => store,
             None => self.dir.as_deref().map_or_else(Store::in_memory, Store::open)?,
         };
-        *lock(&self.shared.reader) = Some(Arc::clone(&store.reader));
+        lock(&self.state).reader = Some(Arc::clone(&store.reader));
         Ok(self.store.insert(store))
     }
 
-    fn write(&mut self) {
-        if self.waiting.is_empty() && self.retry.is_none() {
-            return;
-        }
-        // After a failure the file may be a new one, or events may have been dropped.
-        let open = if self.retry.is_some() {
-            lock(&self.shared.open).values().cloned().collect()
-        } else {
-            Vec::new()
-        };
-        let waiting = std::mem::take(&mut self.waiting);
-        match self.store().and_then(|store| store.write(waiting.iter(), &open)) {
-            Ok(()) => {
-                self.retry = None;
-                self.shared.recover();
-            }
-            Err(error) => {
-                self.waiting = newest(waiting);
-                self.fail(&error);
-            }
-        }
+    fn close(&mut self) {
+        // The store still holds the reader, so no connection closes while the state is locked.
+        lock(&self.state).reader = None;
+        self.store = None;
     }
 
-    fn fail(&mut self, error: &Error) {
-        // A full disk can still be read. A file that is damaged or gone must be let go of, to be replaced.
-        if matches!(error, Error::Damaged(_) | Error::Removed) {
-            lock(&self.shared.reader).take();
-            self.store = None;
+    fn fail(&mut self, error: &StoreError) {
+        // A full disk can still be read, but a damaged or removed file must be closed to be
+        // replaced.
+        if matches!(error, StoreError::Damaged(_) | StoreError::Removed) {
+            self.close();
         }
-        let pause = self.retry.map_or(FIRST_PAUSE, |(_, pause)| LONGEST_PAUSE.min(pause * 2));
-        self.retry = Some((Instant::now() + pause, pause));
+        let backoff = self.retry.map_or(MIN_BACKOFF, |retry| MAX_BACKOFF.min(retry.backoff * 2));
+        self.retry = Some(Retry { due: Instant::now() + backoff, backoff });
         let place = self.dir.as_ref().map_or("memory".into(), |dir| dir.display().to_string());
-        self.shared.fail(format!("in {place}, {error}"));
+        lock(&self.state).set_problem(&format!("in {place}, {error}"));
     }
-}
-
-fn newest(mut batches: VecDeque<Batch>) -> VecDeque<Batch> {
-    let mut changes: usize = batches.iter().map(|batch| batch.changes.len()).sum();
-    while changes > MAX_WAITING && batches.len() > 1 {
-        changes -= batches.pop_front().map_or(0, |batch| batch.changes.len());
-    }
-    batches
 }

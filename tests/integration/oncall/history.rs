@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use gke_drift::model::{Attribution, Author, Ending, Finding, Severity};
 use jiff::{SignedDuration, Timestamp};
 use tempfile::tempdir;
 
+use crate::support::{succeeds, wait_until};
 use crate::web::{NOW, finding};
 
 const FILE: &str = "history.sqlite3";
@@ -109,19 +111,105 @@ fn levels_carry_forward_and_keep_spikes() {
     assert_eq!(from(100)[0], (100, 0, 1));
 }
 
+fn day(days: i64) -> Timestamp {
+    minute(days * 24 * 60)
+}
+
+/// Records a finding that ends at that time.
+fn end_rule(history: &History, name: &str, at: Timestamp) {
+    write(history, at, [Change::Ended(rule(name, Severity::Info), Ending::Reverted)]);
+}
+
+fn is_stored(history: &History, name: &str) -> bool {
+    history.finding(rule(name, Severity::Info).id.as_str()).unwrap().is_some()
+}
+
+fn event_count(history: &History) -> usize {
+    history.events(&EventFilter::default(), u32::MAX).unwrap().len()
+}
+
 #[test]
 fn old_events_go_and_open_findings_stay() {
     let dir = tempdir().unwrap();
     fill(dir.path());
-    write(
-        &History::open(dir.path()),
-        minute(91 * 24 * 60),
-        [Change::Opened(rule("web", Severity::Info))],
-    );
+    for week in 1..=14 {
+        end_rule(&History::open(dir.path()), &format!("week-{week}"), day(7 * week));
+    }
     let history = History::open(dir.path());
-    assert_eq!(history.events(&EventFilter::default(), 1000).unwrap().len(), 1);
-    assert_eq!(history.finding(rule("rule-0", Severity::Info).id.as_str()).unwrap(), None);
-    assert_eq!(open_names(&history), ["ssh", "web"]);
+    assert_eq!(event_count(&history), 14);
+    assert!(!is_stored(&history, "rule-0"));
+    assert!(is_stored(&history, "week-1"));
+    assert_eq!(open_names(&history), ["ssh"]);
+}
+
+#[test]
+fn a_wrong_clock_deletes_nothing_that_is_younger_than_the_retention() {
+    let wrong_days = [0..1, 40..41, 30..60, 89..90, 80..90];
+    for error in [100, -100, 5, 10_000, -20_000] {
+        for wrong in &wrong_days {
+            let history = History::in_memory();
+            for today in 0..90 {
+                let shown = if wrong.contains(&today) { today + error } else { today };
+                end_rule(&history, &format!("day-{today}"), day(shown));
+            }
+            assert_eq!(event_count(&history), 90, "{error} days off during {wrong:?}");
+            assert!((0..90).all(|today| is_stored(&history, &format!("day-{today}"))));
+
+            for today in 90..200 {
+                end_rule(&history, &format!("day-{today}"), day(today));
+            }
+            assert_eq!(event_count(&history), 98, "{error} days off during {wrong:?}");
+        }
+    }
+}
+
+#[test]
+fn a_clock_that_is_wrong_at_start_up_deletes_nothing() {
+    let dir = tempdir().unwrap();
+    fill(dir.path());
+    let history = History::open(dir.path());
+    end_rule(&history, "web", day(100));
+    assert_eq!(event_count(&history), 202);
+    assert!(is_stored(&history, "rule-0"));
+    assert_eq!(history.levels(NOW, SignedDuration::from_mins(1), 1).unwrap()[0].critical, 1);
+}
+
+#[test]
+fn a_hung_disk_is_reported_and_costs_only_the_oldest_events() {
+    let dir = tempdir().unwrap();
+    fill(dir.path());
+    let file = dir.path().join(FILE);
+    let lock = dir.path().join("history.lock");
+    let aside = dir.path().join("aside");
+
+    // The writer retries a damaged file, and opening a pipe then blocks until it has a reader.
+    fs::rename(&file, &aside).unwrap();
+    fs::write(&file, "not a database\n".repeat(100)).unwrap();
+    let history = History::open(dir.path());
+    let pipe = dir.path().join("pipe");
+    succeeds(Command::new("mkfifo").arg(&pipe));
+    fs::rename(&pipe, &lock).unwrap();
+    wait_until("the problem", || history.problem().unwrap().contains("does not answer"));
+
+    let ssh = rule("ssh", Severity::Critical);
+    let web = rule("web", Severity::Warning);
+    history.record(minute(1), vec![Change::Ended(ssh.clone(), Ending::Reverted)]);
+    history.record(minute(2), vec![Change::Opened(web)]);
+    let busy = rule("busy", Severity::Info);
+    history.record(minute(3), vec![Change::Amended(busy.clone()); 99_999]);
+    history.record(minute(4), vec![Change::Changed(busy)]);
+
+    fs::rename(&aside, &file).unwrap();
+    let _reader = fs::File::open(&lock).unwrap();
+    wait_until("the newest event", || {
+        let newest = history.events(&EventFilter::default(), 1);
+        newest.is_ok_and(|events| events[0].at == minute(4))
+    });
+    wait_until("recovery", || history.problem().is_none());
+    assert_eq!(event_count(&history), 202);
+    assert_eq!(history.finding(ssh.id.as_str()).unwrap().unwrap().end.unwrap().at, minute(1));
+    drop(history);
+    assert_eq!(open_names(&History::open(dir.path())), ["busy", "web"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The real daemon and its history, through crashes and damage.
 
+use gke_drift::history::History;
 use gke_drift::simulator::{Effect, Fault};
 
 use super::*;
@@ -43,6 +44,23 @@ fn neither_kill_9_nor_a_gap_after_it_ends_a_finding_or_resets_its_age() {
     daemon.wait_for_report("a clean report", |report| report["findings"] == json!([]));
     let ended = daemon.json(&format!("/api/v1/findings/{}", before["id"].as_str().unwrap()));
     assert_eq!(ended["ended"]["ending"], "reverted");
+}
+
+#[test]
+fn after_a_clean_stop_the_database_file_alone_holds_everything() {
+    for signal in ["TERM", "INT"] {
+        let scenario = Scenario::new();
+        let mut daemon = scenario.serve(&WITH_DATA);
+        scenario.open_ssh();
+        wait_for_finding(&daemon, "the finding", |_| true);
+        daemon.process.signal(signal);
+        assert_eq!(daemon.process.wait(), Some(0));
+
+        let copy = tempfile::tempdir().unwrap();
+        let file = scenario.folder().join("data/history.sqlite3");
+        std::fs::copy(file, copy.path().join("history.sqlite3")).unwrap();
+        assert_eq!(History::open(copy.path()).open_findings().len(), 1, "{signal}");
+    }
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! The changes that wait to be written, kept within a limit however long the disk takes.
+
+use std::collections::{HashMap, VecDeque};
+
+use jiff::Timestamp;
+
+use super::{Change, Level};
+use crate::model::FindingId;
+
+/// How many changes may wait. Past it, the oldest lose their events.
+const MAX_CHANGES: usize = 100_000;
+
+/// Changes that happened together, and how many findings they left open.
+pub struct Batch {
+    pub changes: Vec<Change>,
+    pub level: Level,
+}
+
+#[derive(Default)]
+pub struct Backlog {
+    /// The last change of each finding among the batches that did not fit. Without it, a finding
+    /// that ended would stay open in the file.
+    overflow: HashMap<FindingId, (Timestamp, Change)>,
+    /// Oldest first, and all newer than `overflow`.
+    batches: VecDeque<Batch>,
+    /// The number of changes in `batches`.
+    changes: usize,
+}
+
+impl Backlog {
+    pub fn is_empty(&self) -> bool {
+        self.batches.is_empty()
+    }
+
+    pub fn overflow(&self) -> impl Iterator<Item = &(Timestamp, Change)> {
+        self.overflow.values()
+    }
+
+    pub fn batches(&self) -> impl DoubleEndedIterator<Item = &Batch> {
+        self.batches.iter()
+    }
+
+    /// Adds a batch. The newest batch is always kept whole, even if it is over the limit.
+    pub fn push(&mut self, batch: Batch) {
+        self.make_room(batch.changes.len());
+        self.changes += batch.changes.len();
+        self.batches.push_back(batch);
+    }
+
+    /// Adds everything that was recorded after this backlog was taken to be written.
+    pub fn append(&mut self, newer: Self) {
+        if !newer.overflow.is_empty() {
+            self.make_room(MAX_CHANGES);
+            self.overflow.extend(newer.overflow);
+        }
+        for batch in newer.batches {
+            self.push(batch);
+        }
+    }
+
+    fn make_room(&mut self, needed: usize) {
+        while self.changes + needed > MAX_CHANGES
+            && let Some(oldest) = self.batches.pop_front()
+        {
+            self.changes -= oldest.changes.len();
+            for change in oldest.changes {
+                self.overflow.insert(change.finding().id.clone(), (oldest.level.at, change));
+            }
+        }
+    }
+}
