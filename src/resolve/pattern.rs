@@ -1,23 +1,36 @@
 //! Globs over resource names.
 
+mod trie;
+
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder};
+use regex_syntax::ParserBuilder;
 
+use self::trie::PatternTrie;
 use crate::model::{ResourceName, ResourceType, relative_link};
 
-/// A resource name in which `*` stands for any part of one segment, and `**` for any number of segments.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ResourcePattern(Glob);
+/// A resource name in which `*` stands for any part of one segment, and `**` for any number of
+/// segments. Case does not matter.
+#[derive(Clone, Debug)]
+pub struct ResourcePattern {
+    text: String,
+    /// A set of this pattern alone. Most patterns are only matched in larger sets, so it is built
+    /// on first use.
+    alone: OnceLock<Option<Box<Patterns>>>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidPattern {
     #[error(transparent)]
     Glob(#[from] globset::Error),
+    #[error("{0:?} is too complex: nest fewer braces")]
+    TooComplex(String),
     #[error(
-        "{0:?} can match no resource: write projects/P/locations/L/clusters/C, that plus /nodePools/N, \
-         or projects/P/global/firewalls/F, with * for any part"
+        "{0:?} can match no resource: write projects/P/locations/L/clusters/C, \
+         that plus /nodePools/N, or projects/P/global/firewalls/F, with * for any part"
     )]
     Shape(String),
 }
@@ -25,14 +38,24 @@ pub enum InvalidPattern {
 impl ResourcePattern {
     /// The one type of resource that it can match, if it spells that out.
     pub fn resource_type(&self) -> Option<ResourceType> {
-        self.0.glob().parse::<ResourceName>().ok().map(|name| name.resource_type())
+        self.text.parse::<ResourceName>().ok().map(|name| name.resource_type())
     }
 
-    pub(super) fn reaches_project(&self, project: &str) -> bool {
-        let segment = self.0.glob().split('/').nth(1).and_then(|segment| Glob::new(segment).ok());
-        segment.is_some_and(|segment| segment.compile_matcher().is_match(project))
+    /// Whether a name that starts with these whole segments could match, as in
+    /// `projects/P/locations`. It may err only towards `true`.
+    pub fn may_match_within(&self, prefix: &str) -> bool {
+        let alone = self.alone.get_or_init(|| Patterns::new([self].into_iter()).ok().map(Box::new));
+        alone.as_ref().is_none_or(|alone| !alone.matching_within(prefix).is_empty())
     }
 }
+
+impl PartialEq for ResourcePattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for ResourcePattern {}
 
 impl FromStr for ResourcePattern {
     type Err = InvalidPattern;
@@ -41,11 +64,11 @@ impl FromStr for ResourcePattern {
         // A pasted self link spells a zonal cluster's location as `zones`.
         let path =
             relative_link(text.trim()).trim_end_matches('/').replace("/zones/", "/locations/");
-        let pattern =
-            Self(GlobBuilder::new(&path).literal_separator(true).case_insensitive(true).build()?);
-        let open_ended =
+        parse_glob(&path)?;
+        let is_open_ended =
             path.contains("**") || (path.contains('*') && path.split('/').count() >= 5);
-        if pattern.resource_type().is_none() && !open_ended {
+        let pattern = Self { text: path, alone: OnceLock::new() };
+        if pattern.resource_type().is_none() && !is_open_ended {
             return Err(InvalidPattern::Shape(text.to_owned()));
         }
         Ok(pattern)
@@ -54,60 +77,45 @@ impl FromStr for ResourcePattern {
 
 impl fmt::Display for ResourcePattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.0.glob())
+        f.pad(&self.text)
     }
 }
 
-/// Many patterns, matched in one pass.
-#[derive(Debug, Default)]
-pub(super) struct Patterns(GlobSet);
+fn parse_glob(text: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(text).literal_separator(true).case_insensitive(true).build()
+}
+
+/// Many patterns, matched in one pass over a name.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Patterns(PatternTrie);
 
 impl Patterns {
     pub(super) fn new<'a>(
         patterns: impl Iterator<Item = &'a ResourcePattern>,
     ) -> Result<Self, InvalidPattern> {
-        Ok(Self(GlobSet::new(patterns.map(|pattern| &pattern.0))?))
+        let mut trie = PatternTrie::default();
+        for (position, pattern) in patterns.enumerate() {
+            // These are the options with which globset compiles its own expressions.
+            let mut parser = ParserBuilder::new().utf8(false).dot_matches_new_line(true).build();
+            let expression = parser
+                .parse(parse_glob(&pattern.text)?.regex())
+                .map_err(|_| InvalidPattern::TooComplex(pattern.text.clone()))?;
+            trie.insert(position, &expression);
+        }
+        Ok(Self(trie))
     }
 
     /// The positions of the patterns that match, in order.
     pub(super) fn matching(&self, name: &ResourceName) -> Vec<usize> {
-        if self.0.is_empty() { Vec::new() } else { self.0.matches(name.as_str()) }
+        self.0.matching(name.as_str())
+    }
+
+    /// The positions, in order, of the patterns that could match a name that starts with these
+    /// whole segments.
+    pub(super) fn matching_within(&self, prefix: &str) -> Vec<usize> {
+        self.0.matching_within(prefix)
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn matches(pattern: &str, name: &str) -> bool {
-        !Patterns::new([pattern.parse().unwrap()].iter())
-            .unwrap()
-            .matching(&name.parse().unwrap())
-            .is_empty()
-    }
-
-    #[test]
-    fn a_star_stays_within_one_segment() {
-        let pool = "projects/acme-1/locations/us-east1-b/clusters/prod/nodePools/main";
-        assert!(!matches("projects/acme-*/locations/*/clusters/*", pool));
-        assert!(matches("projects/acme-*/locations/*/clusters/*/nodepools/*", pool));
-        assert!(matches("projects/acme-1/**", pool));
-        assert!(matches(
-            "https://example.com/v1/projects/acme-1/zones/us-east1-b/clusters/prod/nodePools/main",
-            pool
-        ));
-    }
-
-    #[test]
-    fn a_pattern_that_can_never_match_is_refused() {
-        for text in [
-            "allow-ssh",
-            "*",
-            "projects/acme/*",
-            "projects/acme/global/firewall/ssh",
-            "projects/[/**",
-        ] {
-            assert!(text.parse::<ResourcePattern>().is_err(), "{text}");
-        }
-    }
-}
+mod tests;

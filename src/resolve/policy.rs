@@ -98,12 +98,13 @@ impl Policy {
     }
 
     pub fn expects_clusters_in(&self, project: &str) -> bool {
+        let prefix = format!("projects/{project}/locations");
         let is_on_clusters = |pattern: &ResourcePattern| {
             matches!(pattern.resource_type(), Some(ResourceType::Cluster | ResourceType::NodePool))
         };
         self.expectations
             .iter()
-            .any(|it| is_on_clusters(&it.resource) && it.resource.reaches_project(project))
+            .any(|it| is_on_clusters(&it.resource) && it.resource.may_match_within(&prefix))
     }
 
     /// Why a finding is set aside, if a rule in force covers it.
