@@ -2,12 +2,14 @@
 //!
 //! `ARCHITECTURE.md` maps the modules and the order in which they may import each other.
 
+pub mod backend;
 pub mod catalog;
 pub mod cli;
 pub mod config;
 pub mod diff;
 pub mod google;
 pub mod history;
+pub mod http;
 pub mod metrics;
 pub mod model;
 pub mod projection;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use strum::{EnumCount, EnumIter};
+use strum::EnumIter;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount, EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
 pub enum Api {
     Container,
     Compute,
@@ -30,7 +30,7 @@ impl Api {
         }
     }
 
-    /// The variable with which Terraform's provider moves this API, and the path that the API has by default.
+    /// The variable with which Terraform's provider moves this API, and the API's default path.
     pub fn endpoint(self) -> (&'static str, &'static str) {
         match self {
             Self::Container => ("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "v1/"),
@@ -116,9 +116,9 @@ impl fmt::Display for Call {
     }
 }
 
-/// What a call is made on: where its permission is granted, and whose share of the connections it uses.
+/// What a call is made on. Its permission is granted there, and it uses that share of the slots.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(super) enum CallTarget {
     Project(String),
     Bucket(String),
     Folder(String),
@@ -127,7 +127,7 @@ pub(super) enum Scope {
     Policy(String),
 }
 
-impl Scope {
+impl CallTarget {
     pub fn project(id: &str) -> Self {
         Self::Project(id.to_owned())
     }

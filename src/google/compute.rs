@@ -4,51 +4,57 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::call::{Call, Scope};
-use super::client::Request;
-use super::failure::{ErrorClass, Failure};
-use super::listing::{Listing, Page, Shape};
-use super::{ApiError, Google};
+use super::call::{Call, CallTarget};
+use super::client::Google;
+use super::error::ApiError;
+use super::page::{RawItems, ReplyPage, ReplyShape};
+use super::request::ApiRequest;
+use crate::http::{ErrorClass, RequestError};
 use crate::model::relative_link;
 
 const LIST_FIELDS: &[&str] = &["kind", "selfLink", "items", "warning", "unreachables"];
+/// The only fields of instance groups that are asked for, since a whole group is large.
+const GROUP_FIELDS: &str = "items/*/instanceGroupManagers(selfLink,targetSize),\
+    items/*/warning/code,warning/code,unreachables,nextPageToken";
 
 /// The sizes of a project's managed instance groups.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GroupSizes {
-    /// By zone and name, which a pool's `instanceGroupUrls` end in.
+    /// The key is a group's zone and name, which a pool's `instanceGroupUrls` end in.
     sizes: BTreeMap<(String, String), u64>,
     /// Some zone did not answer, so a group that is not here may still exist.
     pub partial: bool,
 }
 
 impl GroupSizes {
-    /// The target size of the group that a link such as `.../zones/Z/instanceGroupManagers/N` names.
+    /// Returns the target size of the group at a link like `.../zones/Z/instanceGroupManagers/N`.
     pub fn get(&self, link: &str) -> Option<u64> {
         self.sizes.get(&zone_and_name(link)?).copied()
     }
 }
 
 fn zone_and_name(link: &str) -> Option<(String, String)> {
-    let mut segments = link.rsplit('/').map(str::to_owned);
+    let mut segments = link.rsplit('/');
     let name = segments.next()?;
-    Some((segments.nth(1)?, name))
+    let zone = segments.nth(1)?;
+    Some((zone.to_owned(), name.to_owned()))
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FirewallPolicy {
-    /// A number, for a hierarchical policy.
+    /// A hierarchical policy's name is a number.
     pub name: String,
     pub short_name: String,
-    /// In effective firewalls only: `HIERARCHY`, `NETWORK`, `NETWORK_REGIONAL`, `SYSTEM_GLOBAL` and so on.
+    /// Only effective firewalls give the kind: `HIERARCHY`, `NETWORK`, `NETWORK_REGIONAL`,
+    /// `SYSTEM_GLOBAL` and so on.
     #[serde(rename = "type")]
     pub kind: String,
-    /// In effective firewalls only, and not for hierarchical policies.
+    /// Only effective firewalls give the priority, and not for hierarchical policies.
     pub priority: Option<i64>,
-    /// The networks, folders or organisations that it applies to. Not in effective firewalls.
+    /// The networks, folders or organisations that it applies to. Effective firewalls omit them.
     pub attached_to: Vec<String>,
-    pub rules: Listing,
+    pub rules: RawItems,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,66 +82,47 @@ impl Warning {
     }
 }
 
-fn is_partial(page: &Page) -> Result<bool, Failure> {
-    Ok(page.field::<Warning>("warning")?.means_partial()
-        || !page.field::<Vec<String>>("unreachables")?.is_empty())
+fn is_partial(page: &ReplyPage) -> Result<bool, RequestError> {
+    let warning: Warning = page.field("warning")?;
+    let unreachable: Vec<String> = page.field("unreachables")?;
+    Ok(warning.means_partial() || !unreachable.is_empty())
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ZoneGroups {
-    instance_group_managers: Vec<Group>,
+    instance_group_managers: Vec<InstanceGroup>,
     warning: Warning,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Group {
+struct InstanceGroup {
     self_link: String,
     #[serde(default)]
     target_size: u64,
 }
 
 impl Google {
-    /// The VPC firewall rules of all the project's networks.
-    pub async fn firewalls(&self, project: &str) -> Result<Listing, ApiError> {
+    /// Lists the VPC firewall rules of all the project's networks.
+    pub async fn firewalls(&self, project: &str) -> Result<RawItems, ApiError> {
         self.in_project(Call::ListFirewalls, project, &["global", "firewalls"])
-            .list(Shape::list("items", LIST_FIELDS), |pages| {
-                for page in &pages {
-                    if is_partial(page)? {
-                        return Err(Failure::new(
-                            ErrorClass::Unavailable,
-                            "Google returned only part of the list",
-                        ));
-                    }
-                }
-                Ok(pages.into_iter().collect())
-            })
+            .list(ReplyShape::list("items", LIST_FIELDS), read_whole_list)
             .await
     }
 
     pub async fn group_sizes(&self, project: &str) -> Result<GroupSizes, ApiError> {
-        let read = |pages: Vec<Page>| {
-            let mut groups = GroupSizes::default();
-            for page in pages {
-                groups.partial |= is_partial(&page)?;
-                for zone in page.field::<BTreeMap<String, ZoneGroups>>("items")?.into_values() {
-                    groups.partial |= zone.warning.means_partial();
-                    let sized =
-                        |group: &Group| Some((zone_and_name(&group.self_link)?, group.target_size));
-                    groups.sizes.extend(zone.instance_group_managers.iter().filter_map(sized));
-                }
-            }
-            Ok(groups)
-        };
-        self.in_project(Call::ListInstanceGroupManagers, project, &["aggregated", "instanceGroupManagers"])
+        let path = ["aggregated", "instanceGroupManagers"];
+        let shape = ReplyShape { items: None, known: LIST_FIELDS, may_be_empty: true };
+        self.in_project(Call::ListInstanceGroupManagers, project, &path)
             .query("returnPartialSuccess", "true")
-            .query("fields", "items/*/instanceGroupManagers(selfLink,targetSize),items/*/warning/code,warning/code,unreachables,nextPageToken")
-            .list(Shape { items: None, known: LIST_FIELDS, may_be_empty: true }, read)
+            .query("fields", GROUP_FIELDS)
+            .list(shape, read_group_sizes)
             .await
     }
 
-    /// The policies that apply to a network, given by its bare name. Regional policies are included only with a region.
+    /// Lists the policies that apply to a network, which is given by its bare name. Regional
+    /// policies are included only if a region is given.
     pub async fn effective_policies(
         &self,
         project: &str,
@@ -158,26 +145,30 @@ impl Google {
                 .query("network", &format!("projects/{project}/global/networks/{network}")),
         };
         // "Policys" is how the API spells it.
-        let shape =
-            Shape { items: None, known: &["firewallPolicys", "firewalls"], may_be_empty: true };
+        let shape = ReplyShape {
+            items: None,
+            known: &["firewallPolicys", "firewalls"],
+            may_be_empty: true,
+        };
         request
             .query("fields", "firewallPolicys")
             .get(shape, |page| page.field("firewallPolicys"))
             .await
     }
 
-    /// Whether the network's own firewall policies are evaluated before its VPC rules. By default they come after.
+    /// Whether the network's own firewall policies are evaluated before its VPC rules. By default
+    /// they come after.
     pub async fn policies_come_first(
         &self,
         project: &str,
         network: &str,
     ) -> Result<bool, ApiError> {
-        let read = |page: Page| {
-            Ok(page.field::<String>("networkFirewallPolicyEnforcementOrder")?
-                == "BEFORE_CLASSIC_FIREWALL")
+        let read = |page: ReplyPage| {
+            let order: String = page.field("networkFirewallPolicyEnforcementOrder")?;
+            Ok(order == "BEFORE_CLASSIC_FIREWALL")
         };
         self.in_project(Call::GetNetwork, project, &["global", "networks", network])
-            .get(Shape::RESOURCE, read)
+            .get(ReplyShape::RESOURCE, read)
             .await
     }
 
@@ -185,7 +176,11 @@ impl Google {
         let request = match policy {
             PolicyId::Hierarchical { id } => {
                 let path = ["locations", "global", "firewallPolicies", id];
-                self.request(Call::GetHierarchicalFirewallPolicy, Scope::Policy(id.clone()), &path)
+                self.request(
+                    Call::GetHierarchicalFirewallPolicy,
+                    CallTarget::Policy(id.clone()),
+                    &path,
+                )
             }
             PolicyId::Global { project, name } => self.in_project(
                 Call::GetNetworkFirewallPolicy,
@@ -198,25 +193,50 @@ impl Google {
                 &["regions", region, "firewallPolicies", name],
             ),
         };
-        let read = |page: Page| {
-            let (name, short_name) = (page.field("name")?, page.field("shortName")?);
-            let associations = page.field::<Vec<Association>>("associations")?;
-            let attached_to = associations
-                .iter()
-                .map(|it| relative_link(&it.attachment_target).to_owned())
-                .collect();
-            Ok(FirewallPolicy {
-                name,
-                short_name,
-                attached_to,
-                rules: page.into_items(),
-                ..FirewallPolicy::default()
-            })
-        };
-        request.get(Shape { items: Some("rules"), ..Shape::RESOURCE }, read).await
+        request.get(ReplyShape { items: Some("rules"), ..ReplyShape::RESOURCE }, read_policy).await
     }
 
-    fn in_project(&self, call: Call, project: &str, path: &[&str]) -> Request<'_> {
-        self.request(call, Scope::project(project), &[&["projects", project], path].concat())
+    fn in_project(&self, call: Call, project: &str, path: &[&str]) -> ApiRequest<'_> {
+        self.request(call, CallTarget::project(project), &[&["projects", project], path].concat())
     }
+}
+
+/// Refuses a partial list, in which a rule that exists would look deleted.
+fn read_whole_list(pages: Vec<ReplyPage>) -> Result<RawItems, RequestError> {
+    for page in &pages {
+        if is_partial(page)? {
+            let message = "Google returned only part of the list";
+            return Err(RequestError::new(ErrorClass::Unavailable, message));
+        }
+    }
+    Ok(RawItems::from_pages(pages))
+}
+
+fn read_group_sizes(pages: Vec<ReplyPage>) -> Result<GroupSizes, RequestError> {
+    let mut groups = GroupSizes::default();
+    for page in pages {
+        groups.partial |= is_partial(&page)?;
+        let zones: BTreeMap<String, ZoneGroups> = page.field("items")?;
+        for zone in zones.into_values() {
+            groups.partial |= zone.warning.means_partial();
+            for group in zone.instance_group_managers {
+                if let Some(key) = zone_and_name(&group.self_link) {
+                    groups.sizes.insert(key, group.target_size);
+                }
+            }
+        }
+    }
+    Ok(groups)
+}
+
+fn read_policy(page: ReplyPage) -> Result<FirewallPolicy, RequestError> {
+    let associations: Vec<Association> = page.field("associations")?;
+    let targets = associations.iter().map(|it| relative_link(&it.attachment_target));
+    Ok(FirewallPolicy {
+        name: page.field("name")?,
+        short_name: page.field("shortName")?,
+        attached_to: targets.map(str::to_owned).collect(),
+        rules: page.into_items(),
+        ..FirewallPolicy::default()
+    })
 }

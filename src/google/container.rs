@@ -1,28 +1,32 @@
-//! GKE.
+//! GKE: clusters and their node pools.
 
-use super::call::{Call, Scope};
-use super::listing::{Listing, Shape};
-use super::{ApiError, Google};
+use super::call::{Call, CallTarget};
+use super::client::Google;
+use super::error::ApiError;
+use super::page::{RawItems, ReplyPage, ReplyShape};
+use crate::http::RequestError;
 
 #[derive(Clone, Debug, Default)]
 pub struct Clusters {
     /// Each cluster holds its node pools.
-    pub listing: Listing,
-    /// Places that did not answer. A cluster there may exist although it is not listed.
+    pub listing: RawItems,
+    /// The zones that did not answer. A cluster there may exist although it is not listed.
     pub missing_zones: Vec<String>,
 }
 
 impl Google {
-    /// The project's clusters in every location.
+    /// Lists the project's clusters in every location.
     pub async fn clusters(&self, project: &str) -> Result<Clusters, ApiError> {
         let path = ["projects", project, "locations", "-", "clusters"];
-        let request = self.request(Call::ListClusters, Scope::project(project), &path);
-        request
-            .list(Shape::list("clusters", &["missingZones"]), |pages| {
-                let zones = pages.iter().map(|page| page.field::<Vec<String>>("missingZones"));
-                let missing_zones = zones.collect::<Result<Vec<_>, _>>()?.concat();
-                Ok(Clusters { listing: pages.into_iter().collect(), missing_zones })
-            })
-            .await
+        let request = self.request(Call::ListClusters, CallTarget::project(project), &path);
+        request.list(ReplyShape::list("clusters", &["missingZones"]), read_clusters).await
     }
+}
+
+fn read_clusters(pages: Vec<ReplyPage>) -> Result<Clusters, RequestError> {
+    let mut missing_zones = Vec::new();
+    for page in &pages {
+        missing_zones.extend(page.field::<Vec<String>>("missingZones")?);
+    }
+    Ok(Clusters { listing: RawItems::from_pages(pages), missing_zones })
 }

@@ -2,24 +2,46 @@
 
 use std::fmt;
 
-use super::call::{Call, Scope};
-use super::failure::{ErrorClass, Failure, Hint};
+use http::StatusCode;
+
+use super::call::{Call, CallTarget};
+use super::fetch::FetchError;
+use crate::http::{ErrorClass, RequestError};
+
+/// A call that failed after all its retries.
+#[derive(Clone, Debug)]
+pub struct ApiError(Box<FailedCall>);
 
 #[derive(Clone, Debug)]
-pub struct ApiError(Box<Parts>);
-
-#[derive(Clone, Debug)]
-struct Parts {
+struct FailedCall {
     call: Call,
-    scope: Scope,
-    /// The caller as IAM names it, where the credentials tell.
-    member: Option<String>,
-    failure: Failure,
+    target: CallTarget,
+    caller: Caller,
+    cause: RequestError,
+    consumer: Option<String>,
+}
+
+/// Who makes a call, as far as the credentials tell.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Caller {
+    pub service_account: Option<String>,
+    /// The project that is charged for calls in place of the one that is called.
+    pub quota_project: Option<String>,
 }
 
 impl ApiError {
-    pub(super) fn new(call: Call, scope: Scope, member: Option<String>, failure: Failure) -> Self {
-        Self(Box::new(Parts { call, scope, member, failure }))
+    pub(super) fn new(call: Call, target: CallTarget, caller: Caller, error: FetchError) -> Self {
+        let FetchError { cause, consumer } = error;
+        Self(Box::new(FailedCall { call, target, caller, cause, consumer }))
+    }
+
+    pub(super) fn with_fix(mut self, fix: &str) -> Self {
+        self.0.cause.fix = Some(fix.to_owned());
+        self
+    }
+
+    pub(super) fn status(&self) -> Option<StatusCode> {
+        self.0.cause.status
     }
 
     pub fn call(&self) -> Call {
@@ -27,49 +49,53 @@ impl ApiError {
     }
 
     pub fn class(&self) -> ErrorClass {
-        self.0.failure.class
+        self.0.cause.class
     }
 
-    /// What to do about it, with the gcloud command where there is one.
+    /// Returns the ID or number of the project in which the API is off, if that is the error.
+    ///
+    /// That project need not be the one that was called: it may be the caller's own. Where Google
+    /// names none, it is taken to be the one that was called, unless a quota project is in use.
+    pub fn disabled_in(&self) -> Option<&str> {
+        if self.class() != ErrorClass::ApiDisabled {
+            return None;
+        }
+        match (&self.0.consumer, &self.0.caller.quota_project, &self.0.target) {
+            (Some(project), _, _) | (None, None, CallTarget::Project(project)) => Some(project),
+            _ => None,
+        }
+    }
+
+    /// Says what to do about the error, with the gcloud command where there is one.
     pub fn fix(&self) -> String {
-        let service = self.call().api().service();
-        match (&self.0.failure.hint, self.class()) {
-            (Some(Hint::Fix(fix)), _) => fix.clone(),
-            (Some(Hint::QuotaProject), _) => {
-                "grant roles/serviceusage.serviceUsageConsumer on the quota project, \
-                or name another in GOOGLE_CLOUD_QUOTA_PROJECT"
-                    .to_owned()
+        if let Some(fix) = &self.0.cause.fix {
+            return fix.clone();
+        }
+        let api = self.call().api();
+        let service = api.service();
+        let name = self.0.target.name();
+        match self.class() {
+            ErrorClass::Denied => self.grant_command(),
+            ErrorClass::ApiDisabled => {
+                let project = shell_word(self.project_to_enable());
+                format!("gcloud services enable {service} --project={project}")
             }
-            (Some(Hint::CustomerKey), _) => {
-                "set GOOGLE_ENCRYPTION_KEY to the key that Terraform writes this state with"
-                    .to_owned()
+            ErrorClass::Rejected => {
+                format!("check the name {name}, its billing, and any service perimeter around it")
             }
-            (_, ErrorClass::Denied) => self.grant_command(),
-            (_, ErrorClass::ApiDisabled) => {
-                format!("gcloud services enable {service} --project={}", quoted(self.consumer()))
-            }
-            (_, ErrorClass::Rejected) => {
-                format!(
-                    "check the name {}, its billing, and any service perimeter around it",
-                    self.0.scope.name()
-                )
-            }
-            (_, ErrorClass::NotFound) => {
-                format!("check the spelling, and that {} still exists", self.0.scope.name())
-            }
-            (_, ErrorClass::Throttled) => {
+            ErrorClass::NotFound => format!("check the spelling, and that {name} still exists"),
+            ErrorClass::Throttled => {
                 format!("scan less often, or raise the read quota of {service}")
             }
-            (_, ErrorClass::Unauthenticated) => {
+            ErrorClass::Unauthenticated => {
                 "renew the credentials; docs/credentials.md lists the kinds".to_owned()
             }
-            (_, ErrorClass::Unavailable) => {
-                format!(
-                    "try again; if it lasts, check the route to {service}, HTTPS_PROXY and Google Cloud's status page"
-                )
-            }
-            (_, ErrorClass::BadReply | ErrorClass::TooLarge) => {
-                let variable = self.call().api().endpoint().0;
+            ErrorClass::Unavailable => format!(
+                "try again; if it lasts, check the route to {service}, HTTPS_PROXY \
+                and Google Cloud's status page"
+            ),
+            ErrorClass::BadReply | ErrorClass::TooLarge => {
+                let (variable, _) = api.endpoint();
                 format!(
                     "check that no proxy answers in Google's place, and {variable} if it is set"
                 )
@@ -78,59 +104,51 @@ impl ApiError {
     }
 
     fn grant_command(&self) -> String {
-        let (group, target) = match &self.0.scope {
-            Scope::Project(id) => ("projects", id.clone()),
-            Scope::Bucket(name) => ("storage buckets", format!("gs://{name}")),
-            Scope::Folder(id) => ("resource-manager folders", id.clone()),
-            Scope::Organization(id) => ("organizations", id.clone()),
-            Scope::Policy(_) => ("organizations", "ORGANIZATION_ID".to_owned()),
+        let (group, resource) = match &self.0.target {
+            CallTarget::Project(id) => ("projects", id.clone()),
+            CallTarget::Bucket(name) => ("storage buckets", format!("gs://{name}")),
+            CallTarget::Folder(id) => ("resource-manager folders", id.clone()),
+            CallTarget::Organization(id) => ("organizations", id.clone()),
+            CallTarget::Policy(_) => ("organizations", "ORGANIZATION_ID".to_owned()),
         };
-        let member = quoted(self.0.member.as_deref().unwrap_or("PRINCIPAL"));
+        let member = match &self.0.caller.service_account {
+            Some(email) => format!("serviceAccount:{email}"),
+            None => "PRINCIPAL".to_owned(),
+        };
         format!(
-            "gcloud {group} add-iam-policy-binding {} --member={member} --role={}",
-            quoted(&target),
+            "gcloud {group} add-iam-policy-binding {} --member={} --role={}",
+            shell_word(&resource),
+            shell_word(&member),
             self.call().role()
         )
     }
 
-    fn consumer(&self) -> &str {
-        match (&self.0.failure.hint, &self.0.scope) {
-            (Some(Hint::Consumer(project)), _) | (_, Scope::Project(project)) => project,
-            _ => "PROJECT_ID",
-        }
+    fn project_to_enable(&self) -> &str {
+        self.disabled_in().or(self.0.caller.quota_project.as_deref()).unwrap_or("PROJECT_ID")
     }
 }
 
-/// A name from a state or a reply, as one shell word.
-pub(super) fn quoted(word: &str) -> String {
+/// Quotes a name from a state or a reply, so that a shell takes it as one word.
+pub(super) fn shell_word(word: &str) -> String {
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Parts { call, failure, .. } = &*self.0;
-
-        match failure.class {
-            ErrorClass::Denied => {
-                write!(f, "403: the caller lacks {}", call.permission())?;
-                // A 403 that does not name the permission may have another cause, which only its text shows.
-                if failure.message.contains(call.permission()) {
-                    Ok(())
-                } else {
-                    write!(f, " ({})", failure.message)
-                }
+        let FailedCall { call, cause, .. } = &*self.0;
+        match cause.class {
+            ErrorClass::Denied if cause.message.contains(call.permission()) => {
+                write!(f, "403: the caller lacks {call}")
             }
+            // A 403 that does not name the permission may have another cause, which its text shows.
+            ErrorClass::Denied => write!(f, "403: the caller lacks {call} ({})", cause.message),
             ErrorClass::ApiDisabled => {
-                write!(
-                    f,
-                    "403: {} is disabled in project {}",
-                    call.api().service(),
-                    self.consumer()
-                )
+                let service = call.api().service();
+                write!(f, "403: {service} is disabled in project {}", self.project_to_enable())
             }
-            ErrorClass::Throttled => write!(f, "{failure} ({call} stayed throttled)"),
-            ErrorClass::Unauthenticated => failure.fmt(f),
-            _ => write!(f, "{failure} ({call})"),
+            ErrorClass::Throttled => write!(f, "{cause} ({call} stayed throttled)"),
+            ErrorClass::Unauthenticated => cause.fmt(f),
+            _ => write!(f, "{cause} ({call})"),
         }
     }
 }

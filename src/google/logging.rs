@@ -5,25 +5,31 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::call::{Call, Scope};
-use super::listing::{Listing, Shape};
-use super::{ApiError, Google};
+use super::call::{Call, CallTarget};
+use super::client::Google;
+use super::error::ApiError;
+use super::page::{RawItems, ReplyShape};
 
 /// Logging allows a project 60 searches a minute, shared with people, and each page is one.
 const MAX_PAGES: usize = 5;
 const PAGE_SIZE: u32 = 500;
-/// `:` means "contains", in any letter case, so network and regional policies are covered too.
-const RELEVANT: &str = r#"log_id("cloudaudit.googleapis.com/activity") AND (protoPayload.serviceName="container.googleapis.com" OR protoPayload.methodName:("compute.firewalls." OR "firewallPolicies."))"#;
+/// The filter for the changes that matter. Its `:` means "contains", in any letter case, so network
+/// and regional policies are covered too.
+const FILTER: &str = concat!(
+    r#"log_id("cloudaudit.googleapis.com/activity") AND "#,
+    r#"(protoPayload.serviceName="container.googleapis.com" OR "#,
+    r#"protoPayload.methodName:("compute.firewalls." OR "firewallPolicies."))"#,
+);
 
 #[derive(Clone, Debug, Default)]
 pub struct AuditLog {
-    /// Newest first.
+    /// The newest entry comes first.
     pub entries: Vec<AuditEntry>,
     /// The search was cut short, so older entries may exist.
     pub truncated: bool,
 }
 
-/// All of its text comes from outside, and the caller chooses the user agent.
+/// One logged change. All of its text comes from outside, and its author chose the user agent.
 #[derive(Clone, Debug)]
 pub struct AuditEntry {
     pub time: Timestamp,
@@ -33,35 +39,35 @@ pub struct AuditEntry {
     pub resource_name: String,
     /// Attempts that changed nothing are logged too.
     pub failed: bool,
-    /// Joins the entries for the start and the end of one long operation.
+    /// This ID joins the entries for the start and the end of one long operation.
     pub operation: Option<String>,
     pub request: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct LogEntry {
     timestamp: Timestamp,
     #[serde(default)]
-    proto_payload: Payload,
+    proto_payload: AuditPayload,
     #[serde(default)]
-    operation: Operation,
+    operation: LogOperation,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Payload {
+struct AuditPayload {
     method_name: String,
     resource_name: String,
-    authentication_info: Caller,
+    authentication_info: AuthenticationInfo,
     request_metadata: RequestMetadata,
-    status: Status,
+    status: RpcStatus,
     request: Option<Box<RawValue>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Caller {
+struct AuthenticationInfo {
     principal_email: Option<String>,
     principal_subject: Option<String>,
 }
@@ -74,18 +80,18 @@ struct RequestMetadata {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Status {
+struct RpcStatus {
     code: i64,
 }
 
 #[derive(Default, Deserialize)]
-struct Operation {
+struct LogOperation {
     id: Option<String>,
 }
 
-impl From<Entry> for AuditEntry {
-    fn from(Entry { timestamp, proto_payload: payload, operation }: Entry) -> Self {
-        let Caller { principal_email, principal_subject } = payload.authentication_info;
+impl From<LogEntry> for AuditEntry {
+    fn from(LogEntry { timestamp, proto_payload: payload, operation }: LogEntry) -> Self {
+        let AuthenticationInfo { principal_email, principal_subject } = payload.authentication_info;
         Self {
             time: timestamp,
             principal: principal_email
@@ -103,29 +109,25 @@ impl From<Entry> for AuditEntry {
 }
 
 impl Google {
-    /// Changes to the project's clusters, node pools, firewall rules and firewall policies.
+    /// Lists changes to the project's clusters, node pools, firewall rules and firewall policies.
     pub async fn admin_activity(
         &self,
         project: &str,
         since: Timestamp,
     ) -> Result<AuditLog, ApiError> {
-        let mut request =
-            self.request(Call::ListLogEntries, Scope::project(project), &["entries:list"]);
-        request.body = Some(json!({
+        let search = json!({
             "resourceNames": [format!("projects/{project}")],
-            "filter": format!(r#"{RELEVANT} AND timestamp>="{since}""#),
+            "filter": format!(r#"{FILTER} AND timestamp>="{since}""#),
             "orderBy": "timestamp desc",
             "pageSize": PAGE_SIZE,
-        }));
-        request
-            .list_first(MAX_PAGES, Shape::list("entries", &[]), |pages, truncated| {
-                let entries = Listing::from_iter(pages)
-                    .parse::<Entry>()?
-                    .into_iter()
-                    .map(AuditEntry::from)
-                    .collect();
-                Ok(AuditLog { entries, truncated })
-            })
+        });
+        let read = |pages, truncated| {
+            let entries = RawItems::from_pages(pages).parse::<LogEntry>()?;
+            Ok(AuditLog { entries: entries.into_iter().map(AuditEntry::from).collect(), truncated })
+        };
+        self.request(Call::ListLogEntries, CallTarget::project(project), &["entries:list"])
+            .body(search)
+            .list_first(MAX_PAGES, ReplyShape::list("entries", &[]), read)
             .await
     }
 }

@@ -2,32 +2,33 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
-use super::call::{Call, Scope};
-use super::client::Request;
-use super::listing::{Listing, Page, Shape};
-use super::transport::secret_header;
-use super::{ApiError, Google};
+use super::call::{Call, CallTarget};
+use super::client::Google;
+use super::error::ApiError;
+use super::page::{RawItems, ReplyPage, ReplyShape};
+use super::request::ApiRequest;
+use crate::http::secret_header;
 
 const OBJECT_FIELDS: &str = "name,generation,size,customerEncryption";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StorageObject {
     pub name: String,
-    /// Changes whenever the content does.
+    /// The generation changes whenever the content does.
     pub generation: String,
-    /// As stored, which may be compressed.
+    /// The size as stored, which may be compressed.
     pub size: u64,
     pub needs_customer_key: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Metadata {
+struct ObjectMetadata {
     name: String,
     generation: String,
     #[serde(default)]
@@ -35,8 +36,10 @@ struct Metadata {
     customer_encryption: Option<IgnoredAny>,
 }
 
-impl From<Metadata> for StorageObject {
-    fn from(Metadata { name, generation, size, customer_encryption }: Metadata) -> Self {
+impl From<ObjectMetadata> for StorageObject {
+    fn from(
+        ObjectMetadata { name, generation, size, customer_encryption }: ObjectMetadata,
+    ) -> Self {
         Self {
             name,
             generation,
@@ -51,7 +54,7 @@ impl From<Metadata> for StorageObject {
 pub struct CustomerKey(HeaderMap);
 
 impl CustomerKey {
-    /// From the base64 of 32 bytes.
+    /// Reads a key from the base64 of 32 bytes.
     pub fn parse(text: &str) -> Option<Self> {
         let key = BASE64_STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32)?;
         let mut headers = HeaderMap::new();
@@ -66,42 +69,39 @@ impl CustomerKey {
 }
 
 impl Google {
-    /// Every object whose name starts with `prefix`, at any depth.
+    /// Lists every object whose name starts with `prefix`, at any depth.
     pub async fn objects(
         &self,
         bucket: &str,
         prefix: &str,
     ) -> Result<Vec<StorageObject>, ApiError> {
-        let read = |pages: Vec<Page>| {
-            Ok(Listing::from_iter(pages)
-                .parse::<Metadata>()?
-                .into_iter()
-                .map(StorageObject::from)
-                .collect())
+        let read = |pages: Vec<ReplyPage>| {
+            let objects = RawItems::from_pages(pages).parse::<ObjectMetadata>()?;
+            Ok(objects.into_iter().map(StorageObject::from).collect())
         };
-        self.request(Call::ListObjects, Scope::Bucket(bucket.to_owned()), &["b", bucket, "o"])
+        self.request(Call::ListObjects, CallTarget::Bucket(bucket.to_owned()), &["b", bucket, "o"])
             .query("prefix", prefix)
             .query("fields", &format!("items({OBJECT_FIELDS}),nextPageToken"))
-            .list(Shape::list("items", &["kind"]), read)
+            .list(ReplyShape::list("items", &["kind"]), read)
             .await
     }
 
     pub async fn object(&self, bucket: &str, name: &str) -> Result<StorageObject, ApiError> {
-        let read = |page: Page| {
-            let (name, generation, size) =
-                (page.field("name")?, page.field("generation")?, page.field("size")?);
-            Ok(Metadata {
-                name,
-                generation,
-                size,
+        let read = |page: ReplyPage| {
+            Ok(StorageObject::from(ObjectMetadata {
+                name: page.field("name")?,
+                generation: page.field("generation")?,
+                size: page.field("size")?,
                 customer_encryption: page.field("customerEncryption")?,
-            }
-            .into())
+            }))
         };
-        self.on_object(bucket, name).query("fields", OBJECT_FIELDS).get(Shape::RESOURCE, read).await
+        self.on_object(bucket, name)
+            .query("fields", OBJECT_FIELDS)
+            .get(ReplyShape::RESOURCE, read)
+            .await
     }
 
-    /// The content of exactly this generation. If it has been replaced, the error is "not found".
+    /// Downloads exactly this generation. If it has been replaced, the error is "not found".
     pub async fn download(
         &self,
         bucket: &str,
@@ -109,18 +109,31 @@ impl Google {
         key: Option<&CustomerKey>,
         max_bytes: usize,
     ) -> Result<Vec<u8>, ApiError> {
-        let mut request = self
+        let request = self
             .on_object(bucket, &object.name)
             .query("alt", "media")
             .query("generation", &object.generation);
-        // Google refuses a key for an object that has none, such as a lock beside an encrypted state.
-        if let Some(CustomerKey(headers)) = key.filter(|_| object.needs_customer_key) {
-            request.headers.clone_from(headers);
+        // Google refuses a key for an object that has none, such as an encrypted state's lock.
+        if !object.needs_customer_key {
+            return request.download(max_bytes).await;
         }
-        request.download(max_bytes).await
+        let key_headers = key.map(|key| key.0.clone()).unwrap_or_default();
+        request.headers(key_headers).download(max_bytes).await.map_err(|error| {
+            // Google answers both a missing key and a wrong one with a 400.
+            if error.status() != Some(StatusCode::BAD_REQUEST) {
+                return error;
+            }
+            error.with_fix(
+                "set GOOGLE_ENCRYPTION_KEY to the key that Terraform writes this state with",
+            )
+        })
     }
 
-    fn on_object(&self, bucket: &str, name: &str) -> Request<'_> {
-        self.request(Call::GetObject, Scope::Bucket(bucket.to_owned()), &["b", bucket, "o", name])
+    fn on_object(&self, bucket: &str, name: &str) -> ApiRequest<'_> {
+        self.request(
+            Call::GetObject,
+            CallTarget::Bucket(bucket.to_owned()),
+            &["b", bucket, "o", name],
+        )
     }
 }

@@ -16,9 +16,9 @@ use super::head_start::HeadStarts;
 use super::lists::Lists;
 use super::stack::LoadedCode;
 use super::{Error, Runtime};
+use crate::backend::{Backends, StateSource};
 use crate::config::Config;
 use crate::google::Google;
-use crate::terraform::backend::{Backends, Source};
 
 /// The longest that the daemon lets a slow state or project hold up the work on another.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -28,7 +28,7 @@ pub(super) struct Context {
     pub runtime: Runtime,
     pub mode: Mode,
     /// One for each of `config.stacks`.
-    pub sources: Vec<Source>,
+    pub sources: Vec<StateSource>,
     /// Each folder of code is parsed once, however many stacks name it.
     pub code: HashMap<PathBuf, Fresh<LoadedCode>>,
     pub lists: Lists,
@@ -103,10 +103,10 @@ impl Context {
     }
 }
 
-fn sources(config: &Config) -> Result<Vec<Source>, Error> {
+fn sources(config: &Config) -> Result<Vec<StateSource>, Error> {
     let written =
         config.stacks.iter().map(|stack| (stack.state.as_str(), stack.base_dir.as_path()));
-    Ok(Source::parse_all(written, &config.environment)?)
+    Ok(StateSource::parse_all(written, &config.environment)?)
 }
 
 fn code_folders(config: &Config) -> HashMap<PathBuf, Fresh<LoadedCode>> {

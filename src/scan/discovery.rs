@@ -29,7 +29,7 @@ impl Discovery {
         let search = async |name: &String| {
             let parent = match context.google.projects_under(name).await {
                 Ok(found) => Parent {
-                    projects: found.into_iter().map(Into::into).collect(),
+                    projects: found.into_iter().map(|project| project.id.into()).collect(),
                     failure: None,
                     last_success: Some(context.now()),
                 },

@@ -14,7 +14,8 @@ use tokio::time::Instant;
 use super::context::{Context, PANIC_FIX, PANIC_REASON};
 use super::fresh::Fresh;
 use crate::diff::{Listed, Listing, Unread};
-use crate::google::{self, ApiError, ErrorClass, PolicyId};
+use crate::google::{self, ApiError, PolicyId};
+use crate::http::ErrorClass;
 use crate::model::{ORGANIZATION, ProjectId, ResourceName};
 use crate::projection::{LiveCluster, LiveFirewall, LivePolicyRule, ProjectionError};
 
@@ -46,7 +47,7 @@ impl Lists {
             .clone()
     }
 
-    fn hash(&self, items: &google::Listing, besides: &[String]) -> u64 {
+    fn hash(&self, items: &google::RawItems, besides: &[String]) -> u64 {
         self.hasher.hash_one((items.items().map(RawValue::get).collect::<Vec<_>>(), besides))
     }
 
@@ -79,7 +80,7 @@ struct Identity {
 }
 
 fn project_items<T>(
-    items: &google::Listing,
+    items: &google::RawItems,
     parse: impl Fn(&RawValue) -> Result<(ResourceName, T), ProjectionError>,
     name_of: impl Fn(Identity) -> Option<ResourceName>,
 ) -> Listed<T> {

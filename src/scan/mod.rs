@@ -28,11 +28,11 @@ pub use daemon::{Daemon, Reloader};
 
 use self::context::Context;
 use self::engine::{Engine, Mode};
+use crate::backend::BackendError;
 use crate::config::Config;
 use crate::diff::{self, Evidence, Judgement};
-use crate::google::{Limits, SettingsError};
+use crate::http::{Limits, SettingsError};
 use crate::model::Report;
-use crate::terraform::backend::BackendError;
 
 /// Why no scan can begin. Whatever goes wrong later is a gap in the report.
 #[derive(Debug, thiserror::Error)]

@@ -13,11 +13,11 @@ use tokio::time::Instant;
 
 use super::context::{Context, PANIC_FIX, PANIC_REASON};
 use super::fresh::Fresh;
+use crate::backend::{BackendError, StateEntry, StateStatus};
 use crate::config::Environment;
 use crate::model::{Gap, text};
 use crate::projection::TerraformType;
 use crate::terraform::Contents;
-use crate::terraform::backend::{BackendError, StateEntry, StateStatus};
 use crate::terraform::code::{Code, CodeError, Evaluation, Inputs};
 use crate::terraform::state::{Document, StateError};
 
@@ -169,7 +169,7 @@ impl Poll {
         let earlier: HashMap<&str, &Arc<LoadedState>> =
             earlier.iter().map(|state| (&*state.url, state)).collect();
         // A file is read in no time, and would only wait in memory for a core.
-        let is_remote = entries.iter().any(|entry| entry.url.contains("://"));
+        let is_remote = self.context.sources[self.position].is_remote();
         let at_once = if is_remote { DOWNLOADS_AT_ONCE } else { self.context.cores + 1 };
         let (has_siblings, listed) = (entries.len() > 1, Instant::now());
         let mut states: Vec<_> = stream::iter(entries)

@@ -1,6 +1,5 @@
-//! Terraform's side: backends, state and code, read into declared resources.
+//! Terraform's side: state and code, read into declared resources.
 
-pub mod backend;
 pub mod code;
 mod contents;
 mod intent;

@@ -13,8 +13,7 @@ use yup_oauth2::external_account::UrlCredentialSourceFormat;
 
 use super::flows::impersonated_account;
 use crate::config::Environment;
-use crate::google::settings::web_url;
-use crate::google::transport::SMALL_REPLY;
+use crate::http::{SMALL_REPLY_BYTES, parse_web_url};
 use crate::model::text;
 
 pub(super) enum Origin {
@@ -78,7 +77,7 @@ fn is_plainly_a_path(path: &Path) -> bool {
 
 pub(super) fn read_small(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(SMALL_REPLY as u64).read_to_end(&mut bytes)?;
+    File::open(path)?.take(SMALL_REPLY_BYTES as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -141,7 +140,7 @@ pub(super) struct WebUrl(pub String);
 
 impl WebUrl {
     pub fn parse(&self) -> Option<Url> {
-        web_url(&self.0).filter(|_| self.0.parse::<Uri>().is_ok())
+        parse_web_url(&self.0).filter(|_| self.0.parse::<Uri>().is_ok())
     }
 }
 

@@ -1,6 +1,5 @@
 //! The ways to get a token.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
@@ -23,11 +22,11 @@ use yup_oauth2::{
 use super::QUOTA_PROJECT_HEADER;
 use super::file::{Federation, Key, KeyFile, WebUrl};
 use super::relay::{Detour, Relay, SUBJECT_FILE_URL};
-use crate::google::error::quoted;
-use crate::google::failure::{ErrorClass, Failure};
-use crate::google::listing::bad_reply;
-use crate::google::settings::{Limits, below};
-use crate::google::transport::{SMALL_REPLY, Transport, secret_header};
+use crate::google::error::shell_word;
+use crate::google::fetch::fetch;
+use crate::http::{
+    ErrorClass, HttpClient, Limits, RequestError, SMALL_REPLY_BYTES, join_segments, secret_header,
+};
 
 /// GKE and Compute do not accept the read-only scope, so it is IAM that keeps us from writing.
 pub(super) const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
@@ -40,7 +39,7 @@ pub(super) struct Token {
 }
 
 impl Token {
-    pub fn new(token: &str, seconds_left: Option<i64>) -> Result<Self, Failure> {
+    pub fn new(token: &str, seconds_left: Option<i64>) -> Result<Self, RequestError> {
         let header = secret_header(&format!("Bearer {token}"))
             .filter(|_| !token.is_empty() && !token.contains(' '));
         // An expiry in the past means that our clock is wrong. A 401 will tell when the token really ends.
@@ -48,7 +47,7 @@ impl Token {
             .and_then(|seconds| seconds.try_into().ok())
             .map_or(MAX_LIFETIME, Duration::from_secs);
         Ok(Self {
-            header: header.ok_or_else(|| bad_reply("it holds no token"))?,
+            header: header.ok_or_else(|| RequestError::bad_reply("it holds no token"))?,
             lifetime: lifetime.min(MAX_LIFETIME),
         })
     }
@@ -76,18 +75,18 @@ pub(super) fn impersonated_account(url: &Url) -> String {
 }
 
 pub(super) struct Flows {
-    pub transport: Arc<Transport>,
+    pub transport: HttpClient,
 }
 
 impl Flows {
-    pub async fn key_file(&self, file: &KeyFile) -> Result<Token, Failure> {
-        let relay = |detour| Relay::new(Arc::clone(&self.transport), detour);
+    pub async fn key_file(&self, file: &KeyFile) -> Result<Token, RequestError> {
+        let relay = |detour| Relay::new(self.transport.clone(), detour);
         let (token, impersonation_url, delegates) = match &file.key {
             Key::ServiceAccount { client_email, private_key, token_uri } => {
                 let key: ServiceAccountKey = serde_json::from_value(
                     json!({"client_email": client_email, "private_key": private_key, "token_uri": token_uri.0}),
                 )
-                .map_err(bad_reply)?;
+                .map_err(RequestError::bad_reply)?;
                 return relay(None)
                     .token(|client| ServiceAccountAuthenticator::with_client(key, client).build())
                     .await;
@@ -137,13 +136,13 @@ impl Flows {
     }
 
     /// Not yup-oauth2's flow, which it withholds whenever the process has GOOGLE_APPLICATION_CREDENTIALS, even empty.
-    pub async fn metadata_server(&self, server: &Url) -> Result<Token, Failure> {
+    pub async fn metadata_server(&self, server: &Url) -> Result<Token, RequestError> {
         #[derive(Deserialize)]
         struct Issued {
             access_token: String,
             expires_in: Option<i64>,
         }
-        let url = below(
+        let url = join_segments(
             server,
             &["computeMetadata", "v1", "instance", "service-accounts", "default", "token"],
         );
@@ -159,8 +158,8 @@ impl Flows {
         &self,
         server: &Url,
         limits: &Limits,
-    ) -> Result<Token, Failure> {
-        let unreachable = |failure: &Failure| {
+    ) -> Result<Token, RequestError> {
+        let unreachable = |failure: &RequestError| {
             failure.class == ErrorClass::Unavailable && failure.status.is_none()
         };
         let backoff = ConstantBuilder::new().with_delay(limits.first_retry * 5).with_max_times(3);
@@ -170,7 +169,7 @@ impl Flows {
             Ok(answered) => return answered,
             Err(_) => "it does not answer".to_owned(),
         };
-        Err(Failure::new(
+        Err(RequestError::new(
             ErrorClass::Unauthenticated,
             format!("{cause}; there is no key file or gcloud login either"),
         ))
@@ -181,7 +180,7 @@ impl Flows {
         &self,
         caller: &Token,
         impersonation: &Impersonation,
-    ) -> Result<Token, Failure> {
+    ) -> Result<Token, RequestError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Issued {
@@ -201,7 +200,7 @@ impl Flows {
         let issued: Issued = self.ask(request).await.map_err(|failure| match failure.class {
             ErrorClass::Denied => failure.with_fix(format!(
                 "gcloud iam service-accounts add-iam-policy-binding {} --member=PRINCIPAL --role=roles/iam.serviceAccountTokenCreator",
-                quoted(&impersonation.account())
+                shell_word(&impersonation.account())
             )),
             ErrorClass::ApiDisabled => failure.with_fix("gcloud services enable iamcredentials.googleapis.com"),
             _ => failure,
@@ -212,9 +211,13 @@ impl Flows {
         )
     }
 
-    async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, Failure> {
-        serde_json::from_slice(&self.transport.fetch(request, SMALL_REPLY).await?)
-            .map_err(|_| bad_reply("it holds no token"))
+    async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T, RequestError> {
+        serde_json::from_slice(
+            &fetch(&self.transport, request, SMALL_REPLY_BYTES)
+                .await
+                .map_err(|error| error.cause)?,
+        )
+        .map_err(|_| RequestError::bad_reply("it holds no token"))
     }
 }
 

@@ -5,20 +5,22 @@ mod flows;
 mod relay;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use http::HeaderValue;
+use http::{HeaderMap, HeaderValue};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 use url::Url;
 
 use self::file::{KeyFile, Origin};
 use self::flows::{Flows, Impersonation, Token};
-use super::failure::{ErrorClass, Failure, Hint};
-use super::settings::{self, Limits, first_set, noting, web_url};
-use super::transport::Transport;
+use super::endpoint;
+use super::error::Caller;
 use crate::config::Environment;
+use crate::http::{
+    ErrorClass, HttpClient, Limits, RequestError, SettingsError, first_set, join_segments,
+    parse_web_url,
+};
 
 pub(super) const QUOTA_PROJECT_HEADER: &str = "x-goog-user-project";
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(180);
@@ -82,7 +84,7 @@ pub(super) struct Credentials {
 struct Cache {
     token: Option<Cached>,
     /// The last failure, and until when it answers for everyone who asks.
-    failure: Option<(Failure, Instant)>,
+    failure: Option<(RequestError, Instant)>,
     ever_worked: bool,
 }
 
@@ -94,22 +96,22 @@ struct Cached {
 }
 
 impl Credentials {
-    pub fn new(
+    pub fn find(
         environment: &Environment,
         purpose: Purpose,
-        transport: &Arc<Transport>,
-        limits: Limits,
-        problems: &mut Vec<String>,
+        transport: &HttpClient,
+        problems: &mut SettingsError,
     ) -> Option<Self> {
-        let found = noting(problems, find_source(environment, purpose));
+        let limits = *transport.limits();
+        let found = problems.check(find_source(environment, purpose));
         let file = found.as_ref().and_then(|(_, file)| file.as_ref());
-        let named_project = noting(problems, named_quota_project(environment)).flatten();
+        let named_project = problems.check(named_quota_project(environment)).flatten();
         let own_project = named_project
             .clone()
             .or_else(|| HeaderValue::from_str(file?.quota_project_id.as_ref()?).ok());
         let impersonation =
             first_set(environment, purpose.impersonate).and_then(|(variable, account)| {
-                noting(problems, impersonation(environment, variable, account, own_project.clone()))
+                problems.check(impersonation(environment, variable, account, own_project.clone()))
             });
 
         let (source, file) = found?;
@@ -126,7 +128,7 @@ impl Credentials {
             }
             None => (file.and_then(|file| file.service_account()), own_project),
         };
-        let flows = Flows { transport: Arc::clone(transport) };
+        let flows = Flows { transport: transport.clone() };
         Some(Self {
             source,
             impersonation,
@@ -143,17 +145,22 @@ impl Credentials {
         &self.description
     }
 
-    /// The caller as an IAM binding names it.
-    pub fn member(&self) -> Option<String> {
-        self.service_account.as_ref().map(|email| format!("serviceAccount:{email}"))
+    pub fn caller(&self) -> Caller {
+        let quota_project = self.quota_project.as_ref().and_then(|project| project.to_str().ok());
+        Caller {
+            service_account: self.service_account.clone(),
+            quota_project: quota_project.map(str::to_owned),
+        }
     }
 
-    pub fn quota_project(&self) -> Option<&HeaderValue> {
-        self.quota_project.as_ref()
+    pub fn add_quota_project(&self, headers: &mut HeaderMap) {
+        if let Some(project) = &self.quota_project {
+            headers.insert(QUOTA_PROJECT_HEADER, project.clone());
+        }
     }
 
     /// What to do when Google does not accept these credentials.
-    pub fn renewal(&self) -> String {
+    pub fn how_to_renew(&self) -> String {
         match &self.source {
             Source::Fixed(_) => {
                 "a fixed token lasts an hour: export GOOGLE_OAUTH_ACCESS_TOKEN=$(gcloud auth print-access-token)"
@@ -171,7 +178,7 @@ impl Credentials {
     }
 
     /// An `Authorization` header. `refused` is one that Google has just turned down.
-    pub async fn token(&self, refused: Option<&HeaderValue>) -> Result<HeaderValue, Failure> {
+    pub async fn token(&self, refused: Option<&HeaderValue>) -> Result<HeaderValue, RequestError> {
         if let (Source::Fixed(token), None) = (&self.source, &self.impersonation) {
             return Ok(token.header.clone());
         }
@@ -203,14 +210,14 @@ impl Credentials {
         cache.token.as_ref().map(|token| token.header.clone()).ok_or(failure)
     }
 
-    async fn fetch(&self, ever_worked: bool) -> Result<Token, Failure> {
+    async fn fetch(&self, ever_worked: bool) -> Result<Token, RequestError> {
         let steps = async {
             let token = match &self.source {
                 Source::Fixed(token) => token.clone(),
                 Source::File(origin) => {
-                    let file = origin
-                        .load()
-                        .map_err(|problem| Failure::new(ErrorClass::Unauthenticated, problem))?;
+                    let file = origin.load().map_err(|problem| {
+                        RequestError::new(ErrorClass::Unauthenticated, problem)
+                    })?;
                     self.flows.key_file(&file).await?
                 }
                 Source::MetadataServer(server) if ever_worked => {
@@ -226,8 +233,9 @@ impl Credentials {
             }
         };
         let outcome = timeout(self.limits.stall, Box::pin(steps)).await;
-        outcome.unwrap_or_else(|_| Err(Failure::new(ErrorClass::Unavailable, "timed out"))).map_err(
-            |failure| Failure {
+        outcome
+            .unwrap_or_else(|_| Err(RequestError::new(ErrorClass::Unavailable, "timed out")))
+            .map_err(|failure| RequestError {
                 // Whatever the token service said, it is not news about the permissions of the call that needed the token.
                 class: if failure.class.is_transient() {
                     failure.class
@@ -236,13 +244,9 @@ impl Credentials {
                 },
                 status: None,
                 message: format!("no Google credentials: tried {}: {failure}", self.description),
-                hint: failure
-                    .hint
-                    .filter(|hint| matches!(hint, Hint::Fix(_)))
-                    .or_else(|| Some(Hint::Fix(self.renewal()))),
+                fix: failure.fix.or_else(|| Some(self.how_to_renew())),
                 retry_after: failure.retry_after,
-            },
-        )
+            })
     }
 }
 
@@ -280,7 +284,7 @@ fn gcloud_file(environment: &Environment) -> Option<PathBuf> {
 pub(super) fn metadata_server(environment: &Environment) -> Result<Url, String> {
     let host = first_set(environment, &["GCE_METADATA_HOST"])
         .map_or("metadata.google.internal", |(_, host)| host);
-    web_url(&format!("http://{}", host.trim_start_matches("http://"))).filter(|url| url.path() == "/").ok_or_else(
+    parse_web_url(&format!("http://{}", host.trim_start_matches("http://"))).filter(|url| url.path() == "/").ok_or_else(
         || "GCE_METADATA_HOST is not a host; write it like metadata.google.internal or 127.0.0.1:8080".to_owned(),
     )
 }
@@ -309,10 +313,8 @@ fn impersonation(
             "{variable} is not a service account; write it like NAME@PROJECT.iam.gserviceaccount.com"
         ));
     }
-    let variables = ["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"];
-    let base =
-        settings::endpoint(environment, &variables, "https://iamcredentials.googleapis.com/v1/")?;
-    let url = settings::below(
+    let base = endpoint::of_iam_credentials(environment)?;
+    let url = join_segments(
         &base,
         &["projects", "-", "serviceAccounts", &format!("{account}:generateAccessToken")],
     );

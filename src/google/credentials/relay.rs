@@ -28,9 +28,8 @@ use yup_oauth2::hyper::service::service_fn;
 
 use super::file::read_small;
 use super::flows::{SCOPE, Token};
-use crate::google::failure::{ErrorClass, Failure};
-use crate::google::listing::bad_reply;
-use crate::google::transport::{SMALL_REPLY, Transport};
+use crate::google::fetch::fetch;
+use crate::http::{ErrorClass, HttpClient, RequestError, SMALL_REPLY_BYTES};
 use crate::model::text;
 
 /// Stands for the file of a [`Detour::SubjectFile`]; it never reaches the network.
@@ -47,28 +46,28 @@ pub(super) enum Detour {
 pub(super) struct Relay(Arc<Shared>);
 
 struct Shared {
-    transport: Arc<Transport>,
+    transport: HttpClient,
     detour: Option<Detour>,
     /// The true cause, where yup-oauth2 sees only a closed connection.
-    failure: OnceLock<Failure>,
+    failure: OnceLock<RequestError>,
 }
 
 impl Relay {
-    pub fn new(transport: Arc<Transport>, detour: Option<Detour>) -> Self {
+    pub fn new(transport: HttpClient, detour: Option<Detour>) -> Self {
         Self(Arc::new(Shared { transport, detour, failure: OnceLock::new() }))
     }
 
     pub async fn token<F>(
         self,
         build: impl FnOnce(CustomHyperClientBuilder<Self>) -> F,
-    ) -> Result<Token, Failure>
+    ) -> Result<Token, RequestError>
     where
         F: Future<Output = io::Result<Authenticator<Self>>>,
     {
         let client =
             Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(self.clone());
         let authenticator = build(client.into()).await.map_err(|_| {
-            Failure::new(
+            RequestError::new(
                 ErrorClass::Unauthenticated,
                 "its private_key is not an RSA key in PEM form",
             )
@@ -83,9 +82,9 @@ impl Relay {
             }
             Err(error) => Err(self.0.failure.get().cloned().unwrap_or_else(|| match error {
                 yup_oauth2::Error::CredentialSourceError(_) => {
-                    bad_reply("the credential_source does not have its stated format")
+                    RequestError::bad_reply("the credential_source does not have its stated format")
                 }
-                _ => bad_reply("it holds no token"),
+                _ => RequestError::bad_reply("it holds no token"),
             })),
         }
     }
@@ -94,16 +93,16 @@ impl Relay {
         &self,
         origin: &Uri,
         request: http::Request<Incoming>,
-    ) -> Result<Vec<u8>, Failure> {
+    ) -> Result<Vec<u8>, RequestError> {
         let (mut head, body) = request.into_parts();
         let url = Url::parse(&origin.to_string())
             .and_then(|origin| origin.join(&head.uri.to_string()))
-            .map_err(bad_reply)?;
+            .map_err(RequestError::bad_reply)?;
         let url = match &self.0.detour {
             Some(Detour::TokenUrl(instead)) => instead.clone(),
             Some(Detour::SubjectFile(path)) if url.as_str() == SUBJECT_FILE_URL => {
                 let unreadable = |error| {
-                    Failure::new(
+                    RequestError::new(
                         ErrorClass::Unauthenticated,
                         format!("cannot read {}: {error}", path.display()),
                     )
@@ -119,15 +118,20 @@ impl Relay {
         let mut request = reqwest::Request::new(head.method, url);
         *request.headers_mut() = head.headers;
         *request.body_mut() = Some(
-            axum::body::to_bytes(Body::new(body), SMALL_REPLY).await.map_err(bad_reply)?.into(),
+            axum::body::to_bytes(Body::new(body), SMALL_REPLY_BYTES)
+                .await
+                .map_err(RequestError::bad_reply)?
+                .into(),
         );
-        let reply = self.0.transport.fetch(request, SMALL_REPLY).await?;
+        let reply = fetch(&self.0.transport, request, SMALL_REPLY_BYTES)
+            .await
+            .map_err(|error| error.cause)?;
         // yup-oauth2 panics on an expiry that its clock cannot hold.
         let seconds = serde_json::from_slice::<serde_json::Value>(&reply)
             .ok()
             .and_then(|json| json["expires_in"].as_i64());
         match seconds.map(i32::try_from) {
-            Some(Err(_)) => Err(bad_reply("its expires_in is out of range")),
+            Some(Err(_)) => Err(RequestError::bad_reply("its expires_in is out of range")),
             _ => Ok(reply.trim_ascii().to_vec()),
         }
     }

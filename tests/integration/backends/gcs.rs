@@ -1,4 +1,4 @@
-use gke_drift::google::Limits;
+use gke_drift::http::Limits;
 use gke_drift::simulator::{Effect, Fault};
 
 use super::{APPLY_LOCK, Reader, quick};
@@ -114,4 +114,55 @@ async fn failures_name_their_cure() {
             "lacks storage.objects.list; gcloud storage buckets add-iam-policy-binding gs://states",
         )
         .await;
+}
+
+#[tokio::test]
+async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
+    for (request, effect) in [
+        ("prod.tflock", Effect::reply(503, "")),
+        ("prod.tflock", Effect::denied("storage.objects.get")),
+        ("alt=media", Effect::reply(503, "")),
+        ("alt=media", Effect::reply(404, "")),
+    ] {
+        let scenario = bucket();
+        scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", APPLY_LOCK));
+        scenario.cloud.fault(Fault::on(request, effect));
+        let reader = Reader::new(&scenario);
+        let entry = reader.only("gs://states/gke/prod.tfstate").await;
+        let error = reader.backends.recheck(&entry).await.unwrap_err();
+        assert!(error.to_string().starts_with("cannot read the state's lock"), "{error}");
+        assert!(!error.is_gone());
+    }
+}
+
+#[tokio::test]
+async fn a_lock_that_is_replaced_while_it_is_read_is_still_seen() {
+    let scenario = bucket();
+    let reader = Reader::new(&scenario);
+    let entry = reader.only("gs://states/gke/prod.tfstate").await;
+    scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", APPLY_LOCK));
+    scenario.cloud.fault(Fault::on("alt=media", Effect::reply(404, "")).times(1));
+    assert!(reader.backends.recheck(&entry).await.unwrap().lock.unwrap().is_apply());
+}
+
+#[tokio::test]
+async fn a_lock_that_is_not_terraforms_counts_as_none() {
+    let scenario = bucket();
+    let reader = Reader::new(&scenario);
+    let entry = reader.only("gs://states/gke/prod.tfstate").await;
+    for content in ["keep out".to_owned(), "x".repeat(1 << 20)] {
+        scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", content));
+        assert_eq!(reader.backends.recheck(&entry).await.unwrap().lock, None);
+    }
+}
+
+#[tokio::test]
+async fn only_a_bucket_that_was_listed_is_known_to_be_empty() {
+    let scenario = bucket();
+    let reader = Reader::new(&scenario);
+    assert!(reader.is_empty("gs://states/typo/").await);
+    assert!(reader.is_empty("gs://states/gke/typo.tfstate").await);
+    assert!(!reader.is_empty("gs://typo/gke/prod.tfstate").await);
+    scenario.cloud.fault(Fault::on("/storage/", Effect::denied("storage.objects.list")));
+    assert!(!reader.is_empty("gs://states/typo/").await);
 }

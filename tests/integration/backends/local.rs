@@ -1,8 +1,8 @@
 use std::fs;
 use std::path::Path;
 
-use gke_drift::google::Limits;
-use gke_drift::terraform::backend::Source;
+use gke_drift::backend::StateSource;
+use gke_drift::http::Limits;
 
 use super::{APPLY_LOCK, Reader, quick};
 use crate::support::Scenario;
@@ -51,7 +51,7 @@ fn a_path_is_shown_as_it_was_written() {
         ("etc", "../s/*", "etc/../s/*"),
         ("etc", "/s", "/s"),
     ] {
-        assert_eq!(Source::parse(text, Path::new(base)).unwrap().to_string(), shown);
+        assert_eq!(StateSource::parse(text, Path::new(base)).unwrap().to_string(), shown);
     }
 }
 
@@ -64,6 +64,9 @@ async fn nothing_found_is_an_error() {
     reader.assert_refused("live/*.json", "holds no state").await;
     reader.assert_refused("nowhere.tfstate", "cannot read").await;
     reader.assert_refused("nowhere/*", "cannot read").await;
+    for source in ["code", "live/*.json", "nowhere.tfstate", "nowhere/*"] {
+        assert!(reader.is_empty(source).await, "{source}");
+    }
     Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })
         .assert_refused("live", "limit of 5 bytes")
         .await;
@@ -95,7 +98,23 @@ async fn a_change_and_a_lock_are_seen() {
     assert!(reader.backends.recheck(&entry).await.unwrap_err().is_gone());
 }
 
-#[cfg(unix)]
+#[tokio::test]
+async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
+    let scenario = Scenario::empty();
+    let reader = Reader::new(&scenario);
+    scenario.write("a.tfstate", "one");
+    let lock = scenario.write(".a.tfstate.lock.info", "not Terraform's");
+    let entry = reader.only("a.tfstate").await;
+    assert_eq!(reader.backends.recheck(&entry).await.unwrap().lock, None);
+
+    // Unlike a file without permissions, a folder cannot be read by root either.
+    fs::remove_file(&lock).unwrap();
+    fs::create_dir(&lock).unwrap();
+    let entry = reader.only("a.tfstate").await;
+    let error = reader.backends.recheck(&entry).await.unwrap_err();
+    assert!(error.to_string().contains(".a.tfstate.lock.info") && !error.is_gone(), "{error}");
+}
+
 #[tokio::test]
 async fn links_lead_to_one_state_and_a_broken_one_is_an_error() {
     let scenario = Scenario::empty();
@@ -112,9 +131,9 @@ async fn links_lead_to_one_state_and_a_broken_one_is_an_error() {
 
     link("nowhere", "real/b.tfstate");
     reader.assert_refused(".", "b.tfstate").await;
+    assert!(!reader.is_empty(".").await);
 }
 
-#[cfg(unix)]
 #[tokio::test]
 async fn a_pipe_is_read_once() {
     use std::io::Write;

@@ -6,8 +6,8 @@ mod local;
 mod object_stores;
 mod web;
 
-use gke_drift::google::Limits;
-use gke_drift::terraform::backend::{BackendError, Backends, Source, StateEntry};
+use gke_drift::backend::{BackendError, Backends, StateEntry, StateSource};
+use gke_drift::http::Limits;
 
 use crate::google::{limited, quick};
 use crate::support::Scenario;
@@ -32,7 +32,7 @@ impl<'a> Reader<'a> {
     }
 
     async fn list(&self, source: &str) -> Result<Vec<StateEntry>, BackendError> {
-        self.backends.list(&Source::parse(source, self.scenario.folder())?).await
+        self.backends.list(&StateSource::parse(source, self.scenario.folder())?).await
     }
 
     async fn only(&self, source: &str) -> StateEntry {
@@ -59,6 +59,11 @@ impl<'a> Reader<'a> {
             async { self.backends.read(&self.list(source).await?[0]).await }.await.unwrap_err();
         assert!(!error.is_gone());
         format!("{error}; {}", error.fix())
+    }
+
+    /// Whether a source, whose listing must fail, is known to hold no state.
+    async fn is_empty(&self, source: &str) -> bool {
+        self.list(source).await.unwrap_err().is_empty_source()
     }
 
     async fn assert_refused(&self, source: &str, words: &str) {

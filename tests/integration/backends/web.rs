@@ -1,6 +1,6 @@
 //! The http backend and HCP Terraform, on scripted replies.
 
-use gke_drift::google::Limits;
+use gke_drift::http::Limits;
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::{Value, json};
 
@@ -80,9 +80,10 @@ async fn http_failures_name_their_cure() {
     ] {
         let scenario = Scenario::empty();
         scenario.cloud.fault(Fault::on("", effect));
-        Reader::within(&scenario, Limits { state_bytes: 1 << 20, ..quick() })
-            .assert_refused(&scenario.cloud.url(), words)
-            .await;
+        let reader = Reader::within(&scenario, Limits { state_bytes: 1 << 20, ..quick() });
+        let url = scenario.cloud.url();
+        reader.assert_refused(&url, words).await;
+        assert_eq!(reader.is_empty(&url).await, words == "holds no state");
     }
 }
 
@@ -172,5 +173,8 @@ async fn one_hcp_workspace_with_the_token_of_terraform_login() {
     assert_eq!(reader.found("hcp://shop/gke-dev").await, ["hcp://shop/gke-dev gke-dev ."]);
     assert_eq!(last_authorization(&scenario).unwrap(), "Bearer saved");
     reader.assert_refused("hcp://shop/gke-new", "holds no state").await;
+    assert!(reader.is_empty("hcp://shop/gke-new").await);
+    scenario.cloud.fault(Fault::on("/workspaces/hidden", Effect::reply(404, "")));
+    assert!(!reader.is_empty("hcp://shop/hidden").await);
     reader.assert_refused("hcp://shop", "does not end").await;
 }

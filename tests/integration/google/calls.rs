@@ -1,4 +1,5 @@
-use gke_drift::google::{Api, ApiCounts, ErrorClass, Google, Listing, PolicyId};
+use gke_drift::google::{Api, ApiCounts, Google, ListedProject, PolicyId, RawItems};
+use gke_drift::http::ErrorClass;
 use gke_drift::simulator::sample::{LOCATION, NETWORK};
 use gke_drift::simulator::{AuditEvent, Effect, Fault};
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 use super::client;
 use crate::support::{POOL, PROJECT, SSH, Scenario};
 
-fn field(listing: &Listing, name: &str) -> Vec<Value> {
+fn field(listing: &RawItems, name: &str) -> Vec<Value> {
     listing
         .items()
         .map(|item| serde_json::from_str::<Value>(item.get()).unwrap()[name].take())
@@ -180,14 +181,30 @@ async fn projects_are_found_at_any_depth() {
         world.set_parent("projects/elsewhere", "organizations/9");
     });
     let google = client(&scenario);
-    assert_eq!(google.projects_under("organizations/1").await.unwrap(), ["deep", "top"]);
-    assert_eq!(google.projects_under("folders/2").await.unwrap(), ["deep"]);
+    let ids_under = async |parent| {
+        let projects = google.projects_under(parent).await.unwrap();
+        projects.into_iter().map(|project| project.id).collect::<Vec<_>>()
+    };
+    assert_eq!(ids_under("organizations/1").await, ["deep", "top"]);
+    assert_eq!(ids_under("folders/2").await, ["deep"]);
 
     scenario
         .cloud
         .fault(Fault::on("parent=folders%2F3", Effect::denied("resourcemanager.projects.list")));
     let fix = google.projects_under("organizations/1").await.unwrap_err().fix();
     assert!(fix.starts_with("gcloud resource-manager folders add-iam-policy-binding 3 "), "{fix}");
+}
+
+#[tokio::test]
+async fn a_project_is_listed_with_its_number() {
+    let scenario = Scenario::empty();
+    let reply = json!({"projects": [
+        {"name": "projects/111", "projectId": "shop", "state": "ACTIVE"},
+        {"name": "projects/222", "projectId": "old", "state": "DELETE_REQUESTED"},
+    ]});
+    scenario.cloud.fault(Fault::on("/v3/projects", Effect::reply(200, reply.to_string())));
+    let projects = client(&scenario).projects_under("folders/1").await.unwrap();
+    assert_eq!(projects, [ListedProject { id: "shop".into(), number: "111".into() }]);
 }
 
 #[test]

@@ -5,7 +5,8 @@ use aws_lc_rs::rsa::{KeyPair, KeySize};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
 use futures_util::future::join_all;
-use gke_drift::google::{ErrorClass, Google};
+use gke_drift::google::Google;
+use gke_drift::http::ErrorClass;
 use gke_drift::simulator::{Effect, Fault, Request, TOKEN};
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use gke_drift::google::{Api, ApiCounts, ApiError, ErrorClass, Limits};
+use gke_drift::google::{Api, ApiCounts, ApiError};
+use gke_drift::http::{ErrorClass, Limits};
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::json;
 
@@ -216,6 +217,28 @@ async fn a_refusal_is_not_retried_and_names_its_cure() {
     ] {
         let (error, requests) = lasting(effect, quick()).await;
         assert_eq!((error.to_string().as_str(), error.fix().as_str(), requests), (message, fix, 1));
+    }
+}
+
+#[tokio::test]
+async fn a_disabled_api_says_in_which_project_it_is_off() {
+    let off_in = |consumer: &str| {
+        let detail = json!({"reason": "SERVICE_DISABLED", "metadata": {"consumer": consumer}});
+        Effect::reply(403, json!({"error": {"details": [detail]}}).to_string())
+    };
+    for (effect, quota_project, disabled_in, fix) in [
+        (off_in("projects/42"), "", Some("42"), "--project=42"),
+        (off_in("projects/ops"), "billed", Some("ops"), "--project=ops"),
+        (Effect::api_disabled(), "", Some(PROJECT), "--project=shop-prod"),
+        (Effect::api_disabled(), "billed", None, "--project=billed"),
+        (Effect::denied("container.clusters.list"), "", None, "clusterViewer"),
+    ] {
+        let mut scenario = Scenario::empty();
+        scenario.set("GOOGLE_CLOUD_QUOTA_PROJECT", quota_project);
+        scenario.cloud.fault(Fault::on("", effect));
+        let error = client(&scenario).clusters(PROJECT).await.unwrap_err();
+        assert_eq!(error.disabled_in(), disabled_in, "{error}");
+        assert!(error.fix().ends_with(fix), "{}", error.fix());
     }
 }
 

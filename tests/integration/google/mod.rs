@@ -7,7 +7,8 @@ mod redaction;
 
 use std::time::Duration;
 
-use gke_drift::google::{Google, Limits};
+use gke_drift::google::Google;
+use gke_drift::http::Limits;
 
 use crate::support::Scenario;
 

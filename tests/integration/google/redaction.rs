@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use gke_drift::backend::{Backends, StateSource};
 use gke_drift::google::Google;
 use gke_drift::simulator::{Effect, Fault, TOKEN};
-use gke_drift::terraform::backend::{Backends, Source};
 use tempfile::NamedTempFile;
 use tracing::{Level, info};
 use tracing_subscriber::util::SubscriberInitExt;
@@ -97,7 +97,7 @@ async fn secrets_stay_out() {
     }
     for text in sources {
         let outcome = async {
-            let source = Source::parse(&text, Path::new(""))?;
+            let source = StateSource::parse(&text, Path::new(""))?;
             info!("{source} {source:?}");
             let entries = backends.list(&source).await?;
             info!("{entries:?}");

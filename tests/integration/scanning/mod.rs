@@ -10,8 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gke_drift::config::{Config, Stack};
-use gke_drift::google::Limits;
 use gke_drift::history::{EventFilter, History};
+use gke_drift::http::Limits;
 use gke_drift::model::Report;
 use gke_drift::scan::{Daemon, Reloader, Runtime};
 use serde_json::{Value, json};

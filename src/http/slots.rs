@@ -7,15 +7,17 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::settings::Limits;
+use super::limits::Limits;
 
-/// A slot is held for one try, never while backing off. One scope (a project, a bucket, a host) may hold a quarter of
-/// them, and a try that turns out slow moves to a second, larger pool and frees its slot.
+/// The permits to send a request. A slot is held for one attempt, never while backing off.
+///
+/// One group (a project, a bucket or a host) may hold a quarter of the slots. An attempt that turns
+/// out slow moves to a second, larger pool and frees its slot.
 pub(super) struct Slots {
     quick: Semaphore,
     slow: Semaphore,
     slow_after: Duration,
-    share: usize,
+    slots_per_group: usize,
     shares: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
@@ -25,14 +27,14 @@ impl Slots {
             quick: Semaphore::new(limits.in_flight),
             slow: Semaphore::new(limits.in_flight * 4),
             slow_after: limits.slow_after,
-            share: limits.in_flight.div_ceil(4),
+            slots_per_group: limits.in_flight.div_ceil(4),
             shares: Mutex::default(),
         }
     }
 
     /// Starts `work` once there is room for it.
-    pub async fn run<T>(&self, scope: &str, work: impl Future<Output = T>) -> T {
-        let share = self.share_of(scope);
+    pub async fn run<T>(&self, group: &str, work: impl Future<Output = T>) -> T {
+        let share = self.share_of(group);
         // The semaphores are never closed, so each result holds a permit.
         let _share = share.acquire().await;
         let quick = self.quick.acquire().await;
@@ -50,10 +52,9 @@ impl Slots {
         }
     }
 
-    fn share_of(&self, scope: &str) -> Arc<Semaphore> {
+    fn share_of(&self, group: &str) -> Arc<Semaphore> {
         let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(
-            shares.entry(scope.to_owned()).or_insert_with(|| Arc::new(Semaphore::new(self.share))),
-        )
+        let share = shares.entry(group.to_owned());
+        Arc::clone(share.or_insert_with(|| Arc::new(Semaphore::new(self.slots_per_group))))
     }
 }

@@ -1,0 +1,51 @@
+//! The part of a bucket's or a workspace's URL that follows `scheme://`.
+
+use super::error::BackendError;
+use crate::http::one_line;
+
+/// A path and its parameters. As in the clouds' own tools, the path has no percent-encoding.
+pub(super) struct SourceAddress<'a> {
+    pub path: &'a str,
+    parameters: Vec<(String, String)>,
+}
+
+impl<'a> SourceAddress<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, BackendError> {
+        let (path, query) = text.split_once('?').unwrap_or((text, ""));
+        let (authority, _) = path.split_once('/').unwrap_or((path, ""));
+        if authority.contains(['@', ':']) {
+            return Err(BackendError::new(
+                "a state's URL has a user, a password or a port where a name belongs",
+                "put credentials in the variables that Terraform reads; \
+                docs/state-backends.md lists them",
+            ));
+        }
+        let parameters = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        Ok(Self { path, parameters })
+    }
+
+    /// Refuses any parameter but these.
+    pub fn allow_only(&self, known: &[&str]) -> Result<(), BackendError> {
+        let Some((name, value)) =
+            self.parameters.iter().find(|(name, _)| !known.contains(&name.as_str()))
+        else {
+            return Ok(());
+        };
+        // Text with no value is no name: it follows a glob's `?`, or is a pasted secret.
+        let what = match value.as_str() {
+            "" => "the text after `?`".to_owned(),
+            _ => format!("`{}`", one_line(name)),
+        };
+        let takes = if known.is_empty() { "none".to_owned() } else { known.join(" and ") };
+        Err(BackendError::new(
+            format!("{what} is not a parameter of {}", one_line(self.path)),
+            format!(
+                "this backend takes {takes}; credentials go in the variables that Terraform reads"
+            ),
+        ))
+    }
+
+    pub fn parameter(&self, wanted: &str) -> Option<&str> {
+        self.parameters.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+    }
+}

@@ -1,0 +1,113 @@
+//! Parses the URL of a bucket and of a place in it.
+
+use std::fmt;
+
+use url::Url;
+
+use crate::backend::address::SourceAddress;
+use crate::backend::error::BackendError;
+use crate::backend::layout::{self, Layout};
+use crate::backend::web;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::backend) enum StorageService {
+    Gcs,
+    S3,
+    Azure,
+}
+
+impl StorageService {
+    fn scheme(self) -> &'static str {
+        match self {
+            Self::Gcs => "gs",
+            Self::S3 => "s3",
+            Self::Azure => "az",
+        }
+    }
+
+    fn example_url(self) -> &'static str {
+        match self {
+            Self::Gcs => "gs://BUCKET/PREFIX/",
+            Self::S3 => "s3://BUCKET/KEY",
+            Self::Azure => "az://ACCOUNT/CONTAINER/KEY",
+        }
+    }
+
+    fn parameters(self) -> &'static [&'static str] {
+        match self {
+            Self::Gcs => &[],
+            Self::S3 => &["region", "endpoint"],
+            Self::Azure => &["endpoint"],
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Bucket {
+    pub service: StorageService,
+    /// On Azure the name is `ACCOUNT/CONTAINER`.
+    pub name: String,
+    pub region: Option<String>,
+    pub endpoint: Option<Url>,
+}
+
+impl Bucket {
+    pub fn layout(&self) -> Layout {
+        match self.service {
+            StorageService::Gcs => Layout::Gcs,
+            StorageService::S3 => Layout::S3,
+            StorageService::Azure => Layout::Azure,
+        }
+    }
+
+    pub fn url_of(&self, key: &str) -> String {
+        format!("{}://{}/{key}", self.service.scheme(), self.name)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(in crate::backend) struct BucketLocation {
+    pub(super) bucket: Bucket,
+    /// An object's name, a prefix or a glob.
+    pub(super) key: String,
+}
+
+impl BucketLocation {
+    pub fn parse(
+        service: StorageService,
+        address: &SourceAddress<'_>,
+    ) -> Result<Self, BackendError> {
+        address.allow_only(service.parameters())?;
+        let name_length = if service == StorageService::Azure { 2 } else { 1 };
+        let mut segments = address.path.splitn(name_length + 1, '/');
+        let name: Vec<&str> = segments.by_ref().take(name_length).collect();
+        if name.len() < name_length || !name.iter().copied().all(is_bucket_name) {
+            return Err(BackendError::new(
+                "a state's URL does not name a bucket",
+                format!("write it like {}", service.example_url()),
+            ));
+        }
+        let key = segments.next().unwrap_or_default().trim_start_matches('/');
+        if let Some((_, glob)) = layout::split_glob(key) {
+            layout::compile_glob(glob)?;
+        }
+        let region = address.parameter("region").map(str::to_owned);
+        let endpoint = address
+            .parameter("endpoint")
+            .map(|url| web::parse_endpoint("the endpoint parameter", url))
+            .transpose()?;
+        let bucket = Bucket { service, name: name.join("/"), region, endpoint };
+        Ok(Self { bucket, key: key.to_owned() })
+    }
+}
+
+impl fmt::Display for BucketLocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.bucket.url_of(&self.key))
+    }
+}
+
+fn is_bucket_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}

@@ -1,0 +1,133 @@
+//! States in object storage. Finding them is the same for Cloud Storage, S3 and Azure.
+
+mod azure;
+mod client;
+mod connector;
+mod gcs;
+mod location;
+mod s3;
+mod store;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::future::{join, join_all};
+use globset::GlobSet;
+
+use self::gcs::GcsBucket;
+use self::location::Bucket;
+pub(super) use self::location::{BucketLocation, StorageService};
+use self::store::{BucketClient, BucketStore};
+use super::entry::StateEntry;
+use super::error::BackendError;
+use super::layout::{self, Layout};
+use crate::config::Environment;
+use crate::google::Google;
+use crate::http::HttpClient;
+
+/// Every bucket that has been listed, so that its credentials are kept between scans.
+pub(super) struct Buckets {
+    google: Google,
+    http: HttpClient,
+    environment: Environment,
+    stores: Mutex<HashMap<Bucket, Arc<BucketStore>>>,
+}
+
+impl Buckets {
+    pub fn new(google: Google, http: HttpClient, environment: Environment) -> Self {
+        Self { google, http, environment, stores: Mutex::default() }
+    }
+
+    pub async fn list(&self, location: &BucketLocation) -> Result<Vec<StateEntry>, BackendError> {
+        let BucketLocation { bucket, key } = location;
+        let store = self.store(bucket)?;
+        let may_name_an_object =
+            layout::split_glob(key).is_none() && !key.is_empty() && !key.ends_with('/');
+        if may_name_an_object && let Some(entry) = find_object(&store, key).await? {
+            return Ok(vec![entry]);
+        }
+        search(&store, &KeyFilter::new(bucket.layout(), key)?).await
+    }
+
+    fn store(&self, bucket: &Bucket) -> Result<Arc<BucketStore>, BackendError> {
+        let mut stores = self.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(store) = stores.get(bucket) {
+            return Ok(Arc::clone(store));
+        }
+        let Self { google, http, environment, .. } = self;
+        let client = match bucket.service {
+            StorageService::Gcs => BucketClient::Gcs(GcsBucket::new(bucket, google, environment)?),
+            StorageService::S3 => BucketClient::S3(s3::connect(bucket, http, environment)?),
+            StorageService::Azure => {
+                BucketClient::Azure(azure::connect(bucket, http, environment)?)
+            }
+        };
+        let store = Arc::new(BucketStore::new(bucket.clone(), client));
+        stores.insert(bucket.clone(), Arc::clone(&store));
+        Ok(store)
+    }
+}
+
+async fn find_object(
+    store: &Arc<BucketStore>,
+    name: &str,
+) -> Result<Option<StateEntry>, BackendError> {
+    let (object, lock) = join(store.head(name), store.lock(name)).await;
+    let (folder, _) = name.rsplit_once('/').unwrap_or_default();
+    Ok(object?.map(|object| store.entry(folder, object, lock.unwrap_or_default())))
+}
+
+async fn search(
+    store: &Arc<BucketStore>,
+    filter: &KeyFilter,
+) -> Result<Vec<StateEntry>, BackendError> {
+    let objects = store.list(&filter.prefix).await?;
+    let names: HashSet<&str> = objects.iter().map(|object| object.name.as_str()).collect();
+    let states = objects.iter().filter(|object| filter.takes(&object.name));
+    let entries = states.map(|object| async {
+        // The listing shows which locks exist, which saves a request for each of the others.
+        let lock = match store.lock_object(&object.name) {
+            Some(lock_name) if !names.contains(lock_name.as_str()) => None,
+            _ => Box::pin(store.lock(&object.name)).await.unwrap_or_default(),
+        };
+        store.entry(&filter.prefix, object.clone(), lock)
+    });
+    Ok(join_all(entries).await)
+}
+
+/// Decides which objects a prefix or a glob means.
+struct KeyFilter {
+    layout: Layout,
+    /// The folders before any wildcard, with their last slash.
+    prefix: String,
+    glob: Option<GlobSet>,
+    /// A glob that ends in a slash matches only folders.
+    folders_only: bool,
+}
+
+impl KeyFilter {
+    fn new(layout: Layout, key: &str) -> Result<Self, BackendError> {
+        let (prefix, glob) = match layout::split_glob(key) {
+            Some((fixed, glob)) => (fixed.to_owned(), Some(layout::compile_glob(glob)?)),
+            None if key.is_empty() || key.ends_with('/') => (key.to_owned(), None),
+            // A gcs backend's `prefix` is written without its slash.
+            None => (format!("{key}/"), None),
+        };
+        Ok(Self { layout, prefix, glob, folders_only: key.ends_with('/') })
+    }
+
+    fn takes(&self, name: &str) -> bool {
+        let below = name.strip_prefix(&self.prefix).unwrap_or(name);
+        if below.split('/').any(layout::is_skipped_folder) {
+            return false;
+        }
+        let is_state = self.layout.is_state(name);
+        let Some(glob) = &self.glob else { return is_state };
+        let is_file = !below.ends_with('/') && !layout::is_backup_or_lock(below);
+        if is_file && !self.folders_only && glob.is_match(below) {
+            return true;
+        }
+        let mut folders = below.match_indices('/').map(|(end, _)| &below[..end]);
+        is_state && folders.any(|folder| glob.is_match(folder))
+    }
+}

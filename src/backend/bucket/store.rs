@@ -1,0 +1,143 @@
+//! Reads the states and locks of one bucket, whichever service holds it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use super::azure;
+use super::client::ObjectStoreClient;
+use super::gcs::GcsBucket;
+use super::location::Bucket;
+use crate::backend::entry::{Revision, StateEntry, StateHandle, StateStatus};
+use crate::backend::error::BackendError;
+use crate::backend::lock::Lock;
+use crate::google::StorageObject;
+
+/// How often to look for a lock that is released or replaced before it can be downloaded.
+const LOCK_ATTEMPTS: usize = 3;
+
+pub(super) enum BucketClient {
+    Gcs(GcsBucket),
+    S3(ObjectStoreClient),
+    Azure(ObjectStoreClient),
+}
+
+pub(super) struct BucketStore {
+    bucket: Bucket,
+    client: BucketClient,
+}
+
+impl BucketStore {
+    pub fn new(bucket: Bucket, client: BucketClient) -> Self {
+        Self { bucket, client }
+    }
+
+    /// Makes the entry for a state that was found below the folder `root`.
+    pub fn entry(
+        self: &Arc<Self>,
+        root: &str,
+        object: StorageObject,
+        lock: Option<Lock>,
+    ) -> StateEntry {
+        let url = self.bucket.url_of(&object.name);
+        let identity = match &self.bucket.endpoint {
+            Some(endpoint) => format!("{url} at {endpoint}"),
+            None => url.clone(),
+        };
+        let layout = self.bucket.layout();
+        StateEntry {
+            url,
+            identity,
+            workspace: layout.workspace(&object.name).to_owned(),
+            path: layout.folder(root, &object.name),
+            revision: Revision::new(&object.generation),
+            lock,
+            handle: Arc::new(StateObject { store: Arc::clone(self), object }),
+        }
+    }
+
+    pub async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+        match &self.client {
+            BucketClient::Gcs(client) => client.list(prefix).await,
+            BucketClient::S3(client) | BucketClient::Azure(client) => client.list(prefix).await,
+        }
+    }
+
+    /// Returns `None` if there is no such object.
+    pub async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {
+        match &self.client {
+            BucketClient::Gcs(client) => client.head(name).await,
+            BucketClient::S3(client) | BucketClient::Azure(client) => {
+                Ok(client.head(name).await?.map(|(object, _)| object))
+            }
+        }
+    }
+
+    /// Returns `None` if the object has been replaced or deleted.
+    async fn download(
+        &self,
+        object: &StorageObject,
+        max_bytes: usize,
+    ) -> Result<Option<Bytes>, BackendError> {
+        match &self.client {
+            BucketClient::Gcs(client) => client.download(object, max_bytes).await,
+            BucketClient::S3(client) | BucketClient::Azure(client) => client.download(object).await,
+        }
+    }
+
+    /// Names the object that holds a state's lock. Azure has none: it marks the state itself.
+    pub fn lock_object(&self, state: &str) -> Option<String> {
+        let stem = match self.client {
+            BucketClient::Gcs(_) => state.strip_suffix(".tfstate").unwrap_or(state),
+            BucketClient::S3(_) => state,
+            BucketClient::Azure(_) => return None,
+        };
+        Some(format!("{stem}.tflock"))
+    }
+
+    /// Returns `None` only if the state is known to have no lock of Terraform's.
+    pub async fn lock(&self, state: &str) -> Result<Option<Lock>, BackendError> {
+        match (&self.client, self.lock_object(state)) {
+            (BucketClient::Azure(client), _) => azure::lock(client, state).await,
+            (_, Some(name)) => self.lock_in(&name).await.map_err(BackendError::on_lock),
+            (_, None) => Ok(None),
+        }
+    }
+
+    async fn lock_in(&self, name: &str) -> Result<Option<Lock>, BackendError> {
+        for _ in 0..LOCK_ATTEMPTS {
+            let object = match self.head(name).await? {
+                Some(object) if object.size <= Lock::MAX_BYTES as u64 => object,
+                _ => return Ok(None),
+            };
+            if let Some(content) = self.download(&object, Lock::MAX_BYTES).await? {
+                return Ok(Lock::parse(&content));
+            }
+        }
+        Err(BackendError::new("it changed each time that it was read", "try again"))
+    }
+}
+
+struct StateObject {
+    store: Arc<BucketStore>,
+    /// The object as it was listed, which includes its revision.
+    object: StorageObject,
+}
+
+#[async_trait]
+impl StateHandle for StateObject {
+    async fn read(&self, _: &Revision, max_bytes: usize) -> Result<Bytes, BackendError> {
+        if self.object.size > max_bytes as u64 {
+            return Err(BackendError::too_large(max_bytes));
+        }
+        self.store.download(&self.object, max_bytes).await?.ok_or_else(BackendError::gone)
+    }
+
+    async fn status(&self) -> Result<StateStatus, BackendError> {
+        // The lock is read first: an apply that ends in between has changed the revision.
+        let lock = self.store.lock(&self.object.name).await?;
+        let object = self.store.head(&self.object.name).await?.ok_or_else(BackendError::gone)?;
+        Ok(StateStatus { revision: Revision::new(object.generation), lock })
+    }
+}

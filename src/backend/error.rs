@@ -1,0 +1,111 @@
+//! Why a source could not be listed or a state read.
+
+use std::fmt;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::google::ApiError;
+use crate::http::{ErrorClass, RequestError};
+
+const SPLIT_THE_STATE: &str = "check that this is a state, and split it if so";
+
+/// A cause, which `Display` shows, and its fix. The caller knows which source or state it asked for.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct BackendError {
+    cause: String,
+    fix: String,
+    kind: BackendErrorKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum BackendErrorKind {
+    Gone,
+    EmptySource,
+    Other,
+}
+
+impl BackendError {
+    pub(super) fn new(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
+        Self { cause: cause.to_string(), fix: fix.into(), kind: BackendErrorKind::Other }
+    }
+
+    pub(super) fn gone() -> Self {
+        let cause = "the state was replaced or deleted while it was being read";
+        Self { kind: BackendErrorKind::Gone, ..Self::new(cause, "try again") }
+    }
+
+    pub(super) fn empty_source(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
+        Self { kind: BackendErrorKind::EmptySource, ..Self::new(cause, fix) }
+    }
+
+    pub(super) fn too_large(max_bytes: usize) -> Self {
+        Self::new(RequestError::too_large(max_bytes), SPLIT_THE_STATE)
+    }
+
+    pub(super) fn of_file(path: &Path, error: &io::Error) -> Self {
+        let fix = match error.kind() {
+            _ if is_missing(error) => "check the path; for a remote backend, give its URL",
+            ErrorKind::PermissionDenied => "let the user that runs gke-drift read it",
+            _ => "check the file and its disk",
+        };
+        Self::new(format!("cannot read {}: {error}", path.display()), fix)
+    }
+
+    /// Describes a failure on the very file or folder that a source names.
+    pub(super) fn of_source_path(path: &Path, error: &io::Error) -> Self {
+        let kind =
+            if is_missing(error) { BackendErrorKind::EmptySource } else { BackendErrorKind::Other };
+        Self { kind, ..Self::of_file(path, error) }
+    }
+
+    /// Describes a failed request. `access_fix` says how to give this backend its credentials.
+    pub(super) fn of_request(error: &RequestError, access_fix: &str) -> Self {
+        if let Some(fix) = &error.fix {
+            return Self::new(error, fix);
+        }
+        let fix = match error.class {
+            ErrorClass::TooLarge => SPLIT_THE_STATE,
+            ErrorClass::Throttled => "scan less often",
+            ErrorClass::Unavailable => {
+                "try again; if it lasts, check the address, the network and HTTPS_PROXY"
+            }
+            ErrorClass::BadReply => {
+                "check the address, and that no proxy or login page answers in its place"
+            }
+            ErrorClass::NotFound => &format!("check the name, or {access_fix}"),
+            _ => access_fix,
+        };
+        Self::new(error, fix)
+    }
+
+    /// Says that this error was met on a state's lock, and not on the state itself.
+    pub(super) fn on_lock(self) -> Self {
+        Self::new(format!("cannot read the state's lock: {}", self.cause), self.fix)
+    }
+
+    /// Whether the state is no longer what was listed. If so, list its source again.
+    pub fn is_gone(&self) -> bool {
+        self.kind == BackendErrorKind::Gone
+    }
+
+    /// Whether the source is known to hold no state: it was listed and has none, or the file or
+    /// object that it names does not exist. After any other error, what it holds is unknown.
+    pub fn is_empty_source(&self) -> bool {
+        self.kind == BackendErrorKind::EmptySource
+    }
+
+    pub fn fix(&self) -> &str {
+        &self.fix
+    }
+}
+
+impl From<ApiError> for BackendError {
+    fn from(error: ApiError) -> Self {
+        Self::new(&error, error.fix())
+    }
+}
+
+fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}

@@ -1,0 +1,89 @@
+//! Finds and reads states, wherever Terraform keeps them. It never writes and never takes a lock.
+
+mod address;
+mod bucket;
+mod entry;
+mod error;
+mod hcp;
+mod http_state;
+mod layout;
+mod local;
+mod lock;
+mod source;
+mod stream;
+mod web;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use self::bucket::Buckets;
+pub use self::entry::{Revision, StateEntry, StateStatus};
+pub use self::error::BackendError;
+use self::hcp::HcpClient;
+use self::http_state::HttpStates;
+pub use self::lock::{Lock, Operation};
+use self::source::SourceKind;
+pub use self::source::StateSource;
+use self::stream::Streams;
+use crate::config::Environment;
+use crate::google::Google;
+
+/// Every backend. Keep one for the life of the process, because it remembers what standard input
+/// held. Clones share that memory.
+#[derive(Clone)]
+pub struct Backends {
+    max_state_bytes: usize,
+    streams: Arc<Streams>,
+    buckets: Arc<Buckets>,
+    http_states: Arc<HttpStates>,
+    hcp: Arc<HcpClient>,
+}
+
+impl Backends {
+    /// Does no I/O. A backend's settings are checked when it is first used, so a mistake in those
+    /// of an unused backend does no harm.
+    pub fn new(google: Google, environment: &Environment) -> Self {
+        let http = google.http().clone();
+        Self {
+            max_state_bytes: http.limits().state_bytes,
+            streams: Arc::default(),
+            buckets: Arc::new(Buckets::new(google, http.clone(), environment.clone())),
+            http_states: Arc::new(HttpStates::new(http.clone(), environment.clone())),
+            hcp: Arc::new(HcpClient::new(http, environment.clone())),
+        }
+    }
+
+    /// Lists the states that a source holds now, sorted by URL.
+    ///
+    /// The list is never empty: a source with no state is [`BackendError::is_empty_source`].
+    pub async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
+        let mut entries = match source.kind() {
+            SourceKind::Stdin => vec![self.streams.entry(source.to_string(), None)],
+            SourceKind::Local(pattern) => local::list(pattern, &self.streams).await?,
+            SourceKind::Bucket(location) => self.buckets.list(location).await?,
+            SourceKind::Http(url) => Vec::from_iter(self.http_states.find(url).await?),
+            SourceKind::Hcp(workspaces) => self.hcp.list(workspaces).await?,
+        };
+        if entries.is_empty() {
+            return Err(source.holds_no_state());
+        }
+        entries.sort_by(|a, b| a.url.cmp(&b.url));
+        Ok(entries)
+    }
+
+    /// Reads a state at the revision that was listed.
+    ///
+    /// If that revision has been replaced or deleted, the error is [`BackendError::is_gone`].
+    pub async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError> {
+        entry.handle.read(&entry.revision, self.max_state_bytes).await
+    }
+
+    /// Asks for the present revision and lock of one state.
+    ///
+    /// It is an error if the lock cannot be looked up or downloaded, since an apply may hold it.
+    /// If the state has been deleted, the error is [`BackendError::is_gone`].
+    pub async fn recheck(&self, entry: &StateEntry) -> Result<StateStatus, BackendError> {
+        entry.handle.status().await
+    }
+}

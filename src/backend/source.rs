@@ -1,0 +1,175 @@
+//! What the user writes to say where states are.
+
+use std::fmt;
+use std::path::Path;
+
+use url::Url;
+
+use super::address::SourceAddress;
+use super::bucket::{BucketLocation, StorageService};
+use super::error::BackendError;
+use super::hcp::WorkspacePattern;
+use super::local::PathPattern;
+use super::{http_state, web};
+use crate::config::Environment;
+use crate::http::{one_line, parse_web_url};
+
+/// A place that holds states. Neither `Display` nor `Debug` shows credentials or a query.
+#[derive(Clone, PartialEq, Eq)]
+pub struct StateSource(SourceKind);
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum SourceKind {
+    Stdin,
+    Local(PathPattern),
+    Bucket(BucketLocation),
+    Http(Url),
+    Hcp(WorkspacePattern),
+}
+
+impl StateSource {
+    /// Parses a source, with no I/O. A relative path starts at `base_dir`.
+    pub fn parse(text: &str, base_dir: &Path) -> Result<Self, BackendError> {
+        let kind = match text.trim() {
+            "" => {
+                let fix = "give a file, a folder, a glob or a URL";
+                return Err(BackendError::new("a state source is empty", fix));
+            }
+            "-" => SourceKind::Stdin,
+            text => match split_scheme(text) {
+                Some((scheme, rest)) => parse_url(scheme, rest, base_dir)?,
+                None => SourceKind::Local(PathPattern::new(base_dir, text)),
+            },
+        };
+        Ok(Self(kind))
+    }
+
+    /// Parses the sources of one configuration, each a text and its base folder.
+    ///
+    /// It refuses a set in which a password could reach a host that it is not for.
+    pub fn parse_all<'a>(
+        sources: impl IntoIterator<Item = (&'a str, &'a Path)>,
+        environment: &Environment,
+    ) -> Result<Vec<Self>, BackendError> {
+        let sources: Vec<_> = sources
+            .into_iter()
+            .map(|(text, base_dir)| Self::parse(text, base_dir))
+            .collect::<Result<_, _>>()?;
+        let urls = sources.iter().filter_map(|source| match &source.0 {
+            SourceKind::Http(url) => Some(url),
+            _ => None,
+        });
+        http_state::check_password_has_one_host(urls, environment)?;
+        Ok(sources)
+    }
+
+    /// Whether this source's states are read over the network.
+    pub fn is_remote(&self) -> bool {
+        !matches!(self.0, SourceKind::Stdin | SourceKind::Local(_))
+    }
+
+    pub(super) fn kind(&self) -> &SourceKind {
+        &self.0
+    }
+
+    /// Returns the error for a listing of this source that found no state.
+    pub(super) fn holds_no_state(&self) -> BackendError {
+        let fix = match self.0 {
+            SourceKind::Http(_) => &format!("check the address, or {}", http_state::ACCESS_FIX),
+            SourceKind::Hcp(_) => {
+                "check the names, that a workspace has been applied, and that the token may read it"
+            }
+            _ => {
+                "a folder or prefix is searched for *.tfstate; \
+                check the path, or name other files with a glob"
+            }
+        };
+        BackendError::empty_source(format!("{self} holds no state"), fix)
+    }
+}
+
+fn split_scheme(text: &str) -> Option<(&str, &str)> {
+    let (scheme, rest) = text.split_once("://")?;
+    let is_scheme = scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+    is_scheme.then_some((scheme, rest))
+}
+
+fn parse_url(scheme: &str, rest: &str, base_dir: &Path) -> Result<SourceKind, BackendError> {
+    let in_bucket = |service| {
+        let address = SourceAddress::parse(rest)?;
+        BucketLocation::parse(service, &address).map(SourceKind::Bucket)
+    };
+    match scheme.to_ascii_lowercase().as_str() {
+        "file" => Ok(SourceKind::Local(PathPattern::new(base_dir, rest))),
+        "gs" | "gcs" => in_bucket(StorageService::Gcs),
+        "s3" => in_bucket(StorageService::S3),
+        "az" | "azure" | "azurerm" => in_bucket(StorageService::Azure),
+        "hcp" => WorkspacePattern::parse(&SourceAddress::parse(rest)?).map(SourceKind::Hcp),
+        "http" | "https" => parse_http_url(scheme, rest).map(SourceKind::Http),
+        _ => Err(BackendError::new(
+            format!("{}:// is not a known backend", one_line(scheme)),
+            "use gs://, s3://, az://, https:// or hcp://, \
+            or run: terraform state pull | gke-drift check --state -",
+        )),
+    }
+}
+
+fn parse_http_url(scheme: &str, rest: &str) -> Result<Url, BackendError> {
+    parse_web_url(&format!("{scheme}://{rest}")).ok_or_else(|| {
+        BackendError::new(
+            format!("a state's {scheme}:// address is not a URL"),
+            "write it like https://HOST/PATH, and put a password in TF_HTTP_PASSWORD",
+        )
+    })
+}
+
+impl fmt::Display for StateSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            SourceKind::Stdin => f.write_str("standard input"),
+            SourceKind::Local(pattern) => pattern.fmt(f),
+            SourceKind::Bucket(location) => location.fmt(f),
+            SourceKind::Http(url) => f.write_str(&web::without_secrets(url)),
+            SourceKind::Hcp(workspaces) => workspaces.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for StateSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "StateSource({self})")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_password_with_two_possible_hosts_is_refused() {
+        let parse = |urls: [&str; 2], variables: &[&str]| {
+            let environment = variables.iter().map(|name| (*name, "set")).collect();
+            StateSource::parse_all(urls.map(|url| (url, Path::new(""))), &environment).is_ok()
+        };
+        let apart = ["https://a.example/x", "https://b.example/y"];
+        assert!(!parse(apart, &["TF_HTTP_USERNAME"]));
+        assert!(parse(apart, &[]) && parse(apart, &["TF_HTTP_USERNAME", "TF_HTTP_ADDRESS"]));
+        assert!(parse([apart[0], "https://a.example/y"], &["TF_HTTP_USERNAME"]));
+        assert!(parse([apart[0], "https://me:own@b.example/y"], &["TF_HTTP_USERNAME"]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_url_shows_its_password_or_a_parameters_value(
+            text in "(gs|s3|az|hcp|https?|ftp)://(me:SECRET@)?[a-zé.]{0,4}(/[a-z*{}\\[:é]{0,4}){0,3}(\\?([a-z]{1,4}=)?SECRET)?",
+        ) {
+            let shown = format!("{:?}", StateSource::parse(&text, Path::new("")));
+            prop_assert!(!shown.contains("SECRET"), "{shown}");
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Makes one call: it authenticates, retries, counts and follows pages.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use serde_json::Value;
+use url::Url;
+
+use super::call::{Call, CallTarget};
+use super::credentials::Credentials;
+use super::error::ApiError;
+use super::fetch::{FetchError, fetch};
+use super::page::{ReplyPage, ReplyShape};
+use crate::http::{ErrorClass, HttpClient, Payload, RequestError, join_segments};
+
+/// A longer reply is parsed on a blocking thread, so that it holds up no other call.
+const MAX_BYTES_PARSED_IN_PLACE: usize = 1 << 20;
+
+/// What all the calls to one API share.
+pub(super) struct ApiClient {
+    http: HttpClient,
+    base_url: Url,
+    credentials: Arc<Credentials>,
+    pub requests: AtomicU64,
+    pub failures: AtomicU64,
+}
+
+impl ApiClient {
+    pub fn new(http: HttpClient, base_url: Url, credentials: Arc<Credentials>) -> Self {
+        Self { http, base_url, credentials, requests: 0.into(), failures: 0.into() }
+    }
+
+    pub fn request(&self, call: Call, target: CallTarget, path: &[&str]) -> ApiRequest<'_> {
+        let url = join_segments(&self.base_url, path);
+        ApiRequest { api: self, call, target, url, headers: HeaderMap::new(), body: None }
+            .query("prettyPrint", "false")
+    }
+}
+
+pub(super) struct ApiRequest<'a> {
+    api: &'a ApiClient,
+    call: Call,
+    target: CallTarget,
+    url: Url,
+    headers: HeaderMap,
+    body: Option<Value>,
+}
+
+impl ApiRequest<'_> {
+    pub fn query(mut self, name: &str, value: &str) -> Self {
+        self.url.query_pairs_mut().append_pair(name, value);
+        self
+    }
+
+    pub fn headers(self, headers: HeaderMap) -> Self {
+        Self { headers, ..self }
+    }
+
+    /// Makes the request a POST. Logging's search is one, although it only reads.
+    pub fn body(self, body: Value) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    /// Makes a call that has one reply.
+    pub async fn get<T>(
+        self,
+        shape: ReplyShape,
+        read: impl FnOnce(ReplyPage) -> Result<T, RequestError>,
+    ) -> Result<T, ApiError> {
+        let page = self.page(shape, "").await.map_err(|error| self.error(error))?;
+        read(page).map_err(|error| self.error(error))
+    }
+
+    /// Reads every page of a list. If one page fails, so does the whole list.
+    pub async fn list<T>(
+        self,
+        shape: ReplyShape,
+        read: impl FnOnce(Vec<ReplyPage>) -> Result<T, RequestError>,
+    ) -> Result<T, ApiError> {
+        let max_pages = self.api.http.limits().pages;
+        let read_whole = |pages, has_more| {
+            if has_more {
+                let message = format!("more than the limit of {max_pages} pages");
+                return Err(RequestError::new(ErrorClass::TooLarge, message));
+            }
+            read(pages)
+        };
+        self.list_first(max_pages, shape, read_whole).await
+    }
+
+    /// Reads the first pages of a list. `read` is also told whether there are more.
+    pub async fn list_first<T>(
+        self,
+        max_pages: usize,
+        shape: ReplyShape,
+        read: impl FnOnce(Vec<ReplyPage>, bool) -> Result<T, RequestError>,
+    ) -> Result<T, ApiError> {
+        let (pages, has_more) =
+            self.pages(max_pages, shape).await.map_err(|error| self.error(error))?;
+        read(pages, has_more).map_err(|error| self.error(error))
+    }
+
+    /// Makes a call whose reply is a file.
+    pub async fn download(self, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
+        let attempt = || self.attempt("", max_bytes, |body| async { Ok(body) });
+        let content = self.api.http.retry(self.target.name(), Payload::State, attempt).await;
+        content.map_err(|error| self.error(error))
+    }
+
+    async fn pages(
+        &self,
+        max_pages: usize,
+        shape: ReplyShape,
+    ) -> Result<(Vec<ReplyPage>, bool), FetchError> {
+        let max_bytes = self.api.http.limits().reply_bytes;
+        let mut pages = Vec::new();
+        let mut total_bytes = 0;
+        let mut page_token = String::new();
+        let mut seen_tokens = HashSet::new();
+        loop {
+            let page = self.page(shape, &page_token).await?;
+            page_token = page.field("nextPageToken")?;
+            total_bytes += page.size;
+            pages.push(page);
+            if total_bytes > max_bytes {
+                return Err(RequestError::too_large(max_bytes).into());
+            }
+            let has_more = !page_token.is_empty();
+            if !has_more || pages.len() >= max_pages {
+                return Ok((pages, has_more));
+            }
+            if !seen_tokens.insert(page_token.clone()) {
+                return Err(RequestError::bad_reply("its pages go round in a loop").into());
+            }
+        }
+    }
+
+    async fn page(&self, shape: ReplyShape, page_token: &str) -> Result<ReplyPage, FetchError> {
+        let parse = |body: Vec<u8>| async move {
+            if body.len() <= MAX_BYTES_PARSED_IN_PLACE {
+                return ReplyPage::parse(&body, shape);
+            }
+            let parsing = tokio::task::spawn_blocking(move || ReplyPage::parse(&body, shape));
+            parsing.await.map_err(RequestError::bad_reply)?
+        };
+        let attempt = || self.attempt(page_token, self.api.http.limits().reply_bytes, parse);
+        self.api.http.retry(self.target.name(), Payload::Reply, attempt).await
+    }
+
+    /// Sends the request once, or twice if Google refuses the first token.
+    ///
+    /// Parsing is part of the attempt, so that a reply that was cut short is retried.
+    async fn attempt<T, F>(
+        &self,
+        page_token: &str,
+        max_bytes: usize,
+        parse: impl Fn(Vec<u8>) -> F,
+    ) -> Result<T, FetchError>
+    where
+        F: Future<Output = Result<T, RequestError>>,
+    {
+        let mut refused_token = None;
+        loop {
+            let token = self.api.credentials.token(refused_token.as_ref()).await?;
+            self.api.requests.fetch_add(1, Ordering::Relaxed);
+            let outcome =
+                match fetch(&self.api.http, self.build(page_token, &token), max_bytes).await {
+                    Ok(body) => parse(body).await.map_err(FetchError::from),
+                    Err(error) => Err(error),
+                };
+            let failure = outcome.as_ref().err().map(|error| tracing::field::display(&error.cause));
+            tracing::debug!(path = self.url.path(), failure, "called");
+            let Err(error) = outcome else { return outcome };
+            self.api.failures.fetch_add(1, Ordering::Relaxed);
+            if error.cause.status != Some(StatusCode::UNAUTHORIZED) {
+                return Err(error);
+            }
+            if refused_token.is_some() {
+                return Err(error.cause.with_fix(self.api.credentials.how_to_renew()).into());
+            }
+            refused_token = Some(token);
+        }
+    }
+
+    fn build(&self, page_token: &str, authorization: &HeaderValue) -> reqwest::Request {
+        let mut request = reqwest::Request::new(Method::GET, self.url.clone());
+        let headers = request.headers_mut();
+        headers.clone_from(&self.headers);
+        headers.insert(header::AUTHORIZATION, authorization.clone());
+        self.api.credentials.add_quota_project(headers);
+        if let Some(mut body) = self.body.clone() {
+            headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            if !page_token.is_empty() {
+                body["pageToken"] = page_token.into();
+            }
+            *request.method_mut() = Method::POST;
+            *request.body_mut() = Some(body.to_string().into());
+        } else if !page_token.is_empty() {
+            request.url_mut().query_pairs_mut().append_pair("pageToken", page_token);
+        }
+        request
+    }
+
+    fn error(&self, error: impl Into<FetchError>) -> ApiError {
+        ApiError::new(self.call, self.target.clone(), self.api.credentials.caller(), error.into())
+    }
+}

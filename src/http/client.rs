@@ -1,0 +1,68 @@
+//! The handle through which every request is sent and retried.
+
+use std::borrow::Borrow;
+use std::fmt;
+use std::sync::Arc;
+
+use reqwest::Request;
+
+use super::error::RequestError;
+use super::limits::Limits;
+use super::proxy::Proxies;
+use super::retry::{Payload, Retrier};
+use super::transport::{HttpReply, Transport};
+
+/// Clones share connections and the limit on requests in flight.
+#[derive(Clone)]
+pub(crate) struct HttpClient {
+    limits: Limits,
+    transport: Arc<Transport>,
+    retrier: Arc<Retrier>,
+}
+
+impl HttpClient {
+    /// Makes a client. No I/O happens until the first request.
+    pub fn new(proxies: Proxies, limits: Limits) -> Self {
+        Self {
+            limits,
+            transport: Arc::new(Transport::new(proxies, limits.stall)),
+            retrier: Arc::new(Retrier::new(limits)),
+        }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Sends a request once and returns the reply, whatever its status. Redirects are not followed.
+    pub async fn send(
+        &self,
+        request: Request,
+        max_bytes: usize,
+    ) -> Result<HttpReply, RequestError> {
+        self.transport.send(request, max_bytes).await
+    }
+
+    /// Repeats `attempt` until it works, fails for good or runs out of time.
+    ///
+    /// `group` names the project, bucket or host whose share of the slots each attempt uses.
+    pub async fn retry<T, E, F>(
+        &self,
+        group: &str,
+        payload: Payload,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, E>
+    where
+        F: Future<Output = Result<T, E>>,
+        E: From<RequestError> + Borrow<RequestError>,
+    {
+        self.retrier.run(group, payload, attempt).await
+    }
+}
+
+/// The proxies are left out, because their URLs can hold passwords.
+impl fmt::Debug for HttpClient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpClient").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

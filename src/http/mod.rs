@@ -1,0 +1,24 @@
+//! The HTTP client that Google's calls and every state backend share: connections, proxies,
+//! limits and retries.
+
+mod client;
+mod error;
+mod limits;
+mod proxy;
+mod retry;
+mod settings;
+mod slots;
+mod transport;
+mod urls;
+
+pub(crate) use client::HttpClient;
+pub use error::ErrorClass;
+pub(crate) use error::{RequestError, one_line, root_cause};
+pub use limits::Limits;
+pub(crate) use limits::SMALL_REPLY_BYTES;
+pub(crate) use proxy::Proxies;
+pub(crate) use retry::Payload;
+pub use settings::SettingsError;
+pub(crate) use settings::first_set;
+pub(crate) use transport::{HttpReply, secret_header};
+pub(crate) use urls::{join_segments, parse_web_url, parse_web_url_or_host};
