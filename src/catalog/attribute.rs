@@ -6,7 +6,7 @@ use std::ops::Range;
 use compact_str::CompactString;
 use serde_json::{Value as Json, json};
 
-use super::Spelling;
+use super::{Caution, GcloudFlag, Key, Role, Spelling};
 use crate::model::{Check, ResourceType, Severity, Value};
 
 /// The words in `row.rs` say what each field means.
@@ -28,7 +28,10 @@ pub struct Attribute {
     pub api_switch: Option<&'static str>,
     pub api_key: Option<&'static str>,
     pub unknown_if_absent: bool,
+    pub api_default: Option<u32>,
     pub stored_as: Option<&'static str>,
+    /// Terraform's name for the protocol in a block of [`Form::Traffic`].
+    pub protocol_field: &'static str,
 
     pub check: Check,
     /// The severity of a change, unless `risk` or `special` says otherwise.
@@ -45,6 +48,19 @@ pub struct Attribute {
     pub synonyms: Vec<&'static str>,
     pub added_by_gke: Option<fn(&str) -> bool>,
     pub leader: Option<Leader>,
+    pub(super) inherits: Option<&'static Key>,
+    pub choices: &'static [&'static str],
+    pub is_placeholder: Option<fn(&Value) -> bool>,
+    pub spell_member: Option<fn(&Value) -> String>,
+    pub role: Option<Role>,
+    /// Whether the row gives a role or says that it has none.
+    pub states_role: bool,
+
+    pub gcloud: Option<GcloudFlag>,
+    pub caution: Option<Caution>,
+    pub required: bool,
+    pub omit_default: bool,
+    pub is_prose: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +138,11 @@ impl Attribute {
         matches!(self.form, Form::Block | Form::Presence)
     }
 
+    /// The compared attributes at and below this node.
+    pub fn compared(&self) -> &'static [&'static Self] {
+        &super::attributes(self.resource_type)[self.slots.clone()]
+    }
+
     /// What to call it in a sentence.
     pub fn label(&self) -> &str {
         self.label.unwrap_or(&self.path)
@@ -143,6 +164,11 @@ impl Attribute {
         let mut found =
             scopes.filter_map(|scope| super::find(self.resource_type, &format!("{scope}{name}")));
         found.find(|leader| *leader != self)
+    }
+
+    /// The cluster's attribute whose changes GKE passes on to this attribute of its pools.
+    pub fn inherited_from(&self) -> Option<&'static Self> {
+        self.inherits.map(Key::attribute)
     }
 
     /// A value of this attribute as a report shows it.

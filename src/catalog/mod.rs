@@ -1,23 +1,39 @@
-//! What each attribute is: its Terraform name, its API name, how its values compare, and how much a change matters.
+//! What each resource type and attribute is: its names in Terraform and in the API, how its values
+//! compare, how much a change matters and how to undo one.
 //!
-//! Each resource type is a tree of [`Attribute`]s, written in the files under `rows/` with the words in `row.rs`.
-//! To cover a new attribute, add one line there, then run the tests with `UPDATE_DOCS=1` to refresh the reference.
+//! A resource type is a [`Descriptor`] and a tree of [`Attribute`]s. Both are written under
+//! `rows/`, with the builders in `row.rs`. CONTRIBUTING.md says how to add either.
 
+mod advice;
 mod attribute;
+mod descriptor;
+pub mod keys;
+mod role;
 mod row;
 mod rows;
 mod spelling;
+mod terraform_type;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+pub use advice::{Caution, GcloudFlag, GcloudLimit};
 pub use attribute::{Attribute, Direction, Form, Leader, Risk, Special};
+pub use descriptor::{Descriptor, GcloudGroup, Listed, Service};
+pub use keys::Key;
+pub use role::Role;
+pub use rows::{descriptor, exclusions_in_force};
 pub use spelling::Spelling;
+use strum::EnumCount;
+pub use terraform_type::{TerraformType, TypeNotCompared};
 
 use crate::model::ResourceType;
 
 /// The most attributes that one resource type may have, since sets of them are fixed rows of bits.
 pub const CAPACITY: usize = 256;
+
+/// A value for each resource type, built when it is first used.
+type PerType<T> = [OnceLock<T>; ResourceType::COUNT];
 
 struct Index {
     attributes: Vec<&'static Attribute>,
@@ -26,7 +42,7 @@ struct Index {
 
 /// The top-level attributes, blocks and exclusions of a type.
 pub fn tree(resource_type: ResourceType) -> &'static [Attribute] {
-    static TREES: [OnceLock<Vec<Attribute>>; 4] = [const { OnceLock::new() }; 4];
+    static TREES: PerType<Vec<Attribute>> = [const { OnceLock::new() }; _];
     TREES[resource_type as usize].get_or_init(|| {
         let mut tree = rows::of(resource_type);
         attribute::place(&mut tree, resource_type, "", &mut 0);
@@ -44,7 +60,7 @@ fn index(resource_type: ResourceType) -> &'static Index {
             }
         }
     }
-    static INDEXES: [OnceLock<Index>; 4] = [const { OnceLock::new() }; 4];
+    static INDEXES: PerType<Index> = [const { OnceLock::new() }; _];
     INDEXES[resource_type as usize].get_or_init(|| {
         let mut index = Index { attributes: Vec::new(), by_path: HashMap::new() };
         gather(tree(resource_type), &mut index);

@@ -4,8 +4,11 @@
 
 use compact_str::CompactString;
 
-use super::{Attribute, Direction, Form, Leader, Risk, Special, Spelling};
-use crate::model::{Check, ResourceType, Severity};
+use super::{
+    Attribute, Caution, Direction, Form, GcloudFlag, GcloudLimit, Key, Leader, Risk, Role, Special,
+    Spelling,
+};
+use crate::model::{Check, ResourceType, Severity, Value};
 
 /// Stands for "no topic yet". No attribute keeps it.
 pub(super) const NO_CHECK: Check = Check::Inventory;
@@ -24,7 +27,9 @@ fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
         api_switch: None,
         api_key: None,
         unknown_if_absent: false,
+        api_default: None,
         stored_as: None,
+        protocol_field: "",
         check: NO_CHECK,
         severity: Severity::Warning,
         risk: None,
@@ -39,6 +44,17 @@ fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
         synonyms: Vec::new(),
         added_by_gke: None,
         leader: None,
+        inherits: None,
+        choices: &[],
+        is_placeholder: None,
+        spell_member: None,
+        role: None,
+        states_role: false,
+        gcloud: None,
+        caution: None,
+        required: false,
+        omit_default: false,
+        is_prose: false,
     }
 }
 
@@ -100,8 +116,14 @@ pub fn addresses(name: &'static str) -> Attribute {
     node(name, Form::Addresses, Vec::new())
 }
 
-pub fn traffic(name: &'static str) -> Attribute {
-    node(name, Form::Traffic, Vec::new())
+/// Repeated blocks that each hold `ports`, and a protocol under the given name.
+pub fn traffic(name: &'static str, protocol_field: &'static str) -> Attribute {
+    Attribute { protocol_field, ..node(name, Form::Traffic, Vec::new()) }
+}
+
+/// A resource's description. Only people write it, so a change is never GKE's own doing.
+pub fn description() -> Attribute {
+    Attribute { is_prose: true, ..text("description").cosmetic() }
 }
 
 pub fn block(name: &'static str, children: impl Into<Vec<Attribute>>) -> Attribute {
@@ -198,6 +220,11 @@ impl Attribute {
         Self { unknown_if_absent: true, ..self }
     }
 
+    /// The API leaves the field out when it holds this number.
+    pub(super) fn api_default(self, number: u32) -> Self {
+        Self { api_default: Some(number), ..self }
+    }
+
     /// Another Terraform name for it, which wins in a state that has both.
     pub(super) fn stored_as(self, name: &'static str) -> Self {
         Self { stored_as: Some(name), ..self }
@@ -251,6 +278,21 @@ impl Attribute {
         self.throughout(&|node| _ = node.leader.get_or_insert(Leader { name, is_switch: true }))
     }
 
+    /// GKE passes a change in that attribute of a cluster on to this attribute of its pools.
+    pub(super) fn inherits(self, from: &'static Key) -> Self {
+        Self { inherits: Some(from), ..self }
+    }
+
+    /// These are all the values that it can have, so an expectation of another is refused.
+    pub(super) fn choices(self, choices: &'static [&'static str]) -> Self {
+        Self { choices, ..self }
+    }
+
+    /// Picks out the blocks that code writes to mean "no block", and that the provider drops.
+    pub(super) fn placeholders(self, is_placeholder: fn(&Value) -> bool) -> Self {
+        Self { is_placeholder: Some(is_placeholder), ..self }
+    }
+
     pub(super) fn special(self, special: Special) -> Self {
         self.throughout(&|node| node.special = Some(special))
     }
@@ -293,6 +335,71 @@ impl Attribute {
         Self { label: Some(label), ..self }
     }
 
+    /// How a summary writes one member, where the field has a notation of its own.
+    pub(super) fn spell_member(self, spell: fn(&Value) -> String) -> Self {
+        Self { spell_member: Some(spell), ..self }
+    }
+
+    /// The part that it plays in a firewall rule or policy rule.
+    pub(super) fn role(self, role: Role) -> Self {
+        Self { role: Some(role), states_role: true, ..self }
+    }
+
+    /// It belongs to a rule, and has no bearing on which packets get through.
+    pub(super) fn no_role(self) -> Self {
+        self.throughout(&|node| node.states_role = true)
+    }
+}
+
+/// How a change is adopted or undone.
+impl Attribute {
+    /// The flag of `gcloud ... update` and `create` that sets it.
+    pub(super) fn gcloud(self, name: &'static str) -> Self {
+        self.gcloud_flag(GcloudFlag { name, limit: None, translate: None })
+    }
+
+    /// A flag that only `create` has.
+    pub(super) fn gcloud_at_creation(self, name: &'static str) -> Self {
+        self.gcloud_flag(GcloudFlag { name, limit: Some(GcloudLimit::CreateOnly), translate: None })
+    }
+
+    /// A flag that takes no empty value.
+    pub(super) fn gcloud_unless_empty(self, name: &'static str) -> Self {
+        let limit = Some(GcloudLimit::CannotClear);
+        self.gcloud_flag(GcloudFlag { name, limit, translate: None })
+    }
+
+    /// A flag whose values gcloud spells in its own way.
+    pub(super) fn gcloud_translated(
+        self,
+        name: &'static str,
+        translate: fn(&str) -> Option<String>,
+    ) -> Self {
+        self.gcloud_flag(GcloudFlag { name, limit: None, translate: Some(translate) })
+    }
+
+    /// What to beware of before reverting a change.
+    pub(super) fn caution(self, caution: Caution) -> Self {
+        Self { caution: Some(caution), ..self }
+    }
+
+    /// Terraform demands this text field of a record even when it is empty.
+    pub(super) fn required(self) -> Self {
+        Self { required: true, ..self }
+    }
+
+    /// Code and commands that make a whole resource leave it out while it has its default.
+    pub(super) fn omit_default(self) -> Self {
+        Self { omit_default: true, ..self }
+    }
+}
+
+impl Attribute {
+    fn gcloud_flag(self, flag: GcloudFlag) -> Self {
+        Self { gcloud: Some(flag), ..self }
+    }
+
+    /// Edits this row and every row below it.
     fn throughout(mut self, edit: &dyn Fn(&mut Self)) -> Self {
         fn visit(node: &mut Attribute, edit: &dyn Fn(&mut Attribute)) {
             edit(node);

@@ -109,7 +109,9 @@ fn wanted_version(
     owner: Option<&Declaration>,
 ) -> Option<Floor> {
     let expected = sheet.expected_of(name);
-    match expected.as_ref().map_or("", |expected| expected.at(MASTER_VERSION).as_text()) {
+    match expected.as_ref().map_or("", |expected| {
+        expected.get_or_zero(&crate::catalog::keys::cluster::MASTER_VERSION).as_text()
+    }) {
         "" => owner?.cluster.as_ref()?.floor.clone(),
         // `latest` is no version, and so ends the search with none.
         text => Some(Floor {

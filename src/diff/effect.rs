@@ -48,7 +48,10 @@ impl RuleChange<'_> {
                 Role::Sources => {
                     self.to.as_addresses().without(self.from.as_addresses()).has_public()
                 }
-                Role::InternalSources | Role::OtherDestinations | Role::Priority => false,
+                Role::InternalSources
+                | Role::OtherDestinations
+                | Role::Priority
+                | Role::TargetType => false,
                 Role::Action | Role::Denied => declared.action != Action::Allow,
                 Role::Direction | Role::Disabled => true,
                 _ => self.covers_more(self.from, self.to, live),
@@ -72,7 +75,9 @@ impl RuleChange<'_> {
             matches!(self.role, Role::TargetTags | Role::TargetAccounts | Role::OtherTargets);
         let own_side = if rule.ingress { Role::Destinations } else { Role::Sources };
         // Leaving these out means all of them, where leaving out a peer means none.
-        let empty_means_all = is_target || self.role == own_side || self.role == Role::Network;
+        let empty_means_all = is_target
+            || self.role == own_side
+            || matches!(self.role, Role::Network | Role::SourceContext | Role::DestinationContext);
         match (narrower, wider) {
             (_, Value::Zero) if is_target => rule.targets_everything(),
             (_, Value::Zero) => empty_means_all,

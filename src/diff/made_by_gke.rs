@@ -119,7 +119,11 @@ fn would_admit(purpose: Purpose, firewall: &LiveFirewall, rule: &Rule<'_>) -> bo
         Purpose::Service => true,
         Purpose::LegacyService => {
             !rule.sources.has_whole_internet()
-                || firewall.attributes.at("description").as_text().contains("service-name")
+                || firewall
+                    .attributes
+                    .get_or_zero(&crate::catalog::keys::firewall::DESCRIPTION)
+                    .as_text()
+                    .contains("service-name")
         }
         Purpose::LoadBalancer => outsiders(rule).is_empty(),
         // A few single addresses, which may lie side by side.

@@ -80,9 +80,13 @@ pub(super) fn hash_in_tag(tag: &str) -> Option<&str> {
 
 /// The addresses that a cluster's pods have.
 pub(super) fn pod_ranges(cluster: &LiveCluster) -> AddressSet {
-    let of_pools =
-        cluster.pools.iter().map(|pool| pool.attributes.at("network_config.pod_ipv4_cidr_block"));
-    let ranges = of_pools.chain([cluster.attributes.at("cluster_ipv4_cidr")]).map(Value::as_text);
+    let of_pools = cluster
+        .pools
+        .iter()
+        .map(|pool| pool.attributes.get_or_zero(&crate::catalog::keys::pool::POD_RANGE));
+    let ranges = of_pools
+        .chain([cluster.attributes.get_or_zero(&crate::catalog::keys::cluster::POD_RANGE)])
+        .map(Value::as_text);
     AddressSet::parse(ranges.filter(|range| !range.is_empty())).unwrap_or_default()
 }
 
@@ -119,7 +123,7 @@ impl<'a> Networks<'a> {
         for (name, cluster) in listings.flatten().flat_map(|listed| &listed.items) {
             let network = networks.entry(&cluster.network);
             network.hashes.insert(hash_of(cluster));
-            network.is_shared |= name.project() != declared.project;
+            network.is_shared |= name.scope_label() != declared.project;
         }
         let own = declared.of_type(ResourceType::Cluster).map(|(_, ownership)| ownership.first());
         for owner in own.chain(&declared.guests) {
@@ -182,8 +186,8 @@ impl<'a> Network<'a> {
 impl<'a> Evidence<'a> {
     /// A cluster of this project, or of one of its guests.
     pub(super) fn cluster(&self, name: &ResourceName) -> Sighting<'a, LiveCluster> {
-        let own = (name.project() == self.declared.project).then_some(&self.live.clusters);
-        own.or_else(|| self.guests.get(name.project()))
+        let own = (name.scope_label() == self.declared.project).then_some(&self.live.clusters);
+        own.or_else(|| self.guests.get(name.scope_label()))
             .map_or(Sighting::Unknown, |listing| Sighting::of(listing, name))
     }
 }

@@ -222,7 +222,7 @@ fn compare(
         Some(Err(unread)) => {
             sheet.gap(
                 Service::Compute,
-                format!("projects/{} node pool sizes", name.project()),
+                format!("projects/{} node pool sizes", name.scope_label()),
                 unread,
             );
             sheet.leave_undecided(name, Kind::Changed, Some(NODE_COUNT));

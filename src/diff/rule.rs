@@ -1,95 +1,12 @@
 //! A classic firewall rule or a policy's rule, seen by what it does.
 
-use std::sync::LazyLock;
-
+pub(super) use crate::catalog::Role;
 use crate::catalog::{self, Attribute};
-use crate::model::{AddressSet, ResourceType, Traffic, Value};
+use crate::model::{AddressSet, Traffic, Value};
 use crate::projection::Attributes;
 
-/// The part that an attribute plays in deciding which packets a rule applies to, and what happens to them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    Action,
-    Allowed,
-    Denied,
-    /// A policy rule's ports, whatever its action.
-    Matched,
-    Direction,
-    Disabled,
-    Priority,
-    Network,
-    Sources,
-    Destinations,
-    /// Sources inside Google Cloud that are not named by address.
-    InternalSources,
-    /// Sources on the internet that are not named by address.
-    ExternalSources,
-    OtherDestinations,
-    TargetTags,
-    TargetAccounts,
-    /// Targets that cannot be told from a node pool's settings.
-    OtherTargets,
-}
-
-const CLASSIC: &[(&str, Role)] = &[
-    ("allow", Role::Allowed),
-    ("deny", Role::Denied),
-    ("direction", Role::Direction),
-    ("disabled", Role::Disabled),
-    ("priority", Role::Priority),
-    ("network", Role::Network),
-    ("source_ranges", Role::Sources),
-    ("destination_ranges", Role::Destinations),
-    ("source_tags", Role::InternalSources),
-    ("source_service_accounts", Role::InternalSources),
-    ("target_tags", Role::TargetTags),
-    ("target_service_accounts", Role::TargetAccounts),
-];
-
-const POLICY: &[(&str, Role)] = &[
-    ("action", Role::Action),
-    ("direction", Role::Direction),
-    ("disabled", Role::Disabled),
-    ("match.layer4_configs", Role::Matched),
-    ("match.src_ip_ranges", Role::Sources),
-    ("match.dest_ip_ranges", Role::Destinations),
-    ("match.src_secure_tags", Role::InternalSources),
-    ("match.src_networks", Role::InternalSources),
-    ("match.src_address_groups", Role::ExternalSources),
-    ("match.src_fqdns", Role::ExternalSources),
-    ("match.src_region_codes", Role::ExternalSources),
-    ("match.src_threat_intelligences", Role::ExternalSources),
-    ("match.dest_address_groups", Role::OtherDestinations),
-    ("match.dest_fqdns", Role::OtherDestinations),
-    ("match.dest_region_codes", Role::OtherDestinations),
-    ("match.dest_threat_intelligences", Role::OtherDestinations),
-    ("target_service_accounts", Role::TargetAccounts),
-    ("target_secure_tags", Role::OtherTargets),
-    ("target_forwarding_rules", Role::OtherTargets),
-    ("target_resources", Role::Network),
-];
-
-fn roles(resource_type: ResourceType) -> &'static [(&'static Attribute, Role)] {
-    type Roles = LazyLock<Vec<(&'static Attribute, Role)>>;
-    fn found(
-        resource_type: ResourceType,
-        rows: &[(&str, Role)],
-    ) -> Vec<(&'static Attribute, Role)> {
-        let attribute = |path| {
-            catalog::find(resource_type, path).expect("every role is a catalogued attribute")
-        };
-        rows.iter().map(|(path, role)| (attribute(path), *role)).collect()
-    }
-    static OF_CLASSIC: Roles = LazyLock::new(|| found(ResourceType::Firewall, CLASSIC));
-    static OF_POLICY: Roles = LazyLock::new(|| found(ResourceType::PolicyRule, POLICY));
-    if resource_type == ResourceType::PolicyRule { &OF_POLICY } else { &OF_CLASSIC }
-}
-
 pub(super) fn role_of(attribute: &Attribute) -> Option<Role> {
-    roles(attribute.resource_type)
-        .iter()
-        .find(|(known, _)| *known == attribute)
-        .map(|(_, role)| *role)
+    attribute.role
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +53,8 @@ impl<'a> Rule<'a> {
             has_external_sources: false,
             is_sensitive: false,
         };
-        for (attribute, role) in roles(attributes.resource_type()) {
+        for attribute in catalog::attributes(attributes.resource_type()) {
+            let Some(role) = attribute.role else { continue };
             let Some(value) = attributes.get(attribute).filter(|value| !value.is_zero()) else {
                 continue;
             };
@@ -160,7 +78,11 @@ impl<'a> Rule<'a> {
                 Role::Destinations => rule.destinations = value.as_addresses(),
                 Role::InternalSources => rule.has_internal_sources = true,
                 Role::ExternalSources => rule.has_external_sources = true,
-                Role::OtherDestinations | Role::Network => {}
+                Role::OtherDestinations
+                | Role::Network
+                | Role::SourceContext
+                | Role::DestinationContext
+                | Role::TargetType => {}
                 Role::TargetTags => rule.target_tags = value.members(),
                 Role::TargetAccounts => rule.target_accounts = value.members(),
                 Role::OtherTargets => rule.has_other_targets = true,
@@ -209,16 +131,5 @@ pub(super) fn addresses_in_words(addresses: &AddressSet) -> String {
         "the whole internet".to_owned()
     } else {
         addresses.to_string()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_role_is_in_the_catalog() {
-        assert_eq!(roles(ResourceType::Firewall).len(), CLASSIC.len());
-        assert_eq!(roles(ResourceType::PolicyRule).len(), POLICY.len());
     }
 }

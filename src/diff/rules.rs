@@ -6,13 +6,13 @@ use super::networks::Networks;
 use super::observation::{Service, Sighting};
 use super::sheet::Sheet;
 use super::unmanaged::Watch;
-use crate::model::{ORGANIZATION, ResourceName, ResourceType, Standing};
+use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::Attributes;
 use crate::resolve::{Claim, Ownership};
 
 pub(super) fn judge(sheet: &mut Sheet<'_>, networks: &Networks<'_>) {
     let (declared, live) = (sheet.evidence.declared, sheet.evidence.live);
-    if declared.project != ORGANIZATION {
+    if declared.project != crate::model::Scope::Organization.label() {
         let scope = format!("projects/{} firewall rules", declared.project);
         sheet.account_for(
             Service::Compute,

@@ -114,7 +114,10 @@ impl<'a> Filters<'a> {
             };
             let in_policy = policies.iter().find_map(|policy| {
                 let applying = policy.rules.iter().filter(|rule| {
-                    let networks = rule.attributes.at("target_resources").members();
+                    let networks = rule
+                        .attributes
+                        .get_or_zero(&crate::catalog::keys::policy_rule::TARGET_RESOURCES)
+                        .members();
                     networks.is_empty()
                         || networks.iter().any(|network| network.as_text() == allow.network)
                 });

@@ -251,7 +251,7 @@ fn put_event(transaction: &Transaction, at: Timestamp, change: &Change) -> rusql
         <&str>::from(finding.severity),
         <&str>::from(finding.kind),
         <&str>::from(finding.check),
-        finding.resource.project(),
+        finding.resource.scope_label(),
         finding.resource.as_str(),
         finding.attribute.as_deref(),
         finding.summary,

@@ -93,7 +93,7 @@ fn finding_labels(finding: &Finding) -> [String; 10] {
         finding.cluster.as_ref().filter(|_| finding.kind == Kind::Ineffective).unwrap_or(resource);
     [
         finding.id.to_string(),
-        resource.project().to_owned(),
+        resource.scope_label().to_owned(),
         place.location().unwrap_or_default().to_owned(),
         place.cluster_name().unwrap_or_default().to_owned(),
         finding.resource_type.to_string(),
@@ -113,7 +113,7 @@ fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> 
     let projects = report.inventory.iter().map(|inventory| inventory.project.as_str());
     let mut counts: HashMap<&str, [u32; 3]> = projects.map(|project| (project, [0; 3])).collect();
     for finding in &report.findings {
-        counts.entry(finding.resource.project()).or_default()[finding.severity as usize] +=
+        counts.entry(finding.resource.scope_label()).or_default()[finding.severity as usize] +=
             u32::from(!finding.settling);
     }
     let series = BTreeMap::from_iter(counts).into_iter().flat_map(|(project, counts)| {
@@ -133,7 +133,7 @@ pub fn of_clusters(report: &Report) -> Vec<Family> {
         let declared = cluster.declared_version.as_deref().unwrap_or_default();
         let (version, channel) =
             (cluster.master_version.as_str(), cluster.release_channel.as_str());
-        Some(([name.project(), name.location()?, name.leaf(), version, declared, channel], 1.0))
+        Some(([name.scope_label(), name.location()?, name.leaf(), version, declared, channel], 1.0))
     });
     let labels = [
         "gcp_project",

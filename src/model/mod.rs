@@ -5,6 +5,8 @@ pub mod code;
 mod finding;
 mod name;
 mod report;
+mod resource_type;
+mod scope;
 pub mod text;
 mod traffic;
 mod value;
@@ -15,11 +17,13 @@ pub(crate) use finding::vocabulary;
 pub use finding::{
     Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity,
 };
-pub use name::{InvalidName, ORGANIZATION, ProjectId, ResourceName, ResourceType, relative_link};
+pub use name::{InvalidName, ResourceName, relative_link};
 pub use report::{
     ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
     Resource, SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
 };
+pub use resource_type::{NameForm, NameSegment, ResourceType};
+pub use scope::{ProjectId, Scope};
 pub use traffic::{InvalidTraffic, Traffic};
 pub use value::Value;
 pub use version::{InvalidVersion, RELEASE_CHANNELS, Version};

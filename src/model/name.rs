@@ -5,48 +5,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use strum::IntoEnumIterator;
 
-pub type ProjectId = compact_str::CompactString;
-
-/// Stands in for the project of a hierarchical firewall policy, which belongs to none.
-pub const ORGANIZATION: &str = "(organization)";
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::EnumIter,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum ResourceType {
-    Cluster,
-    NodePool,
-    Firewall,
-    PolicyRule,
-}
-
-impl ResourceType {
-    /// What to call one in a sentence.
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Cluster => "cluster",
-            Self::NodePool => "node pool",
-            Self::Firewall => "firewall rule",
-            Self::PolicyRule => "policy rule",
-        }
-    }
-}
+use super::scope::ORGANIZATION_LABEL;
+use super::{NameForm, NameSegment, ResourceType, Scope};
 
 /// A Google link or relative path, from `projects/` on. Anything else is returned whole.
 pub fn relative_link(link: &str) -> &str {
@@ -55,12 +17,7 @@ pub fn relative_link(link: &str) -> &str {
         .map_or(link, |slash| &link[slash + 1..])
 }
 
-/// One of:
-///
-/// - `projects/P/locations/L/clusters/C`, or that plus `/nodePools/N`
-/// - `projects/P/global/firewalls/F`
-/// - a policy plus `/rules/PRIORITY`, the policy being `projects/P/global/firewallPolicies/N`,
-///   `projects/P/regions/R/firewallPolicies/N` or `locations/global/firewallPolicies/ID`
+/// The full name of a resource, in one of the forms of [`ResourceType::name_forms`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "Arc<str>", try_from = "String")]
 pub struct ResourceName {
@@ -69,7 +26,7 @@ pub struct ResourceName {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not the name of a cluster, node pool, firewall rule or policy rule")]
+#[error("{0:?} is not the name of a resource that gke-drift compares")]
 pub struct InvalidName(String);
 
 impl ResourceName {
@@ -92,11 +49,12 @@ impl ResourceName {
         Self::of(ResourceType::PolicyRule, format!("{policy}/rules/{priority}"))
     }
 
-    fn of(resource_type: ResourceType, path: String) -> Result<Self, InvalidName> {
-        path.parse()
-            .ok()
-            .filter(|name: &Self| name.resource_type == resource_type)
-            .ok_or(InvalidName(path))
+    /// Fails unless the path is the name of a resource of this type.
+    pub fn of(resource_type: ResourceType, path: String) -> Result<Self, InvalidName> {
+        match form_of(resource_type, &path) {
+            Some(_) => Ok(Self { path: path.into(), resource_type }),
+            None => Err(InvalidName(path)),
+        }
     }
 
     pub fn as_str(&self) -> &str {
@@ -107,9 +65,18 @@ impl ResourceName {
         self.resource_type
     }
 
-    /// The project, or [`ORGANIZATION`] for a rule of a hierarchical policy.
-    pub fn project(&self) -> &str {
-        if self.path.starts_with("projects/") { self.segment(1) } else { ORGANIZATION }
+    pub fn scope(&self) -> Scope {
+        self.project().map_or(Scope::Organization, |project| Scope::Project(project.into()))
+    }
+
+    /// `None` for a resource of the organization.
+    pub fn project(&self) -> Option<&str> {
+        self.path.starts_with("projects/").then(|| self.segment(1))
+    }
+
+    /// The [`Scope::label`] of its scope.
+    pub fn scope_label(&self) -> &str {
+        self.project().unwrap_or(ORGANIZATION_LABEL)
     }
 
     /// The zone or region of a cluster, a pool or a regional policy's rule.
@@ -119,16 +86,12 @@ impl ResourceName {
 
     /// The short name of this cluster, or of this pool's cluster.
     pub fn cluster_name(&self) -> Option<&str> {
-        matches!(self.resource_type, ResourceType::Cluster | ResourceType::NodePool)
-            .then(|| self.segment(5))
+        (self.segment(4) == "clusters").then(|| self.segment(5))
     }
 
     /// The full name of a pool's cluster or of a policy rule's policy.
     pub fn parent(&self) -> Option<&str> {
-        match self.resource_type {
-            ResourceType::NodePool | ResourceType::PolicyRule => self.path.rsplitn(3, '/').nth(2),
-            ResourceType::Cluster | ResourceType::Firewall => None,
-        }
+        self.path.rsplitn(3, '/').nth(2).filter(|_| self.form().has_parent)
     }
 
     pub fn cluster_of_pool(&self) -> Option<Self> {
@@ -151,17 +114,22 @@ impl ResourceName {
 
     /// The Terraform resource type that declares one of these on its own.
     pub fn terraform_type(&self) -> &'static str {
-        match self.resource_type {
-            ResourceType::Cluster => "google_container_cluster",
-            ResourceType::NodePool => "google_container_node_pool",
-            ResourceType::Firewall => "google_compute_firewall",
-            ResourceType::PolicyRule if self.project() == ORGANIZATION => {
-                "google_compute_firewall_policy_rule"
-            }
-            ResourceType::PolicyRule if self.location().is_some() => {
-                "google_compute_region_network_firewall_policy_rule"
-            }
-            ResourceType::PolicyRule => "google_compute_network_firewall_policy_rule",
+        self.form().terraform_type
+    }
+
+    /// The Terraform arguments that identify the resource, with their values, outermost first.
+    pub fn arguments(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let segments = self.form().segments().zip(self.path.split('/'));
+        segments.filter_map(|(segment, value)| match segment {
+            NameSegment::Argument(argument) => Some((argument, value)),
+            NameSegment::Literal(_) => None,
+        })
+    }
+
+    fn form(&self) -> &'static NameForm {
+        match self.resource_type.name_forms() {
+            [only] => only,
+            _ => form_of(self.resource_type, &self.path).expect("a name is checked when made"),
         }
     }
 
@@ -170,30 +138,18 @@ impl ResourceName {
     }
 }
 
+fn form_of(resource_type: ResourceType, path: &str) -> Option<&'static NameForm> {
+    resource_type.name_forms().iter().find(|form| form.matches(path))
+}
+
 impl FromStr for ResourceName {
     type Err = InvalidName;
 
     fn from_str(path: &str) -> Result<Self, InvalidName> {
-        let segments: Vec<&str> = path.split('/').collect();
-        let resource_type = match segments[..] {
-            // Segments go into request paths, where these would change the meaning.
-            _ if segments.iter().any(|segment| matches!(*segment, "" | "." | "..")) => None,
-            ["projects", _, "locations", _, "clusters", _] => Some(ResourceType::Cluster),
-            ["projects", _, "locations", _, "clusters", _, "nodePools", _] => {
-                Some(ResourceType::NodePool)
-            }
-            ["projects", _, "global", "firewalls", _] => Some(ResourceType::Firewall),
-            ["projects", _, "global", "firewallPolicies", _, "rules", _]
-            | ["projects", _, "regions", _, "firewallPolicies", _, "rules", _]
-            | ["locations", "global", "firewallPolicies", _, "rules", _] => {
-                Some(ResourceType::PolicyRule)
-            }
-            _ => None,
-        };
-        Ok(Self {
-            resource_type: resource_type.ok_or_else(|| InvalidName(path.to_owned()))?,
-            path: path.into(),
-        })
+        let resource_type = ResourceType::iter()
+            .find(|resource_type| form_of(*resource_type, path).is_some())
+            .ok_or_else(|| InvalidName(path.to_owned()))?;
+        Ok(Self { path: path.into(), resource_type })
     }
 }
 
@@ -225,17 +181,22 @@ mod tests {
     fn a_pool_knows_its_place() {
         let cluster = ResourceName::cluster("acme", "us-east1", "prod").unwrap();
         let pool = ResourceName::node_pool(&cluster, "main").unwrap();
-        assert_eq!(
-            (pool.project(), pool.location(), pool.cluster_name()),
-            ("acme", Some("us-east1"), Some("prod"))
-        );
-        assert_eq!((pool.parent(), pool.short().as_str()), (Some(cluster.as_str()), "prod/main"));
+        assert_eq!(pool.project(), Some("acme"));
+        assert_eq!(pool.scope().to_string(), "projects/acme");
+        assert_eq!(pool.location(), Some("us-east1"));
+        assert_eq!(pool.cluster_name(), Some("prod"));
+        assert_eq!(pool.parent(), Some(cluster.as_str()));
+        assert_eq!(pool.short(), "prod/main");
     }
 
     #[test]
     fn a_hierarchical_rule_has_no_project() {
         let rule = ResourceName::policy_rule("locations/global/firewallPolicies/42", 10).unwrap();
-        assert_eq!((rule.project(), rule.location()), (ORGANIZATION, None));
+        assert_eq!(rule.project(), None);
+        assert_eq!(rule.location(), None);
+        assert_eq!(rule.scope(), Scope::Organization);
+        assert_eq!(rule.scope().label(), "(organization)");
+        assert_eq!(rule.scope_label(), "(organization)");
         assert_eq!(rule.terraform_type(), "google_compute_firewall_policy_rule");
     }
 

@@ -109,6 +109,17 @@ impl Value {
             .map_or(&Self::Zero, |(_, value)| value)
     }
 
+    /// What names a member of a set: a record's first field, or else the text itself.
+    pub fn member_key(&self) -> &str {
+        self.fields().first().map_or(self, |(_, first)| first).as_text()
+    }
+
+    /// A record less the fields that `is_dropped` picks.
+    pub fn without_fields(&self, is_dropped: impl Fn(&str) -> bool) -> Self {
+        let kept = self.fields().iter().filter(|(name, _)| !is_dropped(name));
+        Self::Record(kept.cloned().collect())
+    }
+
     /// Empty for anything but addresses.
     pub fn as_addresses(&self) -> &AddressSet {
         static NONE: std::sync::LazyLock<AddressSet> =

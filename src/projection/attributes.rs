@@ -2,133 +2,167 @@
 
 use serde_json::Value as Json;
 
-use crate::catalog::{self, Attribute};
+use super::slots::{SlotMap, SlotSet};
+use crate::catalog::{self, Attribute, Role};
 use crate::model::code::CodeLocation;
 use crate::model::{ResourceType, Value};
 
-/// Each attribute is unknown, zero or set. Only those that are set take memory.
+/// The [`Setting`] of each attribute of one resource, according to one source.
+///
+/// A fleet keeps hundreds of thousands of these, so only values other than zero take memory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attributes {
     resource_type: ResourceType,
-    /// By slot.
-    values: Vec<(u16, Value)>,
-    known: Slots,
-    blank: Slots,
-    sensitive: Slots,
-    locations: Vec<(u16, CodeLocation)>,
-    pub(super) family: Family,
+    values: SlotMap<Value>,
+    known: SlotSet,
+    blank: SlotSet,
+    extras: BoxedExtras,
+}
+
+/// What a source says about one attribute.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting<'a> {
+    /// The source says nothing about it.
+    Unset,
+    /// The source sets it, to a value that could not be worked out.
+    Unknown,
+    Known(&'a Value),
 }
 
 /// Which of the API's two families of control-plane fields the values were read from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Family {
-    #[default]
     Current,
-    /// A state from a provider before 6.11.
+    /// The state was written by a provider before 6.11.
     Former,
-    /// A reply whose families disagree, and what the former one says.
+    /// The reply's families disagree, and this is what the former one says.
     Both(Box<Attributes>),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct Slots([u64; catalog::CAPACITY / 64]);
+/// The parts that only code, or an unusual state or reply, has.
+#[derive(Clone, Debug, PartialEq)]
+struct Extras {
+    unknown: SlotSet,
+    sensitive: SlotSet,
+    locations: SlotMap<CodeLocation>,
+    family: Family,
+}
 
-impl Slots {
-    fn has(&self, attribute: &Attribute) -> bool {
-        self.0[attribute.slots.start / 64] >> (attribute.slots.start % 64) & 1 == 1
+static NO_EXTRAS: Extras = Extras {
+    unknown: SlotSet::EMPTY,
+    sensitive: SlotSet::EMPTY,
+    locations: SlotMap::new(),
+    family: Family::Current,
+};
+
+/// [`Extras`] that are allocated when they are first changed.
+#[derive(Clone, Debug)]
+struct BoxedExtras(Option<Box<Extras>>);
+
+impl BoxedExtras {
+    fn get(&self) -> &Extras {
+        self.0.as_deref().unwrap_or(&NO_EXTRAS)
     }
 
-    fn put(&mut self, slot: usize, on: bool) {
-        let word = &mut self.0[slot / 64];
-        *word = *word & !(1 << (slot % 64)) | u64::from(on) << (slot % 64);
+    fn get_mut(&mut self) -> &mut Extras {
+        self.0.get_or_insert_with(|| Box::new(NO_EXTRAS.clone()))
     }
 }
 
-fn position<T>(entries: &[(u16, T)], attribute: &Attribute) -> Result<usize, usize> {
-    entries.binary_search_by_key(&attribute.slots.start, |(slot, _)| usize::from(*slot))
-}
-
-fn put<T>(entries: &mut Vec<(u16, T)>, attribute: &Attribute, value: Option<T>) {
-    match (position(entries, attribute), value) {
-        (Ok(at), Some(value)) => entries[at].1 = value,
-        (Ok(at), None) => drop(entries.remove(at)),
-        (Err(at), Some(value)) => entries.insert(at, (attribute.slots.start as u16, value)),
-        (Err(_), None) => {}
+impl PartialEq for BoxedExtras {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
     }
 }
 
 impl Attributes {
-    /// Nothing is known yet.
+    /// Every attribute is unset.
     pub fn new(resource_type: ResourceType) -> Self {
         Self {
             resource_type,
-            values: Vec::new(),
-            known: Slots::default(),
-            blank: Slots::default(),
-            sensitive: Slots::default(),
-            locations: Vec::new(),
-            family: Family::default(),
+            values: SlotMap::new(),
+            known: SlotSet::EMPTY,
+            blank: SlotSet::EMPTY,
+            extras: BoxedExtras(None),
         }
+    }
+
+    /// Every attribute is set but unknown, as for code that could not be read.
+    pub fn all_unknown(resource_type: ResourceType) -> Self {
+        let mut attributes = Self::new(resource_type);
+        for node in catalog::tree(resource_type) {
+            attributes.set_unknown(node);
+        }
+        attributes
     }
 
     pub fn resource_type(&self) -> ResourceType {
         self.resource_type
     }
 
-    /// `None` means unknown.
-    pub fn get(&self, attribute: &Attribute) -> Option<&Value> {
-        debug_assert_eq!(attribute.resource_type, self.resource_type);
-        self.known.has(attribute).then(|| {
-            position(&self.values, attribute).map_or(&Value::Zero, |at| &self.values[at].1)
-        })
+    pub fn setting(&self, attribute: &Attribute) -> Setting<'_> {
+        match self.get(attribute) {
+            Some(value) => Setting::Known(value),
+            None if self.extras.get().unknown.contains(attribute) => Setting::Unknown,
+            None => Setting::Unset,
+        }
     }
 
-    /// The value at a Terraform path, or zero if it is unknown.
-    pub fn at(&self, path: &str) -> &Value {
-        catalog::find(self.resource_type, path)
-            .and_then(|attribute| self.get(attribute))
-            .unwrap_or(&Value::Zero)
+    /// The value, or `None` if the attribute is unset or unknown.
+    pub fn get(&self, attribute: &Attribute) -> Option<&Value> {
+        debug_assert_eq!(attribute.resource_type, self.resource_type);
+        debug_assert!(attribute.has_value(), "{attribute:?} has no value of its own");
+        let value = || self.values.get(attribute).unwrap_or(&Value::Zero);
+        self.known.contains(attribute).then(value)
+    }
+
+    /// The value, or zero if the attribute is unset or unknown. Zero from here proves nothing.
+    pub fn get_or_zero(&self, attribute: &Attribute) -> &Value {
+        self.get(attribute).unwrap_or(&Value::Zero)
     }
 
     /// How many attributes are known.
     pub fn count(&self) -> usize {
-        self.known.0.iter().map(|word| word.count_ones() as usize).sum()
+        self.known.len()
     }
 
-    /// Whether it is zero for want of any word on it: it is null, or the block around it is not there.
+    /// Whether the attribute is zero only because it is null or its block is absent.
     pub fn is_blank(&self, attribute: &Attribute) -> bool {
-        self.blank.has(attribute)
+        self.blank.contains(attribute)
     }
 
-    /// Whether the state or the code marks it sensitive.
+    /// Whether the state or the code marks the attribute sensitive.
     pub fn is_sensitive(&self, attribute: &Attribute) -> bool {
-        self.sensitive.has(attribute)
+        self.extras.get().sensitive.contains(attribute)
     }
 
-    /// Where the code sets it.
+    /// Where the code sets the attribute's known value.
     pub fn location(&self, attribute: &Attribute) -> Option<&CodeLocation> {
-        position(&self.locations, attribute).ok().map(|at| &self.locations[at].1)
+        self.extras.get().locations.get(attribute)
     }
 
     /// These live attributes as the provider that wrote `state` would read them.
     pub fn as_read_by(&self, state: Option<&Self>) -> &Self {
-        match (&self.family, state.map(|state| &state.family)) {
+        let state_family = state.map(|state| &state.extras.get().family);
+        match (&self.extras.get().family, state_family) {
             (Family::Both(former), Some(Family::Former)) => former,
             _ => self,
         }
     }
 
-    /// One attribute as a report shows it: null if it is unknown, secret or sensitive.
+    /// One attribute as a report shows it: null unless it is known and may be shown.
     pub fn render(&self, attribute: &Attribute) -> Json {
-        let shown =
-            self.get(attribute).filter(|_| !attribute.secret && !self.is_sensitive(attribute));
-        shown.map_or(Json::Null, |value| attribute.render(value))
+        let is_hidden = attribute.secret || self.is_sensitive(attribute);
+        match self.get(attribute) {
+            Some(value) if !is_hidden => attribute.render(value),
+            _ => Json::Null,
+        }
     }
 
     /// An object of what is known in a block, by name. Empty text and 0 are left out.
     pub fn render_block(&self, block: &Attribute) -> Json {
-        let known =
-            block.children.iter().filter(|child| child.has_value() && self.get(child).is_some());
+        let is_known = |child: &&Attribute| child.has_value() && self.get(child).is_some();
+        let known = block.children.iter().filter(is_known);
         known
             .map(|child| (child.name, self.render(child)))
             .filter(|(_, json)| *json != "" && *json != 0)
@@ -137,63 +171,95 @@ impl Attributes {
 
     /// An object of all that is set, by Terraform path. What may not be shown is null.
     pub fn render_all(&self) -> Json {
-        // A rule's priority of 0 is its strongest, and not the default.
-        let matters = |attribute: &Attribute, value: &Value| {
-            !value.is_zero() || attribute.default.is_some() || &*attribute.path == "priority"
+        let is_set = |attribute: &Attribute| match self.get(attribute) {
+            None => false,
+            // A rule's priority of 0 is its strongest, and not the default.
+            Some(Value::Zero) => {
+                attribute.default.is_some() || attribute.role == Some(Role::Priority)
+            }
+            Some(_) => true,
         };
-        let all = catalog::attributes(self.resource_type).iter();
-        let set = all
-            .filter(|attribute| self.get(attribute).is_some_and(|value| matters(attribute, value)));
-        set.map(|attribute| (&*attribute.path, self.render(attribute))).collect()
+        catalog::attributes(self.resource_type)
+            .iter()
+            .filter(|attribute| is_set(attribute))
+            .map(|attribute| (&*attribute.path, self.render(attribute)))
+            .collect()
     }
 
     pub fn set(&mut self, attribute: &Attribute, value: Value) {
-        self.known.put(attribute.slots.start, true);
-        self.blank.put(attribute.slots.start, false);
-        put(&mut self.values, attribute, Some(value).filter(|value| !value.is_zero()));
+        self.unset(attribute);
+        self.known.insert(attribute);
+        if !value.is_zero() {
+            self.values.insert(attribute, value);
+        }
     }
 
-    /// Marks an attribute, or all in a block, as not to be shown.
+    /// Records that an attribute, or everything in a block, is set but unknown.
+    pub fn set_unknown(&mut self, node: &Attribute) {
+        for attribute in node.compared() {
+            self.unset(attribute);
+            self.extras.get_mut().unknown.insert(attribute);
+        }
+    }
+
+    /// Marks an attribute, or everything in a block, as not to be shown.
     pub fn mark_sensitive(&mut self, node: &Attribute) {
-        node.slots.clone().for_each(|slot| self.sensitive.put(slot, true));
+        for attribute in node.compared() {
+            self.extras.get_mut().sensitive.insert(attribute);
+        }
+    }
+
+    pub fn mark_all_sensitive(&mut self) {
+        for node in catalog::tree(self.resource_type) {
+            self.mark_sensitive(node);
+        }
     }
 
     pub(super) fn set_blank(&mut self, attribute: &Attribute) {
-        self.known.put(attribute.slots.start, true);
-        self.blank.put(attribute.slots.start, true);
+        self.known.insert(attribute);
+        self.blank.insert(attribute);
     }
 
     pub(super) fn set_location(&mut self, attribute: &Attribute, at: &CodeLocation) {
-        put(&mut self.locations, attribute, Some(at.clone()));
+        self.extras.get_mut().locations.insert(attribute, at.clone());
     }
 
-    pub(super) fn set_at(&mut self, path: &str, value: Value) {
-        self.set(self.named(path), value);
+    pub(super) fn set_family(&mut self, family: Family) {
+        self.extras.get_mut().family = family;
     }
 
-    /// Makes unknown the attribute at a path, or all in the block there.
-    pub(super) fn forget(&mut self, path: &str) {
-        self.forget_if(path, |_| true);
+    /// Unsets an attribute, or everything in a block.
+    pub(super) fn forget(&mut self, node: &Attribute) {
+        for attribute in node.compared() {
+            self.unset(attribute);
+        }
     }
 
-    pub(super) fn forget_if(&mut self, path: &str, is_unreliable: impl Fn(&Value) -> bool) {
-        for attribute in &catalog::attributes(self.resource_type)[self.named(path).slots.clone()] {
-            if self.get(attribute).is_some_and(&is_unreliable) {
-                self.set(attribute, Value::Zero);
-                self.known.put(attribute.slots.start, false);
+    /// Unsets an attribute, or each one in a block, if it is zero.
+    pub(super) fn forget_zeros(&mut self, node: &Attribute) {
+        for attribute in node.compared() {
+            if self.get(attribute).is_some_and(Value::is_zero) {
+                self.unset(attribute);
             }
         }
     }
 
-    fn named(&self, path: &str) -> &'static Attribute {
-        catalog::node(self.resource_type, path)
-            .expect("the projections name only what is in the catalog")
-    }
-
-    /// Gives back spare memory, since a fleet's worth of these is kept.
+    /// Gives back spare memory once the projection is complete.
     pub(super) fn finish(mut self) -> Self {
         self.values.shrink_to_fit();
-        self.locations.shrink_to_fit();
+        if let Some(extras) = &mut self.extras.0 {
+            extras.locations.shrink_to_fit();
+        }
         self
+    }
+
+    fn unset(&mut self, attribute: &Attribute) {
+        if self.known.contains(attribute) {
+            self.known.remove(attribute);
+            self.blank.remove(attribute);
+            self.values.remove(attribute);
+        } else if let Some(extras) = &mut self.extras.0 {
+            extras.unknown.remove(attribute);
+        }
     }
 }

@@ -1,30 +1,35 @@
-//! The arguments that Terraform code sets on one resource. Whatever it leaves out stays unknown.
+//! The arguments that Terraform code sets on one resource. Whatever it leaves out stays unset.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use compact_str::CompactString;
 use serde_json::Value as Json;
 
-use super::json::Document;
+use super::json::JsonTree;
 use super::naming::argument_text;
-use super::read::{Dialect, Reader};
-use super::{Attributes, TerraformType};
-use crate::catalog::{self, Attribute, Form, Spelling};
+use super::read::{AttributeReader, Dialect};
+use super::{Attributes, INVALID_SENSITIVE_VALUE, Result};
+use crate::catalog::{self, Attribute, Form, Spelling, TerraformType, keys};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::{ResourceType, Value, Version};
 
+/// What the code declares in one `resource` block.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Coded {
-    /// Empty for a `*_with_rules` resource.
+    /// Every attribute is unset for a `*_with_rules` resource.
     pub attributes: Attributes,
-    /// What would be compared if it could be evaluated.
+    /// The arguments that would be compared if they could be evaluated.
     pub unknown: Vec<UnknownArgument>,
     pub cluster: CodedCluster,
     /// The `rule` blocks of a `*_with_rules` resource, by priority.
     pub rules: Vec<(i64, Attributes)>,
+    /// Whether the code may declare more pools or rules than are listed here, because their
+    /// blocks, or the name or priority of one, are unknown.
+    pub has_unknown_parts: bool,
 }
 
-/// Empty unless the resource is a cluster.
+/// The parts that only a cluster has.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CodedCluster {
     pub min_master_version: Option<CodedVersion>,
@@ -34,8 +39,8 @@ pub struct CodedCluster {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CodedVersion {
-    /// As written, so it may be `latest`.
-    pub text: CompactString,
+    /// The text as written, so it may be `latest`. `None` means set but unknown.
+    pub text: Option<CompactString>,
     pub at: CodeLocation,
     pub is_sensitive: bool,
 }
@@ -49,37 +54,37 @@ pub struct UnknownArgument {
 
 pub fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
     let resource_type = terraform_type.resource_type();
-    let mut walk = Walk { unknown: Vec::new(), prefix: "" };
-    let (mut attributes, mut cluster, mut rules) =
-        (Attributes::new(resource_type), CodedCluster::default(), Vec::new());
+    let mut reader = CodeReader::default();
+    let mut attributes = Attributes::new(resource_type);
+    let mut cluster = CodedCluster::default();
+    let mut rules = Vec::new();
     if terraform_type.is_policy() {
-        let by_priority = walk.inline(body, ("rule", "priority"), resource_type).into_iter();
-        rules = by_priority
-            .filter_map(|(priority, rule)| Some((priority.parse().ok()?, rule)))
-            .collect();
+        rules = reader.inline(body, &keys::policy_rule::PRIORITY);
     } else {
-        attributes = walk.resource(resource_type, body, false);
+        attributes = reader.resource(resource_type, body, false);
     }
-    if terraform_type == TerraformType::Cluster {
-        if let Some(location) =
-            body.get("location").and_then(|location| argument_text(&location.written))
-        {
+    if resource_type == ResourceType::Cluster {
+        let location = body.get(keys::cluster::LOCATION.name);
+        if let Some(location) = location.and_then(|location| argument_text(&location.written)) {
             attributes.drop_own_zone(&location);
         }
-        cluster.min_master_version =
-            body.get("min_master_version").and_then(|version| walk.version(version));
-        cluster.pools = walk.inline(body, ("node_pool", "name"), ResourceType::NodePool);
+        cluster.min_master_version = reader.min_master_version(body);
+        cluster.pools = reader.inline(body, &keys::pool::NAME);
     }
-    Coded { attributes, unknown: walk.unknown, cluster, rules }
+    let CodeReader { unknown, has_unknown_parts, .. } = reader;
+    Coded { attributes, unknown, cluster, rules, has_unknown_parts }
 }
 
-struct Walk {
+/// Walks the catalog over a block of code, and notes what cannot be evaluated.
+#[derive(Default)]
+struct CodeReader {
     unknown: Vec<UnknownArgument>,
-    /// The repeated block that holds the resource being read, if it is inline.
-    prefix: &'static str,
+    has_unknown_parts: bool,
+    /// The repeated block that holds the resource being read, if that is inline.
+    inline_block: Option<&'static str>,
 }
 
-impl Walk {
+impl CodeReader {
     fn resource(
         &mut self,
         resource_type: ResourceType,
@@ -91,148 +96,180 @@ impl Walk {
         attributes.finish()
     }
 
-    fn inline(
+    /// The resources that `body` declares inline, each under the value of its `identity` argument.
+    fn inline<K: std::str::FromStr>(
         &mut self,
         body: &Body,
-        names: (&'static str, &str),
-        of: ResourceType,
-    ) -> Vec<(CompactString, Attributes)> {
-        let (block, key) = names;
-        let Some(argument) = body.get(block) else { return Vec::new() };
-        if let Written::Unknown(reason) = &argument.written {
-            self.give_up(block, argument, reason.clone());
-        }
-        self.prefix = block;
+        identity: &Attribute,
+    ) -> Vec<(K, Attributes)> {
+        let resource_type = identity.resource_type;
+        let block = catalog::descriptor(resource_type).inline_block;
+        let Some((block, argument)) = block.and_then(|block| Some((block, body.get(block)?)))
+        else {
+            return Vec::new();
+        };
+        let bodies = blocks_of(argument).unwrap_or_else(|reason| {
+            self.note_unknown(block, argument, reason);
+            self.has_unknown_parts = true;
+            Cow::default()
+        });
+        self.inline_block = Some(block);
         let mut resources = Vec::new();
-        for body in bodies(argument).iter() {
-            let Some(key_argument) = body.get(key) else { continue };
-            match (&key_argument.written, argument_text(&key_argument.written)) {
-                (Written::Unknown(reason), _) => self.give_up(key, key_argument, reason.clone()),
-                (_, name) => resources
-                    .extend(name.map(|name| (name, self.resource(of, body, argument.sensitive)))),
+        for body in bodies.iter() {
+            let key = body.get(identity.name).and_then(|key| self.text(identity, key));
+            match key.and_then(|key| key.parse().ok()) {
+                Some(key) => {
+                    resources.push((key, self.resource(resource_type, body, argument.sensitive)));
+                }
+                None => self.has_unknown_parts = true,
             }
         }
+        self.inline_block = None;
         resources
     }
 
-    fn version(&mut self, argument: &Argument) -> Option<CodedVersion> {
-        if let Written::Unknown(reason) = &argument.written {
-            self.give_up("min_master_version", argument, reason.clone());
+    fn min_master_version(&mut self, body: &Body) -> Option<CodedVersion> {
+        let row = &keys::cluster::MIN_MASTER_VERSION;
+        let argument = body.get(row.name)?;
+        // The provider takes empty text for no argument at all.
+        if matches!(&argument.written, Written::Value(value) if value == "") {
+            return None;
         }
         Some(CodedVersion {
-            text: argument_text(&argument.written)?,
+            text: self.text(row, argument),
             at: argument.at.clone(),
             is_sensitive: argument.sensitive,
         })
     }
 
-    fn block(
-        &mut self,
-        nodes: &[Attribute],
-        body: &Body,
-        inside_sensitive: bool,
-        into: &mut Attributes,
-    ) {
+    /// The text of an argument that is not compared as an attribute.
+    fn text(&mut self, row: &Attribute, argument: &Argument) -> Option<CompactString> {
+        if let Written::Unknown(reason) = &argument.written {
+            self.note_unknown(row.name, argument, reason.clone());
+        }
+        argument_text(&argument.written)
+    }
+
+    fn block(&mut self, nodes: &[Attribute], body: &Body, sensitive: bool, into: &mut Attributes) {
         for (name, argument) in body {
-            let Some(node) =
-                nodes.iter().find(|node| node.answers_to(name) && !node.slots.is_empty())
-            else {
-                continue;
-            };
-            let sensitive = inside_sensitive || argument.sensitive;
-            let value = if node.is_block() && !matches!(argument.written, Written::Unknown(_)) {
-                let bodies = bodies(argument);
-                let Some(inner) = bodies.first() else { continue };
-                self.block(&node.children, inner, sensitive, into);
-                (node.form == Form::Presence).then_some(Value::True)
+            let is_its_row = |node: &&Attribute| node.answers_to(name) && !node.slots.is_empty();
+            let Some(node) = nodes.iter().find(is_its_row) else { continue };
+            let sensitive = sensitive || argument.sensitive;
+            let value = if node.is_block() {
+                self.nested_block(node, argument, sensitive, into)
             } else {
-                let sensitive = sensitive || holds_sensitive(argument);
-                if sensitive {
-                    into.mark_sensitive(node);
-                }
-                let value = leaf(node, argument, sensitive)
-                    .map_err(|reason| self.give_up(&node.path, argument, reason));
-                value.ok().and_then(|value| declared(node, value))
+                leaf(node, argument, sensitive, into)
             };
-            if let Some(value) = value {
-                into.set(node, value);
-                into.set_location(node, &argument.at);
+            match value {
+                Ok(Some(value)) => {
+                    into.set(node, value);
+                    into.set_location(node, &argument.at);
+                }
+                Ok(None) => {}
+                Err(reason) => {
+                    self.note_unknown(&node.path, argument, reason);
+                    into.set_unknown(node);
+                    if sensitive {
+                        into.mark_sensitive(node);
+                    }
+                }
             }
         }
     }
 
-    fn give_up(&mut self, path: &str, argument: &Argument, reason: Arc<str>) {
-        let attribute = if self.prefix.is_empty() {
-            path.to_owned()
-        } else {
-            format!("{}.{path}", self.prefix)
+    /// Reads the attributes in a block. Returns the block's own value, if it has one.
+    fn nested_block(
+        &mut self,
+        node: &Attribute,
+        argument: &Argument,
+        sensitive: bool,
+        into: &mut Attributes,
+    ) -> Result<Option<Value>, Arc<str>> {
+        let bodies = blocks_of(argument)?;
+        let Some(body) = bodies.first() else { return Ok(None) };
+        self.block(&node.children, body, sensitive, into);
+        Ok((node.form == Form::Presence).then_some(Value::True))
+    }
+
+    fn note_unknown(&mut self, path: &str, argument: &Argument, reason: Arc<str>) {
+        let attribute = match self.inline_block {
+            Some(block) => format!("{block}.{path}"),
+            None => path.to_owned(),
         };
         self.unknown.push(UnknownArgument { attribute, at: argument.at.clone(), reason });
     }
 }
 
 /// The blocks of one name, whether they are written as blocks or assigned as objects.
-fn bodies(argument: &Argument) -> std::borrow::Cow<'_, [Body]> {
-    let as_body = |object: &Json| {
-        let members = object.as_object()?.iter().filter(|(_, value)| !value.is_null());
-        let member = |value: &Json| Argument {
-            written: Written::Value(value.clone()),
-            at: argument.at.clone(),
-            sensitive: argument.sensitive,
-        };
-        Some(members.map(|(name, value)| (name.clone(), member(value))).collect::<Body>())
+fn blocks_of(argument: &Argument) -> Result<Cow<'_, [Body]>, Arc<str>> {
+    let objects = match &argument.written {
+        Written::Blocks(bodies) => return Ok(bodies.into()),
+        Written::Unknown(reason) => return Err(reason.clone()),
+        Written::Value(Json::Array(objects)) => objects,
+        Written::Value(object) => std::slice::from_ref(object),
     };
-    match &argument.written {
-        Written::Blocks(bodies) => bodies.into(),
-        Written::Value(Json::Array(objects)) => objects.iter().filter_map(as_body).collect(),
-        Written::Value(object) => as_body(object).into_iter().collect(),
-        Written::Unknown(_) => Vec::new().into(),
+    let as_argument = |value: &Json| Argument {
+        written: Written::Value(value.clone()),
+        at: argument.at.clone(),
+        sensitive: argument.sensitive,
+    };
+    let as_body = |object: &Json| {
+        let members = object.as_object().ok_or("it is not a block")?;
+        let set = members.iter().filter(|(_, value)| !value.is_null());
+        Ok(set.map(|(name, value)| (name.clone(), as_argument(value))).collect::<Body>())
+    };
+    objects.iter().filter(|object| !object.is_null()).map(as_body).collect()
+}
+
+/// The value that an argument declares for an attribute, if it declares one.
+fn leaf(
+    node: &Attribute,
+    argument: &Argument,
+    sensitive: bool,
+    into: &mut Attributes,
+) -> Result<Option<Value>, Arc<str>> {
+    let sensitive = sensitive || holds_sensitive(argument);
+    if sensitive {
+        into.mark_sensitive(node);
+    }
+    let json = as_json(argument)?;
+    let tree = JsonTree::parse(&json, &[]).map_err(|error| error.to_string())?;
+    match AttributeReader::new(Dialect::Written).value(node, Some(tree.root())) {
+        Ok(value) => Ok(as_provider_takes_it(node, value)),
+        Err(_) if sensitive => Err(INVALID_SENSITIVE_VALUE.into()),
+        Err(error) => Err(error.to_string().into()),
     }
 }
 
 fn holds_sensitive(argument: &Argument) -> bool {
-    argument.sensitive
-        || matches!(&argument.written, Written::Blocks(bodies) if bodies.iter().flat_map(Body::values).any(holds_sensitive))
+    let Written::Blocks(bodies) = &argument.written else { return argument.sensitive };
+    argument.sensitive || bodies.iter().flat_map(Body::values).any(holds_sensitive)
 }
 
-/// One unknown part makes the whole value unknown.
+/// The argument as JSON. One unknown part makes the whole of it unknown.
 fn as_json(argument: &Argument) -> Result<Json, Arc<str>> {
-    let object = |body: &Body| {
+    let as_object = |body: &Body| -> Result<Json, Arc<str>> {
         body.iter().map(|(name, inner)| Ok((name.clone(), as_json(inner)?))).collect()
     };
     match &argument.written {
         Written::Value(json) => Ok(json.clone()),
-        Written::Blocks(bodies) => {
-            bodies.iter().map(object).collect::<Result<Vec<Json>, _>>().map(Json::Array)
-        }
+        Written::Blocks(bodies) => bodies.iter().map(as_object).collect(),
         Written::Unknown(reason) => Err(reason.clone()),
     }
 }
 
-fn leaf(node: &Attribute, argument: &Argument, sensitive: bool) -> Result<Value, Arc<str>> {
-    let json = as_json(argument)?;
-    let document = Document::parse(&json, &[]).map_err(|error| error.to_string())?;
-    let value = Reader::new(Dialect::Written).value(node, Some(document.root()));
-    value.map_err(|error| {
-        if sensitive {
-            "its value, which is sensitive, is not valid".into()
-        } else {
-            error.to_string().into()
-        }
-    })
-}
-
-/// What the provider makes of a value: some only hand the choice to GKE.
-fn declared(node: &Attribute, value: Value) -> Option<Value> {
-    match node.form {
-        Form::Text(Spelling::Version) if Version::is_alias(value.as_text()) => None,
-        // `count = 0` is the documented way to write "no accelerator".
-        Form::Records if node.name == "guest_accelerator" => Some(Value::set(
-            value.members().iter().filter(|gpu| !gpu.field("count").is_zero()).cloned().collect(),
-        )),
-        _ if !value.is_zero() || node.default.is_some() => Some(value),
-        Form::Flag => Some(value),
-        Form::Text(Spelling::Choice) => None,
-        _ => Some(value).filter(|_| !node.computed),
+/// What the provider makes of a value. `None` means that it leaves the choice to GKE.
+fn as_provider_takes_it(node: &Attribute, value: Value) -> Option<Value> {
+    if let Some(is_placeholder) = node.is_placeholder {
+        let real = value.members().iter().filter(|member| !is_placeholder(member));
+        return Some(Value::set(real.cloned().collect()));
     }
+    let is_left_to_gke = match node.form {
+        Form::Text(Spelling::Version) => Version::is_alias(value.as_text()),
+        _ if !value.is_zero() || node.default.is_some() => false,
+        Form::Flag => false,
+        Form::Text(Spelling::Choice) => true,
+        _ => node.computed,
+    };
+    (!is_left_to_gke).then_some(value)
 }

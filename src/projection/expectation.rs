@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::Attributes;
-use super::json::Document;
-use super::read::{Dialect, Reader, invalid};
-use crate::catalog::{self, Attribute, Form, Spelling};
-use crate::model::{RELEASE_CHANNELS, ResourceType, Value, Version};
+use super::json::JsonTree;
+use super::read::{AttributeReader, Dialect};
+use super::{Attributes, ProjectionError};
+use crate::catalog::{self, Attribute, Form, Spelling, keys};
+use crate::model::{ResourceType, Value, Version};
 
 /// One attribute and the value that it must have.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ pub enum InvalidExpectation {
     #[error("{path} cannot be {text:?}; {advice}")]
     NoSuchChoice { path: String, text: String, advice: String },
     #[error(transparent)]
-    Value(#[from] super::ProjectionError),
+    Value(#[from] ProjectionError),
 }
 
 impl Expected {
@@ -40,16 +40,20 @@ impl Expected {
         json: &Json,
     ) -> Result<Self, InvalidExpectation> {
         let attribute = expectable(resource_type, path)?;
-        let document = Document::parse(json, &[]).map_err(super::ProjectionError::from)?;
-        let mut reader = Reader::new(Dialect::Written);
-        let value = reader.value(attribute, Some(document.root()))?;
+        let tree = JsonTree::parse(json, &[]).map_err(ProjectionError::from)?;
+        let mut reader = AttributeReader::new(Dialect::Written);
+        let value = reader.value(attribute, Some(tree.root()))?;
         if let Some(field) = reader.not_checked.first() {
-            return Err(invalid(field, "there is no such field").into());
+            return Err(ProjectionError::invalid(field, "there is no such field").into());
         }
         // `latest` expects no version, and keeps the code and the state from declaring one.
-        let is_latest = path == "master_version" && value.as_text().eq_ignore_ascii_case("latest");
+        let is_latest = attribute == keys::cluster::MASTER_VERSION.attribute()
+            && value.as_text().eq_ignore_ascii_case("latest");
         if attribute.form == Form::Text(Spelling::Version) && !is_latest {
-            value.as_text().parse::<Version>().map_err(|error| invalid(path, error))?;
+            value
+                .as_text()
+                .parse::<Version>()
+                .map_err(|error| ProjectionError::invalid(path, error))?;
         }
         check_choices(attribute, &value)?;
         Ok(Self { attribute, value })
@@ -68,9 +72,7 @@ fn check_choices(node: &Attribute, value: &Value) -> Result<(), InvalidExpectati
         (Value::Text(text), Form::Text(Spelling::Words { on, off })) => {
             check_among(node, text, &[on, off])
         }
-        (Value::Text(text), _) if &*node.path == "release_channel.channel" => {
-            check_among(node, text, &RELEASE_CHANNELS)
-        }
+        (Value::Text(text), _) if !node.choices.is_empty() => check_among(node, text, node.choices),
         // Google adds values to its enums, so of the others only the shape is known.
         (Value::Text(text), Form::Text(Spelling::Choice) | Form::Set(Spelling::Choice))
             if !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
@@ -114,10 +116,7 @@ fn expectable(
     };
     let path = path.to_owned();
     match node.form {
-        Form::Block => Err(InvalidExpectation::Block {
-            path,
-            example: &catalog::attributes(resource_type)[node.slots.start].path,
-        }),
+        Form::Block => Err(InvalidExpectation::Block { path, example: &node.compared()[0].path }),
         Form::Excluded(reason) => Err(InvalidExpectation::NotCompared { path, reason }),
         Form::BetaOnly => {
             Err(InvalidExpectation::NotCompared { path, reason: "The v1 API lacks it" })

@@ -5,12 +5,13 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use compact_str::{CompactString, format_compact};
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-pub struct Document<'a>(Vec<Token<'a>>);
+pub struct JsonTree<'a>(Vec<Token<'a>>);
 
 struct Token<'a> {
-    /// Empty unless the parent is an object.
+    /// The key is empty unless the parent is an object.
     key: Cow<'a, str>,
     shape: Shape<'a>,
     /// How many tokens this value takes, itself included.
@@ -26,15 +27,15 @@ pub enum Shape<'a> {
     Object,
 }
 
-/// One value of a [`Document`].
+/// One value of a [`JsonTree`].
 #[derive(Clone, Copy)]
 pub struct Node<'a>(&'a [Token<'a>]);
 
-impl<'a> Document<'a> {
+impl<'a> JsonTree<'a> {
     /// Top-level keys in `skipped` are passed over unread.
     pub fn parse<D: Deserializer<'a>>(source: D, skipped: &[&str]) -> Result<Self, D::Error> {
         let mut tokens = Vec::with_capacity(64);
-        Reader { tokens: &mut tokens, key: Cow::Borrowed(""), skipped }.deserialize(source)?;
+        TokenSeed { tokens: &mut tokens, key: Cow::Borrowed(""), skipped }.deserialize(source)?;
         Ok(Self(tokens))
     }
 
@@ -92,6 +93,19 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The value as text, if it is a number or text that is not empty.
+    pub fn to_text(self) -> Option<CompactString> {
+        match self.shape() {
+            Shape::Number(number) => Some(format_compact!("{number}")),
+            Shape::Text(text) if !text.is_empty() => Some(CompactString::new(text)),
+            _ => None,
+        }
+    }
+
+    pub fn has_children(self) -> bool {
+        self.0.len() > 1
+    }
+
     pub fn is_true_at(self, path: &str) -> bool {
         self.at(path).is_some_and(|node| matches!(node.shape(), Shape::Bool(true)))
     }
@@ -110,7 +124,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// Its type, for an error. The value may be a secret.
+    /// Names the type for an error, which must not quote a value that may be a secret.
     pub fn describe(self) -> &'static str {
         match self.shape() {
             Shape::Null => "null",
@@ -123,13 +137,14 @@ impl<'a> Node<'a> {
     }
 }
 
-struct Reader<'r, 'a> {
+/// Appends one value, and all that is in it, to a list of tokens.
+struct TokenSeed<'r, 'a> {
     tokens: &'r mut Vec<Token<'a>>,
     key: Cow<'a, str>,
     skipped: &'r [&'r str],
 }
 
-impl<'r, 'a> Reader<'r, 'a> {
+impl<'r, 'a> TokenSeed<'r, 'a> {
     fn scalar<E>(self, shape: Shape<'a>) -> Result<(), E> {
         self.tokens.push(Token { key: self.key, shape, length: 1 });
         Ok(())
@@ -148,7 +163,7 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 }
 
-impl<'a> DeserializeSeed<'a> for Reader<'_, 'a> {
+impl<'a> DeserializeSeed<'a> for TokenSeed<'_, 'a> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, source: D) -> Result<(), D::Error> {
@@ -157,9 +172,9 @@ impl<'a> DeserializeSeed<'a> for Reader<'_, 'a> {
 }
 
 #[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct MemberName<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'a> Visitor<'a> for Reader<'_, 'a> {
+impl<'a> Visitor<'a> for TokenSeed<'_, 'a> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -196,22 +211,23 @@ impl<'a> Visitor<'a> for Reader<'_, 'a> {
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
         self.container(Shape::List, |tokens| {
-            while items
-                .next_element_seed(Reader { tokens, key: Cow::Borrowed(""), skipped: &[] })?
-                .is_some()
-            {}
-            Ok(())
+            loop {
+                let seed = TokenSeed { tokens, key: Cow::Borrowed(""), skipped: &[] };
+                if items.next_element_seed(seed)?.is_none() {
+                    return Ok(());
+                }
+            }
         })
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<(), A::Error> {
         let skipped = self.skipped;
         self.container(Shape::Object, |tokens| {
-            while let Some(Key(key)) = members.next_key()? {
+            while let Some(MemberName(key)) = members.next_key()? {
                 if skipped.contains(&&*key) {
                     members.next_value::<IgnoredAny>()?;
                 } else {
-                    members.next_value_seed(Reader { tokens, key, skipped: &[] })?;
+                    members.next_value_seed(TokenSeed { tokens, key, skipped: &[] })?;
                 }
             }
             Ok(())

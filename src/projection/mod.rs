@@ -1,24 +1,28 @@
-//! Turns a state instance, an API object, code or an expectation into [`Attributes`], through the catalog.
+//! Turns a state instance, an API object, code or an expectation into [`Attributes`].
+//!
+//! The catalog says where each attribute is found, so this module knows only the exceptions.
 
-mod api;
 mod attributes;
 mod code;
 mod expectation;
 mod implied;
 mod json;
+mod live;
+mod live_cluster;
 mod naming;
 mod read;
+mod slots;
 mod state;
 
-pub use api::{LiveCluster, LiveFirewall, LivePolicyRule, LivePool};
-pub use attributes::Attributes;
+pub use attributes::{Attributes, Setting};
 pub use code::{Coded, CodedCluster, CodedVersion, UnknownArgument, from_code};
 pub use expectation::{Expected, InvalidExpectation};
-pub use naming::{ProviderDefaults, TerraformType, name_in_code};
-pub use state::{
-    Projected, Stored, StoredCluster, StoredPolicy, StoredPool, StoredRule, from_state,
-};
+pub use live::{LiveFirewall, LivePolicyRule, LiveResource, is_predefined_rule};
+pub use live_cluster::{LiveCluster, LivePool};
+pub use naming::{ProviderDefaults, name_in_code};
+pub use state::{Projected, Stored, StoredCluster, StoredPolicy, StoredResource, from_state};
 
+pub use crate::catalog::TerraformType;
 use crate::model::InvalidName;
 
 /// Why a resource could not be read. The caller knows which file or call it came from.
@@ -32,4 +36,25 @@ pub enum ProjectionError {
     Lacks(&'static str),
     #[error(transparent)]
     Name(#[from] InvalidName),
+}
+
+type Result<T, E = ProjectionError> = std::result::Result<T, E>;
+
+/// Replaces the problem with a sensitive value, since the real problem would quote the value.
+const INVALID_SENSITIVE_VALUE: &str = "its value, which is sensitive, is not valid";
+
+impl ProjectionError {
+    fn invalid(attribute: &str, problem: impl ToString) -> Self {
+        Self::Invalid { attribute: attribute.to_owned(), problem: problem.to_string() }
+    }
+
+    /// Says which resource of a long reply is at fault.
+    fn within(self, resource: &str) -> Self {
+        match self {
+            Self::Invalid { attribute, problem } => {
+                Self::Invalid { attribute: format!("{attribute} of {resource}"), problem }
+            }
+            other => other,
+        }
+    }
 }

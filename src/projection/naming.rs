@@ -1,59 +1,12 @@
-//! The Terraform resource types that are compared, and Google's name for an instance of each.
+//! Works out Google's name for a resource from its arguments in code, in state or in a reply.
 
-use compact_str::CompactString;
+use compact_str::{CompactString, ToCompactString};
+use serde_json::Value as Json;
 
-use super::ProjectionError;
+use super::{ProjectionError, Result};
+use crate::catalog::{TerraformType, keys};
 use crate::model::code::{Body, Written};
-use crate::model::{ResourceName, ResourceType};
-
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::EnumIter,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-pub enum TerraformType {
-    #[strum(serialize = "google_container_cluster")]
-    Cluster,
-    #[strum(serialize = "google_container_node_pool")]
-    NodePool,
-    #[strum(serialize = "google_compute_firewall")]
-    Firewall,
-    #[strum(serialize = "google_compute_firewall_policy_rule")]
-    HierarchicalRule,
-    #[strum(serialize = "google_compute_network_firewall_policy_rule")]
-    NetworkRule,
-    #[strum(serialize = "google_compute_region_network_firewall_policy_rule")]
-    RegionalRule,
-    #[strum(serialize = "google_compute_firewall_policy_with_rules")]
-    HierarchicalPolicy,
-    #[strum(serialize = "google_compute_network_firewall_policy_with_rules")]
-    NetworkPolicy,
-    #[strum(serialize = "google_compute_region_network_firewall_policy_with_rules")]
-    RegionalPolicy,
-}
-
-impl TerraformType {
-    /// What an instance is, or for a policy, what it holds.
-    pub fn resource_type(self) -> ResourceType {
-        match self {
-            Self::Cluster => ResourceType::Cluster,
-            Self::NodePool => ResourceType::NodePool,
-            Self::Firewall => ResourceType::Firewall,
-            _ => ResourceType::PolicyRule,
-        }
-    }
-
-    /// Whether it is a `*_with_rules` resource.
-    pub fn is_policy(self) -> bool {
-        matches!(self, Self::HierarchicalPolicy | Self::NetworkPolicy | Self::RegionalPolicy)
-    }
-}
+use crate::model::{NameForm, NameSegment, ResourceName, ResourceType};
 
 /// What the provider block supplies to a resource that leaves these out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,117 +22,124 @@ pub fn name_in_code(
     body: &Body,
     defaults: ProviderDefaults,
 ) -> Option<ResourceName> {
-    let argument = |key: &str| match (body.get(key), key) {
-        // A name is shown everywhere, so it cannot be made of something sensitive.
-        (Some(argument), _) if argument.sensitive => None,
-        (Some(argument), _) => argument_text(&argument.written),
-        (None, "project") => defaults.project.map(Into::into),
+    let mut segments = terraform_type.name_form().segments();
+    let is_regional = segments.any(|segment| segment == NameSegment::Argument("region"));
+    let default = |name: &str| match name {
+        "project" => defaults.project,
         // The provider never makes a cluster regional by default.
-        (None, "location") => defaults.zone.map(Into::into),
-        (None, "region") if terraform_type == TerraformType::RegionalRule => {
-            defaults.region.map(Into::into)
-        }
-        (None, _) => None,
+        "location" => defaults.zone,
+        "region" if is_regional => defaults.region,
+        _ => None,
     };
-    Namer(&argument).resource(terraform_type).ok()
+    let argument = |name: &str| match body.get(name) {
+        // A name is shown everywhere, so it cannot be made of something sensitive.
+        Some(argument) if argument.sensitive => None,
+        Some(argument) => argument_text(&argument.written),
+        None => default(name).map(Into::into),
+    };
+    Namer::new(&argument).resource(terraform_type).ok()
 }
 
+/// An argument as text, if it is a number or text that is not empty.
 pub(super) fn argument_text(written: &Written) -> Option<CompactString> {
     match written {
-        Written::Value(serde_json::Value::String(text)) if !text.is_empty() => Some(text.into()),
-        Written::Value(serde_json::Value::Number(number)) => Some(number.to_string().into()),
+        Written::Value(Json::String(text)) if !text.is_empty() => Some(text.into()),
+        Written::Value(Json::Number(number)) => Some(number.to_compact_string()),
         _ => None,
     }
 }
 
-/// Names a resource from its top-level arguments.
-pub(super) struct Namer<'a>(pub &'a dyn Fn(&str) -> Option<CompactString>);
-
-type Named<T> = Result<T, ProjectionError>;
-
-/// What follows one of `collections` in a path or URL.
-fn segment_after(path: &str, collections: &[&str]) -> Option<CompactString> {
-    path.split('/').skip_while(|segment| !collections.contains(segment)).nth(1).map(Into::into)
+/// Fills in a [`NameForm`] from a resource's top-level arguments.
+pub(super) struct Namer<'a> {
+    argument: &'a dyn Fn(&str) -> Option<CompactString>,
 }
 
-fn last_segment(path: CompactString) -> CompactString {
-    path.rsplit('/').next().unwrap_or_default().into()
-}
+impl<'a> Namer<'a> {
+    pub fn new(argument: &'a dyn Fn(&str) -> Option<CompactString>) -> Self {
+        Self { argument }
+    }
 
-const LOCATIONS: &[&str] = &["locations", "zones"];
+    /// The name of an instance of a Terraform type that declares one resource.
+    pub fn resource(&self, terraform_type: TerraformType) -> Result<ResourceName> {
+        Ok(ResourceName::of(terraform_type.resource_type(), self.instance(terraform_type)?)?)
+    }
 
-impl Namer<'_> {
-    /// The first of these arguments that is set, else that part of the resource's id or link.
-    fn part(&self, arguments: &[&'static str], collections: &[&str]) -> Named<CompactString> {
-        let linked = || {
-            ["id", "self_link"]
-                .into_iter()
-                .find_map(|key| segment_after(&self.0(key)?, collections))
+    /// The name of any instance. That of a `*_with_rules` resource is its policy's.
+    pub fn instance(&self, terraform_type: TerraformType) -> Result<String> {
+        // A pool's `cluster` may be a full ID, which then overrides its project and location.
+        let parent_id = match terraform_type.resource_type() {
+            ResourceType::NodePool => (self.argument)(keys::pool::CLUSTER.name),
+            _ => None,
         };
-        arguments
+        self.fill(terraform_type.name_form(), parent_id.as_deref().unwrap_or_default())
+    }
+
+    /// The name of an item in the list of `parent`, which is a project or an enclosing resource.
+    pub fn listed(&self, resource_type: ResourceType, parent: &str) -> Result<ResourceName> {
+        // The forms of one type differ only in the part that the parent gives.
+        let form = &resource_type.name_forms()[0];
+        let mut segments = form.segments().rev();
+        let path = match (segments.next(), segments.next()) {
+            (Some(NameSegment::Argument(name)), Some(NameSegment::Literal(collection)))
+                if form.has_parent =>
+            {
+                format!("{parent}/{collection}/{}", self.segment(name, collection)?)
+            }
+            _ => self.fill(form, parent)?,
+        };
+        Ok(ResourceName::of(resource_type, path)?)
+    }
+
+    /// Fills in each variable segment from `parent`, or else from the arguments.
+    fn fill(&self, form: &NameForm, parent: &str) -> Result<String> {
+        let mut path = String::new();
+        let mut collection = "";
+        for segment in form.segments() {
+            match segment {
+                NameSegment::Literal(literal) => {
+                    collection = literal;
+                    path.push_str(literal);
+                }
+                NameSegment::Argument(name) => match segment_after(parent, collection) {
+                    Some(value) => path.push_str(value),
+                    None => path.push_str(&self.segment(name, collection)?),
+                },
+            }
+            path.push('/');
+        }
+        path.pop();
+        Ok(path)
+    }
+
+    /// The segment that an argument gives, or else the one that follows `collection` in the ID.
+    fn segment(&self, name: &'static str, collection: &str) -> Result<CompactString> {
+        let spellings: &[&str] = match name {
+            // Older providers have these two in place of `location`.
+            "location" => &["location", "zone", "region"],
+            _ => &[name],
+        };
+        let in_link = |link| segment_after(&(self.argument)(link)?, collection).map(Into::into);
+        let value = spellings
             .iter()
-            .find_map(|key| self.0(key))
-            .or_else(linked)
-            .ok_or(ProjectionError::Lacks(arguments[0]))
+            .find_map(|spelling| (self.argument)(spelling))
+            .or_else(|| ["id", "self_link"].into_iter().find_map(in_link))
+            .ok_or(ProjectionError::Lacks(name))?;
+        match name {
+            "name" => Ok(value),
+            "priority" => match value.parse::<i64>() {
+                Ok(priority) => Ok(priority.to_compact_string()),
+                Err(_) => Err(ProjectionError::Lacks(name)),
+            },
+            // Every other argument refers to something else, and may do so with a link.
+            _ => Ok(value.rsplit('/').next().unwrap_or_default().into()),
+        }
     }
+}
 
-    fn project(&self) -> Named<CompactString> {
-        self.part(&["project"], &["projects"]).map(last_segment)
-    }
-
-    fn location(&self) -> Named<CompactString> {
-        self.part(&["location", "zone", "region"], LOCATIONS)
-    }
-
-    pub fn resource(&self, terraform_type: TerraformType) -> Named<ResourceName> {
-        Ok(match terraform_type.resource_type() {
-            ResourceType::Cluster => ResourceName::cluster(
-                &self.project()?,
-                &self.location()?,
-                &self.part(&["name"], &["clusters"])?,
-            )?,
-            ResourceType::NodePool => {
-                ResourceName::node_pool(&self.cluster()?, &self.part(&["name"], &["nodePools"])?)?
-            }
-            ResourceType::Firewall => {
-                ResourceName::firewall(&self.project()?, &self.part(&["name"], &["firewalls"])?)?
-            }
-            ResourceType::PolicyRule => {
-                let priority = self.part(&["priority"], &["rules"])?;
-                let priority = priority.parse().map_err(|_| ProjectionError::Lacks("priority"))?;
-                ResourceName::policy_rule(&self.policy(terraform_type)?, priority)?
-            }
-        })
-    }
-
-    /// A pool's `cluster` is a bare name, or an id that overrides its project and location.
-    fn cluster(&self) -> Named<ResourceName> {
-        let cluster = self.part(&["cluster"], &["clusters"])?;
-        let project = segment_after(&cluster, &["projects"]).map_or_else(|| self.project(), Ok)?;
-        let location = segment_after(&cluster, LOCATIONS).map_or_else(|| self.location(), Ok)?;
-        Ok(ResourceName::cluster(&project, &location, &last_segment(cluster))?)
-    }
-
-    /// The policy that a rule is in, or that a `*_with_rules` resource is.
-    pub fn policy(&self, terraform_type: TerraformType) -> Named<String> {
-        use TerraformType::*;
-        let argument = match terraform_type {
-            HierarchicalPolicy => "policy_id",
-            NetworkPolicy | RegionalPolicy => "name",
-            _ => "firewall_policy",
-        };
-        let policy = last_segment(self.part(&[argument], &["firewallPolicies"])?);
-        let scope = match terraform_type {
-            HierarchicalRule | HierarchicalPolicy => "locations/global".to_owned(),
-            RegionalRule | RegionalPolicy => {
-                format!(
-                    "projects/{}/regions/{}",
-                    self.project()?,
-                    last_segment(self.part(&["region"], &["regions"])?)
-                )
-            }
-            _ => format!("projects/{}/global", self.project()?),
-        };
-        Ok(format!("{scope}/firewallPolicies/{policy}"))
-    }
+/// The segment that follows `collection` in a path or URL.
+fn segment_after<'a>(path: &'a str, collection: &str) -> Option<&'a str> {
+    // Older links to a cluster say `zones` for `locations`.
+    let is_collection =
+        |segment: &str| segment == collection || (segment == "zones" && collection == "locations");
+    path.split('/').skip_while(|segment| !is_collection(segment)).nth(1)
 }

@@ -3,7 +3,7 @@
 use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::json::{Node, Shape};
-use super::{Attributes, ProjectionError};
+use super::{Attributes, ProjectionError, Result};
 use crate::catalog::{self, Attribute, Form, Spelling};
 use crate::model::{AddressSet, ResourceType, Traffic, Value};
 
@@ -19,7 +19,7 @@ pub enum Dialect {
     Written,
 }
 
-pub struct Reader {
+pub struct AttributeReader {
     dialect: Dialect,
     /// Paths in a state that hold something and are not compared.
     pub not_checked: Vec<String>,
@@ -31,21 +31,15 @@ enum Found<'a> {
     Json(Node<'a>),
 }
 
-type Read<T> = Result<T, ProjectionError>;
-
-pub fn invalid(attribute: &str, problem: impl ToString) -> ProjectionError {
-    ProjectionError::Invalid { attribute: attribute.to_owned(), problem: problem.to_string() }
-}
-
 fn mismatch(attribute: &str, expected: &str, found: Node) -> ProjectionError {
-    invalid(attribute, format!("expected {expected}, found {}", found.describe()))
+    ProjectionError::invalid(attribute, format!("expected {expected}, found {}", found.describe()))
 }
 
 /// The items of a list, nulls aside.
 pub fn items<'a>(
     attribute: &str,
     json: Option<Node<'a>>,
-) -> Read<impl Iterator<Item = Node<'a>> + use<'a>> {
+) -> Result<impl Iterator<Item = Node<'a>> + use<'a>> {
     match json {
         Some(json) if !matches!(json.shape(), Shape::List) => {
             Err(mismatch(attribute, "a list", json))
@@ -54,7 +48,7 @@ pub fn items<'a>(
     }
 }
 
-fn object<'a>(attribute: &str, json: Node<'a>) -> Read<Node<'a>> {
+fn object<'a>(attribute: &str, json: Node<'a>) -> Result<Node<'a>> {
     if matches!(json.shape(), Shape::Object) {
         Ok(json)
     } else {
@@ -62,12 +56,12 @@ fn object<'a>(attribute: &str, json: Node<'a>) -> Read<Node<'a>> {
     }
 }
 
-impl Reader {
+impl AttributeReader {
     pub fn new(dialect: Dialect) -> Self {
         Self { dialect, not_checked: Vec::new() }
     }
 
-    pub fn resource(&mut self, resource_type: ResourceType, json: Node) -> Read<Attributes> {
+    pub fn resource(&mut self, resource_type: ResourceType, json: Node) -> Result<Attributes> {
         let mut attributes = Attributes::new(resource_type);
         let json = object(resource_type.noun(), json)?;
         self.note_unchecked("", catalog::tree(resource_type), json);
@@ -84,7 +78,7 @@ impl Reader {
         nodes: &[Attribute],
         parent: Option<Node>,
         into: &mut Attributes,
-    ) -> Read<()> {
+    ) -> Result<()> {
         for node in nodes.iter().filter(|node| !node.slots.is_empty()) {
             let json = match self.locate(node, parent)? {
                 Found::Unknown => continue,
@@ -109,7 +103,7 @@ impl Reader {
         Ok(())
     }
 
-    fn locate<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Read<Found<'a>> {
+    fn locate<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Found<'a>> {
         if self.is_api() {
             return self.locate_in_api(node, parent);
         }
@@ -128,7 +122,7 @@ impl Reader {
         )
     }
 
-    fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Read<Found<'a>> {
+    fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Found<'a>> {
         let path =
             node.former_api.filter(|_| self.dialect == Dialect::FormerApi).unwrap_or(&node.api);
         let absent = if node.unknown_if_absent { Found::Unknown } else { Found::Nothing };
@@ -146,7 +140,7 @@ impl Reader {
     }
 
     /// The object that holds a block's attributes, if the block is there and on.
-    fn enter<'a>(&mut self, node: &Attribute, json: Node<'a>) -> Read<Option<Node<'a>>> {
+    fn enter<'a>(&mut self, node: &Attribute, json: Node<'a>) -> Result<Option<Node<'a>>> {
         let inner = match json.shape() {
             Shape::List if !self.is_api() => json.children().next().filter(|item| !item.is_null()),
             _ => Some(json),
@@ -178,7 +172,7 @@ impl Reader {
     }
 
     /// The value of one attribute, or of one field of a record.
-    pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Read<Value> {
+    pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Result<Value> {
         let path = &*node.path;
         Ok(match (node.form, json) {
             (Form::Flag | Form::Presence, _) => Value::flag(
@@ -187,24 +181,26 @@ impl Reader {
             (Form::Text(Spelling::Words { on, off }), _) if self.is_api() => {
                 Value::text(if self.flag(node, json)? { on } else { off })
             }
+            (Form::Number, None) => Value::number(node.api_default.unwrap_or_default().into()),
             (Form::Excluded(_) | Form::BetaOnly, _) | (_, None) => Value::Zero,
             (Form::Number, Some(json)) => number(path, json)?,
             (Form::Text(spelling), Some(json)) => self.spelt(node, spelling, json)?,
             (Form::Set(spelling), _) => Value::set(
                 items(path, json)?
                     .map(|item| self.spelt(node, spelling, item))
-                    .collect::<Read<_>>()?,
+                    .collect::<Result<_>>()?,
             ),
             (Form::Map, Some(json)) => {
                 let entries = object(path, json)?.children().filter(|entry| !entry.is_null());
                 Value::map(
                     entries
                         .map(|entry| Ok((entry.key().into(), self.text(path, entry)?)))
-                        .collect::<Read<_>>()?,
+                        .collect::<Result<_>>()?,
                 )
             }
             (Form::Addresses, _) => Value::addresses(
-                AddressSet::parse(self.texts(path, json)?).map_err(|error| invalid(path, error))?,
+                AddressSet::parse(self.texts(path, json)?)
+                    .map_err(|error| ProjectionError::invalid(path, error))?,
             ),
             (Form::Traffic, _) => Value::traffic(self.traffic(path, json)?),
             (Form::Record | Form::Block, Some(json)) => match self.enter(node, json)? {
@@ -215,7 +211,7 @@ impl Reader {
         })
     }
 
-    fn records(&mut self, node: &Attribute, json: Node) -> Read<Value> {
+    fn records(&mut self, node: &Attribute, json: Node) -> Result<Value> {
         let entries: Vec<Node> = match node.api_key.filter(|_| self.is_api()) {
             Some(_) => object(&node.path, json)?.children().collect(),
             None => items(&node.path, Some(json))?.collect(),
@@ -231,10 +227,10 @@ impl Reader {
                     self.record(node, entry)
                 }
             });
-        Ok(Value::set(records.collect::<Read<_>>()?))
+        Ok(Value::set(records.collect::<Result<_>>()?))
     }
 
-    fn record(&mut self, node: &Attribute, json: Node) -> Read<Value> {
+    fn record(&mut self, node: &Attribute, json: Node) -> Result<Value> {
         let mut fields = Vec::with_capacity(node.children.len());
         for field in node.children.iter().filter(|field| !matches!(field.form, Form::Excluded(_))) {
             let value = match self.locate(field, Some(json))? {
@@ -248,7 +244,7 @@ impl Reader {
         Ok(Value::Record(fields.into()))
     }
 
-    fn traffic(&self, path: &str, json: Option<Node>) -> Read<Traffic> {
+    fn traffic(&self, path: &str, json: Option<Node>) -> Result<Traffic> {
         let mut traffic = Traffic::default();
         for entry in items(path, json)? {
             let added = match entry.shape() {
@@ -261,17 +257,18 @@ impl Reader {
                     let entry = object(path, entry)?;
                     let names = ["protocol", "IPProtocol", "ip_protocol", "ipProtocol"];
                     let protocol = names.into_iter().find_map(|name| entry.get(name));
-                    let protocol =
-                        protocol.ok_or_else(|| invalid(path, "an entry has no protocol"))?;
+                    let protocol = protocol.ok_or_else(|| {
+                        ProjectionError::invalid(path, "an entry has no protocol")
+                    })?;
                     traffic.add(&self.text(path, protocol)?, &self.texts(path, entry.get("ports"))?)
                 }
             };
-            added.map_err(|error| invalid(path, error))?;
+            added.map_err(|error| ProjectionError::invalid(path, error))?;
         }
         Ok(traffic)
     }
 
-    fn flag(&self, node: &Attribute, json: Option<Node>) -> Read<bool> {
+    fn flag(&self, node: &Attribute, json: Option<Node>) -> Result<bool> {
         let Some(json) = json else { return Ok(false) };
         match json.shape() {
             Shape::Bool(on) => Some(*on),
@@ -283,7 +280,7 @@ impl Reader {
         .ok_or_else(|| mismatch(&node.path, "true or false", json))
     }
 
-    fn text(&self, path: &str, json: Node) -> Read<CompactString> {
+    fn text(&self, path: &str, json: Node) -> Result<CompactString> {
         match json.shape() {
             Shape::Text(text) => Ok(CompactString::new(text)),
             Shape::Number(number) if self.dialect == Dialect::Written => {
@@ -294,15 +291,15 @@ impl Reader {
         }
     }
 
-    pub fn texts(&self, path: &str, json: Option<Node>) -> Read<Vec<CompactString>> {
+    pub fn texts(&self, path: &str, json: Option<Node>) -> Result<Vec<CompactString>> {
         items(path, json)?.map(|item| self.text(path, item)).collect()
     }
 
-    fn spelt(&self, node: &Attribute, spelling: Spelling, json: Node) -> Read<Value> {
+    fn spelt(&self, node: &Attribute, spelling: Spelling, json: Node) -> Result<Value> {
         let canonical = |text: &str| {
-            spelling
-                .canonical(text)
-                .ok_or_else(|| invalid(&node.path, format!("{text:?} is not a CIDR range")))
+            spelling.canonical(text).ok_or_else(|| {
+                ProjectionError::invalid(&node.path, format!("{text:?} is not a CIDR range"))
+            })
         };
         let text = match json.shape() {
             Shape::Text(text) => canonical(text)?,
@@ -313,7 +310,7 @@ impl Reader {
 }
 
 /// The API sends 64-bit numbers as text.
-pub fn number(path: &str, json: Node) -> Read<Value> {
+pub fn number(path: &str, json: Node) -> Result<Value> {
     match json.shape() {
         Shape::Number(number) => Some(*number),
         Shape::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),

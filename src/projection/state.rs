@@ -1,14 +1,15 @@
 //! One instance of a Terraform state, from any provider since 3.
 
-use compact_str::{CompactString, format_compact};
+use compact_str::CompactString;
 use serde_json::value::RawValue;
 
 use super::attributes::Family;
-use super::json::{Document, Node, Shape};
+use super::json::{JsonTree, Node};
 use super::naming::Namer;
-use super::read::{Dialect, Reader, invalid, items, number};
-use super::{Attributes, ProjectionError, TerraformType};
-use crate::catalog::{self, Attribute};
+use super::read::{AttributeReader, Dialect, items, number};
+use super::{Attributes, INVALID_SENSITIVE_VALUE, ProjectionError, Result};
+use crate::catalog::keys::{cluster, firewall, policy_rule, pool};
+use crate::catalog::{self, Attribute, TerraformType};
 use crate::model::{ResourceName, ResourceType, Value};
 
 #[derive(Debug, PartialEq)]
@@ -18,12 +19,13 @@ pub struct Projected {
     pub not_checked: Vec<String>,
 }
 
+/// What one instance of a state declares.
 #[derive(Debug, PartialEq)]
 pub enum Stored {
     Cluster(Box<StoredCluster>),
-    NodePool(StoredPool),
-    /// A firewall rule or a policy rule.
-    Rule(StoredRule),
+    NodePool(StoredResource),
+    /// A resource of any other type, which is nothing but its attributes.
+    Plain(StoredResource),
     Policy(StoredPolicy),
 }
 
@@ -35,20 +37,14 @@ pub struct StoredCluster {
     pub min_master_version_is_sensitive: bool,
     pub master_version: Option<CompactString>,
     pub remove_default_node_pool: bool,
-    /// The provider was told not to record the pools, so an empty list says nothing.
+    /// Whether the provider was told not to record the pools, so that an empty list says nothing.
     pub skips_pools: bool,
     /// The `node_pool` blocks that the caller asked for.
-    pub pools: Vec<StoredPool>,
+    pub pools: Vec<StoredResource>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct StoredPool {
-    pub name: ResourceName,
-    pub attributes: Attributes,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct StoredRule {
+pub struct StoredResource {
     pub name: ResourceName,
     pub attributes: Attributes,
 }
@@ -57,42 +53,40 @@ pub struct StoredRule {
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredPolicy {
     pub name: String,
-    pub rules: Vec<StoredRule>,
+    pub rules: Vec<StoredResource>,
 }
 
-type Read<T> = Result<T, ProjectionError>;
-
-/// `sensitive` holds paths of attribute names and map keys. `wants_pool` picks the inline pools worth projecting.
+/// Reads the attributes of one instance.
+///
+/// `sensitive` holds paths of attribute names and map keys. `wants_pool` picks the inline pools
+/// that are worth projecting.
 pub fn from_state(
     terraform_type: TerraformType,
     attributes: &RawValue,
     sensitive: &[Vec<String>],
     wants_pool: impl Fn(&ResourceName) -> bool,
-) -> Read<Projected> {
-    let skipped: &[&str] = if terraform_type == TerraformType::Cluster {
-        &["master_auth", "node_config"]
+) -> Result<Projected> {
+    let resource_type = terraform_type.resource_type();
+    let skipped: &[&str] = match resource_type {
+        ResourceType::Cluster => &[cluster::MASTER_AUTH.name, cluster::NODE_CONFIG.name],
+        _ => &[],
+    };
+    let tree = JsonTree::from_text(attributes.get(), skipped)?;
+    let json = tree.root();
+    let argument = |name: &str| json.get(name)?.to_text();
+    let namer = Namer::new(&argument);
+    let mut instance = InstanceReader { reader: AttributeReader::new(Dialect::State), sensitive };
+    let resource = if terraform_type.is_policy() {
+        Stored::Policy(instance.policy(namer.instance(terraform_type)?, json)?)
     } else {
-        &[]
-    };
-    let document = Document::from_text(attributes.get(), skipped)?;
-    let json = document.root();
-    let argument = |key: &str| match json.get(key)?.shape() {
-        Shape::Number(number) => Some(format_compact!("{number}")),
-        _ => json.text_at(key).map(Into::into),
-    };
-    let namer = Namer(&argument);
-    let mut instance = Instance { reader: Reader::new(Dialect::State), sensitive };
-    let resource = match terraform_type {
-        TerraformType::Cluster => Stored::Cluster(
-            instance.cluster(namer.resource(terraform_type)?, json, wants_pool)?.into(),
-        ),
-        TerraformType::NodePool => {
-            Stored::NodePool(instance.pool(namer.resource(terraform_type)?, json, None)?)
+        let name = namer.resource(terraform_type)?;
+        match resource_type {
+            ResourceType::Cluster => {
+                Stored::Cluster(Box::new(instance.cluster(name, json, wants_pool)?))
+            }
+            ResourceType::NodePool => Stored::NodePool(instance.pool(name, json, None)?),
+            _ => Stored::Plain(instance.plain(name, json, None)?),
         }
-        _ if terraform_type.is_policy() => {
-            Stored::Policy(instance.policy(namer.policy(terraform_type)?, json)?)
-        }
-        _ => Stored::Rule(instance.rule(namer.resource(terraform_type)?, json, None)?),
     };
     let mut not_checked = instance.reader.not_checked;
     not_checked.sort_unstable();
@@ -100,166 +94,188 @@ pub fn from_state(
     Ok(Projected { resource, not_checked })
 }
 
-struct Instance<'a> {
-    reader: Reader,
+/// Reads the resources in one instance, and applies its sensitive marks to them.
+struct InstanceReader<'a> {
+    reader: AttributeReader,
     sensitive: &'a [Vec<String>],
 }
 
-impl Instance<'_> {
-    /// `block` is the repeated block that holds the resource, if it is inline.
-    fn read(
-        &mut self,
-        resource_type: ResourceType,
-        json: Node,
-        block: Option<&str>,
-    ) -> Read<Attributes> {
-        let paths = self.sensitive.iter().filter_map(|path| match (block, path.split_first()) {
-            // A cluster's own `node_config` is that of one of its pools.
-            (Some("node_pool"), Some((first, _))) if first == "node_config" => Some(&path[..]),
-            (Some(block), Some((first, rest))) => (first == block).then_some(rest),
-            _ => Some(&path[..]),
-        });
-        let sensitive: Vec<&Attribute> =
-            paths.flat_map(|path| nodes_at(catalog::tree(resource_type), path)).collect();
-        let noted = self.reader.not_checked.len();
-        let mut attributes =
-            self.reader.resource(resource_type, json).map_err(|error| match error {
-                ProjectionError::Invalid { attribute, .. }
-                    if sensitive.iter().any(|s| attribute.starts_with(&*s.path)) =>
-                {
-                    invalid(&attribute, "its value, which is sensitive, is not valid")
-                }
-                error => error,
-            })?;
-        sensitive.into_iter().for_each(|node| attributes.mark_sensitive(node));
-        if let Some(block) = block {
-            self.reader.not_checked[noted..]
-                .iter_mut()
-                .for_each(|path| *path = format!("{block}.{path}"));
-        }
-        Ok(attributes)
-    }
-
+impl InstanceReader<'_> {
     fn cluster(
         &mut self,
         name: ResourceName,
         json: Node,
-        wanted: impl Fn(&ResourceName) -> bool,
-    ) -> Read<StoredCluster> {
-        let mut attributes = self.read(ResourceType::Cluster, json, None)?;
+        wants_pool: impl Fn(&ResourceName) -> bool,
+    ) -> Result<StoredCluster> {
+        let mut attributes = self.attributes(ResourceType::Cluster, json, None)?;
         forget_unrecorded(&mut attributes, json);
-        adopt_old_names(&mut attributes, json);
+        adopt_old_cluster_names(&mut attributes, json);
         let mut pools = Vec::new();
-        for pool in items("node_pool", json.get("node_pool"))? {
-            let leaf = pool
-                .text_at("name")
+        let block = cluster::NODE_POOLS.name;
+        for inline_pool in items(block, json.get(block))? {
+            let leaf = inline_pool
+                .text_at(pool::NAME.name)
                 .ok_or(ProjectionError::Lacks("name on one of its node_pool blocks"))?;
-            let name = ResourceName::node_pool(&name, leaf)?;
-            if wanted(&name) {
-                pools.push(self.pool(name, pool, Some(json))?);
+            let pool_name = ResourceName::node_pool(&name, leaf)?;
+            if wants_pool(&pool_name) {
+                pools.push(self.pool(pool_name, inline_pool, Some(json))?);
             }
         }
+        let minimum = cluster::MIN_MASTER_VERSION.name;
         Ok(StoredCluster {
             name,
-            min_master_version: json.text_at("min_master_version").map(Into::into),
-            min_master_version_is_sensitive: self
-                .sensitive
-                .iter()
-                .any(|path| path == &["min_master_version"]),
-            master_version: json.text_at("master_version").map(Into::into),
-            remove_default_node_pool: json.is_true_at("remove_default_node_pool"),
-            skips_pools: json.is_true_at("skip_node_pool_refresh"),
-
-            pools,
             attributes: attributes.finish(),
+            min_master_version: json.text_at(minimum).map(Into::into),
+            min_master_version_is_sensitive: self.sensitive.iter().any(|path| path == &[minimum]),
+            master_version: json.text_at(cluster::MASTER_VERSION.name).map(Into::into),
+            remove_default_node_pool: json.is_true_at(cluster::REMOVE_DEFAULT_POOL.name),
+            skips_pools: json.is_true_at(cluster::SKIP_POOL_REFRESH.name),
+            pools,
         })
     }
 
-    fn pool(&mut self, name: ResourceName, json: Node, cluster: Option<Node>) -> Read<StoredPool> {
-        let mut attributes =
-            self.read(ResourceType::NodePool, json, cluster.map(|_| "node_pool"))?;
-        let frozen = cluster
-            .into_iter()
-            .chain([json])
-            .any(|owner| owner.is_true_at("ignore_node_count_changes"));
-        // Only a fixed size is declared.
-        if frozen || json.get("node_count").is_none() || !attributes.at("autoscaling").is_zero() {
-            attributes.forget("node_count");
+    /// `parent` is the cluster that holds the pool, if the pool is inline.
+    fn pool(
+        &mut self,
+        name: ResourceName,
+        json: Node,
+        parent: Option<Node>,
+    ) -> Result<StoredResource> {
+        let block = parent.map(|_| cluster::NODE_POOLS.name);
+        let mut attributes = self.attributes(ResourceType::NodePool, json, block)?;
+        let ignores_size = json.is_true_at(pool::IGNORE_NODE_COUNT.name)
+            || parent.is_some_and(|parent| parent.is_true_at(cluster::IGNORE_NODE_COUNT.name));
+        let has_fixed_size = json.get(pool::NODE_COUNT.name).is_some()
+            && attributes.get_or_zero(&pool::AUTOSCALING).is_zero();
+        if ignores_size || !has_fixed_size {
+            attributes.forget(&pool::NODE_COUNT);
         }
-        Ok(StoredPool { name, attributes: attributes.finish() })
+        Ok(StoredResource { name, attributes: attributes.finish() })
     }
 
-    fn rule(&mut self, name: ResourceName, json: Node, block: Option<&str>) -> Read<StoredRule> {
-        let mut attributes = self.read(name.resource_type(), json, block)?;
+    fn plain(
+        &mut self,
+        name: ResourceName,
+        json: Node,
+        block: Option<&str>,
+    ) -> Result<StoredResource> {
+        let mut attributes = self.attributes(name.resource_type(), json, block)?;
         attributes.imply_any_peer();
-        let predates_log_config =
-            name.resource_type() == ResourceType::Firewall && json.member("log_config").is_none();
-        if predates_log_config && json.member("enable_logging").is_some() {
-            attributes.set_at("log_config", Value::flag(json.is_true_at("enable_logging")));
+        if name.resource_type() == ResourceType::Firewall {
+            adopt_old_firewall_names(&mut attributes, json);
         }
-        Ok(StoredRule { name, attributes: attributes.finish() })
+        Ok(StoredResource { name, attributes: attributes.finish() })
     }
 
-    fn policy(&mut self, name: String, json: Node) -> Read<StoredPolicy> {
-        let rules = items("rule", json.get("rule"))?.map(|rule| {
-            let priority =
-                rule.get("priority").map(|json| number("rule.priority", json)).transpose()?;
-            self.rule(
-                ResourceName::policy_rule(&name, priority.unwrap_or_default().as_integer())?,
-                rule,
-                Some("rule"),
-            )
-        });
-        Ok(StoredPolicy { rules: rules.collect::<Read<_>>()?, name })
+    fn policy(&mut self, name: String, json: Node) -> Result<StoredPolicy> {
+        let block = catalog::descriptor(ResourceType::PolicyRule).inline_block.unwrap_or_default();
+        let field = policy_rule::PRIORITY.name;
+        let mut rules = Vec::new();
+        for rule in items(block, json.get(block))? {
+            let priority = match rule.get(field) {
+                Some(priority) => number(&format!("{block}.{field}"), priority)?.as_integer(),
+                None => 0,
+            };
+            let rule_name = ResourceName::policy_rule(&name, priority)?;
+            rules.push(self.plain(rule_name, rule, Some(block))?);
+        }
+        Ok(StoredPolicy { name, rules })
     }
+
+    /// `block` is the repeated block that holds the resource, if the resource is inline.
+    fn attributes(
+        &mut self,
+        resource_type: ResourceType,
+        json: Node,
+        block: Option<&str>,
+    ) -> Result<Attributes> {
+        let sensitive: Vec<&Attribute> = self
+            .sensitive
+            .iter()
+            .filter_map(|path| path_inside(block, path))
+            .flat_map(|path| nodes_at(catalog::tree(resource_type), path))
+            .collect();
+        let is_sensitive = |path: &str| sensitive.iter().any(|node| path.starts_with(&*node.path));
+        let noted_before = self.reader.not_checked.len();
+        let mut attributes = match self.reader.resource(resource_type, json) {
+            Err(ProjectionError::Invalid { attribute, .. }) if is_sensitive(&attribute) => {
+                return Err(ProjectionError::invalid(&attribute, INVALID_SENSITIVE_VALUE));
+            }
+            read => read?,
+        };
+        for node in sensitive {
+            attributes.mark_sensitive(node);
+        }
+        if let Some(block) = block {
+            for path in &mut self.reader.not_checked[noted_before..] {
+                *path = format!("{block}.{path}");
+            }
+        }
+        Ok(attributes)
+    }
+}
+
+/// An instance's sensitive path as seen from inside `block`, or `None` if it leads elsewhere.
+fn path_inside<'a>(block: Option<&str>, path: &'a [String]) -> Option<&'a [String]> {
+    let (Some(block), Some((first, rest))) = (block, path.split_first()) else { return Some(path) };
+    // A cluster's own `node_config` is that of one of its pools.
+    if block == cluster::NODE_POOLS.name && first == cluster::NODE_CONFIG.name {
+        return Some(path);
+    }
+    (first == block).then_some(rest)
 }
 
 /// The nodes that a sensitive path reaches into or lies above.
 fn nodes_at(nodes: &'static [Attribute], path: &[String]) -> Vec<&'static Attribute> {
     let Some((first, rest)) = path.split_first() else { return nodes.iter().collect() };
-    // The provider copies labels here, marks and all.
-    let name = if first == "terraform_labels" { "resource_labels" } else { first };
+    // The provider copies labels to `terraform_labels`, with their marks.
+    let name = if first == cluster::TERRAFORM_LABELS.name { cluster::LABELS.name } else { first };
     match nodes.iter().find(|node| node.answers_to(name)) {
         Some(node) if node.is_block() && !rest.is_empty() => nodes_at(&node.children, rest),
         found => found.into_iter().collect(),
     }
 }
 
-/// Where the provider writes nothing although the API said something, an empty value is no evidence.
+/// Unsets what the provider leaves empty whatever the API says, since that is no evidence.
 fn forget_unrecorded(attributes: &mut Attributes, json: Node) {
-    if json.member("control_plane_endpoints_config").is_none() {
-        attributes.family = Family::Former;
-    } else if json.at("control_plane_endpoints_config.dns_endpoint_config").is_none() {
-        // It looked for the current fields, and the API sent only the former ones.
-        attributes.forget_if("private_cluster_config", Value::is_zero);
-        attributes.forget_if("master_authorized_networks_config", Value::is_zero);
-        attributes.forget("control_plane_endpoints_config.ip_endpoints_config");
+    if json.member(cluster::ENDPOINTS.name).is_none() {
+        attributes.set_family(Family::Former);
+    } else if json.at(&cluster::DNS_ENDPOINT.path).is_none() {
+        // The provider looked for the current fields, and the API sent only the former ones.
+        attributes.forget_zeros(&cluster::PRIVATE_CLUSTER);
+        attributes.forget_zeros(&cluster::AUTHORIZED_NETWORKS);
+        attributes.forget(&cluster::IP_ENDPOINTS);
     }
     // A policy with no window is stored as no policy, whatever else it holds.
-    if json.get("maintenance_policy").is_none_or(Node::is_zero) {
-        attributes.forget("maintenance_policy.maintenance_exclusion");
-        attributes.forget("maintenance_policy.disruption_budget");
+    if json.get(cluster::MAINTENANCE_POLICY.name).is_none_or(Node::is_zero) {
+        attributes.forget(&cluster::MAINTENANCE_EXCLUSIONS);
+        attributes.forget(&cluster::DISRUPTION_BUDGET);
     }
-    // Before 7.18 these were stored only while auto-provisioning was on.
-    if !json.is_true_at("cluster_autoscaling.enabled") {
-        attributes.forget_if("cluster_autoscaling.resource_limits", Value::is_zero);
-        attributes.forget_if("cluster_autoscaling.auto_provisioning_defaults", Value::is_zero);
-        attributes.forget_if("cluster_autoscaling.auto_provisioning_locations", Value::is_zero);
+    // Providers before 7.18 stored these only while auto-provisioning was on.
+    if !json.is_true_at(&cluster::AUTO_PROVISIONING.path) {
+        attributes.forget_zeros(&cluster::AUTO_PROVISIONING_LIMITS);
+        attributes.forget_zeros(&cluster::AUTO_PROVISIONING_DEFAULTS);
+        attributes.forget_zeros(&cluster::AUTO_PROVISIONING_LOCATIONS);
     }
 }
 
-fn adopt_old_names(attributes: &mut Attributes, json: Node) {
-    if let Some(pool) = json.text_at("workload_identity_config.identity_namespace") {
-        attributes.set_at("workload_identity_config.workload_pool", Value::text(pool));
+fn adopt_old_cluster_names(attributes: &mut Attributes, json: Node) {
+    if let Some(workload_pool) = json.text_at(&cluster::OLD_WORKLOAD_POOL.path) {
+        attributes.set(&cluster::WORKLOAD_POOL, Value::text(workload_pool));
     }
-    // Provider 4 has both forms and fills only the one in use.
-    let has_block =
-        json.at("binary_authorization").is_some_and(|block| block.children().count() > 0);
-    if json.member("enable_binary_authorization").is_some() && !has_block {
-        attributes.forget("binary_authorization");
-        attributes.set_at(
-            "binary_authorization.enabled",
-            Value::flag(json.is_true_at("enable_binary_authorization")),
-        );
+    // Provider 4 has both the flag and the block, and fills only the one in use.
+    let old_flag = cluster::OLD_BINARY_AUTHORIZATION.name;
+    let block = json.get(cluster::BINARY_AUTHORIZATION.name);
+    if json.member(old_flag).is_some() && !block.is_some_and(Node::has_children) {
+        let is_on = json.is_true_at(old_flag);
+        attributes.forget(&cluster::BINARY_AUTHORIZATION);
+        attributes.set(&cluster::BINARY_AUTHORIZATION_ENABLED, Value::flag(is_on));
+    }
+}
+
+fn adopt_old_firewall_names(attributes: &mut Attributes, json: Node) {
+    let old_flag = firewall::OLD_LOGGING.name;
+    if json.member(firewall::LOGGING.name).is_none() && json.member(old_flag).is_some() {
+        attributes.set(&firewall::LOGGING, Value::flag(json.is_true_at(old_flag)));
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::command::Command;
 use super::is_empty;
-use crate::model::{ORGANIZATION, ResourceName, ResourceType};
+use crate::model::{ResourceName, ResourceType};
 
 /// Attributes that one gcloud option sets. A boolean is set by `--NAME` or `--no-NAME`.
 fn option_for(resource_type: ResourceType, path: &str) -> Option<String> {
@@ -67,7 +67,9 @@ fn start(verb: &str, name: &ResourceName) -> Command {
         ResourceType::Firewall => {
             Command::new(format!("gcloud compute firewall-rules {verb}")).operand(name.leaf())
         }
-        ResourceType::PolicyRule if name.project() == ORGANIZATION => {
+        ResourceType::PolicyRule
+            if name.scope_label() == crate::model::Scope::Organization.label() =>
+        {
             let command = Command::new(format!("gcloud compute firewall-policies rules {verb}"));
             return command.operand(name.leaf()).option("--firewall-policy", policy);
         }
@@ -81,7 +83,7 @@ fn start(verb: &str, name: &ResourceName) -> Command {
             }
         }
     };
-    command.option("--project", name.project())
+    command.option("--project", name.scope_label())
 }
 
 pub fn delete(name: &ResourceName) -> Option<String> {

@@ -6,7 +6,7 @@ use hcl_edit::expr::Expression;
 use serde_json::{Value as Json, json};
 
 use crate::catalog::{self, Attribute, Form};
-use crate::model::{Finding, ORGANIZATION, ResourceName, ResourceType};
+use crate::model::{Finding, ResourceName, ResourceType};
 
 /// The inside of a block.
 #[derive(Default)]
@@ -182,7 +182,8 @@ pub fn resource(name: &ResourceName, attributes: &Json) -> Option<String> {
         ResourceType::PolicyRule => ("firewall_policy", name.parent()?.rsplit('/').next()?),
         ResourceType::Cluster | ResourceType::NodePool => return None,
     };
-    let project = Some(("project", name.project())).filter(|(_, project)| *project != ORGANIZATION);
+    let project = Some(("project", name.scope_label()))
+        .filter(|(_, project)| *project != crate::model::Scope::Organization.label());
     let identity = project
         .into_iter()
         .chain(name.location().map(|region| ("region", region)))

@@ -41,18 +41,27 @@ pub(super) fn rules<'a>(
         for cut in BTreeSet::from(NAME_CUTS.map(|length| name.get(..length).unwrap_or(name))) {
             clusters.by_cut_name.entry(cut).or_default().push(cluster);
         }
-        let range = cluster.merged().at(MASTER_RANGE).as_text().parse::<IpNet>();
+        let range = cluster
+            .merged()
+            .get_or_zero(&crate::catalog::keys::cluster::MASTER_RANGE)
+            .as_text()
+            .parse::<IpNet>();
         clusters.by_master_range.extend(range.map(|range| (range.trunc(), &**cluster)));
     }
     let served = |rule: &Arc<Declaration>| {
         let clusters = networks.get(&rule.network()?)?;
         let declared = rule.merged();
-        if !declared.at("deny").is_zero() || declared.at("direction").as_text() == "EGRESS" {
+        if !declared.get_or_zero(&crate::catalog::keys::firewall::DENY).is_zero()
+            || declared.get_or_zero(&crate::catalog::keys::firewall::DIRECTION).as_text()
+                == "EGRESS"
+        {
             return None;
         }
-        let served = clusters
-            .named_by(rule)
-            .or_else(|| clusters.making_up(declared.at("source_ranges").as_addresses()))?;
+        let served = clusters.named_by(rule).or_else(|| {
+            clusters.making_up(
+                declared.get_or_zero(&crate::catalog::keys::firewall::SOURCE_RANGES).as_addresses(),
+            )
+        })?;
         let range = catalog::find(ResourceType::Cluster, MASTER_RANGE)?;
         Some(ControlPlaneRule {
             has_sensitive_range: served

@@ -78,7 +78,8 @@ impl Declaration {
     }
 
     pub fn is_inline_pool(&self) -> bool {
-        self.terraform_type == TerraformType::Cluster && self.cluster.is_none()
+        self.terraform_type.resource_type() == crate::model::ResourceType::Cluster
+            && self.cluster.is_none()
     }
 
     pub fn ignore_changes(&self) -> &[Vec<String>] {
@@ -89,19 +90,22 @@ impl Declaration {
     pub fn network(&self) -> Option<Cow<'_, str>> {
         let sources = self.recorded.iter().chain(self.code.as_ref().map(|code| &code.attributes));
         let network = sources
-            .map(|attributes| attributes.at("network").as_text())
+            .map(|attributes| {
+                crate::catalog::find(attributes.resource_type(), "network")
+                    .map_or("", |row| attributes.get_or_zero(row).as_text())
+            })
             .find(|text| !text.is_empty())?;
         Some(if network.starts_with("projects/") {
             network.into()
         } else {
             let name = network.rsplit('/').next().unwrap_or(network);
-            format!("projects/{}/global/networks/{name}", self.name.project()).into()
+            format!("projects/{}/global/networks/{name}", self.name.scope_label()).into()
         })
     }
 
     /// The project that holds the network of a Shared VPC guest.
     pub fn host_project(&self) -> Option<String> {
         let network = self.cluster.as_ref().and_then(|_| self.network())?;
-        network.split('/').nth(1).filter(|host| *host != self.name.project()).map(str::to_owned)
+        network.split('/').nth(1).filter(|host| *host != self.name.scope_label()).map(str::to_owned)
     }
 }

@@ -142,7 +142,7 @@ impl Declared {
 
     /// The projects whose clusters bear on this project's rules, itself aside.
     pub fn guest_projects(&self) -> BTreeSet<&str> {
-        self.guests.iter().map(|guest| guest.name.project()).collect()
+        self.guests.iter().map(|guest| guest.name.scope_label()).collect()
     }
 
     /// The firewall policies that hold a declared rule.

@@ -45,7 +45,7 @@ impl Daemon {
         for finding in history.open_findings() {
             engine
                 .records
-                .entry(finding.resource.project().into())
+                .entry(finding.resource.scope_label().into())
                 .or_default()
                 .tracker
                 .restore(finding);
@@ -137,7 +137,7 @@ impl Daemon {
 
     fn attribute(&mut self, answers: Vec<Answer>) {
         let changes = answers.into_iter().filter_map(|(asked, author)| {
-            let tracker = &mut self.engine.records.get_mut(asked.resource.project())?.tracker;
+            let tracker = &mut self.engine.records.get_mut(asked.resource.scope_label())?.tracker;
             // If it has changed since, that is another question, with an answer of its own.
             tracker.known().get(&asked.id).filter(|now| now.live == asked.live)?;
             tracker.attribute(&asked.id, author)

@@ -16,7 +16,7 @@ use super::fresh::Fresh;
 use crate::diff::{Listed, Listing, Unread};
 use crate::google::{self, ApiError, PolicyId};
 use crate::http::ErrorClass;
-use crate::model::{ORGANIZATION, ProjectId, ResourceName};
+use crate::model::{ProjectId, ResourceName};
 use crate::projection::{LiveCluster, LiveFirewall, LivePolicyRule, ProjectionError};
 
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Context {
 
     /// The project's clusters, from a call that began no earlier than `since`.
     pub(super) async fn clusters(&self, project: &str, since: Instant) -> Listing<LiveCluster> {
-        if project == ORGANIZATION {
+        if project == crate::model::Scope::Organization.label() {
             return Ok(Arc::default());
         }
         let lists = self.lists.of(project);
@@ -149,7 +149,7 @@ impl Context {
     }
 
     pub(super) async fn firewalls(&self, project: &str) -> Listing<LiveFirewall> {
-        if project == ORGANIZATION {
+        if project == crate::model::Scope::Organization.label() {
             return Ok(Arc::default());
         }
         let (reply, project) = (self.google.firewalls(project).await?, ProjectId::from(project));
@@ -202,7 +202,7 @@ impl Context {
                 join_all(projects.iter().map(|project| self.clusters(project, since))).await;
             let clusters = listings.iter().flatten().flat_map(|listed| &listed.items);
             let guests = clusters.filter(|(name, cluster)| {
-                cluster.network.split('/').nth(1) != Some(name.project())
+                cluster.network.split('/').nth(1) != Some(name.scope_label())
             });
             Arc::new(guests.map(|(_, cluster)| cluster.network.to_string()).collect())
         };

@@ -130,7 +130,7 @@ impl Context {
     ) -> BTreeMap<(String, String), Result<Vec<PrecedingPolicy>, Unread>> {
         let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
         let live = served.filter_map(|name| {
-            guests.get(name.project()).unwrap_or(own).as_ref().ok()?.items.get(name)
+            guests.get(name.scope_label()).unwrap_or(own).as_ref().ok()?.items.get(name)
         });
         let mut regions: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
         for cluster in live.filter(|cluster| cluster.peering) {

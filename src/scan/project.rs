@@ -14,7 +14,6 @@ use super::fleet::{Fleet, Scope};
 use super::observe::Guests;
 use super::tracker::{Activity, LONGEST_WAIT, is_news};
 use crate::diff::{Evidence, Findings, Judgement, Listing, Observation, OpenRules, Service};
-use crate::model::ORGANIZATION;
 
 pub(super) struct Scan {
     pub context: Arc<Context>,
@@ -179,7 +178,7 @@ fn reconciling(live: &Observation, guests: &Guests) -> HashSet<String> {
 }
 
 fn answered(project: &str, live: &Observation) -> BTreeSet<Service> {
-    let container =
-        (live.clusters.is_ok() && project != ORGANIZATION).then_some(Service::Container);
+    let container = (live.clusters.is_ok() && project != crate::model::Scope::Organization.label())
+        .then_some(Service::Container);
     container.into_iter().chain(live.firewalls.is_ok().then_some(Service::Compute)).collect()
 }

@@ -119,7 +119,7 @@ impl Record {
             let is_watched =
                 finding.state.as_ref().is_some_and(|state| fleet.watched_states.contains(state));
             let is_elsewhere =
-                fleet.projects.binary_search(&finding.resource.project().into()).is_ok();
+                fleet.projects.binary_search(&finding.resource.scope_label().into()).is_ok();
             match finding.kind {
                 _ if in_doubt && !is_elsewhere => Fate::Unknown,
                 // A refresh dropped the last resource that its state had in the project.

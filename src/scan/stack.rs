@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering;
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use strum::IntoEnumIterator;
 use tokio::time::Instant;
 
 use super::context::{Context, PANIC_FIX, PANIC_REASON};

@@ -78,8 +78,8 @@ impl Contents {
             .collect();
         let managed = document.instances().iter().filter(|instance| instance.mode == Mode::Managed);
         // Pools go first, so that their copies inside clusters can be passed over.
-        let (pools, others): (Vec<_>, Vec<_>) = managed
-            .partition(|instance| instance.resource_type.parse() == Ok(TerraformType::NodePool));
+        let (pools, others): (Vec<_>, Vec<_>) =
+            managed.partition(|instance| instance.resource_type == "google_container_node_pool");
         for instance in pools.into_iter().chain(others) {
             match instance.resource_type.parse() {
                 Ok(terraform_type) => reader.instance(terraform_type, instance, &by_address),
@@ -165,7 +165,7 @@ impl Reader {
                     intent.map(Intent::into_whole),
                 );
             }
-            Stored::Rule(rule) => {
+            Stored::Plain(rule) => {
                 self.declare(
                     &owner,
                     rule.name,
@@ -257,17 +257,17 @@ impl Reader {
         };
         let mut intent = Intent::of(terraform_type, resource, &mut self.unevaluated);
         self.parts(&owner, [], Some(&mut intent), |pool| ResourceName::node_pool(&name, pool).ok());
-        let facts = (terraform_type == TerraformType::Cluster)
+        let facts = (terraform_type.resource_type() == crate::model::ResourceType::Cluster)
             .then(|| ClusterFacts { floor: intent.floor().flatten(), ..ClusterFacts::default() });
         self.declare(&owner, name, None, Some(intent.into_whole())).cluster = facts.map(Box::new);
     }
 
     /// A provider's project often comes from the environment. Where all its resources went to one, that is the one.
     fn only_project(&self) -> Option<ProjectId> {
-        let project = self.declarations.first()?.name.project();
+        let project = self.declarations.first()?.name.scope_label();
         self.declarations
             .iter()
-            .all(|declaration| declaration.name.project() == project)
+            .all(|declaration| declaration.name.scope_label() == project)
             .then(|| project.into())
     }
 
@@ -301,7 +301,7 @@ impl Reader {
         let mut projects: BTreeMap<ProjectId, Vec<Arc<Declaration>>> = BTreeMap::new();
         for declaration in self.declarations {
             projects
-                .entry(declaration.name.project().into())
+                .entry(declaration.name.scope_label().into())
                 .or_default()
                 .push(Arc::new(declaration));
         }

@@ -50,6 +50,7 @@ impl Intent {
     /// Nothing if the code has no say. `latest` is a say: it declares that there is no floor.
     pub(super) fn floor(&self) -> Option<Option<Floor>> {
         let CodedVersion { text, at, is_sensitive } = self.min_master_version.clone()?;
+        let text = text?;
         if Version::is_alias(&text) {
             return Some(None);
         }

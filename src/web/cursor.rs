@@ -34,7 +34,7 @@ impl Key {
     }
 
     pub fn of_resource(resource: &Resource) -> Self {
-        Self([resource.name.project(), "\0", resource.name.as_str()].concat().into())
+        Self([resource.name.scope_label(), "\0", resource.name.as_str()].concat().into())
     }
 
     pub fn of_event(event: &Event) -> Self {

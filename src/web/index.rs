@@ -57,7 +57,7 @@ impl FindingIndex {
         let mut projects = HashSet::new();
         for finding in findings {
             let Finding { ref id, ref resource, severity, kind, check, .. } = **finding;
-            let project = resource.project();
+            let project = resource.scope_label();
             projects.insert(project);
             index.by_severity[severity as usize] += 1;
             index.haystack.push(searchable(finding));

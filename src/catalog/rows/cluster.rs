@@ -1,74 +1,70 @@
-//! A cluster's upgrades and labels, and what is left out.
+//! GKE clusters: their upgrades and labels, and what is left out.
+//! Each other topic has its own file.
 
+use super::{control_plane, features, maintenance, networking, provisioning, security};
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Special, Spelling};
-use crate::model::Check;
+use crate::catalog::{
+    Attribute, Caution, Descriptor, GcloudGroup, Listed, Service, Special, Spelling,
+};
+use crate::model::{Check, RELEASE_CHANNELS, Severity};
 
-pub fn upgrades() -> Vec<Attribute> {
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    noun: "cluster",
+    plural: "clusters",
+    service: Service::Container,
+    listed: Listed::PerProject { segments: "locations", always: true },
+    has_slow_operations: true,
+    create_verb: "createcluster",
+    delete_verb: "deletecluster",
+    missing_severity: Severity::Critical,
+    is_rule: false,
+    inline_block: None,
+    policy_types: &[],
+    gcloud_group: GcloudGroup::Plain("container clusters"),
+    fits_in_snippet: false,
+    delete_warning: "Deleting a cluster deletes its workloads. Another Terraform state may own it.",
+    recreate_warning: Some("Terraform brings back an empty cluster, without its workloads."),
+    rows,
+};
+
+fn rows() -> Vec<Attribute> {
+    let topics = [
+        upgrades(),
+        control_plane::access(),
+        security::rows(),
+        networking::rows(),
+        provisioning::rows(),
+        features::observability(),
+        features::rows(),
+        metadata(),
+        left_out(),
+    ];
+    topics.into_iter().flatten().collect()
+}
+
+fn upgrades() -> Vec<Attribute> {
+    let channel = choice("channel")
+        .default("UNSPECIFIED")
+        .choices(&RELEASE_CHANNELS)
+        .called("release channel");
     topic(
         Check::Upgrades,
         [
             spelt("master_version", Spelling::Version)
                 .api("currentMasterVersion")
                 .special(Special::MasterVersion)
-                .check(Check::MasterVersion),
-            block(
-                "release_channel",
-                [choice("channel").default("UNSPECIFIED").called("release channel")],
-            ),
+                .check(Check::MasterVersion)
+                .caution(Caution::IfZonal(
+                    "A zonal cluster's API server is unavailable while its version changes.",
+                )),
+            block("release_channel", [channel]),
             block("gke_auto_upgrade_config", [choice("patch_mode")]),
-            maintenance_policy(),
+            maintenance::policy(),
         ],
     )
 }
 
-fn maintenance_policy() -> Attribute {
-    let instant = |name| spelt(name, Spelling::Instant);
-    let daily = [
-        spelt("start_time", Spelling::TimeOfDay)
-            .called("daily maintenance window")
-            .follows("recurring_window"),
-        output("duration"),
-    ];
-    let recurring = [
-        spelt("recurrence", Spelling::Recurrence),
-        instant("start_time").api("window.startTime"),
-        instant("end_time").api("window.endTime"),
-    ];
-    let exclusion = [
-        text("exclusion_name"),
-        instant("start_time"),
-        instant("end_time"),
-        block(
-            "exclusion_options",
-            [choice("scope").default("NO_UPGRADES"), choice("end_time_behavior")],
-        )
-        .api("maintenanceExclusionOptions"),
-    ];
-    let budget = [
-        duration("minor_version_disruption_interval"),
-        duration("patch_version_disruption_interval"),
-        output("last_disruption_time"),
-        output("last_minor_version_disruption_time"),
-    ];
-    block(
-        "maintenance_policy",
-        [
-            block("daily_maintenance_window", daily).api("window.dailyMaintenanceWindow"),
-            record("recurring_window", recurring)
-                .api("window.recurringWindow")
-                .called("maintenance window"),
-            records("maintenance_exclusion", exclusion)
-                .api("window.maintenanceExclusions")
-                .keyed_by("exclusion_name")
-                .called("maintenance exclusions")
-                .special(Special::MaintenanceExclusions),
-            block("disruption_budget", budget),
-        ],
-    )
-}
-
-pub fn metadata() -> Vec<Attribute> {
+fn metadata() -> Vec<Attribute> {
     topic(
         Check::Metadata,
         [
@@ -76,7 +72,7 @@ pub fn metadata() -> Vec<Attribute> {
                 .stored_as("effective_labels")
                 .own_keys()
                 .gke_adds(is_googles_label),
-            text("description").cosmetic().replaces(),
+            description().replaces(),
         ],
     )
 }
@@ -86,7 +82,7 @@ fn is_googles_label(key: &str) -> bool {
     key.starts_with("goog-") || matches!(key, "asmv" | "mesh_id")
 }
 
-pub fn left_out() -> Vec<Attribute> {
+fn left_out() -> Vec<Attribute> {
     vec![
         identity("name"),
         identity("location"),

@@ -1,28 +1,77 @@
-//! Classic VPC firewall rules, and the rules of firewall policies.
+//! Classic VPC firewall rules.
 
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Spelling};
-use crate::model::Check;
+use crate::catalog::{Attribute, Caution, Descriptor, GcloudGroup, Listed, Role, Service};
+use crate::model::{Check, Severity};
 
-pub fn classic_rule() -> Vec<Attribute> {
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    noun: "firewall rule",
+    plural: "firewall rules",
+    service: Service::Compute,
+    listed: Listed::PerProject { segments: "global/firewalls", always: true },
+    has_slow_operations: false,
+    create_verb: "insert",
+    delete_verb: "delete",
+    missing_severity: Severity::Warning,
+    is_rule: true,
+    inline_block: None,
+    policy_types: &[],
+    gcloud_group: GcloudGroup::Plain("compute firewall-rules"),
+    fits_in_snippet: true,
+    delete_warning: "Something may depend on this rule: find out who made it first.",
+    recreate_warning: None,
+    rows,
+};
+
+const OPENS_TO_ALL: Caution = Caution::IfCleared(
+    "A rule left with no source admits every address, so restore its other sources first.",
+);
+
+fn rows() -> Vec<Attribute> {
+    let metadata = choice("metadata")
+        .usually("INCLUDE_ALL_METADATA")
+        .gcloud_translated("logging-metadata", metadata_for_gcloud);
     topic(
         Check::FirewallRule,
         [
-            link("network"),
-            choice("direction").default("INGRESS").computed().replaces(),
-            number("priority"),
-            flag("disabled"),
-            traffic("allow").api("allowed"),
-            traffic("deny").api("denied"),
-            addresses("source_ranges").check(Check::FirewallRanges),
-            addresses("destination_ranges").computed().check(Check::FirewallRanges),
-            set("source_tags"),
-            set("source_service_accounts"),
-            set("target_tags"),
-            set("target_service_accounts"),
-            presence("log_config", "enable", [choice("metadata").usually("INCLUDE_ALL_METADATA")])
-                .called("logging"),
-            text("description").cosmetic().check(Check::Metadata),
+            link("network").role(Role::Network).gcloud_at_creation("network"),
+            choice("direction")
+                .default("INGRESS")
+                .computed()
+                .replaces()
+                .role(Role::Direction)
+                .gcloud_at_creation("direction"),
+            number("priority").api_default(1000).role(Role::Priority).gcloud("priority"),
+            flag("disabled").role(Role::Disabled).gcloud("disabled"),
+            traffic("allow", "protocol").api("allowed").role(Role::Allowed).gcloud("rules"),
+            traffic("deny", "protocol").api("denied").role(Role::Denied).gcloud("rules"),
+            addresses("source_ranges")
+                .check(Check::FirewallRanges)
+                .role(Role::Sources)
+                .gcloud("source-ranges")
+                .caution(OPENS_TO_ALL),
+            addresses("destination_ranges")
+                .computed()
+                .check(Check::FirewallRanges)
+                .role(Role::Destinations)
+                .gcloud("destination-ranges"),
+            set("source_tags")
+                .role(Role::InternalSources)
+                .gcloud("source-tags")
+                .caution(OPENS_TO_ALL),
+            set("source_service_accounts")
+                .role(Role::InternalSources)
+                .gcloud("source-service-accounts")
+                .caution(OPENS_TO_ALL),
+            set("target_tags").role(Role::TargetTags).gcloud("target-tags"),
+            set("target_service_accounts")
+                .role(Role::TargetAccounts)
+                .gcloud("target-service-accounts"),
+            presence("log_config", "enable", [metadata])
+                .called("logging")
+                .no_role()
+                .gcloud("enable-logging"),
+            description().check(Check::Metadata).no_role().gcloud("description"),
             identity("name"),
             excluded("enable_logging", "Deprecated; compared as `log_config`"),
             excluded("params", "Sent at creation and never returned"),
@@ -32,54 +81,8 @@ pub fn classic_rule() -> Vec<Attribute> {
     )
 }
 
-/// The `rule` blocks of the `*_with_rules` resources name three of these in the singular.
-pub fn policy_rule() -> Vec<Attribute> {
-    topic(
-        Check::FirewallRule,
-        [
-            spelt("action", Spelling::Lowercase),
-            choice("direction").default("INGRESS"),
-            flag("disabled"),
-            block(
-                "match",
-                [
-                    addresses("src_ip_ranges").check(Check::FirewallRanges),
-                    addresses("dest_ip_ranges").check(Check::FirewallRanges),
-                    traffic("layer4_configs").stored_as("layer4_config"),
-                    set_of("src_address_groups", Spelling::Link),
-                    set_of("dest_address_groups", Spelling::Link),
-                    set_of("src_fqdns", Spelling::Lowercase),
-                    set_of("dest_fqdns", Spelling::Lowercase),
-                    set_of("src_region_codes", Spelling::Choice),
-                    set_of("dest_region_codes", Spelling::Choice),
-                    set("src_threat_intelligences"),
-                    set("dest_threat_intelligences"),
-                    choice("src_network_context"),
-                    choice("dest_network_context"),
-                    set_of("src_networks", Spelling::Link),
-                    secure_tags("src_secure_tags").stored_as("src_secure_tag"),
-                ],
-            ),
-            set_of("target_resources", Spelling::Link),
-            set("target_service_accounts"),
-            secure_tags("target_secure_tags").stored_as("target_secure_tag"),
-            choice("target_type").default("INSTANCES"),
-            set_of("target_forwarding_rules", Spelling::Link),
-            link("security_profile_group").follows("action"),
-            flag("tls_inspect").follows("action"),
-            flag("enable_logging").called("logging"),
-            text("rule_name").cosmetic().check(Check::Metadata),
-            text("description").cosmetic().check(Check::Metadata),
-            identity("firewall_policy"),
-            identity("priority"),
-            identity("region"),
-            output("creation_timestamp"),
-            output("kind"),
-            output("rule_tuple_count"),
-        ],
-    )
-}
-
-fn secure_tags(name: &'static str) -> Attribute {
-    records(name, [link("name"), output("state")])
+/// gcloud writes `INCLUDE_ALL_METADATA` as `include-all`.
+fn metadata_for_gcloud(metadata: &str) -> Option<String> {
+    let choice = metadata.strip_suffix("_METADATA")?;
+    Some(choice.to_lowercase().replace('_', "-"))
 }

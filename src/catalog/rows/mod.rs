@@ -1,42 +1,41 @@
-//! The catalog itself, one file a topic.
+//! The catalog itself: a file for each resource type, and for each topic of the large ones.
 
 mod cluster;
 mod control_plane;
 mod features;
 mod firewall;
+mod maintenance;
 mod networking;
 mod node_config;
 mod node_pool;
 mod node_system;
+mod policy_rule;
 mod provisioning;
 mod security;
 
-use super::Attribute;
+pub use maintenance::exclusions_in_force;
+
 use super::row::{client_side, identity};
+use super::{Attribute, Descriptor};
 use crate::model::ResourceType;
 
+pub fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
+    match resource_type {
+        ResourceType::Cluster => &cluster::DESCRIPTOR,
+        ResourceType::NodePool => &node_pool::DESCRIPTOR,
+        ResourceType::Firewall => &firewall::DESCRIPTOR,
+        ResourceType::PolicyRule => &policy_rule::DESCRIPTOR,
+    }
+}
+
+/// The rows of a type, followed by those that every Terraform resource has.
 pub(super) fn of(resource_type: ResourceType) -> Vec<Attribute> {
-    let topics = match resource_type {
-        ResourceType::Cluster => vec![
-            cluster::upgrades(),
-            control_plane::access(),
-            security::rows(),
-            networking::rows(),
-            provisioning::rows(),
-            features::observability(),
-            features::rows(),
-            cluster::metadata(),
-            cluster::left_out(),
-        ],
-        ResourceType::NodePool => vec![node_pool::rows(), node_pool::left_out()],
-        ResourceType::Firewall => vec![firewall::classic_rule()],
-        ResourceType::PolicyRule => vec![firewall::policy_rule()],
-    };
-    let everywhere = [
+    let mut rows = (descriptor(resource_type).rows)();
+    rows.extend([
         identity("id"),
         identity("project"),
         client_side("timeouts"),
         client_side("deletion_policy"),
-    ];
-    topics.into_iter().flatten().chain(everywhere).collect()
+    ]);
+    rows
 }

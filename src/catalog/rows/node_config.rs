@@ -4,7 +4,7 @@ use super::{node_system, security};
 use crate::catalog::Direction::{From, Off};
 use crate::catalog::row::*;
 use crate::catalog::{Attribute, Spelling};
-use crate::model::Check;
+use crate::model::{Check, Value};
 
 pub fn node_config() -> Attribute {
     let system = vec![node_system::kubelet(), node_system::linux(), node_system::containerd()];
@@ -49,7 +49,11 @@ fn machine() -> Vec<Attribute> {
         flag("spot").replaces(),
         flag("flex_start").replaces(),
         duration("max_run_duration").replaces(),
-        records("guest_accelerator", accelerator).api("accelerators").replaces(),
+        // `count = 0` is the documented way to write "no accelerator".
+        records("guest_accelerator", accelerator)
+            .api("accelerators")
+            .placeholders(|accelerator| accelerator.field("count").is_zero())
+            .replaces(),
         block("advanced_machine_features", advanced),
         block("reservation_affinity", reservation).replaces(),
         text("node_group").replaces(),
@@ -119,12 +123,19 @@ fn labels() -> Vec<Attribute> {
             .gke_adds(|key| key == "disable-legacy-endpoints")
             .secret()
             .replaces(),
-        records("taint", [text("key"), text("value"), choice("effect")])
+        records("taint", [text("key"), text("value").required(), choice("effect")])
             .api("taints")
             .stored_as("effective_taints")
             .own_keys()
-            .gke_adds(is_gkes_taint),
+            .gke_adds(is_gkes_taint)
+            .spell_member(spell_taint),
     ]
+}
+
+/// Writes a taint as kubectl does: `key=value:effect`.
+fn spell_taint(taint: &Value) -> String {
+    let field = |name| taint.field(name).as_text();
+    format!("{}={}:{}", field("key"), field("value"), field("effect"))
 }
 
 fn is_gkes_label(key: &str) -> bool {

@@ -3,10 +3,36 @@
 use super::{networking, node_config};
 use crate::catalog::Direction::Off;
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Special, Spelling};
-use crate::model::Check;
+use crate::catalog::{
+    Attribute, Caution, Descriptor, GcloudGroup, Listed, Service, Special, Spelling, keys,
+};
+use crate::model::{Check, ResourceType, Severity};
 
-pub fn rows() -> Vec<Attribute> {
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    noun: "node pool",
+    plural: "node pools",
+    service: Service::Container,
+    listed: Listed::InsideParent(ResourceType::Cluster),
+    has_slow_operations: true,
+    create_verb: "createnodepool",
+    delete_verb: "deletenodepool",
+    missing_severity: Severity::Warning,
+    is_rule: false,
+    inline_block: Some("node_pool"),
+    policy_types: &[],
+    gcloud_group: GcloudGroup::Plain("container node-pools"),
+    fits_in_snippet: false,
+    delete_warning: "Deleting a pool evicts its pods. \
+                     Check that the other pools have room for them.",
+    recreate_warning: None,
+    rows,
+};
+
+fn rows() -> Vec<Attribute> {
+    compared().into_iter().chain(left_out()).collect()
+}
+
+fn compared() -> Vec<Attribute> {
     let limits = [
         number("min_node_count").follows("total_max_node_count"),
         number("max_node_count").follows("total_max_node_count"),
@@ -25,6 +51,7 @@ pub fn rows() -> Vec<Attribute> {
             spelt("version", Spelling::Version)
                 .computed()
                 .special(Special::PoolVersion)
+                .caution(Caution::Always("Changing a pool's version recreates its nodes."))
                 .check(Check::Upgrades),
             management(),
             upgrade_settings().unknown_if_absent(),
@@ -32,7 +59,10 @@ pub fn rows() -> Vec<Attribute> {
                 .check(Check::Upgrades),
             number("node_count").api("").special(Special::PoolSize),
             presence("autoscaling", "enabled", limits),
-            set("node_locations").api("locations").computed(),
+            set("node_locations")
+                .api("locations")
+                .computed()
+                .inherits(&keys::cluster::NODE_LOCATIONS),
             number("max_pods_per_node")
                 .api("maxPodsConstraint.maxPodsPerNode")
                 .unknown_if_absent()
@@ -72,7 +102,11 @@ fn network() -> Vec<Attribute> {
         number("max_pods_per_node").api("maxPodsPerNode.maxPodsPerNode").computed(),
     ];
     vec![
-        flag("enable_private_nodes").called("private nodes").computed().weaker(Off),
+        flag("enable_private_nodes")
+            .called("private nodes")
+            .computed()
+            .weaker(Off)
+            .inherits(&keys::cluster::PRIVATE_NODES),
         link("subnetwork").computed().replaces(),
         text("pod_range").computed().replaces(),
         range("pod_ipv4_cidr_block").computed().replaces().follows("pod_range"),
@@ -87,7 +121,7 @@ fn network() -> Vec<Attribute> {
     ]
 }
 
-pub fn left_out() -> Vec<Attribute> {
+fn left_out() -> Vec<Attribute> {
     vec![
         identity("name"),
         identity("name_prefix"),

@@ -14,11 +14,18 @@ pub fn rows() -> Vec<Attribute> {
 
 fn identity_and_access() -> Vec<Attribute> {
     vec![
-        flag("enable_legacy_abac").api("legacyAbac.enabled").called("legacy ABAC").critical(On),
+        flag("enable_legacy_abac")
+            .api("legacyAbac.enabled")
+            .called("legacy ABAC")
+            .critical(On)
+            .gcloud("enable-legacy-authorization"),
         block(
             "workload_identity_config",
             [
-                text("workload_pool").called("Workload Identity pool").critical(Off),
+                text("workload_pool")
+                    .called("Workload Identity pool")
+                    .critical(Off)
+                    .gcloud_unless_empty("workload-pool"),
                 excluded("identity_namespace", "An old name for `workload_pool`"),
             ],
         ),

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Trial, Verdict};
 use crate::google::{ApiError, Google};
 use crate::model::text::listed;
-use crate::model::{ORGANIZATION, Report, ResourceType};
+use crate::model::{Report, ResourceType};
 
 #[derive(Clone, Copy)]
 enum Feature {
@@ -78,7 +78,10 @@ pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -
 }
 
 async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Trial> {
-    let projects = report.inventory.iter().filter(|inventory| inventory.project != ORGANIZATION);
+    let projects = report
+        .inventory
+        .iter()
+        .filter(|inventory| inventory.project != crate::model::Scope::Organization.label());
     let outcomes = join_all(projects.map(async |inventory| {
         let has_clusters = inventory
             .resources

@@ -54,7 +54,7 @@ pub fn coverage(report: &Report) -> String {
 
 /// `acme-prod/us-central1`, or just the project for what is global.
 pub fn place(finding: &Finding) -> String {
-    let project = finding.resource.project();
+    let project = finding.resource.scope_label();
     finding
         .resource
         .location()

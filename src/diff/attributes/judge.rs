@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::Difference;
 use super::describe::Verdict;
-use super::likeness::{Likeness, likeness, without_fields};
-use super::members::{Change, key_of, keys_in, overlay};
+use super::likeness::{Likeness, likeness};
+use super::members::{Change, keys_in, overlay};
 use crate::catalog::{Attribute, Direction, Form, Special};
 use crate::model::{AddressSet, DeclaredBy, Severity, Value, Version};
 use crate::projection::Attributes;
@@ -77,7 +77,9 @@ impl<'a> Comparison<'a> {
         let (declared, live) = match attribute.special {
             Some(Special::MasterVersion) => return None,
             Some(Special::PoolSize) if self.is_autoscaled() => return None,
-            Some(Special::MaintenanceExclusions) => exclusions_in_force(declared, live, self.now),
+            Some(Special::MaintenanceExclusions) => {
+                crate::catalog::exclusions_in_force(declared, live, self.now)
+            }
             _ => (declared.clone(), live.clone()),
         };
         let likeness = likeness(attribute, &declared, &live);
@@ -119,11 +121,13 @@ impl<'a> Comparison<'a> {
     }
 
     fn is_on(&self, path: &str) -> bool {
-        !self.live.at(path).is_zero()
+        crate::catalog::find(self.live.resource_type(), path)
+            .is_some_and(|row| !self.live.get_or_zero(row).is_zero())
     }
 
     fn is_autoscaled(&self) -> bool {
-        self.is_on("autoscaling") || !self.declared.at("autoscaling").is_zero()
+        self.is_on("autoscaling")
+            || !self.declared.get_or_zero(&crate::catalog::keys::pool::AUTOSCALING).is_zero()
     }
 
     fn has_public_endpoint(&self) -> bool {
@@ -210,8 +214,10 @@ impl<'a> Comparison<'a> {
 
 /// A mode wins over the older boolean.
 fn enforces_binary_authorization(cluster: &Attributes) -> bool {
-    match cluster.at("binary_authorization.evaluation_mode").as_text() {
-        "" => !cluster.at("binary_authorization.enabled").is_zero(),
+    match cluster.get_or_zero(&crate::catalog::keys::cluster::BINARY_AUTHORIZATION_MODE).as_text() {
+        "" => !cluster
+            .get_or_zero(&crate::catalog::keys::cluster::BINARY_AUTHORIZATION_ENABLED)
+            .is_zero(),
         mode => mode == ENFORCED,
     }
 }
@@ -241,24 +247,4 @@ fn by_addresses_admitted(mut verdict: Verdict) -> Option<Verdict> {
     }
     verdict.change = Change::of_addresses(&declared, &live);
     Some(verdict)
-}
-
-/// Drops exclusions that have ended, and the end time of those whose end GKE moves.
-fn exclusions_in_force(declared: &Value, live: &Value, now: Timestamp) -> (Value, Value) {
-    let all = declared.members().iter().chain(live.members());
-    let moves = |exclusion: &&Value| {
-        !exclusion.field("exclusion_options").field("end_time_behavior").is_zero()
-    };
-    let open_ended: BTreeSet<&str> = all.filter(moves).map(key_of).collect();
-    let in_force =
-        |exclusion: &Value| match exclusion.field("end_time").as_text().parse::<Timestamp>() {
-            _ if open_ended.contains(key_of(exclusion)) => {
-                without_fields(exclusion, |field| field == "end_time")
-            }
-            Ok(end) if end < now => Value::Zero,
-            _ => exclusion.clone(),
-        };
-    let [declared, live] =
-        [declared, live].map(|side| Value::set(side.members().iter().map(in_force).collect()));
-    (declared, live)
 }

@@ -65,7 +65,7 @@ impl Authors {
         let mut answers = Vec::new();
         self.answers.recv_many(&mut answers, usize::MAX).await;
         for (finding, author) in &answers {
-            let project = finding.resource.project();
+            let project = finding.resource.scope_label();
             match why_unreadable(author) {
                 Some(reason) => self.unreadable.insert(project.into(), reason.to_owned()),
                 None => self.unreadable.remove(project),

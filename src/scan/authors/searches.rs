@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::verdict::{self, Calls};
 use super::{Answer, Question};
 use crate::google::AuditLog;
-use crate::model::{Attribution, FindingId, Kind, ORGANIZATION, ProjectId, Severity};
+use crate::model::{Attribution, FindingId, Kind, ProjectId, Severity};
 
 /// Entries reach the log late, so a search that found nothing certain is repeated after each of these pauses.
 const RETRIES: [Duration; 3] =
@@ -103,7 +103,7 @@ impl Project {
 impl Desk {
     fn receive(&mut self, question: Question) {
         let (finding, now) = (&question.finding, Instant::now());
-        let project = self.projects.entry(finding.resource.project().into());
+        let project = self.projects.entry(finding.resource.scope_label().into());
         let project = project.or_insert_with(|| Project {
             waiting: HashMap::new(),
             turn: None,
@@ -114,7 +114,7 @@ impl Desk {
             (Kind::Conflict, _) => {
                 Some("two states declare it, which no call to Google brings about")
             }
-            (_, ORGANIZATION) => {
+            (_, None) => {
                 Some("it belongs to an organization or a folder, whose audit log is not read")
             }
             _ => project.refusal.as_deref().filter(|_| now < project.not_before),

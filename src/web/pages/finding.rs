@@ -192,7 +192,7 @@ fn neighbours(page: &Page, finding: &Finding) -> Markup {
 
 fn facts(page: &Page, finding: &Finding) -> Markup {
     let filtered = |name, value: &str, text: &str| html! { a href=(page.link("", &[(name, value)])) { (text) } };
-    let project = finding.resource.project();
+    let project = finding.resource.scope_label();
     html! {
         section.card {
             h2 { "Details" a href=(page.link(&format!("api/v1/findings/{}", finding.id), &[])) { "JSON" } }

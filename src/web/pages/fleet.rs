@@ -135,7 +135,7 @@ fn table(page: &Page, clusters: &[Cluster]) -> Markup {
                                 (name.leaf())
                                 @if cluster.standing != Standing::Managed { " " span.tag { (cluster.standing) } }
                             }
-                            td { (name.project()) }
+                            td { (name.scope_label()) }
                             td { (name.location().unwrap_or_default()) }
                             td { (channel_name(&info.release_channel)) }
                             td.mono { (info.master_version) }

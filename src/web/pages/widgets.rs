@@ -69,7 +69,7 @@ pub fn explain_ending(ending: Ending) -> &'static str {
 pub fn place(resource: &ResourceName) -> Markup {
     html! {
         span.place {
-            (resource.project()) " / "
+            (resource.scope_label()) " / "
             @if let Some(location) = resource.location() { (location) " / " }
             b { (resource.short()) }
         }

@@ -5,11 +5,11 @@ use gke_drift::model::DeclaredBy;
 use gke_drift::model::ResourceType::{self, Cluster, Firewall, NodePool};
 use gke_drift::model::Severity::{Critical, Warning};
 use gke_drift::model::code::{Argument, Body, CodeLocation, Written};
-use gke_drift::projection::{ProviderDefaults, TerraformType, from_code, name_in_code};
+use gke_drift::projection::{Coded, ProviderDefaults, from_code, name_in_code};
 use gke_drift::resolve::Sources;
 use serde_json::{Value as Json, json};
 
-use super::{compare, drift, live, paths, stored, terraform_type, verdicts};
+use super::{compare, drift, live, paths, stored, terraform_type, types, verdicts};
 
 /// A list of objects stands for blocks, `"?"` for the unknown, and text that starts with `hush` is sensitive.
 fn body(arguments: &Json) -> Body {
@@ -32,9 +32,13 @@ fn body(arguments: &Json) -> Body {
         .collect()
 }
 
+fn code_of(terraform_type: &str, arguments: &Json) -> Coded {
+    from_code(terraform_type.parse().unwrap(), &body(arguments))
+}
+
 fn against(resource_type: ResourceType, code: Json, state: Json, fields: Json) -> Vec<Difference> {
     let (code, state) =
-        (from_code(terraform_type(resource_type), &body(&code)), stored(resource_type, state));
+        (code_of(terraform_type(resource_type), &code), stored(resource_type, state));
     compare(
         Sources { code: Some(&code.attributes), state: Some(&state), expectation: None },
         &live(resource_type, fields),
@@ -167,7 +171,7 @@ fn an_empty_source_means_any_address_only_without_other_sources() {
 #[test]
 fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
     let code = json!({"allow": [{"protocol": "tcp", "ports": "?"}], "source_ranges": ["10.0.0/8"], "name": "?", "priority": 5});
-    let coded = from_code(TerraformType::Firewall, &body(&code));
+    let coded = code_of(types::FIREWALL, &code);
     let unknown: Vec<_> = coded
         .unknown
         .iter()
@@ -189,40 +193,46 @@ fn what_code_marks_sensitive_is_redacted() {
     assert!(
         found[0].redacted && found[0].declared_json.is_null() && !found[0].summary.contains("hush")
     );
-    let coded = from_code(TerraformType::Cluster, &body(&json!({"cluster_ipv4_cidr": "hush"})));
+    let coded = code_of(types::CLUSTER, &json!({"cluster_ipv4_cidr": "hush"}));
     assert!(coded.unknown.len() == 1 && !format!("{coded:?}").contains("hush"));
 }
 
 #[test]
 fn inline_pools_and_rules_are_found_by_name_and_priority() {
     let pools = json!({"min_master_version": "latest", "node_pool": [{"name": "a", "node_count": 2}, {"name": "?"}]});
-    let coded = from_code(TerraformType::Cluster, &body(&pools));
+    let coded = code_of(types::CLUSTER, &pools);
     assert_eq!(
-        (coded.cluster.pools[0].0.as_str(), coded.cluster.pools[0].1.at("node_count").as_integer()),
+        (
+            coded.cluster.pools[0].0.as_str(),
+            coded.cluster.pools[0]
+                .1
+                .get_or_zero(&gke_drift::catalog::keys::pool::NODE_COUNT)
+                .as_integer()
+        ),
         ("a", 2)
     );
     assert_eq!(coded.unknown[0].attribute, "node_pool.name");
-    assert_eq!(coded.cluster.min_master_version.unwrap().text, "latest");
+    assert_eq!(coded.cluster.min_master_version.unwrap().text.unwrap(), "latest");
 
     let rules = json!({"rule": [{"priority": 9, "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}]}]});
-    let (priority, rule) = from_code(TerraformType::NetworkPolicy, &body(&rules)).rules.remove(0);
+    let (priority, rule) = code_of(types::NETWORK_POLICY, &rules).rules.remove(0);
     assert_eq!((priority, rule.render_all()), (9, json!({"match.layer4_configs": ["tcp:22"]})));
 }
 
 #[test]
 fn a_resource_in_code_is_named_only_when_its_arguments_are_known() {
     let defaults = ProviderDefaults { project: Some("acme"), region: Some("us-east1"), zone: None };
-    let name =
-        |of, arguments| name_in_code(of, &body(&arguments), defaults).map(|name| name.to_string());
+    let name = |of: &str, arguments| {
+        name_in_code(of.parse().unwrap(), &body(&arguments), defaults).map(|name| name.to_string())
+    };
     assert_eq!(
-        name(TerraformType::Firewall, json!({"name": "ssh"})).unwrap(),
+        name(types::FIREWALL, json!({"name": "ssh"})).unwrap(),
         "projects/acme/global/firewalls/ssh"
     );
-    assert_eq!(name(TerraformType::Firewall, json!({"name": "ssh", "project": "?"})), None);
-    assert_eq!(name(TerraformType::Cluster, json!({"name": "prod"})), None);
+    assert_eq!(name(types::FIREWALL, json!({"name": "ssh", "project": "?"})), None);
+    assert_eq!(name(types::CLUSTER, json!({"name": "prod"})), None);
     assert_eq!(
-        name(TerraformType::RegionalRule, json!({"firewall_policy": "edge", "priority": 1}))
-            .unwrap(),
+        name(types::REGIONAL_RULE, json!({"firewall_policy": "edge", "priority": 1})).unwrap(),
         "projects/acme/regions/us-east1/firewallPolicies/edge/rules/1"
     );
 }

@@ -124,7 +124,8 @@ fn authorized_ranges_can_be_expected_as_a_plain_list() {
     let expectation = Attributes::expecting(Cluster, [&expected]);
     let differences = |networks| {
         let now = live(Cluster, json!({"masterAuthorizedNetworksConfig": networks}));
-        let is_on = !now.at("master_authorized_networks_config").is_zero();
+        let is_on =
+            !now.get_or_zero(&gke_drift::catalog::keys::cluster::AUTHORIZED_NETWORKS).is_zero();
         let state = stored(
             Cluster,
             json!({"master_authorized_networks_config": if is_on { json!([{}]) } else { json!([]) }}),

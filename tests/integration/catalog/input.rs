@@ -1,7 +1,7 @@
 //! Names, facts and faults in states and replies.
 
 use gke_drift::model::ResourceType::{self, Cluster, Firewall, NodePool};
-use gke_drift::projection::{Stored, TerraformType, from_state};
+use gke_drift::projection::{Stored, from_state};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::value::to_raw_value;
@@ -9,60 +9,59 @@ use serde_json::{Value as Json, json};
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{identified, live_cluster, project, terraform_type, try_live};
+use super::{identified, live_cluster, project, terraform_type, try_live, types};
 
-fn name(of: TerraformType, attributes: Json) -> Result<String, String> {
+fn name(of: &str, attributes: Json) -> Result<String, String> {
     Ok(match project(of, &attributes, &[]).map_err(|error| error.to_string())?.resource {
         Stored::Cluster(cluster) => cluster.name.to_string(),
         Stored::NodePool(pool) => pool.name.to_string(),
-        Stored::Rule(rule) => rule.name.to_string(),
+        Stored::Plain(rule) => rule.name.to_string(),
         Stored::Policy(policy) => policy.rules[0].name.to_string(),
     })
 }
 
 #[test]
 fn every_era_and_type_is_named() {
-    use TerraformType as T;
     const CLUSTER: &str = "projects/p/locations/l/clusters/c";
     let pool = format!("{CLUSTER}/nodePools/n");
     let cases = [
         (
-            T::Cluster,
+            types::CLUSTER,
             json!({"id": "c", "name": "c", "project": "p", "zone": null, "region": "l"}),
             CLUSTER,
         ),
         (
-            T::Cluster,
+            types::CLUSTER,
             json!({"self_link": "https://container.googleapis.com/v1/projects/p/zones/l/clusters/c"}),
             CLUSTER,
         ),
         (
-            T::NodePool,
+            types::NODE_POOL,
             json!({"id": "l/c/n", "name": "n", "cluster": "c", "project": "p", "zone": "l"}),
             &pool,
         ),
         (
-            T::NodePool,
+            types::NODE_POOL,
             json!({"name": "n", "cluster": CLUSTER, "project": "other", "location": "other"}),
             &pool,
         ),
         (
-            T::Firewall,
+            types::FIREWALL,
             json!({"id": "projects/p/global/firewalls/f"}),
             "projects/p/global/firewalls/f",
         ),
         (
-            T::HierarchicalRule,
+            types::HIERARCHICAL_RULE,
             json!({"firewall_policy": "locations/global/firewallPolicies/42", "priority": 2_147_483_000}),
             "locations/global/firewallPolicies/42/rules/2147483000",
         ),
         (
-            T::HierarchicalPolicy,
+            types::HIERARCHICAL_POLICY,
             json!({"policy_id": "42", "short_name": "edge", "rule": [{"priority": 0}]}),
             "locations/global/firewallPolicies/42/rules/0",
         ),
         (
-            T::RegionalPolicy,
+            types::REGIONAL_POLICY,
             json!({"project": "p", "region": "https://www.googleapis.com/compute/v1/projects/p/regions/r", "name": "e", "rule": [{"priority": 5}]}),
             "projects/p/regions/r/firewallPolicies/e/rules/5",
         ),
@@ -71,7 +70,7 @@ fn every_era_and_type_is_named() {
         assert_eq!(name(of, attributes).unwrap(), expected);
     }
     assert!(
-        name(T::Firewall, json!({"id": "f", "name": "f"}))
+        name(types::FIREWALL, json!({"id": "f", "name": "f"}))
             .unwrap_err()
             .starts_with("it has no project")
     );
@@ -88,7 +87,7 @@ fn what_is_set_and_not_compared_is_listed() {
         "node_pool": [pool, pool],
     });
     assert_eq!(
-        project(TerraformType::Cluster, &identified(Cluster, attributes), &[]).unwrap().not_checked,
+        project(types::CLUSTER, &identified(Cluster, attributes), &[]).unwrap().not_checked,
         ["addons_config.istio_config", "future", "node_pool.node_config.host_maintenance_policy"]
     );
 }
@@ -101,7 +100,8 @@ fn only_the_wanted_inline_pools_are_projected_and_credentials_never() {
     });
     let raw = to_raw_value(&identified(Cluster, attributes)).unwrap();
     let projected =
-        from_state(TerraformType::Cluster, &raw, &[], |pool| pool.leaf() == "own").unwrap();
+        from_state(types::CLUSTER.parse().unwrap(), &raw, &[], |pool| pool.leaf() == "own")
+            .unwrap();
     assert!(
         !format!("{projected:?}{:?}", live_cluster(json!({"masterAuth": {"clientKey": "hush"}})))
             .contains("hush")
@@ -148,8 +148,7 @@ fn a_wrong_type_is_an_error_that_names_the_attribute() {
         assert_eq!(try_live(resource_type, fields).unwrap_err().to_string(), message);
     }
     let broken = identified(Firewall, json!({"source_ranges": ["hush"]}));
-    let error =
-        project(TerraformType::Firewall, &broken, &["source_ranges"]).unwrap_err().to_string();
+    let error = project(types::FIREWALL, &broken, &["source_ranges"]).unwrap_err().to_string();
     assert_eq!(error, "source_ranges: its value, which is sensitive, is not valid");
 }
 

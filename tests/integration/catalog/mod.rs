@@ -9,14 +9,14 @@ mod provider;
 mod reference;
 mod sample;
 mod schema;
-
+mod types;
 mod verdicts;
 
 use gke_drift::diff::attributes::{Difference, differences};
 use gke_drift::model::{Finding, Kind, ResourceType, Severity};
 use gke_drift::projection::{
     Attributes, LiveCluster, LiveFirewall, LivePolicyRule, Projected, ProjectionError, Stored,
-    TerraformType, from_state,
+    from_state,
 };
 use gke_drift::resolve::Sources;
 use serde_json::value::to_raw_value;
@@ -36,21 +36,17 @@ fn merged(base: Json, more: Json) -> Json {
     }
 }
 
-fn terraform_type(resource_type: ResourceType) -> TerraformType {
+fn terraform_type(resource_type: ResourceType) -> &'static str {
     match resource_type {
-        ResourceType::Cluster => TerraformType::Cluster,
-        ResourceType::NodePool => TerraformType::NodePool,
-        ResourceType::Firewall => TerraformType::Firewall,
-        ResourceType::PolicyRule => TerraformType::NetworkRule,
+        ResourceType::Cluster => types::CLUSTER,
+        ResourceType::NodePool => types::NODE_POOL,
+        ResourceType::Firewall => types::FIREWALL,
+        ResourceType::PolicyRule => types::NETWORK_RULE,
     }
 }
 
-fn project(
-    of: TerraformType,
-    attributes: &Json,
-    sensitive: &[&str],
-) -> Result<Projected, ProjectionError> {
-    from_state(of, &to_raw_value(attributes).unwrap(), &paths(sensitive), |_| true)
+fn project(of: &str, attributes: &Json, sensitive: &[&str]) -> Result<Projected, ProjectionError> {
+    from_state(of.parse().unwrap(), &to_raw_value(attributes).unwrap(), &paths(sensitive), |_| true)
 }
 
 fn paths(dotted: &[&str]) -> Vec<Vec<String>> {
@@ -76,7 +72,7 @@ fn stored_with(resource_type: ResourceType, attributes: Json, sensitive: &[&str]
     {
         Stored::Cluster(cluster) => cluster.attributes,
         Stored::NodePool(pool) => pool.attributes,
-        Stored::Rule(rule) => rule.attributes,
+        Stored::Plain(rule) => rule.attributes,
         Stored::Policy(_) => unreachable!(),
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{compare, live, merged, project};
+use super::{compare, live, merged, project, types};
 use crate::support::{STATE_FILE, Scenario, Terraform};
 
 pub const POLICIES: [&str; 3] = [
@@ -38,31 +38,33 @@ pub fn create_policy(scenario: &Scenario, name: &str, rule: &Json) {
 }
 
 /// Just enough of a resource for a refresh to fill in the rest, as an import does.
-fn seed(of: TerraformType, cluster: &str) -> Json {
-    use TerraformType as T;
+fn seed(of: &str, cluster: &str) -> Json {
     let place = json!({"project": "acme", "location": "us-east1"});
     let attributes = match of {
-        T::Cluster => merged(place, json!({"name": cluster})),
-        T::NodePool => merged(place, json!({"name": "main", "cluster": cluster})),
-        T::Firewall => json!({"project": "acme", "name": "ssh"}),
-        T::HierarchicalRule => json!({"firewall_policy": "123456789012", "priority": 100}),
-        T::NetworkRule => json!({"project": "acme", "firewall_policy": "edge", "priority": 100}),
-        T::RegionalRule => {
+        types::CLUSTER => merged(place, json!({"name": cluster})),
+        types::NODE_POOL => merged(place, json!({"name": "main", "cluster": cluster})),
+        types::FIREWALL => json!({"project": "acme", "name": "ssh"}),
+        types::HIERARCHICAL_RULE => json!({"firewall_policy": "123456789012", "priority": 100}),
+        types::NETWORK_RULE => {
+            json!({"project": "acme", "firewall_policy": "edge", "priority": 100})
+        }
+        types::REGIONAL_RULE => {
             json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "priority": 100})
         }
-        T::HierarchicalPolicy => json!({"policy_id": "123456789012"}),
-        T::NetworkPolicy => json!({"project": "acme", "name": "edge"}),
-        T::RegionalPolicy => json!({"project": "acme", "region": "us-east1", "name": "edge"}),
+        types::HIERARCHICAL_POLICY => json!({"policy_id": "123456789012"}),
+        types::NETWORK_POLICY => json!({"project": "acme", "name": "edge"}),
+        types::REGIONAL_POLICY => json!({"project": "acme", "region": "us-east1", "name": "edge"}),
+        _ => panic!("add the arguments that identify a {of}"),
     };
     let version = match of {
-        T::Cluster => 2,
-        T::NodePool | T::Firewall => 1,
+        types::CLUSTER => 2,
+        types::NODE_POOL | types::FIREWALL => 1,
         _ => 0,
     };
     let id = json!({"id": format!("projects/acme/locations/us-east1/clusters/{cluster}/nodePools/main")});
     json!({
         "mode": "managed",
-        "type": <&str>::from(of),
+        "type": of,
         "name": cluster,
         "provider": "provider[\"registry.terraform.io/hashicorp/google\"]",
         "instances": [{"schema_version": version, "attributes": merged(attributes, id)}],
@@ -96,8 +98,8 @@ fn the_provider_reads_every_row_from_the_same_field() {
         .iter()
         .for_each(|policy| create_policy(&scenario, policy, &sample(ResourceType::PolicyRule, "")));
     let seeds: Json = TerraformType::iter()
-        .map(|of| seed(of, "daily"))
-        .chain([seed(TerraformType::Cluster, "recurring")])
+        .map(|of| seed(of.into(), "daily"))
+        .chain([seed(types::CLUSTER, "recurring")])
         .collect();
     scenario.write(
         STATE_FILE,
@@ -108,12 +110,12 @@ fn the_provider_reads_every_row_from_the_same_field() {
     let (mut names, mut recorded) = (BTreeSet::new(), BTreeSet::new());
     for resource in state["resources"].as_array().unwrap() {
         let of: TerraformType = resource["type"].as_str().unwrap().parse().unwrap();
-        let projected = project(of, &resource["instances"][0]["attributes"], &[]).unwrap();
+        let projected = project(of.into(), &resource["instances"][0]["attributes"], &[]).unwrap();
         assert_eq!(projected.not_checked, [""; 0], "{of:?}");
         let (name, stored) = match projected.resource {
             Stored::Cluster(cluster) => (cluster.name, cluster.attributes),
             Stored::NodePool(pool) => (pool.name, pool.attributes),
-            Stored::Rule(rule) => (rule.name, rule.attributes),
+            Stored::Plain(rule) => (rule.name, rule.attributes),
             Stored::Policy(mut policy) => {
                 policy.rules.pop().map(|rule| (rule.name, rule.attributes)).unwrap()
             }

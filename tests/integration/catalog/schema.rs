@@ -1,10 +1,11 @@
 //! The catalog against the schema of the installed provider.
 
 use gke_drift::catalog::{self, Attribute, Form};
+use gke_drift::model::ResourceType;
 use gke_drift::projection::TerraformType;
 use serde_json::{Value as Json, json};
-use strum::IntoEnumIterator;
 
+use super::types;
 use crate::support::{Scenario, Terraform};
 
 /// The paths in a schema block that can be set and that `nodes` neither compare nor exclude.
@@ -30,10 +31,7 @@ fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
 fn an_attribute_without_a_row_is_noticed() {
     let inner = json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
     let block = json!({"block_types": {"log_config": {"block": inner}}});
-    assert_eq!(
-        uncovered(&block, catalog::tree(TerraformType::Firewall.resource_type()), ""),
-        ["log_config.new"]
-    );
+    assert_eq!(uncovered(&block, catalog::tree(ResourceType::Firewall), ""), ["log_config.new"]);
 }
 
 #[test]
@@ -55,7 +53,7 @@ fn every_settable_attribute_is_compared_or_excluded() {
         })
         .collect();
     blocks.push((
-        TerraformType::NodePool,
+        types::NODE_POOL.parse().unwrap(),
         &resources["google_container_cluster"]["block"]["block_types"]["node_pool"]["block"],
     ));
     for (of, block) in blocks {

@@ -1,0 +1,81 @@
+//! What the rest of the program needs to know about a resource type, apart from its attributes.
+
+use super::Attribute;
+use crate::model::{NameForm, ResourceType, Severity};
+
+/// Describes one resource type. Each is written beside its rows, under `rows/`.
+#[derive(Debug)]
+pub struct Descriptor {
+    /// What to call one in a sentence.
+    pub noun: &'static str,
+    pub plural: &'static str,
+
+    pub service: Service,
+    pub listed: Listed,
+    /// Whether Google takes minutes to create, change or delete one.
+    pub has_slow_operations: bool,
+    /// The last part of the audit log's method name, in lower case.
+    pub create_verb: &'static str,
+    pub delete_verb: &'static str,
+
+    /// The severity of its absence. A rule's effect may raise it.
+    pub missing_severity: Severity,
+    /// Whether it admits or blocks traffic, in which case its attributes have roles.
+    pub is_rule: bool,
+
+    /// The repeated block that declares one inside its parent's Terraform resource.
+    pub inline_block: Option<&'static str>,
+    /// The `*_with_rules` Terraform types, each of which declares all the rules of a policy.
+    /// The types that declare a single resource are in [`ResourceType::name_forms`].
+    pub policy_types: &'static [NameForm],
+
+    pub gcloud_group: GcloudGroup,
+    /// Whether a remedy writes out the whole resource block of an unmanaged one.
+    pub fits_in_snippet: bool,
+    /// What a remedy says before an unmanaged one is deleted.
+    pub delete_warning: &'static str,
+    /// What a remedy says before a deleted one is made again.
+    pub recreate_warning: Option<&'static str>,
+
+    pub(super) rows: fn() -> Vec<Attribute>,
+}
+
+/// The Google API that serves a resource type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Service {
+    Container,
+    Compute,
+}
+
+/// Which list holds the live resources of a type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listed {
+    /// Each project has one list.
+    PerProject {
+        /// What follows `projects/P/` in the name of every one.
+        segments: &'static str,
+        /// Whether the list is read even where nothing of the type is declared.
+        always: bool,
+    },
+    /// They arrive inside their parent, which is of this type.
+    InsideParent(ResourceType),
+    /// Each parent has a list of its own.
+    PerParent,
+}
+
+/// The words between `gcloud` and the verb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GcloudGroup {
+    /// The group's flags are named like the Terraform arguments in the resource's name.
+    Plain(&'static str),
+    /// The rules of hierarchical policies and of network policies have a group each.
+    PolicyRules { hierarchical: &'static str, network: &'static str },
+}
+
+impl ResourceType {
+    /// What to call one in a sentence.
+    pub fn noun(self) -> &'static str {
+        super::descriptor(self).noun
+    }
+}

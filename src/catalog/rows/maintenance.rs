@@ -1,0 +1,76 @@
+//! When GKE may work on a cluster.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::catalog::row::*;
+use crate::catalog::{Attribute, Special, Spelling};
+use crate::model::Value;
+
+pub fn policy() -> Attribute {
+    let instant = |name| spelt(name, Spelling::Instant);
+    let daily = [
+        spelt("start_time", Spelling::TimeOfDay)
+            .called("daily maintenance window")
+            .follows("recurring_window"),
+        output("duration"),
+    ];
+    let recurring = [
+        spelt("recurrence", Spelling::Recurrence),
+        instant("start_time").api("window.startTime"),
+        instant("end_time").api("window.endTime"),
+    ];
+    let exclusion = [
+        text("exclusion_name"),
+        instant("start_time"),
+        instant("end_time"),
+        block(
+            "exclusion_options",
+            [choice("scope").default("NO_UPGRADES"), choice("end_time_behavior")],
+        )
+        .api("maintenanceExclusionOptions"),
+    ];
+    let budget = [
+        duration("minor_version_disruption_interval"),
+        duration("patch_version_disruption_interval"),
+        output("last_disruption_time"),
+        output("last_minor_version_disruption_time"),
+    ];
+    block(
+        "maintenance_policy",
+        [
+            block("daily_maintenance_window", daily).api("window.dailyMaintenanceWindow"),
+            record("recurring_window", recurring)
+                .api("window.recurringWindow")
+                .called("maintenance window"),
+            records("maintenance_exclusion", exclusion)
+                .api("window.maintenanceExclusions")
+                .keyed_by("exclusion_name")
+                .called("maintenance exclusions")
+                .special(Special::MaintenanceExclusions),
+            block("disruption_budget", budget),
+        ],
+    )
+}
+
+/// The declared and the live maintenance exclusions, ready to compare.
+///
+/// Exclusions that have ended are dropped. So is the end time of one whose end GKE moves.
+pub fn exclusions_in_force(declared: &Value, live: &Value, now: Timestamp) -> (Value, Value) {
+    let has_moving_end = |exclusion: &&Value| {
+        !exclusion.field("exclusion_options").field("end_time_behavior").is_zero()
+    };
+    let all = declared.members().iter().chain(live.members());
+    let open_ended: BTreeSet<&str> = all.filter(has_moving_end).map(Value::member_key).collect();
+    let comparable = |exclusion: &Value| {
+        if open_ended.contains(exclusion.member_key()) {
+            return Some(exclusion.without_fields(|field| field == "end_time"));
+        }
+        let end = exclusion.field("end_time").as_text().parse::<Timestamp>();
+        let has_ended = end.is_ok_and(|end| end < now);
+        (!has_ended).then(|| exclusion.clone())
+    };
+    let in_force = |all: &Value| Value::set(all.members().iter().filter_map(comparable).collect());
+    (in_force(declared), in_force(live))
+}

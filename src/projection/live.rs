@@ -1,0 +1,130 @@
+//! One item of a list from GKE or Compute.
+
+use std::collections::HashMap;
+
+use compact_str::CompactString;
+use serde_json::value::RawValue;
+
+use super::json::{JsonTree, Node};
+use super::live_cluster::SKIPPED_FIELDS;
+use super::naming::Namer;
+use super::read::{AttributeReader, Dialect, number};
+use super::{Attributes, LiveCluster, ProjectionError, Result};
+use crate::catalog::{self, keys};
+use crate::model::{ResourceName, ResourceType};
+
+/// Google keeps the priorities from here on for the rules that every policy is born with.
+const FIRST_PREDEFINED_PRIORITY: i64 = 2_147_483_548;
+
+/// A live resource of any type that has a list of its own.
+#[derive(Clone, Debug, PartialEq)]
+pub enum LiveResource {
+    Cluster(Box<LiveCluster>),
+    /// A resource that is nothing but its attributes.
+    Plain(Attributes),
+}
+
+impl LiveResource {
+    /// Reads one item of the list of `parent`, which is `projects/P` or a policy's full name.
+    pub fn parse(
+        listed_type: ResourceType,
+        parent: &str,
+        raw: &RawValue,
+    ) -> Result<(ResourceName, Self)> {
+        let tree = JsonTree::from_text(raw.get(), SKIPPED_FIELDS)?;
+        let json = tree.root();
+        let field = |name: &str| json.get(name)?.to_text();
+        let name = Namer::new(&field).listed(listed_type, parent)?;
+        let resource = if listed_type == ResourceType::Cluster {
+            Self::Cluster(Box::new(LiveCluster::read(json)?))
+        } else {
+            Self::Plain(plain_attributes(listed_type, name.leaf(), json)?)
+        };
+        Ok((name, resource))
+    }
+
+    /// The name of an item that [`Self::parse`] refuses, if enough of it makes sense.
+    pub fn name_of(
+        listed_type: ResourceType,
+        parent: &str,
+        raw: &RawValue,
+    ) -> Option<ResourceName> {
+        // The other fields stay unparsed, since any of them may be what is wrong with the item.
+        let fields: HashMap<CompactString, &RawValue> = serde_json::from_str(raw.get()).ok()?;
+        let field =
+            |name: &str| JsonTree::from_text(fields.get(name)?.get(), &[]).ok()?.root().to_text();
+        Namer::new(&field).listed(listed_type, parent).ok()
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        match self {
+            Self::Cluster(cluster) => &cluster.attributes,
+            Self::Plain(attributes) => attributes,
+        }
+    }
+
+    pub fn as_cluster(&self) -> Option<&LiveCluster> {
+        match self {
+            Self::Cluster(cluster) => Some(cluster),
+            Self::Plain(_) => None,
+        }
+    }
+}
+
+/// Whether this is a rule that Google puts in every policy, and that no resource can declare.
+pub fn is_predefined_rule(name: &ResourceName) -> bool {
+    name.resource_type() == ResourceType::PolicyRule
+        && name.leaf().parse().is_ok_and(|priority: i64| priority >= FIRST_PREDEFINED_PRIORITY)
+}
+
+fn plain_attributes(resource_type: ResourceType, leaf: &str, json: Node) -> Result<Attributes> {
+    let read = AttributeReader::new(Dialect::Api).resource(resource_type, json);
+    let mut attributes =
+        read.map_err(|error| match catalog::descriptor(resource_type).inline_block {
+            Some(block) => error.within(&format!("{block} {leaf}")),
+            None => error.within(leaf),
+        })?;
+    attributes.imply_any_peer();
+    Ok(attributes.finish())
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LiveFirewall {
+    pub name: CompactString,
+    /// A link from `projects/` on.
+    pub network: CompactString,
+    pub attributes: Attributes,
+}
+
+impl LiveFirewall {
+    pub fn parse(raw: &RawValue) -> Result<Self> {
+        let tree = JsonTree::from_text(raw.get(), &[])?;
+        let name = tree.root().text_at("name").ok_or(ProjectionError::Lacks("name"))?;
+        let attributes = plain_attributes(ResourceType::Firewall, name, tree.root())?;
+        let network = attributes.get_or_zero(&keys::firewall::NETWORK).as_text().into();
+        Ok(Self { name: name.into(), network, attributes })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LivePolicyRule {
+    pub priority: i64,
+    pub attributes: Attributes,
+}
+
+impl LivePolicyRule {
+    pub fn parse(raw: &RawValue) -> Result<Self> {
+        let tree = JsonTree::from_text(raw.get(), &[])?;
+        let json = tree.root();
+        let field = keys::policy_rule::PRIORITY.name;
+        let priority = json.get(field).ok_or(ProjectionError::Lacks(field))?;
+        let priority = number(field, priority)?.as_integer();
+        let attributes = plain_attributes(ResourceType::PolicyRule, &priority.to_string(), json)?;
+        Ok(Self { priority, attributes })
+    }
+
+    /// Whether Google put the rule there, so that no resource can declare it.
+    pub fn is_predefined(&self) -> bool {
+        self.priority >= FIRST_PREDEFINED_PRIORITY
+    }
+}
