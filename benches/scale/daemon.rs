@@ -43,7 +43,8 @@ impl Daemon {
     /// Returns when the first scan is done.
     pub fn start(fleet: &Fleet, arguments: &[&str]) -> Self {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        let (mut command, history) = (fleet.command("serve"), tempfile::TempDir::new().unwrap());
+        let mut command = fleet.command("serve");
+        let history = tempfile::TempDir::new().unwrap();
         command
             .args(["--listen", &address, "--data-dir"])
             .arg(history.path())
@@ -103,7 +104,8 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        self.child.kill().ok();
+        self.child.wait().ok();
     }
 }
 

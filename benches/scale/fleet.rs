@@ -1,4 +1,5 @@
-//! Fleets to measure on. A unit is 5 clusters of 3 pools and 50 rules, 5 of which have been opened to the internet.
+//! Fleets to measure on. A unit is 5 clusters of 3 pools and 50 rules, 5 of which have been opened
+//! to the internet.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
@@ -49,7 +50,11 @@ fn unit<'a>(sample: &'a Sample, project: &str, prefix: &str) -> Project<'a> {
 }
 
 /// A state file, written a few resources at a time and indented as Terraform does.
-struct StateFile(BufWriter<File>, &'static str);
+struct StateFile {
+    file: BufWriter<File>,
+    /// What goes before the next resource.
+    separator: &'static str,
+}
 
 impl StateFile {
     fn create(folder: &TempDir, workspace: &str) -> Self {
@@ -58,27 +63,29 @@ impl StateFile {
         let mut file = BufWriter::new(File::create(folder.join("terraform.tfstate")).unwrap());
         file.write_all(br#"{"version": 4, "serial": 1, "lineage": "bench", "resources": ["#)
             .unwrap();
-        Self(file, "")
+        Self { file, separator: "" }
     }
 
     fn add(&mut self, resources: &[Value]) {
         for resource in resources {
             let text = serde_json::to_string_pretty(resource).unwrap().replace('\n', "\n    ");
-            write!(self.0, "{}\n    {text}", std::mem::replace(&mut self.1, ",")).unwrap();
+            write!(self.file, "{}\n    {text}", self.separator).unwrap();
+            self.separator = ",";
         }
     }
 
-    /// Gives its size in MiB.
+    /// Closes the file and returns its size in MiB.
     fn finish(mut self) -> f64 {
-        self.0.write_all(b"]}").unwrap();
-        self.0.into_inner().unwrap().metadata().unwrap().len() as f64 / MIB
+        self.file.write_all(b"]}").unwrap();
+        self.file.into_inner().unwrap().metadata().unwrap().len() as f64 / MIB
     }
 }
 
 impl Fleet {
     pub fn new(layout: Layout, units: usize) -> Self {
-        let (sample, folder, mut world) =
-            (Sample::default(), TempDir::new().unwrap(), World::default());
+        let sample = Sample::default();
+        let folder = TempDir::new().unwrap();
+        let mut world = World::default();
         let mut shared = (layout == Layout::OneState).then(|| StateFile::create(&folder, "all"));
         let mut largest_state_mib = 0.0;
         for number in 0..units {
@@ -137,8 +144,8 @@ impl Fleet {
     }
 
     fn check(&self, arguments: &[&str]) -> Cost {
-        let (output, began) =
-            (File::create(self.folder.path().join("output")).unwrap(), Instant::now());
+        let output = File::create(self.folder.path().join("output")).unwrap();
+        let began = Instant::now();
         let child = self
             .command("check")
             .args(arguments)

@@ -1,6 +1,8 @@
-//! Runs the real binary on large simulated fleets, prints what it measured, and fails if a goal is missed.
+//! Runs the real binary on large simulated fleets, prints what it measured, and fails if a goal is
+//! missed.
 //!
-//! `cargo bench --bench scale [-- [cold] [formats] [rescan] [http] [memory]]`. It needs Linux, for `/proc`.
+//! `cargo bench --bench scale [-- [cold] [formats] [rescan] [http] [memory]]`.
+//! It needs Linux, for `/proc`.
 
 mod daemon;
 mod fleet;
@@ -53,6 +55,8 @@ fn main() -> ExitCode {
             suite(&mut goals);
         }
     }
-    goals.missed.iter().for_each(|goal| println!("MISSED {goal}"));
+    for goal in &goals.missed {
+        println!("MISSED {goal}");
+    }
     if goals.missed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -31,7 +31,8 @@ pub fn cold(goals: &mut Goals) {
             );
             (cost, fleet.largest_state_mib)
         });
-        // One project's rules come in 200 pages, one after another, which alone take 10 s at this latency.
+        // One project's rules come in 200 pages, one after another, which alone take 10 s at this
+        // latency.
         if layout != Layout::OneProject {
             goals.at_most(&format!("{layout:?}, seconds"), full.wall, 8.0);
         }
@@ -59,14 +60,16 @@ pub fn formats(_: &mut Goals) {
 }
 
 pub fn rescan(goals: &mut Goals) {
-    let (fleet, interval) = (Fleet::new(Layout::Spread, FULL), Duration::from_secs(20));
+    let fleet = Fleet::new(Layout::Spread, FULL);
+    let interval = Duration::from_secs(20);
     let daemon = Daemon::start(&fleet, &["--interval", "20s", "--no-audit-log"]);
     let first = daemon.cpu_seconds();
-    // By then history has caught up with the first scan.
+    // Half an interval lets the history catch up with the first scan.
     std::thread::sleep(interval / 2);
-    let (scans, parsed) =
-        (daemon.metric("gke_drift_scans_total"), daemon.metric("gke_drift_states_parsed_total"));
-    let (cpu, history) = (daemon.cpu_seconds(), daemon.history_bytes());
+    let scans = daemon.metric("gke_drift_scans_total");
+    let parsed = daemon.metric("gke_drift_states_parsed_total");
+    let cpu = daemon.cpu_seconds();
+    let history = daemon.history_bytes();
     std::thread::sleep(interval * 2);
     let cpu = daemon.cpu_seconds() - cpu;
     let rescan = cpu * fleet.units as f64 / (daemon.metric("gke_drift_scans_total") - scans);
@@ -82,7 +85,8 @@ pub fn rescan(goals: &mut Goals) {
 
 pub fn http(goals: &mut Goals) {
     let fleet = Fleet::new(Layout::Spread, FULL);
-    // Polls are spread over the interval, so a scan is always running, here at six times the default pace.
+    // Polls are spread over the interval, so a scan is always running, here at six times the
+    // default pace.
     let daemon = Daemon::start(&fleet, &["--interval", "10s"]);
     let page: Value =
         serde_json::from_str(&daemon.get("/api/v1/findings?project=unit-1234").unwrap()).unwrap();
@@ -111,7 +115,8 @@ pub fn http(goals: &mut Goals) {
         };
         let mut times: Vec<f64> = (0..if limit.is_some() { 300 } else { 10 }).map(time).collect();
         times.sort_by(f64::total_cmp);
-        let (median, worst) = (times[times.len() / 2], times[times.len() * 99 / 100]);
+        let median = times[times.len() / 2];
+        let worst = times[times.len() * 99 / 100];
         match limit {
             Some(limit) => goals.at_most(
                 &format!("{path}, median {median:.1} ms, 99th percentile"),
@@ -132,7 +137,8 @@ pub fn memory(goals: &mut Goals) {
         });
         daemon.resident_mib()
     };
-    let (early, late) = (after(20), after(220));
+    let early = after(20);
+    let late = after(220);
     println!(
         "  {} clusters: {early:.0} MiB after 20 scans, {late:.0} MiB after 220",
         fleet.units * 5

@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use super::logging::LogFormat;
-use crate::config::{DaemonFlags, Inputs};
+use crate::config::{DaemonFlags, InputFlags};
 use crate::model::Severity;
 
 const EXAMPLES: &str = "\
@@ -49,12 +49,13 @@ Examples:
   gke-drift completions zsh > ~/.zfunc/_gke-drift
   gke-drift completions fish > ~/.config/fish/completions/gke-drift.fish";
 
-/// Reports where GKE clusters, node pools and firewall rules differ from what Terraform declares. It only reads.
+/// Reports where GKE clusters, node pools and firewall rules differ from what Terraform declares.
+/// It only reads.
 #[derive(Debug, clap::Parser)]
 #[command(name = "gke-drift", version, after_help = EXAMPLES)]
-pub struct Arguments {
+pub struct CliArgs {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
     /// How logs are written to standard error; RUST_LOG sets their level
     #[arg(long, global = true, value_name = "FORMAT", default_value = "text", ignore_case = true)]
     #[arg(help_heading = "Logs")]
@@ -62,18 +63,18 @@ pub struct Arguments {
 }
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Scan a built-in sample fleet, print its findings, then serve them
-    Demo(Demo),
+    Demo(DemoArgs),
     /// Compare once, print a report and exit
     #[command(after_help = CHECK_EXAMPLES)]
-    Check(Check),
+    Check(CheckArgs),
     /// Keep comparing, and serve metrics, pages and a JSON API
     #[command(after_help = SERVE_EXAMPLES)]
-    Serve(Daemon),
+    Serve(DaemonArgs),
     /// Test the configuration, credentials and permissions, and say how to fix what fails
     #[command(after_help = DOCTOR_EXAMPLES)]
-    Doctor(Daemon),
+    Doctor(DaemonArgs),
     /// Print a completion script for a shell
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions {
@@ -83,38 +84,42 @@ pub enum Command {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Check {
+pub struct CheckArgs {
     /// The form of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "table", ignore_case = true)]
-    pub output: Output,
+    pub output: OutputFormat,
     /// The least severity that exits 2
     #[arg(long, value_name = "SEVERITY", default_value = "warning", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(Severity::VARIANTS).try_map(|name| name.parse::<Severity>()))]
+    #[arg(value_parser = severity_parser())]
     pub fail_on: Severity,
     /// In the table, show every finding in full, with its fixes, and the ignored ones too
     #[arg(long, short)]
     pub verbose: bool,
     #[command(flatten)]
-    pub inputs: Inputs,
+    pub inputs: InputFlags,
+}
+
+fn severity_parser() -> impl TypedValueParser<Value = Severity> {
+    PossibleValuesParser::new(Severity::VARIANTS).try_map(|name| name.parse::<Severity>())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Output {
+pub enum OutputFormat {
     Table,
     Json,
     Markdown,
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Daemon {
+pub struct DaemonArgs {
     #[command(flatten)]
-    pub inputs: Inputs,
+    pub inputs: InputFlags,
     #[command(flatten)]
     pub flags: DaemonFlags,
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Demo {
+pub struct DemoArgs {
     /// Where to serve the pages, metrics and API
     #[arg(long, value_name = "ADDRESS", default_value_t = crate::config::DEFAULT_LISTEN)]
     #[arg(value_parser = crate::config::parse_listen)]

@@ -1,16 +1,16 @@
 //! `gke-drift check`
 
-use super::arguments::{Check, Output};
+use super::arguments::{CheckArgs, OutputFormat};
 use super::render::{self, Detail, QUIET};
-use super::{Exit, Failure, loader, terminal};
-use crate::config::{Environment, Purpose};
+use super::{CommandError, Exit, loader, terminal};
+use crate::config::{Environment, LoadMode};
 use crate::model::{Report, Severity};
 
-pub async fn run(arguments: Check, environment: Environment) -> Result<Exit, Failure> {
-    let config = loader(arguments.inputs, Purpose::Check, environment).load()?;
+pub async fn run(arguments: CheckArgs, environment: Environment) -> Result<Exit, CommandError> {
+    let config = loader(arguments.inputs, LoadMode::Check, environment).load()?;
     let report = terminal::scan_with_progress(&config).await?;
     match arguments.output {
-        Output::Table => {
+        OutputFormat::Table => {
             let usual = Detail::From(arguments.fail_on.min(Severity::Warning));
             let detail = if arguments.verbose { Detail::Everything } else { usual };
             let mut table = render::table(&report, detail, terminal::width());
@@ -20,19 +20,20 @@ pub async fn run(arguments: Check, environment: Environment) -> Result<Exit, Fai
             }
             terminal::print_styled(&table)?;
         }
-        Output::Json => terminal::print(
-            render::json(&report).map_err(|error| Failure::Output(error.into()))?.as_bytes(),
+        OutputFormat::Json => terminal::print(
+            render::json(&report).map_err(|error| CommandError::Output(error.into()))?.as_bytes(),
         )?,
-        Output::Markdown => terminal::print(render::markdown(&report).as_bytes())?,
+        OutputFormat::Markdown => terminal::print(render::markdown(&report).as_bytes())?,
     }
-    let exit = verdict(&report, arguments.fail_on);
-    // The process is about to end, and the system frees a large report far faster than dropping it would.
+    let exit = exit_status(&report, arguments.fail_on);
+    // The process is about to end, and the system frees a large report far faster than dropping it
+    // would.
     std::mem::forget(report);
     Ok(exit)
 }
 
-/// A settling finding counts: nothing will look again after this one scan.
-fn verdict(report: &Report, fail_on: Severity) -> Exit {
+/// A settling finding counts as drift, because no later scan will look at it again.
+fn exit_status(report: &Report, fail_on: Severity) -> Exit {
     if !report.complete {
         Exit::Failed
     } else if report.findings.iter().any(|finding| finding.severity >= fail_on) {

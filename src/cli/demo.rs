@@ -7,30 +7,32 @@ use std::time::Duration;
 use anstyle::Style;
 use tokio::sync::watch;
 
-use super::render::{self, Detail, Page, QUIET, STRONG};
-use super::serve::{self, Stop};
-use super::{Exit, Failure, terminal};
+use super::render::{self, Detail, QUIET, STRONG, TerminalPage};
+use super::serve::{self, StopSignals};
+use super::{CommandError, Exit, terminal};
 use crate::history::History;
 use crate::model::{Report, Severity};
 use crate::simulator::demo::Demo;
 use crate::web;
 
 /// How long the table waits for the audit log to name who made the critical change.
-const AUTHOR_PATIENCE: Duration = Duration::from_secs(15);
+const AUTHOR_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub async fn run(listen: SocketAddr) -> Result<Exit, Failure> {
-    let stop = Stop::on_signals()?;
+pub async fn run(listen: SocketAddr) -> Result<Exit, CommandError> {
+    let stop = StopSignals::on_signals()?;
     let (listener, address) = serve::bind(listen).await?;
     let history = History::in_memory();
-    let (mut demo, daemon) =
-        Demo::start(&history).await.map_err(|cause| Failure::System("start the demo", cause))?;
+    let (mut demo, daemon) = Demo::start(&history)
+        .await
+        .map_err(|cause| CommandError::System("start the demo", cause))?;
     let reports = daemon.reports();
     let show = async {
         introduce(reports, address).await?;
         match demo.keep_changing().await {}
     };
+    let serving = serve::until_stopped(daemon, listener, web::Options::default(), history, stop);
     tokio::select! {
-        exit = serve::until_stopped(daemon, listener, web::Options::default(), history, stop) => exit,
+        exit = serving => exit,
         failure = show => failure,
     }
 }
@@ -38,18 +40,18 @@ pub async fn run(listen: SocketAddr) -> Result<Exit, Failure> {
 async fn introduce(
     mut reports: watch::Receiver<Arc<Report>>,
     address: SocketAddr,
-) -> Result<(), Failure> {
+) -> Result<(), CommandError> {
     // Without a report the daemon is stopping, and there is nothing to introduce.
     if reports.wait_for(|report| report.ready).await.is_err() {
         return Ok(());
     }
     let names_an_author =
         |report: &Arc<Report>| report.findings.first().is_some_and(|worst| worst.author.is_some());
-    _ = tokio::time::timeout(AUTHOR_PATIENCE, reports.wait_for(names_an_author)).await;
+    _ = tokio::time::timeout(AUTHOR_TIMEOUT, reports.wait_for(names_an_author)).await;
     let table =
         render::table(&reports.borrow(), Detail::From(Severity::Warning), terminal::width());
 
-    let mut page = Page::new(terminal::width());
+    let mut page = TerminalPage::new(terminal::width());
     page.paragraph(STRONG, "This fleet is made up, and keeps changing. Ctrl-C ends the demo.");
     for (what, path) in [("pages", "/"), ("metrics", "/metrics"), ("JSON", "/api/v1/report")] {
         page.entry(QUIET, what, Style::new(), &format!("http://{address}{path}"));

@@ -13,7 +13,7 @@ use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::util::SubscriberInitExt;
 
-use super::render::inert;
+use super::render::sanitize;
 use crate::config::Environment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -40,7 +40,8 @@ pub fn start(format: LogFormat, default: LevelFilter, environment: &Environment)
     }
 }
 
-/// Libraries never log below info: at debug, yup_oauth2 prints tokens and HTTP clients print signed URLs.
+/// Libraries never log below info: at debug, yup_oauth2 prints tokens and HTTP clients print signed
+/// URLs.
 fn is_safe(metadata: &Metadata) -> bool {
     *metadata.level() <= Level::INFO || metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
 }
@@ -58,8 +59,9 @@ where
     ) -> fmt::Result {
         let mut fields = Fields::default();
         event.record(&mut fields);
-        let (Fields(mut fields), level, time) =
-            (fields, *event.metadata().level(), jiff::Timestamp::now());
+        let Fields(mut fields) = fields;
+        let level = *event.metadata().level();
+        let time = jiff::Timestamp::now();
         match self {
             Self::Text => {
                 let message = fields.remove("message").unwrap_or_default();
@@ -67,7 +69,7 @@ where
                     fields.iter().map(|(name, value)| format!(" {name}={value}")).collect();
                 let line =
                     format!("{time:.3} {level:5} {}{rest}", message.as_str().unwrap_or_default());
-                writeln!(writer, "{}", inert::line(&line))
+                writeln!(writer, "{}", sanitize::line(&line))
             }
             Self::Json => {
                 fields.insert("time".into(), time.to_string().into());
@@ -75,7 +77,7 @@ where
                 if let Some(shadowed) = fields.insert("severity".into(), severity(level).into()) {
                     fields.insert("finding_severity".into(), shadowed);
                 }
-                writeln!(writer, "{}", inert::json(&Json::Object(fields).to_string()))
+                writeln!(writer, "{}", sanitize::json(&Json::Object(fields).to_string()))
             }
         }
     }

@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
-use super::arguments::Arguments;
+use super::arguments::CliArgs;
 
 pub fn with_tip(mut error: clap::Error) -> clap::Error {
     let words: Vec<String> =
@@ -15,7 +15,7 @@ pub fn with_tip(mut error: clap::Error) -> clap::Error {
 }
 
 fn tip(error: &clap::Error, words: &[String]) -> Option<String> {
-    let program = Arguments::command();
+    let program = CliArgs::command();
     let command = words.iter().find_map(|word| program.find_subcommand(word))?;
     let has_flag = |name: &str| command.get_arguments().any(|flag| flag.get_long() == Some(name));
     let mut after_one_dash =

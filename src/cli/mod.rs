@@ -19,10 +19,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{CliArgs, CliCommand};
 use self::logging::LogFormat;
-use self::render::{BAD, inert};
-use crate::config::{Environment, Inputs, Loader, Problems, Purpose, Stack};
+use self::render::{BAD, sanitize};
+use crate::config::{ConfigLoader, Environment, InputFlags, LoadMode, Problems, Stack};
 use crate::{scan, terraform};
 
 /// The exit statuses of `terraform plan -detailed-exitcode`.
@@ -35,7 +35,7 @@ enum Exit {
 
 /// Why a command could not do its work.
 #[derive(Debug, thiserror::Error)]
-enum Failure {
+enum CommandError {
     #[error(transparent)]
     Configuration(#[from] Problems),
     #[error(transparent)]
@@ -50,11 +50,9 @@ enum Failure {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let exit = match Arguments::try_parse().map_err(mistakes::with_tip) {
-        Ok(Arguments { command, log_format }) => {
-            run(command, log_format, Environment::of_process())
-                .unwrap_or_else(|failure| complain(&failure, log_format))
-        }
+    let exit = match CliArgs::try_parse().map_err(mistakes::with_tip) {
+        Ok(CliArgs { command, log_format }) => run(command, log_format, Environment::of_process())
+            .unwrap_or_else(|failure| report_error(&failure, log_format)),
         // Left to itself clap exits 2, which here means drift.
         Err(usage) => {
             _ = usage.print();
@@ -64,57 +62,65 @@ pub fn main() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn run(command: Command, log_format: LogFormat, environment: Environment) -> Result<Exit, Failure> {
+fn run(
+    command: CliCommand,
+    log_format: LogFormat,
+    environment: Environment,
+) -> Result<Exit, CommandError> {
     let level = match command {
-        Command::Serve(_) => LevelFilter::INFO,
-        // Its gap is part of the show, and the table has it.
-        Command::Demo(_) => LevelFilter::ERROR,
+        CliCommand::Serve(_) => LevelFilter::INFO,
+        // The demo has a gap on purpose, and its table already shows it.
+        CliCommand::Demo(_) => LevelFilter::ERROR,
         _ => LevelFilter::WARN,
     };
     logging::start(log_format, level, &environment);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if matches!(command, Command::Check(_)) {
-        // Each thread gets a heap of its own, and a single scan has no requests to keep threads free for.
+    if matches!(command, CliCommand::Check(_)) {
+        // Fewer threads use less memory, as each gets a heap of its own. A single scan serves no
+        // requests, so it needs none spare.
         runtime.max_blocking_threads(
             std::thread::available_parallelism().map_or(1, usize::from).max(2),
         );
     }
-    let runtime =
-        runtime.enable_all().build().map_err(|cause| Failure::System("start threads", cause))?;
+    let runtime = runtime
+        .enable_all()
+        .build()
+        .map_err(|cause| CommandError::System("start threads", cause))?;
     let outcome = runtime.block_on(async {
         match command {
-            Command::Demo(arguments) => demo::run(arguments.listen).await,
-            Command::Check(arguments) => check::run(arguments, environment).await,
-            Command::Serve(arguments) => serve::run(arguments, environment).await,
-            Command::Doctor(arguments) => doctor::run(arguments, environment).await,
-            Command::Completions { shell } => completions(shell),
+            CliCommand::Demo(arguments) => demo::run(arguments.listen).await,
+            CliCommand::Check(arguments) => check::run(arguments, environment).await,
+            CliCommand::Serve(arguments) => serve::run(arguments, environment).await,
+            CliCommand::Doctor(arguments) => doctor::run(arguments, environment).await,
+            CliCommand::Completions { shell } => completions(shell),
         }
     });
-    // Each command has finished what matters; a read that is still blocked must not hold up the exit.
+    // Each command has finished what matters; a read that is still blocked must not hold up the
+    // exit.
     std::mem::forget(runtime);
     outcome
 }
 
-fn completions(shell: clap_complete::Shell) -> Result<Exit, Failure> {
+fn completions(shell: clap_complete::Shell) -> Result<Exit, CommandError> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(shell, &mut CliArgs::command(), env!("CARGO_PKG_NAME"), &mut script);
     terminal::print(&script).map(|()| Exit::Clean)
 }
 
-fn complain(failure: &Failure, log_format: LogFormat) -> Exit {
+fn report_error(failure: &CommandError, log_format: LogFormat) -> Exit {
     match log_format {
         LogFormat::Json => tracing::error!("{failure}"),
         LogFormat::Text => {
             let lines: Vec<String> =
-                failure.to_string().lines().map(|line| inert::line(line).into_owned()).collect();
+                failure.to_string().lines().map(|line| sanitize::line(line).into_owned()).collect();
             _ = writeln!(anstream::stderr(), "{BAD}error:{BAD:#} {}", lines.join("\n"));
         }
     }
     Exit::Failed
 }
 
-fn loader(inputs: Inputs, purpose: Purpose, environment: Environment) -> Loader {
-    Loader { inputs, purpose, environment, discover }
+fn loader(inputs: InputFlags, mode: LoadMode, environment: Environment) -> ConfigLoader {
+    ConfigLoader { inputs, mode, environment, discover }
 }
 
 fn discover(folder: &Path, environment: &Environment) -> Result<Option<Stack>, String> {

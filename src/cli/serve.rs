@@ -9,25 +9,33 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::watch::FileWatch;
-use super::{Exit, Failure, arguments, loader};
-use crate::config::{Config, Environment, Loader, Purpose, Server};
+use super::{CommandError, Exit, arguments, loader};
+use crate::config::{Config, ConfigLoader, Environment, LoadMode, Server};
 use crate::history::History;
 use crate::scan::Daemon;
 use crate::web;
 
-/// Inside the 30 seconds that Kubernetes allows before it kills.
-const GRACE: Duration = Duration::from_secs(25);
+/// How long a stop may take. Kubernetes kills the process after 30 seconds.
+const STOP_TIMEOUT: Duration = Duration::from_secs(25);
 
-pub async fn run(arguments: arguments::Daemon, environment: Environment) -> Result<Exit, Failure> {
-    let (stop, hangups) = (Stop::on_signals()?, listen_for(SignalKind::hangup())?);
+pub async fn run(
+    arguments: arguments::DaemonArgs,
+    environment: Environment,
+) -> Result<Exit, CommandError> {
+    let stop = StopSignals::on_signals()?;
+    let hangups = listen_for(SignalKind::hangup())?;
     let file = FileWatch::start(arguments.inputs.config.clone()).await;
-    let loader = loader(arguments.inputs, Purpose::Serve(arguments.flags), environment);
+    let loader = loader(arguments.inputs, LoadMode::Serve(arguments.flags), environment);
     let config = loader.load()?;
     let server = config.server.clone();
     let history = History::open(&server.data_dir);
     let daemon = Daemon::new(config, history.clone())?;
     let (listener, address) = bind(server.listen).await?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), data_dir = %server.data_dir.display(), "listening on http://{address}");
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        data_dir = %server.data_dir.display(),
+        "listening on http://{address}"
+    );
 
     let options = web::Options { token: server.token.clone(), ..web::Options::default() };
     let reloader = daemon.reloader();
@@ -37,8 +45,8 @@ pub async fn run(arguments: arguments::Daemon, environment: Environment) -> Resu
     until_stopped(daemon, listener, options, history, stop).await
 }
 
-pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Failure> {
-    let failure = |cause| Failure::Listen { address, cause };
+pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), CommandError> {
+    let failure = |cause| CommandError::Listen { address, cause };
     let listener = TcpListener::bind(address).await.map_err(failure)?;
     let bound = listener.local_addr().map_err(failure)?;
     Ok((listener, bound))
@@ -50,8 +58,8 @@ pub async fn until_stopped(
     listener: TcpListener,
     options: web::Options,
     history: History,
-    mut stop: Stop,
-) -> Result<Exit, Failure> {
+    mut stop: StopSignals,
+) -> Result<Exit, CommandError> {
     let shutdown = CancellationToken::new();
     let serving = tokio::spawn(web::serve(
         listener,
@@ -60,7 +68,8 @@ pub async fn until_stopped(
         history.clone(),
         shutdown.clone(),
     ));
-    // Neither half may outlive the other: metrics with no scanner behind them would look healthy for ever.
+    // The scanner and the server each stop the other, because metrics with no scanner behind them
+    // would look healthy for ever.
     let scan = async {
         daemon.run(shutdown.clone()).await;
         shutdown.cancel();
@@ -78,16 +87,18 @@ pub async fn until_stopped(
             tracing::info!("stopping");
             shutdown.cancel();
             tokio::select! {
-                served = tokio::time::timeout(GRACE, both) => served.unwrap_or_else(|late| Err(late.into())),
+                served = tokio::time::timeout(STOP_TIMEOUT, both) => {
+                    served.unwrap_or_else(|late| Err(late.into()))
+                }
                 () = stop.requested() => Ok(()),
             }
         }
     };
-    ended.map(|()| Exit::Clean).map_err(|cause| Failure::System("keep serving", cause))
+    ended.map(|()| Exit::Clean).map_err(|cause| CommandError::System("keep serving", cause))
 }
 
 async fn reload_on_request(
-    loader: Loader,
+    loader: ConfigLoader,
     running: Server,
     mut file: FileWatch,
     mut hangups: Signal,
@@ -96,10 +107,12 @@ async fn reload_on_request(
     loop {
         tokio::select! {
             _ = hangups.recv() => tracing::info!("reloading the configuration on SIGHUP"),
-            () = file.changed() => tracing::info!("reloading the configuration, whose file has changed"),
+            () = file.changed() => {
+                tracing::info!("reloading the configuration, whose file has changed");
+            }
         }
         let loaded = tokio::task::block_in_place(|| loader.reload());
-        if loaded.as_ref().is_ok_and(|config| !config.server.runs_like(&running)) {
+        if loaded.as_ref().is_ok_and(|config| !config.server.has_same_settings(&running)) {
             tracing::warn!(
                 "the new listen address, data folder or token takes effect only at the next start"
             );
@@ -109,10 +122,10 @@ async fn reload_on_request(
 }
 
 /// SIGTERM and SIGINT, caught from the moment this is made.
-pub struct Stop([Signal; 2]);
+pub struct StopSignals([Signal; 2]);
 
-impl Stop {
-    pub fn on_signals() -> Result<Self, Failure> {
+impl StopSignals {
+    pub fn on_signals() -> Result<Self, CommandError> {
         Ok(Self([listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?]))
     }
 
@@ -125,6 +138,6 @@ impl Stop {
     }
 }
 
-fn listen_for(kind: SignalKind) -> Result<Signal, Failure> {
-    signal(kind).map_err(|cause| Failure::System("catch signals", cause))
+fn listen_for(kind: SignalKind) -> Result<Signal, CommandError> {
+    signal(kind).map_err(|cause| CommandError::System("catch signals", cause))
 }

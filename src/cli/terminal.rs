@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, interval_at};
 
-use super::Failure;
+use super::CommandError;
 use crate::config::Config;
 use crate::model::Report;
 use crate::scan;
@@ -17,33 +17,36 @@ pub fn width() -> usize {
         .map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
 }
 
-/// Prints coloured text. The colour stays only on a terminal, and as `NO_COLOR` and `CLICOLOR_FORCE` say.
-pub fn print_styled(text: &str) -> Result<(), Failure> {
-    // Converted in memory, so that a long report is one write and not one for each change of colour.
+/// Prints coloured text. The colour stays only on a terminal, and as `NO_COLOR` and
+/// `CLICOLOR_FORCE` say.
+pub fn print_styled(text: &str) -> Result<(), CommandError> {
+    // The text is converted in memory, so that a long report is one write and not one for each
+    // change of colour.
     let mut converted =
         anstream::AutoStream::new(Vec::new(), anstream::AutoStream::choice(&io::stdout()));
-    converted.write_all(text.as_bytes()).map_err(Failure::Output)?;
+    converted.write_all(text.as_bytes()).map_err(CommandError::Output)?;
     print(&converted.into_inner())
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
-pub fn print(bytes: &[u8]) -> Result<(), Failure> {
+/// Writes to standard output. A closed pipe, as from `head`, is not an error.
+pub fn print(bytes: &[u8]) -> Result<(), CommandError> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Output(error)),
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(CommandError::Output(error)),
         _ => Ok(()),
     }
 }
 
-/// Scans once. A scan that takes long shows how far it is: in place on a terminal, and now and then in a log.
+/// Scans once. A scan that takes long shows how far it is: in place on a terminal, and now and then
+/// in a log.
 pub async fn scan_with_progress(config: &Config) -> Result<Report, scan::Error> {
     let (sender, latest) = watch::channel((0, 0));
     let scan = scan::once(config, move |progress| _ = sender.send((progress.done, progress.total)));
     let in_place = io::stderr().is_terminal() && config.environment.get("TERM") != Some("dumb");
     let mut line = StatusLine { is_shown: false };
     let show_progress = async {
-        let (started, period) =
-            (Instant::now(), Duration::from_millis(if in_place { 500 } else { 10_000 }));
+        let started = Instant::now();
+        let period = Duration::from_millis(if in_place { 500 } else { 10_000 });
         let mut ticks = interval_at(started + period, period);
         loop {
             ticks.tick().await;
@@ -67,7 +70,8 @@ struct StatusLine {
 }
 
 impl StatusLine {
-    /// The cursor is left at the start of the line, so that a log line overwrites the status and does not follow it.
+    /// The cursor is left at the start of the line, so that a log line overwrites the status and
+    /// does not follow it.
     fn show(&mut self, status: &str) {
         self.is_shown = true;
         _ = write!(io::stderr(), "\x1b[K{status}\r");

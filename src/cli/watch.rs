@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use crate::config;
 
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Compares a file's text from time to time. Unlike file events, that sees through a ConfigMap's swapped links.
+/// Compares a file's text from time to time. Unlike file events, that sees through a ConfigMap's
+/// swapped links.
 pub struct FileWatch {
     path: Option<PathBuf>,
     /// `None` while the file cannot be read.
@@ -22,11 +23,12 @@ impl FileWatch {
         watch
     }
 
-    /// Returns once the text has changed and then stood still, so that a half-written file is not taken for the new one.
+    /// Returns once the text has changed and then stood still, so that a half-written file is not
+    /// taken for the new one.
     pub async fn changed(&mut self) {
         let mut previous = self.text.clone();
         loop {
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             let current = self.read().await;
             if current != self.text && current == previous {
                 self.text = current;
@@ -56,18 +58,18 @@ mod tests {
     async fn a_file_that_is_still_being_written_is_left_alone() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut watch = FileWatch::start(Some(file.path().to_owned())).await;
-        assert!(timeout(10 * POLL, watch.changed()).await.is_err(), "nothing has changed");
+        assert!(timeout(10 * POLL_INTERVAL, watch.changed()).await.is_err(), "nothing has changed");
         let keep_writing = async {
             for length in 1..10 {
                 fs::write(file.path(), "#".repeat(length)).unwrap();
-                sleep(POLL / 2).await;
+                sleep(POLL_INTERVAL / 2).await;
             }
         };
         tokio::select! {
             () = watch.changed() => panic!("a file in motion was taken"),
             () = keep_writing => {}
         }
-        timeout(3 * POLL, watch.changed()).await.unwrap();
+        timeout(3 * POLL_INTERVAL, watch.changed()).await.unwrap();
         assert_eq!(watch.text.as_deref(), Some("#########"));
     }
 }

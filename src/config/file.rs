@@ -7,8 +7,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::reader::Reader;
-use super::yaml::{self, Node};
+use super::reader::{YamlField, YamlReader, YamlSection};
+use super::yaml::{self, YamlNode};
 use super::{Problems, Shard, Stack, policy, values};
 use crate::model::{ProjectId, text};
 use crate::resolve::Policy;
@@ -50,62 +50,73 @@ pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Optio
         format!("cannot read the configuration: {cause}; check the path given to --config")
     });
     let text = problems.check(file.display(), text)?;
-    let mut reader = Reader { file, problems };
+    let mut reader = YamlReader { file, problems };
     match yaml::parse(&text).map_err(|invalid| reader.fail(invalid.line, invalid.message)).ok()? {
-        // The folder is not resolved through links: a ConfigMap's real folder changes with every update.
+        // The folder is not resolved through links: a ConfigMap's real folder changes with every
+        // update.
         Some(root) => settings(&mut reader, &root, file.parent().unwrap_or(file), shard),
         None => Some(Settings::default()),
     }
 }
 
 fn settings(
-    reader: &mut Reader,
-    root: &Node,
+    reader: &mut YamlReader,
+    root: &YamlNode,
     folder: &Path,
     shard: Option<Shard>,
 ) -> Option<Settings> {
-    #[rustfmt::skip]
-    let [
-        stacks, module_checkouts, projects, parents, expect, ignore,
-        external_url, interval, audit_log, listen, data_dir, token_file, authenticated_by_proxy,
-    ] = reader.fields(root, [
-        "stacks", "module_checkouts", "projects", "parents", "expect", "ignore",
-        "external_url", "interval", "audit_log", "listen", "data_dir", "token_file", "authenticated_by_proxy",
-    ])?;
-    Some(Settings {
-        stacks: stacks.items().iter().filter_map(|node| stack(reader, node, folder)).collect(),
-        module_checkouts: (reader.entries(module_checkouts).iter())
-            .filter_map(|entry| {
-                Some((
-                    entry.key.to_string(),
-                    folder.join(reader.text(module_checkouts.entry(entry))?),
-                ))
-            })
-            .collect(),
-        projects: reader.each_parsed(projects, values::project),
-        parents: reader.each_parsed(parents, values::parent),
-        policy: policy::read(reader, expect, ignore),
-        external_url: reader.parsed(external_url, |text| values::external_url(text, shard)),
-        interval: reader.parsed(interval, values::interval),
-        audit_log: reader.parsed(audit_log, values::boolean),
-        listen: reader.parsed(listen, values::listen),
-        data_dir: reader.text(data_dir).map(|path| folder.join(path)),
-        token_file: reader.text(token_file).map(|path| folder.join(path)),
-        authenticated_by_proxy: reader.parsed(authenticated_by_proxy, values::boolean),
-    })
+    let mut section = YamlSection::of(root);
+    let stacks = section.field("stacks").items();
+    let settings = Settings {
+        stacks: stacks.iter().filter_map(|node| stack(reader, node, folder)).collect(),
+        module_checkouts: module_checkouts(reader, section.field("module_checkouts"), folder),
+        projects: reader.each_parsed(section.field("projects"), values::project),
+        parents: reader.each_parsed(section.field("parents"), values::parent),
+        policy: policy::read(reader, section.field("expect"), section.field("ignore")),
+        external_url: reader
+            .parsed(section.field("external_url"), |text| values::external_url(text, shard)),
+        interval: reader.parsed(section.field("interval"), values::interval),
+        audit_log: reader.parsed(section.field("audit_log"), values::boolean),
+        listen: reader.parsed(section.field("listen"), values::listen),
+        data_dir: reader.path(section.field("data_dir"), folder),
+        token_file: reader.path(section.field("token_file"), folder),
+        authenticated_by_proxy: reader
+            .parsed(section.field("authenticated_by_proxy"), values::boolean),
+    };
+    reader.check_keys(section)?;
+    Some(settings)
 }
 
-fn stack(reader: &mut Reader, node: &Node, folder: &Path) -> Option<Stack> {
-    let [state, code, var_files, vars, workspace] =
-        reader.fields(node, ["state", "code", "var_files", "vars", "workspace"])?;
-    let state = reader.required(state, "names a state file, folder, glob or URL");
+fn module_checkouts(
+    reader: &mut YamlReader,
+    field: YamlField,
+    folder: &Path,
+) -> BTreeMap<String, PathBuf> {
+    let mut checkouts = BTreeMap::new();
+    for entry in reader.entries(field) {
+        if let Some(path) = reader.path(field.entry(entry), folder) {
+            checkouts.insert(entry.key.to_string(), path);
+        }
+    }
+    checkouts
+}
+
+fn stack(reader: &mut YamlReader, node: &YamlNode, folder: &Path) -> Option<Stack> {
+    let mut section = YamlSection::of(node);
+    let state = section.field("state");
+    let code = section.field("code");
+    let var_files = section.field("var_files");
+    let vars = section.field("vars");
+    let workspace = section.field("workspace");
+    reader.check_keys(section)?;
+    reader.required(state, "names a state file, folder, glob or URL");
     if var_files.node.or(vars.node).is_some() {
         reader.required(code, "names the Terraform code that the variables are for");
     }
     let var_files = reader.each_parsed(var_files, values::var_file);
     Some(Stack {
         base_dir: folder.to_owned(),
-        code: reader.text(code).map(|path| folder.join(path)),
+        code: reader.path(code, folder),
         var_files: var_files
             .iter()
             .map(|template| folder.join(template).to_string_lossy().into_owned())

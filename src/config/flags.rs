@@ -1,17 +1,19 @@
 //! The settings that can be given on the command line.
 //!
-//! Values stay text here and are checked together with the file's, so that one run lists every mistake.
+//! Values stay text here and are checked together with the file's, so that one run lists every
+//! mistake.
 
 use std::path::PathBuf;
 
 /// What to compare.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Inputs")]
-pub struct Inputs {
+pub struct InputFlags {
     /// YAML file with stacks, expectations and ignore rules
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// A state: a file, folder, glob, URL such as gs://bucket/prefix/, or - for standard input [repeatable]
+    /// A state: a file, folder, glob, URL such as gs://bucket/prefix/, or - for standard input
+    /// [repeatable]
     #[arg(long, value_name = "SOURCE")]
     pub state: Vec<String>,
     /// The Terraform root that wrote the states; without --state, its backend is read

@@ -1,4 +1,4 @@
-//! Lays the flags over the file, and checks what only the two together can show.
+//! Merges the flags with the file, and checks the settings that depend on both.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::file::{self, Settings};
 use super::{
-    Config, DEFAULT_INTERVAL, DaemonFlags, Environment, Inputs, Problems, Server, Shard, Stack,
+    Config, DEFAULT_INTERVAL, DaemonFlags, Environment, InputFlags, Problems, Server, Shard, Stack,
     values,
 };
 
@@ -16,8 +16,8 @@ const STANDARD_INPUT: &str = "-";
 pub type Discover = fn(&Path, &Environment) -> Result<Option<Stack>, String>;
 
 #[derive(Clone, Debug)]
-pub enum Purpose {
-    /// The file's daemon settings are checked for spelling but not used, so its token file need not be here.
+pub enum LoadMode {
+    /// The file's daemon settings are parsed but not used, so its token file need not exist.
     Check,
     Serve(DaemonFlags),
     Doctor(DaemonFlags),
@@ -25,14 +25,14 @@ pub enum Purpose {
 
 /// Makes a [`Config`], and makes it afresh at each reload.
 #[derive(Clone, Debug)]
-pub struct Loader {
-    pub inputs: Inputs,
-    pub purpose: Purpose,
+pub struct ConfigLoader {
+    pub inputs: InputFlags,
+    pub mode: LoadMode,
     pub environment: Environment,
     pub discover: Discover,
 }
 
-impl Loader {
+impl ConfigLoader {
     pub fn load(&self) -> Result<Config, Problems> {
         let mut problems = Problems::default();
         let shard = self
@@ -62,13 +62,14 @@ impl Loader {
     }
 
     fn merge(&self, mut file: Settings, shard: Option<Shard>, problems: &mut Problems) -> Config {
-        let Self { inputs, purpose, environment, .. } = self;
+        let Self { inputs, mode, environment, .. } = self;
         let stacks = self.stacks(std::mem::take(&mut file.stacks), problems);
-        let daemon = match purpose {
-            Purpose::Check => None,
-            Purpose::Serve(flags) | Purpose::Doctor(flags) => Some(flags),
+        let daemon = match mode {
+            LoadMode::Check => None,
+            LoadMode::Serve(flags) | LoadMode::Doctor(flags) => Some(flags),
         };
-        let server = daemon.map(|flags| Server::gather(flags, &file, environment, shard, problems));
+        let server = daemon
+            .map(|flags| Server::from_flags_and_file(flags, &file, environment, shard, problems));
         let interval = daemon.and_then(|flags| {
             problems.check("--interval", values::interval(flags.interval.as_ref()?))
         });
@@ -84,14 +85,14 @@ impl Loader {
             audit_log: file.audit_log != Some(false)
                 && daemon.is_some_and(|flags| !flags.no_audit_log),
             environment: environment.clone(),
-            tf_var_environment: !matches!(purpose, Purpose::Serve(_)),
+            tf_var_environment: !matches!(mode, LoadMode::Serve(_)),
             server: server.unwrap_or_default(),
         }
     }
 
     /// The file's stacks, then the flags'.
     fn stacks(&self, mut stacks: Vec<Stack>, problems: &mut Problems) -> Vec<Stack> {
-        let Inputs { state, code, var_file, workspace, .. } = &self.inputs;
+        let InputFlags { state, code, var_file, workspace, .. } = &self.inputs;
         let var_files: Vec<String> = var_file
             .iter()
             .filter_map(|text| problems.check("--var-file", values::var_file(text)))
@@ -107,7 +108,7 @@ impl Loader {
             problems.add("--var-file", "has no code to apply to; add --code");
         }
         let describes_a_root = code.is_some() || !var_file.is_empty() || workspace.is_some();
-        // A file with mistakes may have meant to name stacks, so their absence is then no news.
+        // A file with mistakes may have meant to name stacks, so their absence is not reported too.
         if state.is_empty() && (describes_a_root || (stacks.is_empty() && problems.is_empty())) {
             added.extend(self.root(problems));
         }
@@ -116,9 +117,9 @@ impl Loader {
             workspace: workspace.clone().or(stack.workspace),
             ..stack
         }));
-        match (stacks.iter().filter(|stack| stack.state == STANDARD_INPUT).count(), &self.purpose) {
-            (0, _) | (1, Purpose::Check | Purpose::Doctor(_)) => {}
-            (_, Purpose::Serve(_)) => problems
+        match (stacks.iter().filter(|stack| stack.state == STANDARD_INPUT).count(), &self.mode) {
+            (0, _) | (1, LoadMode::Check | LoadMode::Doctor(_)) => {}
+            (_, LoadMode::Serve(_)) => problems
                 .add("state -", "the daemon reads states again and again; name a file or URL"),
             _ => problems.add(
                 "state -",
@@ -131,7 +132,7 @@ impl Loader {
     /// The stack of the Terraform root at `--code`, or else in the working directory.
     fn root(&self, problems: &mut Problems) -> Option<Stack> {
         let folder = self.inputs.code.as_deref().unwrap_or(Path::new("."));
-        // Terraform's own way to select a workspace, so that its state is the one found.
+        // `TF_WORKSPACE` is Terraform's way to select a workspace, so that state is the one found.
         let selected =
             self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
         let environment = self.environment.iter().chain(selected).collect();
@@ -145,8 +146,9 @@ impl Loader {
             problems.add(
                 "nothing to check",
                 format_args!(
-                    "{place} holds no Terraform code, and no state is named; give --state, or --config with `stacks`, \
-                     or try `gke-drift demo` (--project only adds to what states cover)"
+                    "{place} holds no Terraform code, and no state is named; give --state, or \
+                     --config with `stacks`, or try `gke-drift demo` (--project only adds to \
+                     what states cover)"
                 ),
             );
         }

@@ -20,8 +20,8 @@ use std::time::Duration;
 
 pub use environment::Environment;
 pub use file::read_text;
-pub use flags::{DaemonFlags, Inputs};
-pub use load::{Discover, Loader, Purpose};
+pub use flags::{DaemonFlags, InputFlags};
+pub use load::{ConfigLoader, Discover, LoadMode};
 pub use problems::Problems;
 pub use server::{DEFAULT_LISTEN, Server};
 pub use values::{Shard, listen as parse_listen};
@@ -31,7 +31,7 @@ use crate::resolve::Policy;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Everything that a command was told. [`Loader`] makes one from flags and the file.
+/// Everything that a command was told. [`ConfigLoader`] makes one from flags and the file.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub stacks: Vec<Stack>,
@@ -39,7 +39,8 @@ pub struct Config {
     pub module_checkouts: BTreeMap<String, PathBuf>,
     /// Projects asked for by name, besides those that the states mention. Sorted, without repeats.
     pub projects: Vec<ProjectId>,
-    /// `folders/NUMBER` and `organizations/NUMBER`, whose projects are all scanned. Sorted, without repeats.
+    /// `folders/NUMBER` and `organizations/NUMBER`, whose projects are all scanned. Sorted, without
+    /// repeats.
     pub parents: Vec<String>,
     pub policy: Arc<Policy>,
     pub shard: Option<Shard>,
@@ -50,7 +51,8 @@ pub struct Config {
     /// Whether the daemon asks the audit log who made each change.
     pub audit_log: bool,
     pub environment: Environment,
-    /// Whether `TF_VAR_` variables count. They belong to the shell that runs Terraform, which a daemon is not in.
+    /// Whether `TF_VAR_` variables count. They belong to the shell that runs Terraform, which a
+    /// daemon is not in.
     pub tf_var_environment: bool,
     pub server: Server,
 }
@@ -77,13 +79,15 @@ impl Default for Config {
 /// A source of states, and the code that wrote them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stack {
-    /// A file, folder, glob or URL as it was written, or `-` for standard input. A URL may hold credentials.
+    /// A file, folder, glob or URL as it was written, or `-` for standard input. A URL may hold
+    /// credentials.
     pub state: String,
     /// Where a relative `state` starts. Empty for the working directory.
     pub base_dir: PathBuf,
     /// Already joined to `base_dir`.
     pub code: Option<PathBuf>,
-    /// Paths already joined to `base_dir`, in which `{workspace}` and `{path}` are yet to be filled in.
+    /// Paths already joined to `base_dir`, in which `{workspace}` and `{path}` are yet to be filled
+    /// in.
     pub var_files: Vec<String>,
     pub vars: BTreeMap<String, serde_json::Value>,
     /// Overrides the workspace found in each state's name.

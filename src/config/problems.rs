@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 /// A file can hold a mistake on every line; past this many, the rest are only counted.
-const SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 /// Each entry reads `place: cause; fix`, the place being a flag, or a file and line.
 #[derive(Debug, Default, thiserror::Error)]
@@ -41,8 +41,8 @@ impl fmt::Display for Problems {
         write!(f, "the configuration has {} problems:", self.0.len())?;
         let mut by_line: Vec<_> = self.0.iter().collect();
         by_line.sort_by_key(|(line, _)| line);
-        by_line.iter().take(SHOWN).try_for_each(|(_, problem)| write!(f, "\n  {problem}"))?;
-        match self.0.len().saturating_sub(SHOWN) {
+        by_line.iter().take(MAX_SHOWN).try_for_each(|(_, problem)| write!(f, "\n  {problem}"))?;
+        match self.0.len().saturating_sub(MAX_SHOWN) {
             0 => Ok(()),
             rest => write!(f, "\n  and {rest} more"),
         }

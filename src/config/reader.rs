@@ -1,26 +1,32 @@
 //! Takes typed values out of a YAML tree, recording each mistake with its line and carrying on.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Problems;
-use super::yaml::{Entry, Node, Value};
+use super::yaml::{YamlEntry, YamlNode, YamlValue};
 
-pub struct Reader<'a> {
+pub struct YamlReader<'a> {
     pub file: &'a Path,
     pub problems: &'a mut Problems,
 }
 
-/// A key of a map that has a fixed set of them. A null value counts as absent.
+/// A map with a fixed set of keys, which are those that are asked for.
+pub struct YamlSection<'n> {
+    node: &'n YamlNode,
+    known_keys: Vec<&'static str>,
+}
+
+/// A key of a [`YamlSection`], and its value. A null value counts as absent.
 #[derive(Clone, Copy)]
-pub struct Field<'n> {
+pub struct YamlField<'n> {
     key: &'static str,
-    pub node: Option<&'n Node>,
+    pub node: Option<&'n YamlNode>,
     /// The line of the value, or of its map where there is no value.
     pub line: usize,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     pub fn fail(&mut self, line: usize, message: impl Display) {
         self.problems.add_at(self.file, line, message);
     }
@@ -29,57 +35,50 @@ impl Reader<'_> {
         result.map_err(|error| self.fail(line, error)).ok()
     }
 
-    /// The values of `keys`, in that order. Any other key is a mistake.
-    pub fn fields<'n, const N: usize>(
-        &mut self,
-        node: &'n Node,
-        keys: [&'static str; N],
-    ) -> Option<[Field<'n>; N]> {
-        let Value::Map(entries) = &node.value else {
-            self.fail(
-                node.line,
-                format!("expected `key: value` lines here, with the keys {}", keys.join(", ")),
-            );
+    /// Records each key of the section that was not asked for. Returns `None` if it is no map.
+    pub fn check_keys(&mut self, YamlSection { node, known_keys }: YamlSection) -> Option<()> {
+        let YamlValue::Map(entries) = &node.value else {
+            let keys = known_keys.join(", ");
+            self.fail(node.line, format!("expected `key: value` lines here, with the keys {keys}"));
             return None;
         };
-        let mut fields = keys.map(|key| Field { key, node: None, line: node.line });
-        for entry in entries.iter() {
-            match fields.iter_mut().find(|field| field.key == &*entry.key) {
-                Some(_) if matches!(entry.node.value, Value::Null) => {}
-                Some(field) => (field.node, field.line) = (Some(&entry.node), entry.line),
-                None => self.fail(entry.line, unknown_key(&entry.key, &keys)),
-            }
+        for entry in entries.iter().filter(|entry| !known_keys.contains(&&*entry.key)) {
+            self.fail(entry.line, unknown_key(&entry.key, &known_keys));
         }
-        Some(fields)
+        Some(())
     }
 
-    /// Records a mistake if the field is absent, saying what it is `for`.
-    pub fn required<'n>(&mut self, field: Field<'n>, purpose: &str) -> Field<'n> {
+    /// Records a mistake if the field is absent. `purpose` continues "it", as in "names a file".
+    pub fn required(&mut self, field: YamlField, purpose: &str) {
         if field.node.is_none() {
             self.fail(field.line, format!("`{}` is missing; it {purpose}", field.key));
         }
-        field
     }
 
-    pub fn text(&mut self, field: Field) -> Option<String> {
+    /// A path, which starts at `folder` if it is relative.
+    pub fn path(&mut self, field: YamlField, folder: &Path) -> Option<PathBuf> {
+        self.text(field).map(|path| folder.join(path))
+    }
+
+    pub fn text(&mut self, field: YamlField) -> Option<String> {
         self.parsed(field, |text| Ok::<_, String>(text.to_owned()))
     }
 
     pub fn parsed<T, E: Display>(
         &mut self,
-        field: Field,
+        field: YamlField,
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Option<T> {
         let node = field.node?;
         let result = match &node.value {
-            Value::Scalar { text, .. } if !text.trim().is_empty() => {
+            YamlValue::Scalar { text, .. } if !text.trim().is_empty() => {
                 parse(text.trim()).map_err(|e| e.to_string())
             }
-            Value::Scalar { .. } | Value::Null => {
+            YamlValue::Scalar { .. } | YamlValue::Null => {
                 Err("is empty; give it a value or remove it".to_owned())
             }
-            Value::List(_) => Err("takes one value, not a list".to_owned()),
-            Value::Map(_) => {
+            YamlValue::List(_) => Err("takes one value, not a list".to_owned()),
+            YamlValue::Map(_) => {
                 Err("takes text, not a map; quote text that starts with `{` or holds `: `"
                     .to_owned())
             }
@@ -89,20 +88,20 @@ impl Reader<'_> {
 
     pub fn each_parsed<T, E: Display>(
         &mut self,
-        field: Field,
+        field: YamlField,
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Vec<T> {
         field
             .items()
             .iter()
-            .filter_map(|item| self.parsed(Field { node: Some(item), ..field }, &parse))
+            .filter_map(|item| self.parsed(YamlField { node: Some(item), ..field }, &parse))
             .collect()
     }
 
     /// The entries of a map whose keys the user chooses.
-    pub fn entries<'n>(&mut self, field: Field<'n>) -> &'n [Entry] {
+    pub fn entries<'n>(&mut self, field: YamlField<'n>) -> &'n [YamlEntry] {
         match field.node.map(|node| &node.value) {
-            Some(Value::Map(entries)) => return entries,
+            Some(YamlValue::Map(entries)) => return entries,
             Some(_) => self.fail(field.line, format!("`{}` takes `name: value` lines", field.key)),
             None => {}
         }
@@ -110,17 +109,35 @@ impl Reader<'_> {
     }
 }
 
-impl<'n> Field<'n> {
+impl<'n> YamlSection<'n> {
+    pub fn of(node: &'n YamlNode) -> Self {
+        Self { node, known_keys: Vec::new() }
+    }
+
+    pub fn field(&mut self, key: &'static str) -> YamlField<'n> {
+        self.known_keys.push(key);
+        let entry = match &self.node.value {
+            YamlValue::Map(entries) => entries.iter().find(|entry| &*entry.key == key),
+            _ => None,
+        };
+        match entry.filter(|entry| !matches!(entry.node.value, YamlValue::Null)) {
+            Some(entry) => YamlField { key, node: Some(&entry.node), line: entry.line },
+            None => YamlField { key, node: None, line: self.node.line },
+        }
+    }
+}
+
+impl<'n> YamlField<'n> {
     /// The items of a list. One value stands for a list of one.
-    pub fn items(&self) -> &'n [Node] {
+    pub fn items(&self) -> &'n [YamlNode] {
         match self.node {
-            Some(Node { value: Value::List(items), .. }) => items,
+            Some(YamlNode { value: YamlValue::List(items), .. }) => items,
             single => single.map_or(&[], std::slice::from_ref),
         }
     }
 
     /// One entry of this field's map, to be read as a value of its own.
-    pub fn entry(&self, entry: &'n Entry) -> Self {
+    pub fn entry(&self, entry: &'n YamlEntry) -> Self {
         Self { key: self.key, node: Some(&entry.node), line: entry.line }
     }
 }

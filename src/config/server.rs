@@ -15,7 +15,7 @@ pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr
 pub struct Server {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
-    /// What everything but metrics and health asks for.
+    /// The token that every request needs, except those for metrics and health.
     pub token: Option<SecretString>,
 }
 
@@ -26,14 +26,14 @@ impl Default for Server {
 }
 
 impl Server {
-    /// Whether a daemon that was started with `other` already is what this asks for.
-    pub fn runs_like(&self, other: &Self) -> bool {
+    /// Compares the settings, which cannot derive `PartialEq` because the token is a secret.
+    pub fn has_same_settings(&self, other: &Self) -> bool {
         let [token, other_token] =
             [self, other].map(|server| server.token.as_ref().map(ExposeSecret::expose_secret));
         (self.listen, &self.data_dir, token) == (other.listen, &other.data_dir, other_token)
     }
 
-    pub(super) fn gather(
+    pub(super) fn from_flags_and_file(
         flags: &DaemonFlags,
         file: &Settings,
         environment: &Environment,
@@ -59,8 +59,9 @@ impl Server {
         if !server.listen.ip().is_loopback() && !is_guarded {
             problems.add(
                 format_args!("listening on {}", server.listen),
-                "anyone on the network could read where its holes are; give --token-file (`token_file`), or \
-                 --authenticated-by-proxy (`authenticated_by_proxy: true`) if a proxy in front checks every request",
+                "anyone on the network could read where its holes are; give --token-file \
+                 (`token_file`), or --authenticated-by-proxy (`authenticated_by_proxy: true`) if \
+                 a proxy in front checks every request",
             );
         }
         server

@@ -11,7 +11,7 @@ use super::*;
 #[derive(Parser)]
 struct Flags {
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputFlags,
     #[command(flatten)]
     daemon: DaemonFlags,
 }
@@ -28,9 +28,9 @@ fn discover(folder: &Path, environment: &Environment) -> Result<Option<Stack>, S
 }
 
 /// A folder with `gke-drift.yaml` in it.
-pub(super) struct Folder(tempfile::TempDir);
+pub(super) struct ConfigFolder(tempfile::TempDir);
 
-impl Folder {
+impl ConfigFolder {
     pub(super) fn with(yaml: impl AsRef<[u8]>) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         fs::write(folder.path("gke-drift.yaml"), yaml).unwrap();
@@ -45,11 +45,14 @@ impl Folder {
     pub(super) fn load(&self, command_line: &str) -> Result<Config, String> {
         let Flags { mut inputs, daemon } = Flags::parse_from(command_line.split(' '));
         inputs.config.get_or_insert(self.path("gke-drift.yaml"));
-        let purpose =
-            if command_line.starts_with("serve") { Purpose::Serve(daemon) } else { Purpose::Check };
-        let loader = Loader {
+        let mode = if command_line.starts_with("serve") {
+            LoadMode::Serve(daemon)
+        } else {
+            LoadMode::Check
+        };
+        let loader = ConfigLoader {
             inputs,
-            purpose,
+            mode,
             environment: [("HOME", "/home/ops")].into_iter().collect(),
             discover,
         };
@@ -63,9 +66,11 @@ const ONE_STACK: &str = "stacks:\n  - state: states\n";
 
 #[test]
 fn paths_start_at_the_file_and_numbers_stay_as_written() {
-    let folder = Folder::with(
-        "stacks:\n  - state: gs://b/p/\n    code: ../tf\n    var_files: env/{workspace}.tfvars\n    \
-         vars: {version: 1.40, ports: [22], private: true}\nmodule_checkouts:\n  acme/gke/google: modules/gke\n",
+    let folder = ConfigFolder::with(
+        "stacks:\n  - state: gs://b/p/\n    code: ../tf\n    \
+         var_files: env/{workspace}.tfvars\n    \
+         vars: {version: 1.40, ports: [22], private: true}\n\
+         module_checkouts:\n  acme/gke/google: modules/gke\n",
     );
     let config = folder.load("check").unwrap();
     let expected = Stack {
@@ -83,7 +88,7 @@ fn paths_start_at_the_file_and_numbers_stay_as_written() {
 
 #[test]
 fn flags_add_stacks_that_share_code_and_var_files() {
-    let config = Folder::with(ONE_STACK)
+    let config = ConfigFolder::with(ONE_STACK)
         .load("check --state a --state b --code tf --var-file x.tfvars")
         .unwrap();
     let shape = |stack: &Stack| (stack.state.clone(), stack.code.clone(), stack.var_files.clone());
@@ -95,7 +100,7 @@ fn flags_add_stacks_that_share_code_and_var_files() {
 
 #[test]
 fn flags_override_the_file_and_lists_add_up() {
-    let folder = Folder::with(format!(
+    let folder = ConfigFolder::with(format!(
         "{ONE_STACK}projects: [b, a]\ninterval: 5m\naudit_log: YES\nlisten: localhost:1\n"
     ));
     let config = folder.load("serve --project c,a --interval 10s --no-audit-log").unwrap();
@@ -109,13 +114,13 @@ fn flags_override_the_file_and_lists_add_up() {
 
 #[test]
 fn code_without_a_state_is_asked_for_its_backend() {
-    let config = Folder::with("").load("check --code root --workspace prod").unwrap();
+    let config = ConfigFolder::with("").load("check --code root --workspace prod").unwrap();
     assert_eq!(
         (config.stacks[0].state.as_str(), config.stacks[0].workspace.as_deref()),
         ("prod.tfstate", Some("prod"))
     );
     assert!(
-        Folder::with("")
+        ConfigFolder::with("")
             .load("check")
             .unwrap_err()
             .starts_with("nothing to check: this folder holds no")
@@ -124,23 +129,12 @@ fn code_without_a_state_is_asked_for_its_backend() {
 
 #[test]
 fn every_mistake_is_listed_with_its_line() {
-    let folder = Folder::with(
-        "stacks:\n  - stat: x\n  - state: y\n    var_files: ['{env}.tfvars']\nintervall: 1m\nparents: [42]\n\
+    let folder = ConfigFolder::with(
+        "stacks:\n  - stat: x\n  - state: y\n    var_files: ['{env}.tfvars']\n\
+         intervall: 1m\nparents: [42]\n\
          external_url: https://me:hunter2@example.com\nlisten: [a, b]\n",
     );
-    insta::assert_snapshot!(folder.load("serve --shard 3/3 --project 42").unwrap_err(), @r#"
-    the configuration has 10 problems:
-      --shard: "3/3" is not a shard; write I/N and count from zero, so three shards are 0/3, 1/3, 2/3
-      --project: 42 is a project number; give the ID, which `gcloud projects describe 42` shows
-      gke-drift.yaml:2: unknown key `stat`; did you mean `state`?
-      gke-drift.yaml:2: `state` is missing; it names a state file, folder, glob or URL
-      gke-drift.yaml:3: `code` is missing; it names the Terraform code that the variables are for
-      gke-drift.yaml:4: `var_files`: "{env}.tfvars" has an unknown placeholder; there are {workspace} and {path}
-      gke-drift.yaml:5: unknown key `intervall`; did you mean `interval`?
-      gke-drift.yaml:6: `parents`: "42" is not a parent; write folders/NUMBER or organizations/NUMBER
-      gke-drift.yaml:7: `external_url`: this address goes into every alert; leave out any user, password, query and fragment
-      gke-drift.yaml:8: `listen`: takes one value, not a list
-    "#);
+    insta::assert_snapshot!(folder.load("serve --shard 3/3 --project 42").unwrap_err());
 }
 
 #[test]
@@ -157,23 +151,25 @@ fn a_file_reads_the_same_however_it_was_saved() {
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {
-        let stack = Folder::with(bytes).load("check").unwrap().stacks.remove(0);
+        let stack = ConfigFolder::with(bytes).load("check").unwrap().stacks.remove(0);
         assert_eq!((stack.state.as_str(), &stack.vars["note"]), ("états", &json!("a\nb\n")));
     }
 }
 
 #[test]
 fn a_file_that_is_absent_huge_or_not_yaml_is_the_only_problem_named() {
-    let absent = Folder::with("").load("check --config absent.yaml").unwrap_err();
+    let absent = ConfigFolder::with("").load("check --config absent.yaml").unwrap_err();
     assert!(absent.starts_with("absent.yaml: cannot read the configuration"), "{absent}");
-    assert!(Folder::with("#".repeat(5 << 20)).load("check").unwrap_err().contains("over 4 MiB"));
-    let broken = Folder::with("stacks:\n\t- state: x\n").load("check").unwrap_err();
+    assert!(
+        ConfigFolder::with("#".repeat(5 << 20)).load("check").unwrap_err().contains("over 4 MiB")
+    );
+    let broken = ConfigFolder::with("stacks:\n\t- state: x\n").load("check").unwrap_err();
     assert!(broken.starts_with("gke-drift.yaml:2: not valid YAML"), "{broken}");
 }
 
 #[test]
 fn only_loopback_is_open_without_a_token_or_a_proxy() {
-    let folder = Folder::with(ONE_STACK);
+    let folder = ConfigFolder::with(ONE_STACK);
     assert!(folder.load("serve --listen [::1]:1").is_ok());
     assert!(folder.load("serve --listen :1").unwrap_err().contains("--token-file"));
     assert!(
@@ -183,7 +179,8 @@ fn only_loopback_is_open_without_a_token_or_a_proxy() {
 
 #[test]
 fn only_the_daemon_reads_the_token_file() {
-    let folder = Folder::with(format!("{ONE_STACK}listen: 0.0.0.0:9843\ntoken_file: token\n"));
+    let folder =
+        ConfigFolder::with(format!("{ONE_STACK}listen: 0.0.0.0:9843\ntoken_file: token\n"));
     assert!(folder.load("check").is_ok());
     assert!(folder.load("serve").unwrap_err().starts_with("token: cannot read the token file"));
     fs::write(folder.path("token"), " \n").unwrap();
@@ -196,8 +193,9 @@ fn only_the_daemon_reads_the_token_file() {
 
 #[test]
 fn each_shard_has_its_own_history_and_address() {
-    let folder =
-        Folder::with(format!("{ONE_STACK}external_url: https://drift-{{shard}}.example.com/\n"));
+    let folder = ConfigFolder::with(format!(
+        "{ONE_STACK}external_url: https://drift-{{shard}}.example.com/\n"
+    ));
     let config = folder.load("serve --shard 2/3").unwrap();
     assert_eq!(config.server.data_dir, Path::new("/home/ops/.local/state/gke-drift/shard-2"));
     assert_eq!(config.external_url.as_deref(), Some("https://drift-2.example.com"));
@@ -205,7 +203,7 @@ fn each_shard_has_its_own_history_and_address() {
 
 #[test]
 fn what_would_be_silently_dropped_is_refused() {
-    let folder = Folder::with("");
+    let folder = ConfigFolder::with("");
     assert!(folder.load("check --state a --var-file x.tfvars").unwrap_err().contains("add --code"));
     assert!(folder.load("check --state - --state -").unwrap_err().contains("only once"));
     assert!(folder.load("serve --state -").unwrap_err().contains("again and again"));

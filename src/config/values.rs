@@ -10,7 +10,8 @@ use jiff::civil::Date;
 
 use crate::model::ProjectId;
 
-/// This process's share of the projects: `index` of `count`, counted from zero as StatefulSet ordinals are.
+/// This process's share of the projects: `index` of `count`, counted from zero as StatefulSet
+/// ordinals are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     pub index: u32,
@@ -29,7 +30,8 @@ pub fn shard(text: &str) -> Result<Shard, String> {
     match numbers {
         Some((index, count)) if index < count => Ok(Shard { index, count }),
         _ => Err(format!(
-            "{text:?} is not a shard; write I/N and count from zero, so three shards are 0/3, 1/3, 2/3"
+            "{text:?} is not a shard; write I/N and count from zero, so three shards are 0/3, \
+             1/3, 2/3"
         )),
     }
 }
@@ -48,7 +50,8 @@ pub fn project(text: &str) -> Result<ProjectId, String> {
         return Ok(id.into());
     }
     Err(format!(
-        "{text:?} is not a project ID such as acme-prod; for many projects, name their folder as a parent"
+        "{text:?} is not a project ID such as acme-prod; for many projects, name their folder as \
+         a parent"
     ))
 }
 
@@ -93,7 +96,8 @@ pub fn listen(text: &str) -> Result<SocketAddr, String> {
     })
 }
 
-/// With `{shard}` filled in and no closing slash. The message never repeats the URL: it may hold a password.
+/// Parses the URL, filling in `{shard}` and dropping a closing slash. The message never repeats the
+/// URL, which may hold a password.
 pub fn external_url(text: &str, shard: Option<Shard>) -> Result<String, &'static str> {
     let text = text.replace("{shard}", &shard.map_or(0, |shard| shard.index).to_string());
     let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));

@@ -1,6 +1,7 @@
 //! YAML as a tree that remembers its lines and the spelling of its scalars.
 //!
-//! Deserializing straight into structs would stop at the first mistake, and turn version `1.40` into 1.4.
+//! Deserializing into structs with serde would stop at the first mistake and turn version `1.40`
+//! into 1.4. Its ways of carrying on, `flatten` and `untagged`, lose the lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -9,56 +10,60 @@ use serde_json::Value as Json;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
 const MAX_DEPTH: usize = 32;
-/// The most that a document may weigh with every alias written out: its text, plus `NODE_WEIGHT` a value.
-const MAX_WEIGHT: usize = 32 << 20;
-const NODE_WEIGHT: usize = 32;
+/// The largest size of a document with every alias written out: its text, plus [`NODE_SIZE`] for
+/// each value.
+const MAX_EXPANDED_SIZE: usize = 32 << 20;
+const NODE_SIZE: usize = 32;
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct YamlNode {
     pub line: usize,
-    pub value: Value,
-    weight: usize,
+    pub value: YamlValue,
+    /// The size with every alias written out.
+    size: usize,
+    /// The number of levels below this node.
     height: usize,
 }
 
 #[derive(Clone, Debug)]
-pub enum Value {
+pub enum YamlValue {
     Null,
     Scalar { text: Rc<str>, quoted: bool },
-    List(Rc<[Node]>),
-    Map(Rc<[Entry]>),
+    List(Rc<[YamlNode]>),
+    Map(Rc<[YamlEntry]>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct YamlEntry {
     pub key: Rc<str>,
     pub line: usize,
-    pub node: Node,
+    pub node: YamlNode,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Invalid {
+pub struct YamlError {
     pub line: usize,
     pub message: String,
 }
 
-fn invalid<T>(line: usize, message: impl Into<String>) -> Result<T, Invalid> {
-    Err(Invalid { line, message: message.into() })
+fn invalid<T>(line: usize, message: impl Into<String>) -> Result<T, YamlError> {
+    Err(YamlError { line, message: message.into() })
 }
 
-impl Node {
-    /// Only a plain whole number becomes a number. `1.40` and `007` stay text, which converts where a number is wanted.
+impl YamlNode {
+    /// Only a plain whole number becomes a number. `1.40` and `007` stay text, which converts where
+    /// a number is wanted.
     pub fn to_json(&self) -> Json {
         match &self.value {
-            Value::Null => Json::Null,
-            Value::Scalar { text, quoted: true } => Json::from(&**text),
-            Value::Scalar { text, quoted: false } => {
+            YamlValue::Null => Json::Null,
+            YamlValue::Scalar { text, quoted: true } => Json::from(&**text),
+            YamlValue::Scalar { text, quoted: false } => {
                 let boolean = text.to_ascii_lowercase().parse().ok().map(Json::Bool);
                 let number = text.parse::<i32>().ok().filter(|number| number.to_string() == **text);
                 boolean.or(number.map(Json::from)).unwrap_or_else(|| Json::from(&**text))
             }
-            Value::List(items) => items.iter().map(Self::to_json).collect(),
-            Value::Map(entries) => {
+            YamlValue::List(items) => items.iter().map(Self::to_json).collect(),
+            YamlValue::Map(entries) => {
                 entries.iter().map(|entry| (&*entry.key, entry.node.to_json())).collect()
             }
         }
@@ -66,11 +71,11 @@ impl Node {
 }
 
 /// The one document in `text`, or `None` if there is nothing but comments.
-pub fn parse(text: &str) -> Result<Option<Node>, Invalid> {
+pub fn parse(text: &str) -> Result<Option<YamlNode>, YamlError> {
     let mut builder = Builder { events: Parser::new_from_str(text), anchors: BTreeMap::new() };
     let mut root = None;
     while let Some(node) = builder.node(0)? {
-        if !matches!(node.value, Value::Null) && root.replace(node.clone()).is_some() {
+        if !matches!(node.value, YamlValue::Null) && root.replace(node.clone()).is_some() {
             return invalid(
                 node.line,
                 "a second document starts here; remove the `---` and merge the two",
@@ -82,17 +87,18 @@ pub fn parse(text: &str) -> Result<Option<Node>, Invalid> {
 
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
-    anchors: BTreeMap<usize, Node>,
+    anchors: BTreeMap<usize, YamlNode>,
 }
 
 impl Builder<'_> {
     /// The next value, or `None` at the end of the enclosing list, map or stream.
-    fn node(&mut self, depth: usize) -> Result<Option<Node>, Invalid> {
+    fn node(&mut self, depth: usize) -> Result<Option<YamlNode>, YamlError> {
         while let Some(next) = self.events.next_event() {
             let (event, span) = next.or_else(|error| {
                 invalid(error.marker().line(), format!("not valid YAML: {}", error.info()))
             })?;
-            let (line, anchor) = (span.start.line(), event.anchor_id());
+            let line = span.start.line();
+            let anchor = event.anchor_id();
             if event.tag().is_some_and(|tag| tag.is_custom()) {
                 return invalid(
                     line,
@@ -106,7 +112,7 @@ impl Builder<'_> {
                     scalar(line, value, is_text || !matches!(style, ScalarStyle::Plain { .. }))?
                 }
                 Event::SequenceStart { .. } => {
-                    self.collection(line, depth, |items| Ok(Value::List(items.into())))?
+                    self.collection(line, depth, |items| Ok(YamlValue::List(items.into())))?
                 }
                 Event::MappingStart { .. } => self.collection(line, depth, map)?,
                 Event::Alias { anchor_id, .. } => match self.anchors.get(anchor_id) {
@@ -127,29 +133,31 @@ impl Builder<'_> {
         &mut self,
         line: usize,
         depth: usize,
-        build: fn(Vec<Node>) -> Result<Value, Invalid>,
-    ) -> Result<Node, Invalid> {
+        build: fn(Vec<YamlNode>) -> Result<YamlValue, YamlError>,
+    ) -> Result<YamlNode, YamlError> {
         within_depth(line, depth)?;
-        let (mut children, mut weight, mut height) = (Vec::new(), NODE_WEIGHT, 0);
+        let mut children = Vec::new();
+        let mut size = NODE_SIZE;
+        let mut height = 0;
         while let Some(child) = self.node(depth + 1)? {
-            weight += child.weight;
+            size += child.size;
             height = height.max(child.height + 1);
-            if weight > MAX_WEIGHT {
+            if size > MAX_EXPANDED_SIZE {
                 return invalid(
                     line,
                     format!(
                         "this expands to more than {} MiB; use fewer aliases",
-                        MAX_WEIGHT >> 20
+                        MAX_EXPANDED_SIZE >> 20
                     ),
                 );
             }
             children.push(child);
         }
-        Ok(Node { line, value: build(children)?, weight, height })
+        Ok(YamlNode { line, value: build(children)?, size, height })
     }
 }
 
-fn within_depth(line: usize, depth: usize) -> Result<(), Invalid> {
+fn within_depth(line: usize, depth: usize) -> Result<(), YamlError> {
     if depth > MAX_DEPTH {
         invalid(line, format!("values are nested more than {MAX_DEPTH} deep"))
     } else {
@@ -157,8 +165,9 @@ fn within_depth(line: usize, depth: usize) -> Result<(), Invalid> {
     }
 }
 
-fn scalar(line: usize, text: &str, quoted: bool) -> Result<Node, Invalid> {
-    // YAML takes it for a letter, so one that stands for an indent or follows `:` or `-` changes the structure unseen.
+fn scalar(line: usize, text: &str, quoted: bool) -> Result<YamlNode, YamlError> {
+    // YAML takes a no-break space for a letter, so one that stands for an indent or follows `:` or
+    // `-` changes the structure invisibly.
     if !quoted
         && (text.starts_with('\u{a0}') || text.starts_with("-\u{a0}") || text.contains(":\u{a0}"))
     {
@@ -168,23 +177,27 @@ fn scalar(line: usize, text: &str, quoted: bool) -> Result<Node, Invalid> {
         );
     }
     let is_null = !quoted && ["", "~", "null"].iter().any(|null| text.eq_ignore_ascii_case(null));
-    let value = if is_null { Value::Null } else { Value::Scalar { text: text.into(), quoted } };
-    Ok(Node { line, value, weight: NODE_WEIGHT + text.len(), height: 0 })
+    let value =
+        if is_null { YamlValue::Null } else { YamlValue::Scalar { text: text.into(), quoted } };
+    Ok(YamlNode { line, value, size: NODE_SIZE + text.len(), height: 0 })
 }
 
-/// Pairs up keys and values, and applies `<<` merges, which never override a key that is written out.
-fn map(children: Vec<Node>) -> Result<Value, Invalid> {
-    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+/// Pairs up keys and values, and applies `<<` merges, which never override a key that is written
+/// out.
+fn map(children: Vec<YamlNode>) -> Result<YamlValue, YamlError> {
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
+    let mut seen = BTreeSet::new();
     for [key, node] in children.as_chunks().0 {
         match &key.value {
-            Value::Scalar { text, quoted: false } if &**text == "<<" => match &node.value {
-                Value::List(maps) => merged.extend(maps.iter()),
+            YamlValue::Scalar { text, quoted: false } if &**text == "<<" => match &node.value {
+                YamlValue::List(maps) => merged.extend(maps.iter()),
                 _ => merged.push(node),
             },
-            Value::Scalar { text, .. } if seen.insert(text) => {
-                entries.push(Entry { key: text.clone(), line: key.line, node: node.clone() });
+            YamlValue::Scalar { text, .. } if seen.insert(text) => {
+                entries.push(YamlEntry { key: text.clone(), line: key.line, node: node.clone() });
             }
-            Value::Scalar { text, .. } => {
+            YamlValue::Scalar { text, .. } => {
                 return invalid(
                     key.line,
                     format!("`{text}` is given twice; keep one, or merge them"),
@@ -199,12 +212,12 @@ fn map(children: Vec<Node>) -> Result<Value, Invalid> {
         }
     }
     for node in merged {
-        let Value::Map(more) = &node.value else {
+        let YamlValue::Map(more) = &node.value else {
             return invalid(node.line, "`<<` merges maps only");
         };
         entries.extend(more.iter().filter(|entry| seen.insert(&entry.key)).cloned());
     }
-    Ok(Value::Map(entries.into()))
+    Ok(YamlValue::Map(entries.into()))
 }
 
 #[cfg(test)]
@@ -219,7 +232,7 @@ mod tests {
     }
 
     fn refusal(text: &str) -> (usize, String) {
-        let Invalid { line, message } = parse(text).unwrap_err();
+        let YamlError { line, message } = parse(text).unwrap_err();
         (line, message)
     }
 

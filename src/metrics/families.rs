@@ -5,28 +5,31 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
-use super::Family;
+use super::FamilyBuilder;
 use crate::model::{Finding, Kind, Report, ResourceType, Severity};
 
 pub const MAX_FINDINGS: usize = 10_000;
 const MAX_CLUSTERS: usize = 20_000;
 const MAX_SOURCES: usize = 20_000;
 
-/// Those that change from one report to the next.
-pub fn others(report: &Report) -> Vec<Family> {
+/// The families that change from one report to the next.
+pub fn others(report: &Report) -> Vec<FamilyBuilder> {
     [finding_counts, sources, coverage, scanner, daemon]
         .into_iter()
         .flat_map(|part| part(report))
         .collect()
 }
 
-pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> Family {
-    Family::gauge("gke_drift_series_dropped", "Series left out because their metric is at its cap.")
-        .by(["metric"], counts.map(|&(name, count)| ([name], count as f64)))
+pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> FamilyBuilder {
+    FamilyBuilder::gauge(
+        "gke_drift_series_dropped",
+        "Series left out because their metric is at its cap.",
+    )
+    .by(["metric"], counts.map(|&(name, count)| ([name], count as f64)))
 }
 
-/// These depend on `report.findings` alone.
-pub fn of_findings(report: &Report) -> Vec<Family> {
+/// The families that depend on `report.findings` alone.
+pub fn of_findings(report: &Report) -> Vec<FamilyBuilder> {
     let alerting = || {
         report
             .findings
@@ -46,13 +49,13 @@ pub fn of_findings(report: &Report) -> Vec<Family> {
         "severity",
     ];
     vec![
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_finding_info",
             "1 for each open finding above info that is not settling.",
         )
         .capped(MAX_FINDINGS)
         .by(labels, alerting().map(|finding| (finding_labels(finding), 1.0))),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_finding_first_seen_timestamp_seconds",
             "When each of those findings opened.",
         )
@@ -61,24 +64,27 @@ pub fn of_findings(report: &Report) -> Vec<Family> {
     ]
 }
 
-fn finding_counts(report: &Report) -> Vec<Family> {
+fn finding_counts(report: &Report) -> Vec<FamilyBuilder> {
     let count = |wanted: fn(&Finding) -> bool| {
         report.findings.iter().filter(|finding| wanted(finding)).count() as f64
     };
     vec![
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_findings",
             "Open findings that are not settling. Zeros appear once ready.",
         )
         .by(["gcp_project", "severity"], counts_by_project(report)),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_findings_settling",
             "Open findings that an apply or a GKE operation may yet settle.",
         )
         .value(count(|finding| finding.settling)),
-        Family::gauge("gke_drift_findings_stale", "Open findings that could not be checked again.")
-            .value(count(|finding| finding.stale)),
-        Family::gauge(
+        FamilyBuilder::gauge(
+            "gke_drift_findings_stale",
+            "Open findings that could not be checked again.",
+        )
+        .value(count(|finding| finding.stale)),
+        FamilyBuilder::gauge(
             "gke_drift_findings_ignored",
             "Findings set aside by an ignore rule or ignore_changes.",
         )
@@ -88,7 +94,8 @@ fn finding_counts(report: &Report) -> Vec<Family> {
 
 fn finding_labels(finding: &Finding) -> [String; 10] {
     let resource = &finding.resource;
-    // Which cluster a rule exposes can change while the finding lasts, and a new label would be a new alert.
+    // Which cluster a rule exposes can change while the finding lasts, and a new label would be a
+    // new alert.
     let place =
         finding.cluster.as_ref().filter(|_| finding.kind == Kind::Ineffective).unwrap_or(resource);
     [
@@ -125,14 +132,15 @@ fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> 
     series.filter(|(_, count)| report.ready || *count > 0.0)
 }
 
-/// These depend on `report.inventory` alone.
-pub fn of_clusters(report: &Report) -> Vec<Family> {
+/// The families that depend on `report.inventory` alone.
+pub fn of_clusters(report: &Report) -> Vec<FamilyBuilder> {
     let resources = report.inventory.iter().flat_map(|inventory| &inventory.resources);
     let series = resources.filter_map(|resource| {
-        let (name, cluster) = (&resource.name, resource.cluster.as_ref()?);
+        let name = &resource.name;
+        let cluster = resource.cluster.as_ref()?;
         let declared = cluster.declared_version.as_deref().unwrap_or_default();
-        let (version, channel) =
-            (cluster.master_version.as_str(), cluster.release_channel.as_str());
+        let version = cluster.master_version.as_str();
+        let channel = cluster.release_channel.as_str();
         Some(([name.scope_label(), name.location()?, name.leaf(), version, declared, channel], 1.0))
     });
     let labels = [
@@ -144,14 +152,15 @@ pub fn of_clusters(report: &Report) -> Vec<Family> {
         "release_channel",
     ];
     vec![
-        Family::gauge("gke_drift_cluster_info", "1 for each live cluster.")
+        FamilyBuilder::gauge("gke_drift_cluster_info", "1 for each live cluster.")
             .capped(MAX_CLUSTERS)
             .by(labels, series),
     ]
 }
 
-fn sources(report: &Report) -> Vec<Family> {
-    // Two sources can share a name, such as URLs that differ only in their query. The worse one speaks for both.
+fn sources(report: &Report) -> Vec<FamilyBuilder> {
+    // Two sources can share a name, such as URLs that differ only in their query. Their one series
+    // has the worse status.
     let mut worst = BTreeMap::<[&str; 3], (bool, Option<Timestamp>)>::new();
     for source in &report.sources {
         let status = (source.up, source.last_success);
@@ -167,13 +176,13 @@ fn sources(report: &Report) -> Vec<Family> {
 
     let labels = ["source_type", "gcp_project", "source"];
     vec![
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_source_up",
             "1 if the latest read of a state, code folder or API succeeded.",
         )
         .capped(MAX_SOURCES)
         .by(labels, sources.iter().map(|&(name, (up, _))| (name, up.into()))),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_source_last_success_timestamp_seconds",
             "When it was last read. Absent if never.",
         )
@@ -185,15 +194,16 @@ fn sources(report: &Report) -> Vec<Family> {
     ]
 }
 
-fn coverage(report: &Report) -> Vec<Family> {
+fn coverage(report: &Report) -> Vec<FamilyBuilder> {
     let coverage = &report.coverage;
     vec![
-        Family::gauge("gke_drift_ready", "1 once every source has been tried.").value(report.ready),
-        Family::gauge("gke_drift_complete", "1 if everything declared was read.")
+        FamilyBuilder::gauge("gke_drift_ready", "1 once every source has been tried.")
+            .value(report.ready),
+        FamilyBuilder::gauge("gke_drift_complete", "1 if everything declared was read.")
             .value(report.ready && report.complete),
-        Family::gauge("gke_drift_gaps", "Declared things that could not be read.")
+        FamilyBuilder::gauge("gke_drift_gaps", "Declared things that could not be read.")
             .value(report.gaps.len() as f64),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_resources_checked",
             "Declared resources that were compared with live.",
         )
@@ -201,7 +211,7 @@ fn coverage(report: &Report) -> Vec<Family> {
             ["resource_type"],
             coverage.resources.iter().map(|(&name, &count)| ([name], count as f64)),
         ),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_attributes_from_code",
             "Attributes whose declared value came from code.",
         )
@@ -209,47 +219,53 @@ fn coverage(report: &Report) -> Vec<Family> {
     ]
 }
 
-fn scanner(report: &Report) -> Vec<Family> {
+fn scanner(report: &Report) -> Vec<FamilyBuilder> {
     let health = &report.health;
     vec![
-        Family::gauge("gke_drift_scan_interval_seconds", "The time between scans of one project.")
-            .value(health.interval_seconds),
-        Family::gauge(
+        FamilyBuilder::gauge(
+            "gke_drift_scan_interval_seconds",
+            "The time between scans of one project.",
+        )
+        .value(health.interval_seconds),
+        FamilyBuilder::gauge(
             "gke_drift_scan_duration_seconds",
             "The longest that any project's latest scan took.",
         )
         .value(health.scan_duration_seconds),
-        Family::counter("gke_drift_scans_total", "Project scans finished.")
+        FamilyBuilder::counter("gke_drift_scans_total", "Project scans finished.")
             .value(health.scans as f64),
-        Family::counter(
+        FamilyBuilder::counter(
             "gke_drift_states_parsed_total",
             "States parsed. It stands still while none changes.",
         )
         .value(health.states_parsed as f64),
-        Family::counter("gke_drift_api_requests_total", "Requests to Google, retries included.")
-            .by(["api"], health.api_calls.iter().map(|calls| ([calls.api], calls.requests as f64))),
-        Family::counter("gke_drift_api_failures_total", "Those requests that failed.")
+        FamilyBuilder::counter(
+            "gke_drift_api_requests_total",
+            "Requests to Google, retries included.",
+        )
+        .by(["api"], health.api_calls.iter().map(|calls| ([calls.api], calls.requests as f64))),
+        FamilyBuilder::counter("gke_drift_api_failures_total", "Those requests that failed.")
             .by(["api"], health.api_calls.iter().map(|calls| ([calls.api], calls.failures as f64))),
     ]
 }
 
-fn daemon(report: &Report) -> Vec<Family> {
+fn daemon(report: &Report) -> Vec<FamilyBuilder> {
     let health = &report.health;
     let url = health.external_url.iter().map(|url| ([url.trim_end_matches('/')], 1.0));
     vec![
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_config_last_reload_successful",
             "0 if the latest reload was refused.",
         )
         .value(!health.reload_failed),
-        Family::gauge("gke_drift_history_up", "1 if history is being kept.")
+        FamilyBuilder::gauge("gke_drift_history_up", "1 if history is being kept.")
             .value(!health.history_failed),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_external_url_info",
             "1, with the base of links in alerts. Absent if not set.",
         )
         .by(["external_url"], url),
-        Family::gauge(
+        FamilyBuilder::gauge(
             "gke_drift_shards",
             "The number of shards, with this one's index. Absent if not sharded.",
         )
@@ -257,7 +273,7 @@ fn daemon(report: &Report) -> Vec<Family> {
             ["shard_index"],
             health.shard.map(|(index, count)| ([index.to_string()], count.into())),
         ),
-        Family::gauge("gke_drift_build_info", "1, with the version of gke-drift.")
+        FamilyBuilder::gauge("gke_drift_build_info", "1, with the version of gke-drift.")
             .by(["version"], [([env!("CARGO_PKG_VERSION")], 1.0)]),
     ]
 }

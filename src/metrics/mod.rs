@@ -1,4 +1,5 @@
-//! A report as Prometheus text. Series come from the report alone, so nothing that has ended lingers.
+//! A report as Prometheus text. Series come from the report alone, so nothing that has ended
+//! lingers.
 
 mod families;
 
@@ -11,17 +12,18 @@ use crate::model::{Finding, Inventory, Report};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-/// Encodes one report after another. The series of findings and of clusters are most of a scrape and seldom change,
-/// so their text is kept for as long as they stay the same.
+/// Encodes one report after another. The series of findings and of clusters are most of a scrape
+/// and seldom change, so their text is kept for as long as they stay the same.
 #[derive(Default)]
 pub struct Encoder {
-    findings: Kept<Finding>,
-    clusters: Kept<Inventory>,
+    findings: SectionCache<Finding>,
+    clusters: SectionCache<Inventory>,
 }
 
-/// The text of some families, and what it was made from.
-struct Kept<T>(Option<(Vec<Arc<T>>, Section)>);
+/// A section, and the items that it was encoded from.
+struct SectionCache<T>(Option<(Vec<Arc<T>>, Section)>);
 
+/// The encoded text of some families.
 struct Section {
     text: String,
     /// For each family that has a cap, the series that it left out.
@@ -29,7 +31,8 @@ struct Section {
 }
 
 impl Encoder {
-    /// Everything that a report says. It takes milliseconds on a large fleet: call it once, off the async threads.
+    /// Encodes the whole report. That takes milliseconds on a large fleet, so call it once for each
+    /// report, off the async threads.
     pub fn encode(&mut self, report: &Report) -> prometheus::Result<String> {
         let sections = [
             self.findings.section(&report.findings, || families::of_findings(report))?,
@@ -48,17 +51,17 @@ impl Encoder {
     }
 }
 
-impl<T> Default for Kept<T> {
+impl<T> Default for SectionCache<T> {
     fn default() -> Self {
         Self(None)
     }
 }
 
-impl<T> Kept<T> {
+impl<T> SectionCache<T> {
     fn section(
         &mut self,
         from: &[Arc<T>],
-        families: impl FnOnce() -> Vec<Family>,
+        families: impl FnOnce() -> Vec<FamilyBuilder>,
     ) -> prometheus::Result<&Section> {
         let same = self
             .0
@@ -73,10 +76,10 @@ impl<T> Kept<T> {
 }
 
 impl Section {
-    fn of(families: Vec<Family>) -> prometheus::Result<Self> {
+    fn of(families: Vec<FamilyBuilder>) -> prometheus::Result<Self> {
         let capped = families.iter().filter(|family| family.cap.is_some());
         let dropped = capped.map(|family| (family.name, family.dropped)).collect();
-        let families: Vec<_> = families.into_iter().filter_map(Family::finish).collect();
+        let families: Vec<_> = families.into_iter().filter_map(FamilyBuilder::finish).collect();
         Ok(Self { text: TextEncoder::new().encode_to_string(&families)?, dropped })
     }
 }
@@ -90,7 +93,7 @@ pub fn encode_process() -> prometheus::Result<String> {
 }
 
 /// One metric and its series.
-struct Family {
+struct FamilyBuilder {
     name: &'static str,
     help: &'static str,
     metric_type: MetricType,
@@ -100,7 +103,7 @@ struct Family {
     series: Vec<Metric>,
 }
 
-impl Family {
+impl FamilyBuilder {
     fn gauge(name: &'static str, help: &'static str) -> Self {
         Self {
             name,
@@ -159,7 +162,7 @@ impl Family {
         metric
     }
 
-    /// The text format has no place for a metric without series.
+    /// Returns `None` for a metric without series, which the text format cannot express.
     fn finish(self) -> Option<MetricFamily> {
         let mut family = MetricFamily::default();
         family.set_name(self.name.to_owned());

@@ -26,7 +26,7 @@ fn series(report: &Report, name: &str) -> Vec<String> {
 
 #[test]
 fn the_docs_list_every_metric_as_it_is() {
-    let row = |family: &Family| {
+    let row = |family: &FamilyBuilder| {
         let labels: Vec<String> = family.labels.iter().map(|label| format!("`{label}`")).collect();
         let cap = family.cap.map(|cap| cap.to_string()).unwrap_or_default();
         let metric_type = format!("{:?}", family.metric_type).to_lowercase();

@@ -1,22 +1,22 @@
-//! Tokens: the OAuth and STS endpoint at `/token`, the metadata server, and impersonation.
+//! TokenIssuer: the OAuth and STS endpoint at `/token`, the metadata server, and impersonation.
 
 use http::{Method, StatusCode};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::exchange::{Reply, Request};
+use super::exchange::{JsonReply, Request};
 
 /// A token that is always valid. Those that are issued are this with `-1`, `-2` and so on.
 pub const TOKEN: &str = "simulated-token";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Default)]
-pub(super) struct Tokens {
+pub(super) struct TokenIssuer {
     issued: u64,
     revoked: u64,
 }
 
-impl Tokens {
+impl TokenIssuer {
     pub fn revoke(&mut self) {
         self.revoked = self.issued;
     }
@@ -33,8 +33,8 @@ impl Tokens {
         serial.is_some_and(|serial| serial.is_empty() || is_live(serial) == Some(true))
     }
 
-    /// Issues a token or refuses the request. None lets it through.
-    pub fn answer(&mut self, request: &Request) -> Option<Reply> {
+    /// Issues a token or refuses the request. `None` lets the request through.
+    pub fn answer(&mut self, request: &Request) -> Option<JsonReply> {
         let for_token = match request.path() {
             "/token" => request.parameter("grant_type").is_some(),
             "/computeMetadata/v1/instance/service-accounts/default/token" => {
@@ -43,19 +43,25 @@ impl Tokens {
             _ => false,
         };
         if for_token {
-            Some(Reply::json(
-                &json!({"access_token": self.issue(), "token_type": "Bearer", "expires_in": LIFETIME.as_secs()}),
-            ))
+            Some(JsonReply::json(&json!({
+                "access_token": self.issue(),
+                "token_type": "Bearer",
+                "expires_in": LIFETIME.as_secs(),
+            })))
         } else if request.method == Method::CONNECT {
-            Some(Reply::error(StatusCode::FORBIDDEN, "forbidden", "Nothing leaves the simulator."))
+            Some(JsonReply::error(
+                StatusCode::FORBIDDEN,
+                "forbidden",
+                "Nothing leaves the simulator.",
+            ))
         } else if !self.admits(request) {
-            Some(Reply::error(
+            Some(JsonReply::error(
                 StatusCode::UNAUTHORIZED,
                 "authError",
                 "Request had invalid authentication credentials.",
             ))
         } else if request.path().ends_with(":generateAccessToken") {
-            Some(Reply::json(
+            Some(JsonReply::json(
                 &json!({"accessToken": self.issue(), "expireTime": Timestamp::now() + LIFETIME}),
             ))
         } else {

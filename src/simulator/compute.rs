@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::exchange::{Reply, Request};
+use super::exchange::{JsonReply, Request};
 use super::world::{World, name_in};
 
 const BASE: &str = "https://www.googleapis.com/compute/v1";
@@ -12,14 +12,14 @@ const HIERARCHICAL: &str = "locations/global/firewallPolicies/";
 /// An organisation and ten levels of folders.
 const MAX_ANCESTORS: usize = 11;
 
-pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<Reply> {
+pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<JsonReply> {
     let name = path.join("/");
     if request.is_write() || path.contains(&"operations") {
         return Some(operation(path));
     }
     Some(match path {
         ["projects", _, "global", "firewalls"] => {
-            Reply::page(world, request, "items", world.below(&format!("{name}/")))
+            JsonReply::page(world, request, "items", world.below(&format!("{name}/")))
         }
         ["projects", project, "global", "networks", network, "getEffectiveFirewalls"] => {
             effective(world, project, network, None)
@@ -33,14 +33,14 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
             )
         }
         // A network that was never described has Google's defaults.
-        ["projects", _, "global", "networks", network] => Reply::json(
+        ["projects", _, "global", "networks", network] => JsonReply::json(
             &world
                 .get(&name)
                 .unwrap_or_else(|| json!({"name": network, "selfLink": format!("{BASE}/{name}")})),
         ),
         [policy @ .., "getRule"] => {
             let priority: u64 = request.parameter("priority")?.parse().ok()?;
-            Reply::json(
+            JsonReply::json(
                 each(&world.get(&policy.join("/"))?["rules"])
                     .find(|rule| rule["priority"] == priority)?,
             )
@@ -53,7 +53,7 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
             let items = zones
                 .into_iter()
                 .map(|(zone, groups)| (zone, json!({"instanceGroupManagers": groups})));
-            Reply::json(&json!({"items": Value::from_iter(items)}))
+            JsonReply::json(&json!({"items": Value::from_iter(items)}))
         }
         ["projects", project, "zones", zone, "instanceGroupManagers", wanted @ ..] => {
             let mut in_zone = groups(world, project)
@@ -61,11 +61,13 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
                 .filter(|(found, _)| found == zone)
                 .map(|(_, group)| group);
             match wanted {
-                [wanted] => Reply::json(&in_zone.find(|group| group["name"] == *wanted)?),
-                _ => Reply::page(world, request, "items", in_zone.map(|group| group.to_string())),
+                [wanted] => JsonReply::json(&in_zone.find(|group| group["name"] == *wanted)?),
+                _ => {
+                    JsonReply::page(world, request, "items", in_zone.map(|group| group.to_string()))
+                }
             }
         }
-        _ => Reply::json(&world.get(&name)?),
+        _ => JsonReply::json(&world.get(&name)?),
     })
 }
 
@@ -73,7 +75,7 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn operation(path: &[&str]) -> Reply {
+fn operation(path: &[&str]) -> JsonReply {
     let scope = path
         .iter()
         .position(|part| *part == "global")
@@ -81,9 +83,14 @@ fn operation(path: &[&str]) -> Reply {
         .min(path.len());
     let link = format!("{BASE}/{}/operations/operation-1", path[..scope].join("/"));
     let target = format!("{BASE}/{}", path.join("/"));
-    Reply::json(
-        &json!({"kind": "compute#operation", "name": "operation-1", "operationType": "patch", "status": "DONE", "selfLink": link, "targetLink": target}),
-    )
+    JsonReply::json(&json!({
+        "kind": "compute#operation",
+        "name": "operation-1",
+        "operationType": "patch",
+        "status": "DONE",
+        "selfLink": link,
+        "targetLink": target,
+    }))
 }
 
 /// The instance groups of the project's node pools, each with its zone.
@@ -100,18 +107,22 @@ fn groups(world: &World, project: &str) -> Vec<(String, Value)> {
             for link in each(&pool["instanceGroupUrls"]).filter_map(Value::as_str) {
                 let part = |from_end| link.rsplit('/').nth(from_end).unwrap_or_default();
                 let members = link.replace("instanceGroupManagers", "instanceGroups");
-                groups.push((
-                    part(2).to_owned(),
-                    json!({"name": part(0), "selfLink": link, "instanceGroup": members, "targetSize": size}),
-                ));
+                let group = json!({
+                    "name": part(0),
+                    "selfLink": link,
+                    "instanceGroup": members,
+                    "targetSize": size,
+                });
+                groups.push((part(2).to_owned(), group));
             }
         }
     }
     groups
 }
 
-/// A network's policies, from the organisation's down. The one caller masks its classic rules out.
-fn effective(world: &World, project: &str, network: &str, region: Option<&str>) -> Reply {
+/// A network's policies, from the organisation's down. VPC rules are left out, because the only
+/// caller's field mask excludes them.
+fn effective(world: &World, project: &str, network: &str, region: Option<&str>) -> JsonReply {
     let project = format!("projects/{project}");
     let network = format!("{project}/global/networks/{network}");
     let names = |link: &Value, name: &str| link.as_str().is_some_and(|link| name_in(link) == name);
@@ -138,5 +149,9 @@ fn effective(world: &World, project: &str, network: &str, region: Option<&str>) 
             }
         }
     }
-    Reply::json(&if policies.is_empty() { json!({}) } else { json!({"firewallPolicys": policies}) })
+    JsonReply::json(&if policies.is_empty() {
+        json!({})
+    } else {
+        json!({"firewallPolicys": policies})
+    })
 }

@@ -2,18 +2,24 @@
 
 use serde_json::json;
 
-use super::exchange::{Reply, Request};
+use super::exchange::{JsonReply, Request};
 use super::world::World;
 
-pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<Reply> {
+pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<JsonReply> {
     let ["projects", project, "locations" | "zones", location, path @ ..] = path else {
         return None;
     };
     let parent = format!("projects/{project}/locations/{location}");
     if request.is_write() || matches!(path, ["operations", _]) {
         let link = format!("https://container.googleapis.com/v1/{parent}/operations/operation-1");
-        let done = json!({"name": "operation-1", "status": "DONE", "zone": location, "location": location, "selfLink": link});
-        return Some(Reply::json(&done));
+        let done = json!({
+            "name": "operation-1",
+            "status": "DONE",
+            "zone": location,
+            "location": location,
+            "selfLink": link,
+        });
+        return Some(JsonReply::json(&done));
     }
     Some(match path {
         ["clusters"] => {
@@ -22,12 +28,12 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
             } else {
                 format!("{parent}/")
             };
-            Reply::list("clusters", &world.below(&prefix).collect::<Vec<_>>())
+            JsonReply::list("clusters", &world.below(&prefix).collect::<Vec<_>>())
         }
-        ["clusters", cluster, "nodePools"] => Reply::json(
+        ["clusters", cluster, "nodePools"] => JsonReply::json(
             &json!({"nodePools": world.get(&format!("{parent}/clusters/{cluster}"))?["nodePools"]}),
         ),
-        ["operations" | "serverConfig"] => Reply::ok("{}"),
-        _ => Reply::json(&world.get(&format!("{parent}/{}", path.join("/")))?),
+        ["operations" | "serverConfig"] => JsonReply::ok("{}"),
+        _ => JsonReply::json(&world.get(&format!("{parent}/{}", path.join("/")))?),
     })
 }

@@ -49,12 +49,12 @@ impl Request {
 }
 
 #[derive(Clone)]
-pub(super) struct Reply {
+pub(super) struct JsonReply {
     pub status: StatusCode,
     pub body: Bytes,
 }
 
-impl Reply {
+impl JsonReply {
     pub fn ok(body: impl Into<Bytes>) -> Self {
         Self { status: StatusCode::OK, body: body.into() }
     }

@@ -1,4 +1,4 @@
-//! Failures to order.
+//! Faults that can be injected into the simulator's replies.
 
 use std::convert::Infallible;
 use std::io;
@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::exchange::Reply;
+use super::exchange::JsonReply;
 
 /// What happens to a request instead of its usual answer.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl Effect {
 
     /// An error as Google words it.
     pub fn error(status: u16, reason: &str, message: &str) -> Self {
-        Self::reply(status, Reply::error(code(status), reason, message).body)
+        Self::reply(status, JsonReply::error(code(status), reason, message).body)
     }
 
     pub fn denied(permission: &str) -> Self {
@@ -74,11 +74,11 @@ impl Effect {
         self
     }
 
-    pub(super) async fn apply(self, usual: impl FnOnce() -> Reply) -> Response {
+    pub(super) async fn apply(self, usual: impl FnOnce() -> JsonReply) -> Response {
         let half = |body: Bytes| body.slice(..body.len() / 2);
         let first = |bytes: Bytes| stream::iter([Ok(bytes)]);
         let closed = || io::Error::from(io::ErrorKind::ConnectionReset);
-        let with = |usual: Reply, key: &str, value: Value| {
+        let with = |usual: JsonReply, key: &str, value: Value| {
             let mut fields: serde_json::Map<_, _> =
                 serde_json::from_slice(&usual.body).unwrap_or_default();
             fields.insert(key.to_owned(), value);
@@ -146,11 +146,10 @@ impl Fault {
 
     pub(super) fn hit(&mut self, target: &str) -> Option<Effect> {
         let fits = target.contains(&self.text) && self.times != Some(0);
-        (fits && self.share.as_mut().is_none_or(|(share, random)| random.f64() < *share)).then(
-            || {
-                self.times = self.times.map(|times| times - 1);
-                self.effect.clone()
-            },
-        )
+        if !fits || self.share.as_mut().is_some_and(|(share, random)| random.f64() >= *share) {
+            return None;
+        }
+        self.times = self.times.map(|times| times - 1);
+        Some(self.effect.clone())
     }
 }

@@ -1,7 +1,7 @@
 //! A stand-in for Google's APIs on loopback, for the demo, the tests and the benchmarks.
 //!
-//! It serves a [`World`] that can be edited while it runs, and fails on demand. It answers the real Terraform provider
-//! and the real gcloud too; their writes are recorded and change nothing.
+//! It serves a [`World`] that can be edited while it runs, and fails on demand. It answers the real
+//! Terraform provider and the real gcloud too; their writes are recorded and change nothing.
 
 mod auth;
 mod compute;
@@ -25,22 +25,23 @@ use tokio_util::sync::DropGuard;
 pub use self::auth::TOKEN;
 pub use self::exchange::Request;
 pub use self::fault::{Effect, Fault};
-use self::server::Shared;
+use self::server::ServerState;
 pub use self::world::{AuditEvent, World};
 use crate::config::Environment;
 use crate::google::Api;
 
-/// It runs on a thread of its own, so it needs no runtime, and stops when the last clone is dropped.
+/// A running simulator. It has a thread of its own, so it needs no runtime, and stops when the last
+/// clone is dropped.
 #[derive(Clone)]
 pub struct Simulator {
     address: SocketAddr,
-    shared: Arc<Shared>,
+    shared: Arc<ServerState>,
     _running: Arc<DropGuard>,
 }
 
 impl Simulator {
     pub fn start(world: World) -> io::Result<Self> {
-        let shared = Arc::new(Shared::new(world));
+        let shared = Arc::new(ServerState::new(world));
         let (address, running) = server::spawn(Arc::clone(&shared))?;
         Ok(Self { address, shared, _running: Arc::new(running) })
     }
@@ -50,7 +51,8 @@ impl Simulator {
         format!("http://{}", self.address)
     }
 
-    /// The variables that point gke-drift and Terraform here. Anything else meets a proxy that refuses it.
+    /// The variables that point gke-drift and Terraform here. Anything else meets a proxy that
+    /// refuses it.
     pub fn environment(&self) -> Environment {
         let url = self.url();
         let apis = Api::iter()
@@ -78,7 +80,7 @@ impl Simulator {
         self.shared.script().latency = latency;
     }
 
-    /// Of several faults that fit a request, the one added first has it.
+    /// Adds a fault. Of several that fit a request, the one added first applies.
     pub fn fault(&self, fault: Fault) {
         self.shared.script().faults.push(fault);
     }
@@ -101,7 +103,8 @@ impl Simulator {
         self.shared.script().count
     }
 
-    /// The requests whose path and query contain `text`, oldest first, among the latest ten thousand.
+    /// The requests whose path and query contain `text`, oldest first, among the latest ten
+    /// thousand.
     pub fn requests(&self, text: &str) -> Vec<Request> {
         self.shared
             .script()

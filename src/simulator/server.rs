@@ -17,8 +17,8 @@ use percent_encoding::percent_decode_str;
 use tokio::net::TcpSocket;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::auth::Tokens;
-use super::exchange::{Reply, Request};
+use super::auth::TokenIssuer;
+use super::exchange::{JsonReply, Request};
 use super::fault::{Effect, Fault};
 use super::world::World;
 use super::{compute, container, services};
@@ -29,7 +29,7 @@ const BACKLOG: u32 = 4096;
 
 type Hook = Box<dyn FnMut(&mut World) + Send>;
 
-pub(super) struct Shared {
+pub(super) struct ServerState {
     script: Mutex<Script>,
     cloud: Mutex<Cloud>,
 }
@@ -46,12 +46,12 @@ pub(super) struct Script {
 #[derive(Default)]
 pub(super) struct Cloud {
     world: World,
-    pub tokens: Tokens,
+    pub tokens: TokenIssuer,
     /// Compressed replies by target, since the last edit.
-    zipped: HashMap<String, Bytes>,
+    gzip_cache: HashMap<String, Bytes>,
 }
 
-impl Shared {
+impl ServerState {
     pub fn new(world: World) -> Self {
         Self { script: Mutex::default(), cloud: Mutex::new(Cloud { world, ..Cloud::default() }) }
     }
@@ -80,7 +80,7 @@ impl Shared {
 
 impl Cloud {
     pub fn world_mut(&mut self) -> &mut World {
-        self.zipped.clear();
+        self.gzip_cache.clear();
         &mut self.world
     }
 
@@ -94,20 +94,23 @@ impl Cloud {
         if !(wants_gzip && same_for_all && self.tokens.admits(request)) {
             return self.answer(request).into_response();
         }
-        if !self.zipped.contains_key(&request.target) {
+        if !self.gzip_cache.contains_key(&request.target) {
             let reply = self.answer(request);
             match gzip(&reply.body) {
                 Ok(body) if reply.status == StatusCode::OK => {
-                    self.zipped.insert(request.target.clone(), body.into())
+                    self.gzip_cache.insert(request.target.clone(), body.into())
                 }
                 _ => return reply.into_response(),
             };
         }
-        ([(header::CONTENT_ENCODING, "gzip")], Reply::ok(self.zipped[&request.target].clone()))
+        (
+            [(header::CONTENT_ENCODING, "gzip")],
+            JsonReply::ok(self.gzip_cache[&request.target].clone()),
+        )
             .into_response()
     }
 
-    fn answer(&mut self, request: &Request) -> Reply {
+    fn answer(&mut self, request: &Request) -> JsonReply {
         if let Some(reply) = self.tokens.answer(request) {
             return reply;
         }
@@ -131,7 +134,7 @@ impl Cloud {
             _ => None,
         };
         found.unwrap_or_else(|| {
-            Reply::error(StatusCode::NOT_FOUND, "notFound", "The resource was not found.")
+            JsonReply::error(StatusCode::NOT_FOUND, "notFound", "The resource was not found.")
         })
     }
 }
@@ -142,7 +145,7 @@ fn gzip(bytes: &[u8]) -> io::Result<Vec<u8>> {
     encoder.finish()
 }
 
-impl IntoResponse for Reply {
+impl IntoResponse for JsonReply {
     fn into_response(self) -> Response {
         (self.status, [(header::CONTENT_TYPE, "application/json; charset=UTF-8")], self.body)
             .into_response()
@@ -150,7 +153,7 @@ impl IntoResponse for Reply {
 }
 
 async fn handle(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<ServerState>>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -170,7 +173,7 @@ async fn handle(
 }
 
 /// Serves until the guard is dropped.
-pub(super) fn spawn(shared: Arc<Shared>) -> io::Result<(SocketAddr, DropGuard)> {
+pub(super) fn spawn(shared: Arc<ServerState>) -> io::Result<(SocketAddr, DropGuard)> {
     let socket = TcpSocket::new_v4()?;
     socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;

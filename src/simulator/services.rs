@@ -4,28 +4,30 @@ use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::exchange::{Reply, Request};
-use super::world::{Object, World, starting_with};
+use super::exchange::{JsonReply, Request};
+use super::world::{StoredObject, World, starting_with};
 
-pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option<Reply> {
+pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option<JsonReply> {
     let ["b", bucket, "o", name @ ..] = path else { return None };
     let objects = world.buckets.get(*bucket)?;
     let [name] = name else {
         let prefix = request.parameter("prefix").unwrap_or_default();
         let items = starting_with(objects, &prefix)
             .map(|(name, object)| metadata(name, object).to_string());
-        return Some(Reply::page(world, request, "items", items));
+        return Some(JsonReply::page(world, request, "items", items));
     };
-    let is_current = |object: &&Object| {
+    let is_current = |object: &&StoredObject| {
         request.parameter("generation").is_none_or(|pinned| pinned == object.generation.to_string())
     };
     let object = objects.get(*name).filter(is_current)?;
     if request.parameter("alt").is_none_or(|alt| alt != "media") {
-        return Some(Reply::json(&metadata(name, object)));
+        return Some(JsonReply::json(&metadata(name, object)));
     }
     let (reason, message) =
         match (object.customer_key.as_deref(), request.header("x-goog-encryption-key")) {
-            (stored, given) if stored == given => return Some(Reply::ok(object.content.clone())),
+            (stored, given) if stored == given => {
+                return Some(JsonReply::ok(object.content.clone()));
+            }
             (None, _) => (
                 "resourceNotEncryptedWithCustomerEncryptionKey",
                 "The object has no customer-supplied encryption key.",
@@ -36,11 +38,15 @@ pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option
             ),
             _ => ("customerEncryptionKeyIsIncorrect", "The provided encryption key is incorrect."),
         };
-    Some(Reply::error(StatusCode::BAD_REQUEST, reason, message))
+    Some(JsonReply::error(StatusCode::BAD_REQUEST, reason, message))
 }
 
-fn metadata(name: &str, object: &Object) -> Value {
-    let mut metadata = json!({"name": name, "generation": object.generation.to_string(), "size": object.content.len().to_string()});
+fn metadata(name: &str, object: &StoredObject) -> Value {
+    let mut metadata = json!({
+        "name": name,
+        "generation": object.generation.to_string(),
+        "size": object.content.len().to_string(),
+    });
     if object.customer_key.is_some() {
         metadata["customerEncryption"] = json!({"encryptionAlgorithm": "AES256"});
     }
@@ -48,7 +54,7 @@ fn metadata(name: &str, object: &Object) -> Value {
 }
 
 /// Newest first. Of the filter, only the lower bound on time is applied.
-pub(super) fn log_entries(world: &World, request: &Request) -> Option<Reply> {
+pub(super) fn log_entries(world: &World, request: &Request) -> Option<JsonReply> {
     let search = request.json();
     let project = search["resourceNames"][0].as_str()?.strip_prefix("projects/")?;
     let bound = search["filter"]
@@ -57,11 +63,11 @@ pub(super) fn log_entries(world: &World, request: &Request) -> Option<Reply> {
         .and_then(|(_, rest)| rest.split('"').next()?.parse().ok());
     let entries = world.audit_logs.get(project).into_iter().flatten().rev();
     let recent = entries.take_while(|(time, _)| *time >= bound.unwrap_or(Timestamp::MIN));
-    Some(Reply::page(world, request, "entries", recent.map(|(_, entry)| entry.to_string())))
+    Some(JsonReply::page(world, request, "entries", recent.map(|(_, entry)| entry.to_string())))
 }
 
 /// The `projects` or `folders` directly under a parent.
-pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<Reply> {
+pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<JsonReply> {
     let parent = request.parameter("parent")?;
     let children = starting_with(&world.parents, kind).filter(|(_, found)| **found == parent).map(
         |(name, _)| {
@@ -72,5 +78,5 @@ pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<R
             child.to_string()
         },
     );
-    Some(Reply::page(world, request, kind, children))
+    Some(JsonReply::page(world, request, kind, children))
 }

@@ -7,14 +7,16 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-/// Resources go by their Google names: `projects/P/locations/L/clusters/C`, that with `/nodePools/N`,
-/// `projects/P/global/firewalls/F`, `locations/global/firewallPolicies/ID` and so on. Every project exists.
+/// Resources go by their Google names: `projects/P/locations/L/clusters/C`, that with
+/// `/nodePools/N`, `projects/P/global/firewalls/F`, `locations/global/firewallPolicies/ID` and so
+/// on. Every project exists.
 #[derive(Clone, Debug, Default)]
 pub struct World {
-    /// As text, which is a tenth the size of a tree and ready to send. Sorted, so a project's are one range.
+    /// JSON by name. Text is a tenth the size of a tree and ready to send, and the order makes a
+    /// project's resources one range.
     resources: BTreeMap<String, String>,
     pub(super) pool_sizes: BTreeMap<String, u64>,
-    pub(super) buckets: BTreeMap<String, BTreeMap<String, Object>>,
+    pub(super) buckets: BTreeMap<String, BTreeMap<String, StoredObject>>,
     pub(super) audit_logs: BTreeMap<String, Vec<(Timestamp, Value)>>,
     pub(super) parents: BTreeMap<String, String>,
     generations: u64,
@@ -23,7 +25,7 @@ pub struct World {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Object {
+pub(super) struct StoredObject {
     pub content: Bytes,
     pub generation: u64,
     pub customer_key: Option<String>,
@@ -44,7 +46,8 @@ pub struct AuditEvent {
 }
 
 impl World {
-    /// Adds or replaces a cluster, rule, policy, network or subnetwork, and gives the name that its `selfLink` says.
+    /// Adds or replaces a cluster, rule, policy, network or subnetwork, and gives the name that its
+    /// `selfLink` says.
     pub fn insert(&mut self, resource: &Value) -> String {
         let name = name_in(resource["selfLink"].as_str().unwrap_or_default());
         self.resources.insert(name.clone(), resource.to_string());
@@ -80,19 +83,23 @@ impl World {
         let removed = self.get(name)?;
         if let Some((cluster, _)) = name.split_once("/nodePools/") {
             self.update(cluster, |cluster| {
-                pools(cluster).into_iter().for_each(|pools| pools.retain(|pool| *pool != removed))
+                if let Some(pools) = pools(cluster) {
+                    pools.retain(|pool| *pool != removed);
+                }
             });
         }
         self.resources.remove(name);
         Some(removed)
     }
 
-    /// Sets the size of each of a pool's instance groups. Until then it is the pool's `initialNodeCount`.
+    /// Sets the size of each of a pool's instance groups. Until then it is the pool's
+    /// `initialNodeCount`.
     pub fn set_pool_size(&mut self, pool: &str, nodes_per_zone: u64) {
         self.pool_sizes.insert(pool.to_owned(), nodes_per_zone);
     }
 
-    /// Attaches a firewall policy to a network or, if it is hierarchical, to a folder or an organisation.
+    /// Attaches a firewall policy to a network or, if it is hierarchical, to a folder or an
+    /// organisation.
     pub fn attach(&mut self, policy: &str, target: &str) -> bool {
         self.update(policy, |policy| {
             let mut associations = policy["associations"].as_array().cloned().unwrap_or_default();
@@ -111,7 +118,7 @@ impl World {
         self.put_encrypted_object(bucket, name, content, None);
     }
 
-    /// The same under a customer-supplied key, given in base64.
+    /// Like [`Self::put_object`], under a customer-supplied key that is given in base64.
     pub fn put_encrypted_object(
         &mut self,
         bucket: &str,
@@ -120,7 +127,7 @@ impl World {
         key: Option<&str>,
     ) {
         self.generations += 1;
-        let object = Object {
+        let object = StoredObject {
             content: content.into(),
             generation: self.generations,
             customer_key: key.map(str::to_owned),

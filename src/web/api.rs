@@ -15,7 +15,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{IntoParams, Modify, OpenApi, ToSchema};
 
 use super::App;
-use super::cursor::{Key, List};
+use super::cursor::{CursorKey, PagedList};
 use super::params::{FindingFilter, Params, ResourceFilter, take_event_filter};
 use super::problem::Problem;
 use crate::history::{End, Event, EventType, Recorded};
@@ -28,7 +28,7 @@ pub fn routes() -> Router<App> {
         .route("/api/v1/findings/{id}", get(finding))
         .route("/api/v1/resources", get(resources))
         .route("/api/v1/events", get(events))
-        .route("/api/v1/openapi.json", get(async || Json(Document::openapi())))
+        .route("/api/v1/openapi.json", get(async || Json(ApiDocument::openapi())))
         .route(
             "/api/{*rest}",
             get(async || {
@@ -42,15 +42,15 @@ pub fn routes() -> Router<App> {
     info(title = "gke-drift"),
     paths(report, findings, finding, resources, events),
     components(schemas(Problem)),
-    modifiers(&Refusals),
+    modifiers(&CommonResponses),
     security((), ("bearer" = []), ("basic" = []))
 )]
-struct Document;
+struct ApiDocument;
 
-/// Adds what holds for every path.
-struct Refusals;
+/// Adds the security schemes and the error responses that every path shares.
+struct CommonResponses;
 
-impl Modify for Refusals {
+impl Modify for CommonResponses {
     fn modify(&self, document: &mut utoipa::openapi::OpenApi) {
         let components = document.components.get_or_insert_default();
         components
@@ -91,8 +91,8 @@ impl Paging {
     fn page<T>(
         &self,
         mut rows: impl Iterator<Item = T>,
-        list: List,
-        key: impl Fn(&T) -> Key,
+        list: PagedList,
+        key: impl Fn(&T) -> CursorKey,
     ) -> (Vec<T>, Option<String>) {
         let page: Vec<T> = rows.by_ref().take(self.limit as usize).collect();
         let next_cursor = rows.next().and(page.last()).map(|last| key(last).encode(list));
@@ -141,17 +141,19 @@ struct FindingPage {
 )]
 async fn findings(State(app): State<App>, uri: Uri) -> Result<Json<FindingPage>, Problem> {
     let mut params = Params::of(&uri);
-    let (filter, paging) = (FindingFilter::take(&mut params)?, Paging::take(&mut params)?);
-    let after = params.cursor(List::FINDINGS)?;
+    let filter = FindingFilter::take(&mut params)?;
+    let paging = Paging::take(&mut params)?;
+    let after = params.cursor(PagedList::FINDINGS)?;
     params.finish()?;
 
     let view = app.view();
     let passing: Vec<_> = view.findings.select(&filter).collect();
-    let start = passing.partition_point(|finding| Key::of_finding(finding) <= after);
+    let start = passing.partition_point(|finding| CursorKey::of_finding(finding) <= after);
     let rows = passing[start..].iter().copied().cloned();
     let (findings, next_cursor) =
-        paging.page(rows, List::FINDINGS, |finding| Key::of_finding(finding));
-    let (ready, complete) = (view.report.ready, view.is_complete());
+        paging.page(rows, PagedList::FINDINGS, |finding| CursorKey::of_finding(finding));
+    let ready = view.report.ready;
+    let complete = view.is_complete();
     Ok(Json(FindingPage { findings, next_cursor, total: passing.len(), ready, complete }))
 }
 
@@ -165,7 +167,8 @@ pub struct FindingDetail {
 }
 
 impl App {
-    /// From the report, or else from history, so that an alert's link outlives the alert.
+    /// Looks a finding up in the report, or else in history, so that an alert's link outlives the
+    /// alert.
     pub(super) async fn find(
         &self,
         id: Result<Path<String>, PathRejection>,
@@ -178,8 +181,9 @@ impl App {
             return Ok(FindingDetail { finding: Finding::clone(finding), ended: None });
         }
         let Recorded { finding, end } =
-            self.ask_history(move |history| history.finding(&id)).await?.ok_or_else(unknown)?;
-        // Open in history yet not in the report: the first scan has not reached it, or its end is still being written.
+            self.query_history(move |history| history.finding(&id)).await?.ok_or_else(unknown)?;
+        // A finding that is open in history but not in the report is stale: the first scan has not
+        // reached it, or its end is still being written.
         Ok(FindingDetail {
             finding: Finding { stale: end.is_none(), settling: false, ..finding },
             ended: end,
@@ -193,8 +197,14 @@ impl App {
     params(("id" = String, Path, example = "5be1c0de7a41")),
     responses(
         (status = OK, description = "The finding", body = FindingDetail),
-        (status = NOT_FOUND, description = "It is not open, and not in the history", body = Problem),
-        (status = SERVICE_UNAVAILABLE, description = "It is not open, and the history cannot be read", body = Problem),
+        (
+            status = NOT_FOUND, body = Problem,
+            description = "It is not open, and not in the history"
+        ),
+        (
+            status = SERVICE_UNAVAILABLE, body = Problem,
+            description = "It is not open, and the history cannot be read"
+        ),
     )
 )]
 async fn finding(
@@ -232,8 +242,9 @@ struct ResourcePage {
 )]
 async fn resources(State(app): State<App>, uri: Uri) -> Result<Json<ResourcePage>, Problem> {
     let mut params = Params::of(&uri);
-    let (filter, paging) = (ResourceFilter::take(&mut params)?, Paging::take(&mut params)?);
-    let after = params.cursor(List::RESOURCES)?;
+    let filter = ResourceFilter::take(&mut params)?;
+    let paging = Paging::take(&mut params)?;
+    let after = params.cursor(PagedList::RESOURCES)?;
     params.finish()?;
 
     let view = app.view();
@@ -242,7 +253,8 @@ async fn resources(State(app): State<App>, uri: Uri) -> Result<Json<ResourcePage
     let mut skip = projects.first().map_or(0, |project| project.count_before(&after));
     let rows =
         projects.iter().flat_map(|project| project.select(&filter, std::mem::take(&mut skip)));
-    let (resources, next_cursor) = paging.page(rows.cloned(), List::RESOURCES, Key::of_resource);
+    let (resources, next_cursor) =
+        paging.page(rows.cloned(), PagedList::RESOURCES, CursorKey::of_resource);
     Ok(Json(ResourcePage {
         resources,
         next_cursor,
@@ -280,10 +292,12 @@ struct EventPage {
 )]
 async fn events(State(app): State<App>, uri: Uri) -> Result<Json<EventPage>, Problem> {
     let mut params = Params::of(&uri);
-    let (filter, paging) = (take_event_filter(&mut params)?, Paging::take(&mut params)?);
+    let filter = take_event_filter(&mut params)?;
+    let paging = Paging::take(&mut params)?;
     params.finish()?;
 
-    let rows = app.ask_history(move |history| history.events(&filter, paging.limit + 1)).await?;
-    let (events, next_cursor) = paging.page(rows.into_iter(), List::EVENTS, Key::of_event);
+    let rows = app.query_history(move |history| history.events(&filter, paging.limit + 1)).await?;
+    let (events, next_cursor) =
+        paging.page(rows.into_iter(), PagedList::EVENTS, CursorKey::of_event);
     Ok(Json(EventPage { events, next_cursor, problem: app.history.problem() }))
 }

@@ -1,4 +1,5 @@
-//! Accepting connections, so that no number of slow clients can keep others out or hold memory for long.
+//! Accepting connections, so that no number of slow clients can keep others out or hold memory for
+//! long.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -19,16 +20,16 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct ConnectionLimits {
     /// Past this many, the oldest connection makes way for the new one.
     pub connections: usize,
-    /// For a request's headers to arrive, on a new connection or an idle one.
+    /// How long a request's headers may take to arrive, on a new connection or an idle one.
     pub header_timeout: Duration,
     /// After this a connection takes no new request, and has as long again to finish its reply.
     pub lifetime: Duration,
 }
 
-impl Default for Limits {
+impl Default for ConnectionLimits {
     fn default() -> Self {
         Self {
             connections: 256,
@@ -41,7 +42,7 @@ impl Default for Limits {
 pub async fn accept(
     mut listener: TcpListener,
     router: Router,
-    limits: Limits,
+    limits: ConnectionLimits,
     shutdown: CancellationToken,
 ) {
     let mut open: VecDeque<JoinHandle<()>> = VecDeque::new();
@@ -57,14 +58,24 @@ pub async fn accept(
             // Waiting for it to close keeps a burst of connections from outrunning the limit.
             oldest.await.ok();
         }
-        open.push_back(tokio::spawn(converse(stream, router.clone(), limits, shutdown.clone())));
+        open.push_back(tokio::spawn(serve_connection(
+            stream,
+            router.clone(),
+            limits,
+            shutdown.clone(),
+        )));
     }
     drop(listener);
     timeout(SHUTDOWN_GRACE, futures_util::future::join_all(&mut open)).await.ok();
     open.iter().for_each(JoinHandle::abort);
 }
 
-async fn converse(stream: TcpStream, router: Router, limits: Limits, shutdown: CancellationToken) {
+async fn serve_connection(
+    stream: TcpStream,
+    router: Router,
+    limits: ConnectionLimits,
+    shutdown: CancellationToken,
+) {
     stream.set_nodelay(true).ok();
     let mut builder = auto::Builder::new(TokioExecutor::new()).http1_only();
     builder
@@ -74,7 +85,7 @@ async fn converse(stream: TcpStream, router: Router, limits: Limits, shutdown: C
         .max_buf_size(MAX_HEADER_BYTES);
     let mut connection =
         pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
-    // A connection's error is its client's: a reset, a timeout or a malformed request.
+    // An error here is the client's doing (a reset, a timeout or a bad request), so it is dropped.
     tokio::select! {
         _ = &mut connection => return,
         () = sleep(limits.lifetime) => {}

@@ -1,5 +1,5 @@
-//! Cursors name a place in a list's order and not a row number, so paging neither skips nor repeats when the list
-//! changes between requests.
+//! Cursors name a place in a list's order and not a row number, so paging neither skips nor repeats
+//! when the list changes between requests.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -9,9 +9,9 @@ use crate::model::{Finding, Resource, Severity};
 
 /// The list that a cursor belongs to, as its prefix.
 #[derive(Clone, Copy)]
-pub struct List(&'static str);
+pub struct PagedList(&'static str);
 
-impl List {
+impl PagedList {
     pub const FINDINGS: Self = Self("f.");
     pub const RESOURCES: Self = Self("r.");
     pub const EVENTS: Self = Self("e.");
@@ -19,9 +19,9 @@ impl List {
 
 /// Bytes that sort as the rows of a list do. The default comes before every row.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(Vec<u8>);
+pub struct CursorKey(Vec<u8>);
 
-impl Key {
+impl CursorKey {
     /// Sorts as [`Finding::rank`] does.
     pub fn of_finding(finding: &Finding) -> Self {
         let worst_first = Severity::Critical as u8 - finding.severity as u8;
@@ -46,13 +46,14 @@ impl Key {
         self.0.first_chunk().copied().map(i64::from_be_bytes)
     }
 
-    pub fn encode(mut self, List(prefix): List) -> String {
-        // In whole groups, every text of the documented pattern is a valid cursor. Zeros at the end pass no other row.
+    pub fn encode(mut self, PagedList(prefix): PagedList) -> String {
+        // Padding to whole base64 groups makes every text of the documented pattern a valid cursor.
+        // Trailing zeros do not move a key past any other row.
         self.0.resize(self.0.len().next_multiple_of(3).max(9), 0);
         format!("{prefix}{}", URL_SAFE_NO_PAD.encode(self.0))
     }
 
-    pub fn decode(cursor: &str, List(prefix): List) -> Option<Self> {
+    pub fn decode(cursor: &str, PagedList(prefix): PagedList) -> Option<Self> {
         let groups = cursor
             .strip_prefix(prefix)
             .filter(|groups| groups.len() >= 12 && groups.len() % 4 == 0)?;
@@ -71,7 +72,8 @@ mod tests {
     use crate::model::{Kind, ResourceName};
 
     fn finding() -> impl Strategy<Value = Finding> {
-        let (severities, kinds) = (Vec::from_iter(Severity::iter()), Vec::from_iter(Kind::iter()));
+        let severities = Vec::from_iter(Severity::iter());
+        let kinds = Vec::from_iter(Kind::iter());
         (select(severities), "[a-]{1,2}", select(kinds), prop::option::of("[a_]{1,2}")).prop_map(
             |(severity, name, kind, attribute)| {
                 let rule = ResourceName::firewall("acme", &name).unwrap();
@@ -87,10 +89,14 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn a_cursor_is_passed_by_exactly_the_findings_that_rank_after_it(last in finding(), other in finding()) {
-            let cursor = Key::decode(&Key::of_finding(&last).encode(List::FINDINGS), List::FINDINGS).unwrap();
-            prop_assert_eq!(Key::of_finding(&other) > cursor, other.rank() > last.rank());
-            prop_assert!(Key::of_finding(&last) <= cursor);
+        fn a_cursor_is_passed_by_exactly_the_findings_that_rank_after_it(
+            last in finding(),
+            other in finding(),
+        ) {
+            let encoded = CursorKey::of_finding(&last).encode(PagedList::FINDINGS);
+            let cursor = CursorKey::decode(&encoded, PagedList::FINDINGS).unwrap();
+            prop_assert_eq!(CursorKey::of_finding(&other) > cursor, other.rank() > last.rank());
+            prop_assert!(CursorKey::of_finding(&last) <= cursor);
         }
     }
 }

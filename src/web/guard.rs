@@ -1,4 +1,5 @@
-//! Who may ask what. The report maps a network's holes, so it is not for everyone who can reach the port.
+//! Access control. The report shows where a network is open, so it is not for everyone who can
+//! reach the port.
 
 use std::net::IpAddr;
 
@@ -17,14 +18,14 @@ use url::{Host, Url};
 use super::problem::Problem;
 use super::view::Latest;
 
-const WITHOUT_TOKEN: [&str; 3] = ["/metrics", "/healthz", "/readyz"];
+const PUBLIC_PATHS: [&str; 3] = ["/metrics", "/healthz", "/readyz"];
 
-/// On every reply that does not set its own.
+/// The headers that are added to every reply that does not set them itself.
 const HEADERS: [(HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+         connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::REFERRER_POLICY, "no-referrer"),
@@ -33,7 +34,8 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 #[derive(Clone)]
 pub struct Guard {
-    /// Digests are compared, so that the time taken shows neither the token's content nor its length.
+    /// Digests are compared, so that the time taken shows neither the token's content nor its
+    /// length.
     token_digest: Option<[u8; 32]>,
     on_loopback: bool,
     latest: Latest,
@@ -58,14 +60,18 @@ impl Guard {
 
     fn refusal(&self, request: &Request) -> Option<Response> {
         let headers = request.headers();
-        if self.on_loopback && !headers.get_all(header::HOST).iter().all(|host| self.is_own(host)) {
-            let error = "this Host is refused on a loopback address: use localhost, or set external_url to it";
+        if self.on_loopback
+            && !headers.get_all(header::HOST).iter().all(|host| self.is_own_host(host))
+        {
+            let error = "this Host is refused on a loopback address: use localhost, or set \
+                         external_url to it";
             return Some(Problem::new(StatusCode::FORBIDDEN, error).into_response());
         }
-        if !WITHOUT_TOKEN.contains(&request.uri().path())
+        if !PUBLIC_PATHS.contains(&request.uri().path())
             && !self.admits(headers.get(header::AUTHORIZATION))
         {
-            let error = "a token is needed: send it as a Bearer token, or as the password with any user name";
+            let error = "a token is needed: send it as a Bearer token, or as the password with \
+                         any user name";
             let challenge =
                 [(header::WWW_AUTHENTICATE, r#"Basic realm="gke-drift", charset="UTF-8""#)];
             return Some(
@@ -80,8 +86,9 @@ impl Guard {
         None
     }
 
-    /// A web page can point its own name at 127.0.0.1 and read the replies, but it cannot change the Host it sends.
-    fn is_own(&self, host: &HeaderValue) -> bool {
+    /// Whether a Host header names this daemon. That stops DNS rebinding: a web page can point its
+    /// own name at 127.0.0.1 and read the replies, but it cannot change the Host that it sends.
+    fn is_own_host(&self, host: &HeaderValue) -> bool {
         let host_of = |url: &str| Url::parse(url).ok()?.host().map(|host| host.to_owned());
         let Some(host) = host.to_str().ok().and_then(|host| host_of(&format!("http://{host}")))
         else {

@@ -1,11 +1,11 @@
-//! Findings and resources laid out side by side in memory, so that a filter is one quick pass.
+//! Indexes of findings and resources, kept contiguous in memory so that a filter is one quick pass.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use strum::IntoEnumIterator;
 
-use super::cursor::Key;
+use super::cursor::CursorKey;
 use super::params::{FindingFilter, ResourceFilter, Search};
 use crate::model::{
     Attribution, Check, Finding, FindingId, Inventory, Kind, ProjectId, Resource, ResourceName,
@@ -61,15 +61,21 @@ impl FindingIndex {
             projects.insert(project);
             index.by_severity[severity as usize] += 1;
             index.haystack.push(searchable(finding));
-            let (finding, id, project) = (Arc::clone(finding), id.clone(), project.into());
-            index.rows.push(Row { finding, id, project, severity, kind, check });
+            index.rows.push(Row {
+                finding: Arc::clone(finding),
+                id: id.clone(),
+                project: project.into(),
+                severity,
+                kind,
+                check,
+            });
         }
         index.projects = projects.into_iter().map(ProjectId::from).collect();
         index.projects.sort_unstable();
         index
     }
 
-    pub fn is_of(&self, findings: &[Arc<Finding>]) -> bool {
+    pub fn is_index_of(&self, findings: &[Arc<Finding>]) -> bool {
         self.rows.iter().map(|row| Arc::as_ptr(&row.finding)).eq(findings.iter().map(Arc::as_ptr))
     }
 
@@ -146,13 +152,15 @@ impl InventoryIndex {
     }
 
     /// Whether every resource here sorts at or before the key.
-    pub fn is_before(&self, key: &Key) -> bool {
-        self.inventory.resources.last().is_none_or(|last| Key::of_resource(last) <= *key)
+    pub fn is_before(&self, key: &CursorKey) -> bool {
+        self.inventory.resources.last().is_none_or(|last| CursorKey::of_resource(last) <= *key)
     }
 
     /// How many resources sort at or before the key.
-    pub fn count_before(&self, key: &Key) -> usize {
-        self.inventory.resources.partition_point(|resource| Key::of_resource(resource) <= *key)
+    pub fn count_before(&self, key: &CursorKey) -> usize {
+        self.inventory
+            .resources
+            .partition_point(|resource| CursorKey::of_resource(resource) <= *key)
     }
 
     pub fn select<'a>(

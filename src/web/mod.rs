@@ -1,4 +1,5 @@
-//! Serves the latest report as metrics, a JSON API and pages. Nothing here waits for a scan or changes anything.
+//! Serves the latest report as metrics, a JSON API and pages. Nothing here waits for a scan or
+//! changes anything.
 
 mod api;
 mod connections;
@@ -28,7 +29,7 @@ use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 
-pub use connections::Limits;
+pub use connections::ConnectionLimits;
 use guard::Guard;
 use problem::Problem;
 use view::{Latest, View};
@@ -41,14 +42,14 @@ use crate::model::Report;
 pub struct Options {
     /// When set, everything but `/metrics`, `/healthz` and `/readyz` needs it.
     pub token: Option<SecretString>,
-    pub limits: Limits,
+    pub limits: ConnectionLimits,
     /// What the pages measure ages against.
     pub clock: fn() -> Timestamp,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { token: None, limits: Limits::default(), clock: Timestamp::now }
+        Self { token: None, limits: ConnectionLimits::default(), clock: Timestamp::now }
     }
 }
 
@@ -90,7 +91,7 @@ impl App {
         Arc::clone(&self.latest.borrow())
     }
 
-    async fn ask_history<T: Send + 'static>(
+    async fn query_history<T: Send + 'static>(
         &self,
         query: impl FnOnce(&History) -> Result<T, Unavailable> + Send + 'static,
     ) -> Result<T, Problem> {

@@ -8,7 +8,7 @@ use strum::VariantNames;
 use url::form_urlencoded;
 use utoipa::IntoParams;
 
-use super::cursor::{Key, List};
+use super::cursor::{CursorKey, PagedList};
 use super::problem::Problem;
 use crate::history::EventFilter;
 use crate::model::{Check, Kind, Severity, Standing};
@@ -28,7 +28,7 @@ impl Params {
         Self { given, asked_for: Vec::new() }
     }
 
-    /// A form sends its empty fields too.
+    /// Like [`Self::of`], but drops empty values, because a form sends its empty fields too.
     pub fn of_form(uri: &Uri) -> Self {
         let mut params = Self::of(uri);
         params.given.retain(|(_, value)| !value.trim().is_empty());
@@ -65,12 +65,15 @@ impl Params {
         )
     }
 
-    pub fn cursor(&mut self, list: List) -> Result<Key, Problem> {
+    pub fn cursor(&mut self, list: PagedList) -> Result<CursorKey, Problem> {
         let expected = || "the `next_cursor` of an earlier page of this list".to_owned();
-        Ok(self.parsed("cursor", |text| Key::decode(text, list), expected)?.unwrap_or_default())
+        Ok(self
+            .parsed("cursor", |text| CursorKey::decode(text, list), expected)?
+            .unwrap_or_default())
     }
 
-    /// An empty value would match nothing, which a script would take for a clean result.
+    /// Refuses an empty value: it would match nothing, which a script would take for a clean
+    /// result.
     fn name(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
         self.parsed(
             name,
@@ -98,7 +101,8 @@ impl Params {
         self.text(name)?.map(|text| parse(&text).ok_or_else(fault)).transpose()
     }
 
-    /// Refuses what nothing has asked for: a misspelt filter would otherwise pass everything.
+    /// Refuses any parameter that was not asked for. A misspelt filter would otherwise pass
+    /// everything.
     pub fn finish(self) -> Result<(), Problem> {
         match self.given.iter().find(|(name, _)| !self.asked_for.contains(&name.as_str())) {
             Some((name, _)) if self.asked_for.is_empty() => {
@@ -193,7 +197,8 @@ impl ResourceFilter {
 pub fn take_event_filter(params: &mut Params) -> Result<EventFilter, Problem> {
     let FindingFilter { project, severity, kind, check, q: Search(words) } =
         FindingFilter::take(params)?;
-    let (finding_id, event) = (params.name("finding_id")?, params.choice("event")?);
-    let before = params.cursor(List::EVENTS)?.sequence();
+    let finding_id = params.name("finding_id")?;
+    let event = params.choice("event")?;
+    let before = params.cursor(PagedList::EVENTS)?.sequence();
     Ok(EventFilter { finding_id, event, project, severity, kind, check, words, before })
 }

@@ -26,8 +26,8 @@ pub struct View {
     json: OnceLock<Result<Bytes, Problem>>,
 }
 
-/// The view of the present report, and the work of following later ones, which ends only if it fails.
-/// Requests are answered from the view before while the next is built.
+/// Returns the latest view, and a future that indexes each later report and ends only if it fails.
+/// Requests are answered from the previous view while the next is built.
 pub async fn follow(
     mut reports: watch::Receiver<Arc<Report>>,
 ) -> io::Result<(Latest, impl Future<Output = io::Error>)> {
@@ -35,7 +35,8 @@ pub async fn follow(
     let (views, latest) = watch::channel(spawn_blocking(|| View::new(first, None)).await?);
     let indexer = async move {
         while reports.changed().await.is_ok() {
-            let (report, views) = (Arc::clone(&reports.borrow_and_update()), views.clone());
+            let report = Arc::clone(&reports.borrow_and_update());
+            let views = views.clone();
             let indexed = spawn_blocking(move || {
                 let previous = Arc::clone(&views.borrow());
                 views.send_replace(View::new(report, Some(&previous)));
@@ -50,10 +51,11 @@ pub async fn follow(
 }
 
 impl View {
-    /// Most reports differ from the one before in a project or two, so indexes of the same data are taken over.
+    /// Most reports differ from the previous one in a project or two, so indexes of unchanged data
+    /// are reused.
     fn new(report: Arc<Report>, previous: Option<&Self>) -> Arc<Self> {
         let indexed = |findings: &[Arc<Finding>], previous: Option<&Arc<FindingIndex>>| {
-            let same = previous.filter(|index| index.is_of(findings));
+            let same = previous.filter(|index| index.is_index_of(findings));
             same.map_or_else(|| Arc::new(FindingIndex::new(findings)), Arc::clone)
         };
         let known = previous.iter().flat_map(|view| &view.inventory);
@@ -80,14 +82,14 @@ impl View {
         })
     }
 
-    /// Blocks while the first caller encodes it.
+    /// The report as Prometheus text. It blocks while the first caller encodes it.
     pub fn metrics(&self) -> Result<Bytes, Problem> {
         let encode =
             || self.encoder.lock().unwrap_or_else(PoisonError::into_inner).encode(&self.report);
         self.metrics.get_or_init(|| encode().map(Bytes::from).map_err(Problem::internal)).clone()
     }
 
-    /// Blocks while the first caller encodes it.
+    /// The report as JSON. It blocks while the first caller encodes it.
     pub fn json(&self) -> Result<Bytes, Problem> {
         self.json
             .get_or_init(|| {

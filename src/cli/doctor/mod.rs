@@ -5,14 +5,14 @@ mod scanned;
 
 use anstyle::Style;
 
-use super::render::{BAD, CAUTION, GOOD, Page, STRONG};
-use super::{Exit, Failure, arguments, loader, terminal};
-use crate::config::{Config, Environment, Purpose};
+use super::render::{BAD, CAUTION, GOOD, STRONG, TerminalPage};
+use super::{CommandError, Exit, arguments, loader, terminal};
+use crate::config::{Config, Environment, LoadMode};
 use crate::google::Google;
 use crate::model::text::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
+enum DiagnosisStatus {
     Works,
     /// Something optional does not work.
     Limited,
@@ -20,17 +20,17 @@ enum Verdict {
     Failed,
 }
 
-/// One thing that was tried.
-struct Trial {
-    verdict: Verdict,
+/// The result of trying one thing that the program needs.
+struct Diagnosis {
+    status: DiagnosisStatus,
     subject: String,
     details: Vec<String>,
     fix: Option<String>,
 }
 
-impl Trial {
-    fn new(verdict: Verdict, subject: impl Into<String>, detail: impl ToString) -> Self {
-        Self { verdict, subject: subject.into(), details: vec![detail.to_string()], fix: None }
+impl Diagnosis {
+    fn new(status: DiagnosisStatus, subject: impl Into<String>, detail: impl ToString) -> Self {
+        Self { status, subject: subject.into(), details: vec![detail.to_string()], fix: None }
     }
 
     fn fixed_by(self, fix: impl Into<String>) -> Self {
@@ -38,69 +38,83 @@ impl Trial {
     }
 }
 
-pub async fn run(arguments: arguments::Daemon, environment: Environment) -> Result<Exit, Failure> {
-    let config = loader(arguments.inputs, Purpose::Doctor(arguments.flags), environment).load()?;
+pub async fn run(
+    arguments: arguments::DaemonArgs,
+    environment: Environment,
+) -> Result<Exit, CommandError> {
+    let config = loader(arguments.inputs, LoadMode::Doctor(arguments.flags), environment).load()?;
     let stacks = counted(config.stacks.len(), "stack");
-    let mut trials =
-        vec![Trial::new(Verdict::Works, "configuration", format!("valid, with {stacks}"))];
-    trials.extend(online(&config).await);
-    trials.push(probes::data_dir(&config.server.data_dir));
-    trials.sort_by_key(|trial| trial.verdict);
-    terminal::print_styled(&render(&trials))?;
-    Ok(if trials.iter().any(|trial| trial.verdict == Verdict::Failed) {
+    let mut diagnoses = vec![Diagnosis::new(
+        DiagnosisStatus::Works,
+        "configuration",
+        format!("valid, with {stacks}"),
+    )];
+    diagnoses.extend(online(&config).await);
+    diagnoses.push(probes::data_dir(&config.server.data_dir));
+    diagnoses.sort_by_key(|diagnosis| diagnosis.status);
+    terminal::print_styled(&render(&diagnoses))?;
+    Ok(if diagnoses.iter().any(|diagnosis| diagnosis.status == DiagnosisStatus::Failed) {
         Exit::Failed
     } else {
         Exit::Clean
     })
 }
 
-/// Stops at the first step that everything after it depends on, since the rest would only repeat its error.
-async fn online(config: &Config) -> Vec<Trial> {
+/// Tries what needs Google. It stops at a failure that later steps depend on, since they would only
+/// repeat its error.
+async fn online(config: &Config) -> Vec<Diagnosis> {
     let google = match Google::new(&config.environment) {
         Ok(google) => google,
         Err(error) => {
             return error
                 .problems
                 .iter()
-                .map(|why| Trial::new(Verdict::Failed, "environment", why))
+                .map(|why| Diagnosis::new(DiagnosisStatus::Failed, "environment", why))
                 .collect();
         }
     };
     if let Err(error) = google.authenticate().await {
         let detail = format!("{error}. Nothing that needs them was tried.");
-        return vec![Trial::new(Verdict::Failed, "credentials", detail).fixed_by(error.fix())];
+        return vec![
+            Diagnosis::new(DiagnosisStatus::Failed, "credentials", detail).fixed_by(error.fix()),
+        ];
     }
-    let mut trials = vec![Trial::new(Verdict::Works, "credentials", google.credentials())];
+    let mut diagnoses =
+        vec![Diagnosis::new(DiagnosisStatus::Works, "credentials", google.credentials())];
     match terminal::scan_with_progress(config).await {
         Ok(report) => {
-            trials.extend(scanned::trials(&report));
-            trials.extend(probes::optional_calls(&google, &report, config.audit_log).await);
+            diagnoses.extend(scanned::diagnoses(&report));
+            diagnoses.extend(probes::optional_calls(&google, &report, config.audit_log).await);
         }
-        Err(error) => trials.push(Trial::new(Verdict::Failed, "scan", error)),
+        Err(error) => diagnoses.push(Diagnosis::new(DiagnosisStatus::Failed, "scan", error)),
     }
-    trials
+    diagnoses
 }
 
-fn render(trials: &[Trial]) -> String {
-    let mut page = Page::new(terminal::width());
-    for Trial { verdict, subject, details, fix } in trials {
-        let (style, label) = match verdict {
-            Verdict::Works => (GOOD, "ok"),
-            Verdict::Limited => (CAUTION, "limited"),
-            Verdict::Failed => (BAD, "FAILED"),
+fn render(diagnoses: &[Diagnosis]) -> String {
+    let mut page = TerminalPage::new(terminal::width());
+    for Diagnosis { status, subject, details, fix } in diagnoses {
+        let (style, label) = match status {
+            DiagnosisStatus::Works => (GOOD, "ok"),
+            DiagnosisStatus::Limited => (CAUTION, "limited"),
+            DiagnosisStatus::Failed => (BAD, "FAILED"),
         };
-        if *verdict == Verdict::Works {
+        if *status == DiagnosisStatus::Works {
             page.entry(style, label, Style::new(), &format!("{subject}: {}", details.join("; ")));
             continue;
         }
         page.space();
         page.entry(style, label, STRONG, subject);
-        details.iter().for_each(|detail| page.text(detail));
-        fix.iter().for_each(|fix| page.fix(fix));
+        for detail in details {
+            page.text(detail);
+        }
+        if let Some(fix) = fix {
+            page.fix(fix);
+        }
     }
     page.space();
-    let count = |verdict| trials.iter().filter(|trial| trial.verdict == verdict).count();
-    match (count(Verdict::Failed), count(Verdict::Limited)) {
+    let count = |status| diagnoses.iter().filter(|diagnosis| diagnosis.status == status).count();
+    match (count(DiagnosisStatus::Failed), count(DiagnosisStatus::Limited)) {
         (0, 0) => page.paragraph(GOOD, "Everything works."),
         (0, limited) => page
             .paragraph(CAUTION, &format!("Scans work, with {}.", counted(limited, "limitation"))),

@@ -1,4 +1,4 @@
-//! What a scan tries only when it comes to need it.
+//! Tries the calls and the folder that a scan uses only in some situations.
 
 use std::io;
 use std::path::Path;
@@ -6,10 +6,10 @@ use std::path::Path;
 use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Trial, Verdict};
+use super::{Diagnosis, DiagnosisStatus};
 use crate::google::{ApiError, Google};
 use crate::model::text::listed;
-use crate::model::{Report, ResourceType};
+use crate::model::{Report, ResourceType, Scope};
 
 #[derive(Clone, Copy)]
 enum Feature {
@@ -59,14 +59,15 @@ impl Feature {
     }
 }
 
-/// The bare name of a network that has a firewall rule. If rules cannot be listed, the scan has said so.
+/// The bare name of a network that has a firewall rule. If rules cannot be listed, the scan has
+/// said so.
 async fn any_network(google: &Google, project: &str) -> Option<String> {
     let rules = google.firewalls(project).await.ok()?;
     let rule: serde_json::Value = serde_json::from_str(rules.items().next()?.get()).ok()?;
     Some(rule["network"].as_str()?.rsplit('/').next()?.to_owned())
 }
 
-pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -> Vec<Trial> {
+pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -> Vec<Diagnosis> {
     let features = [
         audit_log.then_some(Feature::AuditLog),
         Some(Feature::InstanceGroups),
@@ -77,11 +78,11 @@ pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -
     join_all(per_feature).await.into_iter().flatten().collect()
 }
 
-async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Trial> {
+async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Diagnosis> {
     let projects = report
         .inventory
         .iter()
-        .filter(|inventory| inventory.project != crate::model::Scope::Organization.label());
+        .filter(|inventory| inventory.project != Scope::Organization.label());
     let outcomes = join_all(projects.map(async |inventory| {
         let has_clusters = inventory
             .resources
@@ -90,12 +91,13 @@ async fn in_every_project(google: &Google, report: &Report, feature: Feature) ->
         Some((&inventory.project, feature.probe(google, &inventory.project, has_clusters).await?))
     }));
     let (name, loss) = feature.description();
-    let (mut working, mut trials) = (Vec::new(), Vec::new());
+    let mut working = Vec::new();
+    let mut diagnoses = Vec::new();
     for (project, outcome) in outcomes.await.into_iter().flatten() {
         match outcome {
             Ok(()) => working.push(project),
-            Err(error) => trials.push(Trial {
-                verdict: Verdict::Limited,
+            Err(error) => diagnoses.push(Diagnosis {
+                status: DiagnosisStatus::Limited,
                 subject: format!("{name} of {project}"),
                 details: vec![error.to_string(), loss.to_owned()],
                 fix: Some(error.fix()),
@@ -103,17 +105,21 @@ async fn in_every_project(google: &Google, report: &Report, feature: Feature) ->
         }
     }
     if !working.is_empty() {
-        trials.push(Trial::new(Verdict::Works, name, format!("read in {}", listed(working))));
+        diagnoses.push(Diagnosis::new(
+            DiagnosisStatus::Works,
+            name,
+            format!("read in {}", listed(working)),
+        ));
     }
-    trials
+    diagnoses
 }
 
-pub fn data_dir(folder: &Path) -> Trial {
+pub fn data_dir(folder: &Path) -> Diagnosis {
     let subject = format!("history in {}", folder.display());
     match try_writing(folder) {
-        Ok(()) => Trial::new(Verdict::Works, subject, "writable"),
-        Err(cause) => Trial::new(
-            Verdict::Limited,
+        Ok(()) => Diagnosis::new(DiagnosisStatus::Works, subject, "writable"),
+        Err(cause) => Diagnosis::new(
+            DiagnosisStatus::Limited,
             subject,
             format!("{cause}. `serve` would detect drift but keep no history."),
         )

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Trial, Verdict};
+use super::{Diagnosis, DiagnosisStatus};
 use crate::model::text::{counted, listed};
 use crate::model::{Basis, NoticeKind, Report, SourceType, StateCoverage};
 
 /// How many pieces of unevaluated code are quoted for one state.
 const QUOTED: usize = 3;
 
-pub fn trials(report: &Report) -> Vec<Trial> {
+pub fn diagnoses(report: &Report) -> Vec<Diagnosis> {
     let mut working_apis: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for source in
         report.sources.iter().filter(|source| source.up && source.source_type == SourceType::Api)
@@ -21,20 +21,23 @@ pub fn trials(report: &Report) -> Vec<Trial> {
     }
     let states = report.coverage.states.iter().map(|coverage| state(coverage));
     let projects = working_apis.into_iter().map(|(project, apis)| {
-        Trial::new(Verdict::Works, format!("project {project}"), format!("read {}", listed(apis)))
+        Diagnosis::new(
+            DiagnosisStatus::Works,
+            format!("project {project}"),
+            format!("read {}", listed(apis)),
+        )
     });
     // Each state's own entry says more about unevaluated code than the notice does.
     let notices = report.notices.iter().filter(|notice| notice.kind != NoticeKind::Unevaluated);
-    let notices =
-        notices.map(|notice| Trial::new(Verdict::Limited, &notice.scope, &notice.message));
-    let gaps = report
-        .gaps
-        .iter()
-        .map(|gap| Trial::new(Verdict::Failed, &gap.scope, &gap.reason).fixed_by(&gap.fix));
+    let notices = notices
+        .map(|notice| Diagnosis::new(DiagnosisStatus::Limited, &notice.scope, &notice.message));
+    let gaps = report.gaps.iter().map(|gap| {
+        Diagnosis::new(DiagnosisStatus::Failed, &gap.scope, &gap.reason).fixed_by(&gap.fix)
+    });
     states.chain(projects).chain(notices).chain(gaps).collect()
 }
 
-fn state(coverage: &StateCoverage) -> Trial {
+fn state(coverage: &StateCoverage) -> Diagnosis {
     let basis = match coverage.judged_from {
         Basis::State => {
             "state alone, so drift that an apply has copied into it goes unseen".to_owned()
@@ -45,14 +48,15 @@ fn state(coverage: &StateCoverage) -> Trial {
         ),
     };
     let detail = format!("{}, judged from {basis}", counted(coverage.resources, "resource"));
-    let mut trial = Trial::new(Verdict::Works, format!("state {}", coverage.state), detail);
+    let mut diagnosis =
+        Diagnosis::new(DiagnosisStatus::Works, format!("state {}", coverage.state), detail);
     if !coverage.unevaluated.is_empty() {
-        trial.verdict = Verdict::Limited;
-        trial.details.push(format!(
+        diagnosis.status = DiagnosisStatus::Limited;
+        diagnosis.details.push(format!(
             "State stands in for {} of code:",
             counted(coverage.unevaluated.len(), "piece")
         ));
-        trial.details.extend(
+        diagnosis.details.extend(
             coverage
                 .unevaluated
                 .iter()
@@ -60,5 +64,5 @@ fn state(coverage: &StateCoverage) -> Trial {
                 .map(|piece| format!("{}: {}", piece.at, piece.reason)),
         );
     }
-    trial
+    diagnosis
 }

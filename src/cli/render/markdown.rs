@@ -1,17 +1,19 @@
 //! A report as a pull-request comment.
 //!
-//! Text from outside appears only inside code, where it can be no link, image, mention or slash command.
+//! Text from outside appears only inside code, where it can be no link, image, mention or slash
+//! command.
 
 use std::fmt::Write;
 
-use super::inert;
+use super::sanitize;
 use super::wording::{self, Side};
 use crate::model::text::counted;
 use crate::model::{Finding, Gap, Notice, Report, Severity};
 
 /// Lets a pipeline find its earlier comment and replace it.
 const MARKER: &str = "<!-- gke-drift -->";
-/// GitHub refuses a comment of more than 65,536 characters. What is left over is for headings and the last line.
+/// GitHub refuses a comment of more than 65,536 characters. What is left over is for headings and
+/// the last line.
 const BUDGET: usize = 60_000;
 const LINE_LIMIT: usize = 600;
 
@@ -24,30 +26,49 @@ pub fn markdown(report: &Report) -> String {
     let (loud, info) =
         report.findings.split_at(report.findings.partition_point(|f| f.severity > Severity::Info));
     // Gaps come first, but may not crowd the findings out.
-    section(&mut out, BUDGET / 4, Fold::Open("Not read"), "gap", report.gaps.iter().map(gap));
-    section(&mut out, BUDGET, Fold::Open("Findings"), "finding", loud.iter().map(|f| finding(f)));
-    section(&mut out, BUDGET, Fold::Shut, "info finding", info.iter().map(|f| brief(f)));
+    section(
+        &mut out,
+        BUDGET / 4,
+        SectionStyle::Open("Not read"),
+        "gap",
+        report.gaps.iter().map(gap),
+    );
     section(
         &mut out,
         BUDGET,
-        Fold::Shut,
+        SectionStyle::Open("Findings"),
+        "finding",
+        loud.iter().map(|f| finding(f)),
+    );
+    section(
+        &mut out,
+        BUDGET,
+        SectionStyle::Collapsed,
+        "info finding",
+        info.iter().map(|f| brief(f)),
+    );
+    section(
+        &mut out,
+        BUDGET,
+        SectionStyle::Collapsed,
         "ignored finding",
         report.ignored.iter().map(|f| brief(f)),
     );
-    section(&mut out, BUDGET, Fold::Shut, "notice", report.notices.iter().map(notice));
+    section(&mut out, BUDGET, SectionStyle::Collapsed, "notice", report.notices.iter().map(notice));
     out
 }
 
-enum Fold {
+enum SectionStyle {
     Open(&'static str),
-    Shut,
+    Collapsed,
 }
 
-/// Appends entries for as long as the whole comment stays within `budget` bytes, and counts the rest.
+/// Appends entries for as long as the whole comment stays within `budget` bytes, and counts the
+/// rest.
 fn section(
     out: &mut String,
     budget: usize,
-    fold: Fold,
+    fold: SectionStyle,
     noun: &str,
     entries: impl ExactSizeIterator<Item = String>,
 ) {
@@ -56,8 +77,10 @@ fn section(
         return;
     }
     _ = match fold {
-        Fold::Open(title) => write!(out, "\n### {title}\n"),
-        Fold::Shut => write!(out, "\n<details><summary>{}</summary>\n\n", counted(left, noun)),
+        SectionStyle::Open(title) => write!(out, "\n### {title}\n"),
+        SectionStyle::Collapsed => {
+            write!(out, "\n<details><summary>{}</summary>\n\n", counted(left, noun))
+        }
     };
     for entry in entries {
         if out.len() + entry.len() > budget {
@@ -68,7 +91,7 @@ fn section(
         out.push_str(&entry);
         left -= 1;
     }
-    if let Fold::Shut = fold {
+    if let SectionStyle::Collapsed = fold {
         out.push_str("\n</details>\n");
     }
 }
@@ -79,7 +102,8 @@ fn gap(gap: &Gap) -> String {
 }
 
 fn title(finding: &Finding) -> String {
-    let (noun, name) = (finding.resource.resource_type().noun(), code(&finding.resource.short()));
+    let noun = finding.resource.resource_type().noun();
+    let name = code(&finding.resource.short());
     format!("{noun} {name} in {}: {}", code(&wording::place(finding)), wording::standing(finding))
 }
 
@@ -131,7 +155,7 @@ fn notice(notice: &Notice) -> String {
 }
 
 fn safe(text: &str) -> String {
-    inert::line(&inert::clipped(text, LINE_LIMIT)).into_owned()
+    sanitize::line(&sanitize::clipped(text, LINE_LIMIT)).into_owned()
 }
 
 /// A run of backticks longer than any in the text, so that the text cannot close it.

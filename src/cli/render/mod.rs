@@ -1,20 +1,20 @@
 //! A report as a terminal table, as Markdown or as JSON.
 
-pub mod inert;
 mod markdown;
 mod page;
+pub mod sanitize;
 mod table;
 mod wording;
 
 pub use markdown::markdown;
-pub use page::{BAD, CAUTION, GOOD, Page, QUIET, STRONG};
+pub use page::{BAD, CAUTION, GOOD, QUIET, STRONG, TerminalPage};
 pub use table::{Detail, table};
 
 use crate::model::Report;
 
 pub fn json(report: &Report) -> serde_json::Result<String> {
     let mut text = serde_json::to_string_pretty(report)?;
-    if let std::borrow::Cow::Owned(escaped) = inert::json(&text) {
+    if let std::borrow::Cow::Owned(escaped) = sanitize::json(&text) {
         text = escaped;
     }
     Ok(text + "\n")

@@ -1,11 +1,12 @@
-//! Coloured text for a terminal of a given width. Whatever is written through it is made inert first.
+//! Coloured text for a terminal of a given width. Whatever is written through it is sanitized
+//! first.
 
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
-use super::inert;
+use super::sanitize;
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
@@ -18,12 +19,12 @@ const MARGIN: usize = 10;
 const COMMAND: &str = "gcloud ";
 
 /// Lines in two columns: a short label, and text that wraps beside it.
-pub struct Page {
+pub struct TerminalPage {
     text: String,
     width: usize,
 }
 
-impl Page {
+impl TerminalPage {
     pub fn new(width: usize) -> Self {
         Self { text: String::new(), width }
     }
@@ -55,10 +56,11 @@ impl Page {
         self.snippet(command);
     }
 
-    /// Text to copy. Only a command is wrapped: with backslashes, and never where quotes might hold a space.
+    /// Text to copy. Only a command is wrapped: with backslashes, and never where quotes might hold
+    /// a space.
     pub fn snippet(&mut self, text: &str) {
         let indent = " ".repeat(MARGIN + 2);
-        for line in text.lines().map(inert::line) {
+        for line in text.lines().map(sanitize::line) {
             let may_wrap = line.starts_with(COMMAND) && !line.contains(['\'', '"', '\\']);
             let room = wrapping(self.width.saturating_sub(indent.len() + 4)).break_words(false);
             let pieces = if may_wrap { textwrap::wrap(&line, room) } else { vec![line.clone()] };
@@ -85,7 +87,8 @@ impl Page {
         style: Style,
         text: &str,
     ) {
-        for line in textwrap::wrap(&inert::line(text), wrapping(self.width.saturating_sub(margin)))
+        for line in
+            textwrap::wrap(&sanitize::line(text), wrapping(self.width.saturating_sub(margin)))
         {
             _ = writeln!(
                 self.text,

@@ -1,9 +1,10 @@
-//! A report for a person at a terminal: worst first, with gaps and the verdict last, where the eye rests.
+//! A report for a person at a terminal. The worst findings come first, and gaps and the verdict
+//! last, next to the prompt.
 
 use anstyle::{AnsiColor, Style};
 
 use super::wording::{self, Side};
-use super::{BAD, CAUTION, GOOD, Page, QUIET, STRONG};
+use super::{BAD, CAUTION, GOOD, QUIET, STRONG, TerminalPage};
 use crate::model::text::counted;
 use crate::model::{Finding, Report, Severity};
 
@@ -19,7 +20,7 @@ pub enum Detail {
 }
 
 pub fn table(report: &Report, detail: Detail, width: usize) -> String {
-    let mut page = Page::new(width);
+    let mut page = TerminalPage::new(width);
     let (threshold, limit) = match detail {
         Detail::From(severity) => (severity, BRIEF_LIMIT),
         Detail::Everything => (Severity::Info, usize::MAX),
@@ -34,7 +35,9 @@ pub fn table(report: &Report, detail: Detail, width: usize) -> String {
     }
     briefly(&mut page, minor, limit, "finding", |page, finding| heading(page, finding));
     if detail == Detail::Everything {
-        report.ignored.iter().for_each(|finding| in_full(&mut page, finding, detail));
+        for finding in &report.ignored {
+            in_full(&mut page, finding, detail);
+        }
     }
     briefly(&mut page, &report.notices, limit, "notice", |page, notice| {
         page.entry(QUIET, "notice", Style::new(), &format!("{}: {}", notice.scope, notice.message));
@@ -67,20 +70,21 @@ fn colour(severity: Severity) -> Style {
     }
 }
 
-fn heading(page: &mut Page, finding: &Finding) {
+fn heading(page: &mut TerminalPage, finding: &Finding) {
     let (style, label) = match (&finding.ignored_because, finding.severity) {
         (Some(_), _) => (QUIET, "ignored".to_owned()),
         (None, Severity::Info) => (colour(Severity::Info), "info".to_owned()),
         (None, severity) => (colour(severity), severity.to_string().to_uppercase()),
     };
-    let (noun, name) = (finding.resource.resource_type().noun(), finding.resource.short());
+    let noun = finding.resource.resource_type().noun();
+    let name = finding.resource.short();
     let title =
         format!("{noun} {name} in {}: {}", wording::place(finding), wording::standing(finding));
     page.entry(style, &label, STRONG, &title);
     page.text(&finding.summary);
 }
 
-fn in_full(page: &mut Page, finding: &Finding, detail: Detail) {
+fn in_full(page: &mut TerminalPage, finding: &Finding, detail: Detail) {
     page.space();
     heading(page, finding);
     for fact in wording::facts(finding) {
@@ -104,14 +108,16 @@ fn in_full(page: &mut Page, finding: &Finding, detail: Detail) {
 }
 
 fn briefly<T>(
-    page: &mut Page,
+    page: &mut TerminalPage,
     items: &[T],
     limit: usize,
     noun: &str,
-    write: impl Fn(&mut Page, &T),
+    write: impl Fn(&mut TerminalPage, &T),
 ) {
     page.space();
-    items.iter().take(limit).for_each(|item| write(page, item));
+    for item in items.iter().take(limit) {
+        write(page, item);
+    }
     if items.len() > limit {
         page.text(&format!(
             "and {}, which --verbose lists",

@@ -18,7 +18,8 @@ fn opened_rule(name: &str) -> Finding {
     Finding {
         severity: Severity::Critical,
         summary: format!(
-            "{name} now admits the whole internet on tcp:22, where it admitted only the office network"
+            "{name} now admits the whole internet on tcp:22, where it admitted only the office \
+             network"
         ),
         declared: json!(["10.20.0.0/24"]),
         live: json!(["0.0.0.0/0"]),
@@ -136,9 +137,10 @@ fn arguments_in_a_shell(command: &str) -> String {
 fn a_long_command_can_still_be_pasted() {
     for description in ["one-word", "'a few words that must stay as they are'"] {
         let command = format!(
-            "gcloud compute firewall-rules update allow-ssh --project=acme --description={description}"
+            "gcloud compute firewall-rules update allow-ssh --project=acme \
+             --description={description}"
         );
-        let mut page = Page::new(60);
+        let mut page = TerminalPage::new(60);
         page.snippet(&command);
         let shown = page.finish();
         assert_eq!(arguments_in_a_shell(&shown), arguments_in_a_shell(&command), "{shown}");
@@ -178,12 +180,16 @@ proptest! {
     #![proptest_config(crate::model::seeded())]
 
     #[test]
-    fn outside_text_stays_in_code_in_a_comment(text in "(`{1,4}|\n|\r| |\\\\|~~~|</details>|@CANARY|\\[CANARY\\]\\(x\\)){1,12}") {
+    fn outside_text_stays_in_code_in_a_comment(
+        text in "(`{1,4}|\n|\r| |\\\\|~~~|</details>|@CANARY|\\[CANARY\\]\\(x\\)){1,12}",
+    ) {
         prop_assert!(!outside_code(&markdown(&made_of(&text))).contains("CANARY"));
     }
 
     #[test]
-    fn outside_text_cannot_steer_or_overrun_a_terminal(text in "(\x1b\\[2J|\r|\n|\u{9b}|\u{202e}|a{1,50}| ){1,20}") {
+    fn outside_text_cannot_steer_or_overrun_a_terminal(
+        text in "(\x1b\\[2J|\r|\n|\u{9b}|\u{202e}|a{1,50}| ){1,20}",
+    ) {
         let report = made_of(&text);
         let styled = table(&report, Detail::Everything, 80);
         let steers = styled.contains("\x1b[2J") || styled.contains(['\r', '\u{9b}', '\u{202e}']);

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::inert;
+use super::sanitize;
 use crate::model::text::counted;
 use crate::model::{Attribution, Finding, Fix, Kind, Report, Severity};
 
@@ -13,8 +13,9 @@ const VALUE_LIMIT: usize = 240;
 pub fn verdict(report: &Report) -> String {
     let count =
         |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
-    let (critical, warning, info) =
-        (count(Severity::Critical), count(Severity::Warning), count(Severity::Info));
+    let critical = count(Severity::Critical);
+    let warning = count(Severity::Warning);
+    let info = count(Severity::Info);
     let parts = [
         (critical, format!("{critical} critical")),
         (warning, counted(warning, "warning")),
@@ -89,8 +90,10 @@ pub fn facts(finding: &Finding) -> Vec<Fact> {
     let shown = |json: &Json| {
         (compares || !json.is_null()).then(|| value(json)).filter(|_| !finding.redacted)
     };
-    let (declared, live) = (shown(&finding.declared), shown(&finding.live));
-    // In short values the eye finds the difference; in long ones it has to be pointed out.
+    let declared = shown(&finding.declared);
+    let live = shown(&finding.live);
+    // A reader sees how short values differ, so gained and lost members are listed only for long
+    // ones.
     let is_long =
         [&declared, &live].iter().any(|text| text.as_ref().is_none_or(|text| text.len() > 60));
     let members = |list: &[String]| (is_long && !list.is_empty()).then(|| list.join(", "));
@@ -119,7 +122,7 @@ pub fn facts(finding: &Finding) -> Vec<Fact> {
         ("reason", Side::Neither, finding.ignored_because.clone()),
     ];
     let fact = |(name, side, text): (_, _, Option<String>)| {
-        let mut value = inert::clipped(&text?, VALUE_LIMIT).into_owned();
+        let mut value = sanitize::clipped(&text?, VALUE_LIMIT).into_owned();
         if let ("declared", Some(source)) = (name, finding.declared_by) {
             value += &format!(" (by {source})");
         }

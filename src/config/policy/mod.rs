@@ -3,56 +3,62 @@
 use serde_json::Value as Json;
 use strum::{IntoEnumIterator, VariantNames};
 
-use super::reader::{Field, Reader};
+use super::reader::{YamlField, YamlReader, YamlSection};
 use super::values;
-use super::yaml::{Entry, Node, Value};
+use super::yaml::{YamlEntry, YamlNode, YamlValue};
 use crate::catalog;
 use crate::model::{Kind, ResourceType};
 use crate::projection::Expected;
 use crate::resolve::{Expectation, IgnoreRule, Policy, ResourcePattern};
 
 const RESOURCE_PURPOSE: &str = "names the resources, as in projects/acme-*/locations/*/clusters/*";
-/// Longer than any attribute. Looking for a suggestion takes time for every character.
+/// Paths are cut to this length, which no attribute reaches, because finding a suggestion is slow
+/// for long ones.
 const MAX_PATH_CHARS: usize = 200;
 
-pub fn read(reader: &mut Reader, expect: Field, ignore: Field) -> Policy {
+pub fn read(reader: &mut YamlReader, expect: YamlField, ignore: YamlField) -> Policy {
     let expectations = expect.items().iter().filter_map(|node| expectation(reader, node)).collect();
     let ignores = ignore.items().iter().filter_map(|node| ignore_rule(reader, node)).collect();
     reader.check(expect.line, Policy::new(expectations, ignores)).unwrap_or_default()
 }
 
-fn expectation(reader: &mut Reader, node: &Node) -> Option<Expectation> {
-    let [resource, attributes] = reader.fields(node, ["resource", "attributes"])?;
+fn expectation(reader: &mut YamlReader, node: &YamlNode) -> Option<Expectation> {
+    let mut section = YamlSection::of(node);
+    let resource = section.field("resource");
+    let attributes = section.field("attributes");
+    reader.check_keys(section)?;
     reader.required(resource, RESOURCE_PURPOSE);
     reader.required(attributes, "lists what must hold, as in `master_version: \"1.33\"`");
     let resource: ResourcePattern = reader.parsed(resource, str::parse)?;
-    let (types, mut expected) = (types_of(&resource), Vec::new());
+    let types = types_of(&resource);
+    let mut expected = Vec::new();
     for entry in reader.entries(attributes) {
         expect(reader, &types, &entry.key, entry, &mut expected);
     }
     Some(Expectation { resource, attributes: expected })
 }
 
-/// Adds the value at `path` for each of `types` that has such an attribute. A block may be written as nested keys.
+/// Adds the value at `path` for each of `types` that has such an attribute. A block may be written
+/// as nested keys.
 fn expect(
-    reader: &mut Reader,
+    reader: &mut YamlReader,
     types: &[ResourceType],
     path: &str,
-    entry: &Entry,
+    entry: &YamlEntry,
     expected: &mut Vec<Expected>,
 ) {
-    let path = tidy_path(path);
-    let types = knowing(types, &path);
+    let path = normalize_path(path);
+    let types = types_with_attribute(types, &path);
     let is_block = |&resource_type: &ResourceType| {
         catalog::node(resource_type, &path).is_some_and(|n| n.is_block())
     };
     match &entry.node.value {
-        Value::Map(children) if !children.is_empty() && types.iter().any(is_block) => {
-            children.iter().for_each(|child| {
-                expect(reader, &types, &format!("{path}.{}", child.key), child, expected)
-            });
+        YamlValue::Map(children) if !children.is_empty() && types.iter().any(is_block) => {
+            for child in children.iter() {
+                expect(reader, &types, &format!("{path}.{}", child.key), child, expected);
+            }
         }
-        Value::Null => reader.fail(
+        YamlValue::Null => reader.fail(
             entry.line,
             format!("`{path}` has no value; for none, write \"\", [], 0 or false"),
         ),
@@ -62,7 +68,8 @@ fn expect(
                 types.iter().map(|&of| Expected::parse(of, &path, &json)).collect();
             for new in reader.check(entry.line, parsed).unwrap_or_default() {
                 if expected.iter().any(|old| std::ptr::eq(old.attribute, new.attribute)) {
-                    return reader.fail(entry.line, format!("`{path}` is given twice; keep one"));
+                    reader.fail(entry.line, format!("`{path}` is given twice; keep one"));
+                    return;
                 }
                 expected.push(new);
             }
@@ -70,9 +77,14 @@ fn expect(
     }
 }
 
-fn ignore_rule(reader: &mut Reader, node: &Node) -> Option<IgnoreRule> {
-    let [resource, attribute, kind, reason, until] =
-        reader.fields(node, ["resource", "attribute", "kind", "reason", "until"])?;
+fn ignore_rule(reader: &mut YamlReader, node: &YamlNode) -> Option<IgnoreRule> {
+    let mut section = YamlSection::of(node);
+    let resource = section.field("resource");
+    let attribute = section.field("attribute");
+    let kind = section.field("kind");
+    let reason = section.field("reason");
+    let until = section.field("until");
+    reader.check_keys(section)?;
     reader.required(resource, RESOURCE_PURPOSE);
     reader.required(reason, "tells the next reader why this drift is acceptable");
     let resource: Option<ResourcePattern> = reader.parsed(resource, str::parse);
@@ -89,8 +101,8 @@ fn ignore_rule(reader: &mut Reader, node: &Node) -> Option<IgnoreRule> {
 }
 
 fn known_attribute(types: &[ResourceType], path: &str) -> Result<String, String> {
-    let path = tidy_path(path);
-    let likeliest = knowing(types, &path)[0];
+    let path = normalize_path(path);
+    let likeliest = types_with_attribute(types, &path)[0];
     if catalog::is_known(likeliest, &path) {
         return Ok(path);
     }
@@ -107,7 +119,7 @@ fn types_of(pattern: &ResourcePattern) -> Vec<ResourceType> {
 }
 
 /// Those of `types` that have `path`, or else the one that has something most like it. Never empty.
-fn knowing(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
+fn types_with_attribute(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
     let having: Vec<_> = types.iter().copied().filter(|&of| catalog::is_known(of, path)).collect();
     if !having.is_empty() {
         return having;
@@ -119,7 +131,7 @@ fn knowing(types: &[ResourceType], path: &str) -> Vec<ResourceType> {
 }
 
 /// Terraform spells a single block as `node_config[0]` or `node_config.0`, and people paste that.
-fn tidy_path(path: &str) -> String {
+fn normalize_path(path: &str) -> String {
     let path: String = path.chars().take(MAX_PATH_CHARS).collect();
     path.replace("[0]", "").replace(".0.", ".").to_ascii_lowercase()
 }

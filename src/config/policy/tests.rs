@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
-use crate::config::tests::Folder;
+use crate::config::tests::ConfigFolder;
 use crate::model::Kind;
 use crate::resolve::Policy;
 
 const CLUSTERS: &str = "projects/*/locations/*/clusters/*";
 
 fn policy(yaml: &str) -> Result<Arc<Policy>, String> {
-    Folder::with(yaml).load("check --state x").map(|config| config.policy)
+    ConfigFolder::with(yaml).load("check --state x").map(|config| config.policy)
 }
 
 fn expecting(resource: &str, attributes: &str) -> Result<Arc<Policy>, String> {
@@ -17,7 +17,7 @@ fn expecting(resource: &str, attributes: &str) -> Result<Arc<Policy>, String> {
 #[test]
 fn the_commented_example_loads() {
     let config =
-        Folder::with(include_str!("../../../config/gke-drift.yaml")).load("serve").unwrap();
+        ConfigFolder::with(include_str!("../../../config/gke-drift.yaml")).load("serve").unwrap();
     let counts =
         (config.stacks.len(), config.policy.expectations().len(), config.policy.ignores().len());
     assert_eq!(counts, (2, 1, 1));
@@ -81,7 +81,8 @@ fn an_endless_attribute_is_refused_in_few_words() {
 #[test]
 fn an_ignore_rule_as_people_type_it() {
     let rule = format!(
-        "{{resource: '{CLUSTERS}', attribute: addons_config, kind: Changed, reason: x, until: 1 Mar 2027}}"
+        "{{resource: '{CLUSTERS}', attribute: addons_config, kind: Changed, reason: x, until: 1 \
+         Mar 2027}}"
     );
     let policy = policy(&format!("ignore: [{rule}]")).unwrap();
     let rule = &policy.ignores()[0];
@@ -91,13 +92,7 @@ fn an_ignore_rule_as_people_type_it() {
 
 #[test]
 fn every_mistake_in_an_ignore_rule_is_named() {
-    let yaml = "ignore:\n  - resource: projects/p/global/firewalls/*\n    attribute: source_range\n    kind: edited\n    \
-                until: 01/03/2027\n";
-    insta::assert_snapshot!(policy(yaml).unwrap_err(), @r#"
-    the configuration has 4 problems:
-      gke-drift.yaml:2: `reason` is missing; it tells the next reader why this drift is acceptable
-      gke-drift.yaml:3: `attribute`: a firewall rule has no compared attribute "source_range"; did you mean "source_ranges"?
-      gke-drift.yaml:4: `kind`: there is no such kind; the kinds are changed, missing, unmanaged, ineffective, conflict
-      gke-drift.yaml:5: `until`: "01/03/2027" could be 2027-01-03 or 2027-03-01; write the one you mean
-    "#);
+    let yaml = "ignore:\n  - resource: projects/p/global/firewalls/*\n    \
+                attribute: source_range\n    kind: edited\n    until: 01/03/2027\n";
+    insta::assert_snapshot!(policy(yaml).unwrap_err());
 }

@@ -1,4 +1,5 @@
-//! The fleet as Terraform left it. State equals live throughout, and four things are wrong all the same.
+//! The fleet as Terraform left it. State equals live throughout, and four things are wrong all the
+//! same.
 
 use serde_json::{Value, json};
 
@@ -54,7 +55,8 @@ fn payments(project: Project) -> Project {
     project
 }
 
-/// The provider lost one cluster's global access, and the module never made the other's webhook rule.
+/// The provider lost one cluster's global access, and the module never made the other's webhook
+/// rule.
 fn data(project: Project) -> Project {
     let mut project = project.cluster("analytics", &["general", "batch"]).cluster("pipelines", &[]);
     project.live.retain(|live| live["kind"] != "compute#firewall");
@@ -71,8 +73,10 @@ fn data(project: Project) -> Project {
     });
     edit_cluster(&mut project, "pipelines", |live, recorded| {
         leave_peering(live, recorded);
-        (live["autopilot"], recorded["enable_autopilot"]) = (json!({"enabled": true}), true.into());
-        (live["nodeConfig"], recorded["node_config"]) = (Value::Null, json!([]));
+        live["autopilot"] = json!({"enabled": true});
+        recorded["enable_autopilot"] = true.into();
+        live["nodeConfig"] = Value::Null;
+        recorded["node_config"] = json!([]);
         recorded["remove_default_node_pool"] = Value::Null;
     });
     move_into_module(&mut project, "pipelines");
@@ -148,7 +152,8 @@ fn move_into_module(project: &mut Project, cluster: &str) {
             }
             _ => ("master_webhooks", 0.into()),
         };
-        (resource["module"], resource["name"]) = (format!("module.{cluster}").into(), label.into());
+        resource["module"] = format!("module.{cluster}").into();
+        resource["name"] = label.into();
         resource["instances"][0]["index_key"] = key;
     }
 }

@@ -1,6 +1,7 @@
 //! A made-up company's fleet, with a past and a present, for `gke-drift demo`.
 //!
-//! Only the cloud, the states and the code are scripted. Findings and their endings come from real scans of them.
+//! Only the cloud, the states and the code are scripted. Findings and their endings come from real
+//! scans of them.
 
 mod fleet;
 mod story;
@@ -29,7 +30,8 @@ pub struct Demo {
     cloud: Simulator,
     /// Holds the code, and is deleted with the demo.
     folder: TempDir,
-    /// Its environment is the simulator's alone, so the user's credentials and proxies play no part.
+    /// Its environment is the simulator's alone, so the user's credentials and proxies play no
+    /// part.
     config: Config,
     terraform: BTreeMap<&'static str, Terraform>,
     /// The time in the story.
@@ -44,14 +46,14 @@ struct Terraform {
 }
 
 impl Demo {
-    /// Lives through the past two weeks, recording them in `history`, and gives the daemon that watches from now on.
+    /// Replays the past two weeks into `history`, and returns the daemon that watches from now on.
     pub async fn start(history: &History) -> io::Result<(Self, Daemon)> {
         let mut demo = Self::untouched()?;
         let present = Timestamp::now();
-        for (ago, happen) in story::PAST {
+        for (ago, apply) in story::PAST {
             let then = present - ago;
             demo.now = then;
-            happen(&mut demo)?;
+            apply(&mut demo)?;
             let runtime = Runtime { clock: Arc::new(move || then), ..Runtime::default() };
             scan_once(demo.daemon(history, runtime)?).await;
             tokio::task::block_in_place(|| history.flush());
@@ -65,18 +67,19 @@ impl Demo {
     /// Makes and undoes a few changes, over and over.
     pub async fn keep_changing(&mut self) -> std::convert::Infallible {
         loop {
-            for happen in story::PRESENT {
+            for apply in story::PRESENT {
                 tokio::time::sleep(CHANGE_EVERY).await;
                 self.now = Timestamp::now();
-                happen(self);
+                apply(self);
             }
         }
     }
 
     fn untouched() -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("acme-").tempdir()?;
-        let (mut world, mut terraform, mut stacks) =
-            (World::default(), BTreeMap::new(), Vec::new());
+        let mut world = World::default();
+        let mut terraform = BTreeMap::new();
+        let mut stacks = Vec::new();
         for (id, project) in fleet::projects(&Sample::default()) {
             project.add_to(&mut world);
             let code = Some(project.code).filter(|code| !code.is_empty());
@@ -116,7 +119,8 @@ impl Demo {
 }
 
 async fn scan_once(daemon: Daemon) {
-    let (mut reports, stop) = (daemon.reports(), CancellationToken::new());
+    let mut reports = daemon.reports();
+    let stop = CancellationToken::new();
     tokio::join!(daemon.run(stop.clone()), async {
         _ = reports.wait_for(|report| report.ready).await;
         stop.cancel();

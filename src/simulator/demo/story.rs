@@ -30,7 +30,8 @@ const GKE: Actor = ("service-123456789012@container-engine-robot.iam.gserviceacc
 
 type Episode = fn(&mut Demo) -> io::Result<()>;
 
-/// How long ago each thing happened, oldest first. A scan follows each, and between them findings end in every way.
+/// How long ago each thing happened, oldest first. A scan follows each, and between them findings
+/// end in every way.
 pub const PAST: [(SignedDuration, Episode); 6] = [
     (SignedDuration::from_hours(13 * 24), |demo| {
         admit(demo, ON_CALL, RETIRED_SSH, "10.9.0.0/16");
@@ -84,7 +85,7 @@ pub fn just_now(demo: &Demo) {
     admit(demo, CONTRACTOR, SHOP_SSH, "0.0.0.0/0");
 }
 
-/// It ends where it began, so it can repeat.
+/// The changes made while the demo runs. They end where they began, so they can repeat.
 pub const PRESENT: [fn(&Demo); 4] = [
     |demo| scale(demo, WORKER_POOL, 40),
     |demo| log_connections(demo, true),

@@ -1,7 +1,9 @@
-//! A believable project, on both sides: what the APIs return, and the code and state that declare it.
+//! A believable project, on both sides: what the APIs return, and the code and state that declare
+//! it.
 //!
-//! `state.json` is what the real provider wrote on applying the `.tf` files beside it against `live.json`; a test makes
-//! it again. A [`Project`] is built from renamed copies, and has no drift until it is edited.
+//! `state.json` is what the real provider wrote on applying the `.tf` files beside it against
+//! `live.json`; a test makes it again. A [`Project`] is built from renamed copies, and has no drift
+//! until it is edited.
 
 use std::net::Ipv4Addr;
 
@@ -23,7 +25,7 @@ const STATE: &str = include_str!("state.json");
 const HASH: &str = "5a3b1e00";
 const FIRST_MASTER_RANGE: Ipv4Addr = Ipv4Addr::new(172, 16, 0, 0);
 
-/// One resource on every side, as text in which to replace names.
+/// One resource's live JSON, state and code, as text in which to replace names.
 #[derive(Clone, Debug)]
 struct Template {
     live: String,
@@ -45,7 +47,8 @@ pub struct Sample {
 
 impl Default for Sample {
     fn default() -> Self {
-        let (live, state) = (parse(LIVE), parse(STATE));
+        let live = parse(LIVE);
+        let state = parse(STATE);
         let template = |live: &Value, label: &str, code| {
             let resource = state["resources"]
                 .as_array()
@@ -108,8 +111,9 @@ pub struct Project<'a> {
 }
 
 impl Project<'_> {
-    /// Adds a private cluster on VPC peering, its autoscaled standalone pools, and the rule `gke-NAME-webhooks`.
-    /// The first cluster's control plane is in 172.16.0.0/28, and each further one in the next /28.
+    /// Adds a private cluster on VPC peering, its autoscaled standalone pools, and the rule
+    /// `gke-NAME-webhooks`. The first cluster's control plane is in 172.16.0.0/28, and each further
+    /// one in the next /28.
     pub fn cluster(mut self, name: &str, pools: &[&str]) -> Self {
         let sample = self.sample;
         let hash: String = Sha256::digest(format!("{}/{name}", self.id))[..4]
@@ -119,8 +123,8 @@ impl Project<'_> {
         let address = |block: u32, host: u32| {
             Ipv4Addr::from_bits(FIRST_MASTER_RANGE.to_bits() + block * 16 + host)
         };
-        let (range, endpoint) =
-            (format!("{}/28", address(self.clusters, 0)), address(self.clusters, 2).to_string());
+        let range = format!("{}/28", address(self.clusters, 0));
+        let endpoint = address(self.clusters, 2).to_string();
         let names = |pool| {
             [
                 ("sample-cluster", name),
@@ -133,7 +137,8 @@ impl Project<'_> {
         // The cluster's own node configuration mirrors that of its first pool.
         let first = names(pools.first().copied().unwrap_or_default());
         let (mut cluster, mut resource) = self.stamp(&sample.cluster, &first);
-        let (mut live_pools, mut inline_pools) = (Vec::new(), Vec::new());
+        let mut live_pools = Vec::new();
+        let mut inline_pools = Vec::new();
         for pool in pools {
             let (live, resource) = self.stamp(&sample.pool, &names(pool));
             live_pools.push(live);
@@ -155,16 +160,19 @@ impl Project<'_> {
         self
     }
 
-    /// Moves the resources so far under `module.NAME`, so that several projects can share one state.
+    /// Moves the resources so far under `module.NAME`, so that several projects can share one
+    /// state.
     pub fn in_module(mut self, name: &str) -> Self {
-        self.resources
-            .iter_mut()
-            .for_each(|resource| resource["module"] = format!("module.{name}").into());
+        for resource in &mut self.resources {
+            resource["module"] = format!("module.{name}").into();
+        }
         self
     }
 
     pub fn add_to(&self, world: &mut World) {
-        self.live.iter().for_each(|resource| drop(world.insert(resource)));
+        for resource in &self.live {
+            world.insert(resource);
+        }
     }
 
     pub fn state(&self) -> Value {
@@ -193,7 +201,13 @@ impl Project<'_> {
 
 /// A state that holds these resources.
 pub fn state(resources: Vec<Value>) -> Value {
-    let mut state = json!({"version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "sample", "outputs": {}});
+    let mut state = json!({
+        "version": 4,
+        "terraform_version": "1.15.5",
+        "serial": 1,
+        "lineage": "sample",
+        "outputs": {},
+    });
     state["resources"] = resources.into();
     state
 }

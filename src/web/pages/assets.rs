@@ -15,7 +15,7 @@ const ASSETS: [(&str, &str, &str); 3] = [
     ("/assets/icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
 ];
 
-/// Changes with the assets, so that browsers may keep them for good.
+/// A digest of the assets. It is part of their links, so that browsers may cache them for good.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
     let digest = ASSETS
         .iter()

@@ -38,18 +38,21 @@ impl Span {
 
 pub async fn over(page: &Page, span: Span) -> Markup {
     let (step, bars, left_edge) = span.scale();
-    // Bars keep to the clock, so that they stand still between refreshes. The last one holds the present.
+    // Bars are aligned to the clock, so that they stand still between refreshes. The last one holds
+    // the present.
     let first = page.now.as_second() / step.as_secs() + 1 - i64::from(bars);
     let start = Timestamp::from_second(first * step.as_secs()).unwrap_or_default();
-    let levels =
-        match page.app.ask_history(move |history| history.levels(start, step, bars as usize)).await
-        {
-            Ok(levels) if levels.is_empty() => {
-                return html! { p.empty { "No finding has been recorded yet." } };
-            }
-            Ok(levels) => levels,
-            Err(_) => return html! { p.empty { "The history cannot be read." } },
-        };
+    let levels = match page
+        .app
+        .query_history(move |history| history.levels(start, step, bars as usize))
+        .await
+    {
+        Ok(levels) if levels.is_empty() => {
+            return html! { p.empty { "No finding has been recorded yet." } };
+        }
+        Ok(levels) => levels,
+        Err(_) => return html! { p.empty { "The history cannot be read." } },
+    };
     let peak = levels
         .iter()
         .map(|level| level.critical + level.warning + level.info)
@@ -58,16 +61,23 @@ pub async fn over(page: &Page, span: Span) -> Markup {
     let top = peak.max(1).next_multiple_of(2);
     html! {
         figure.chart {
-            div.axis aria-hidden="true" { @for mark in [top, top / 2, 0] { span { (number(mark as usize)) } } }
+            div.axis aria-hidden="true" {
+                @for mark in [top, top / 2, 0] { span { (number(mark as usize)) } }
+            }
             svg viewBox={ "0 0 " (bars) " 100" } preserveAspectRatio="none" role="img"
                 aria-label={ "Open findings since " (left_edge) ", at most " (peak) } {
                 @for y in [0, 50, 100] { line x1="0" x2=(bars) y1=(y) y2=(y) {} }
-                @for level in &levels { (bar(level, level.at.duration_since(start).as_secs() / step.as_secs(), top)) }
+                @for level in &levels {
+                    @let position = level.at.duration_since(start).as_secs() / step.as_secs();
+                    (bar(level, position, top))
+                }
             }
             figcaption {
                 span { (left_edge) }
                 span.legend {
-                    @for (severity, _) in Level::default().counts() { span class=(severity) { (label(severity)) } }
+                    @for (severity, _) in Level::default().counts() {
+                        span class=(severity) { (label(severity)) }
+                    }
                 }
                 span { "now" }
             }

@@ -46,7 +46,8 @@ pub fn page(page: &mut Page) -> Result<Markup, Problem> {
     Ok(page.frame("Coverage", content))
 }
 
-/// A card with its own paging, or nothing if there are no rows. With no columns, the rows are list items.
+/// A card with its own paging, or empty markup if there are no rows. With no columns, the rows are
+/// list items.
 fn section<T>(
     page: &mut Page,
     (id, title): (&'static str, &str),
@@ -64,7 +65,10 @@ fn section<T>(
                     ul.rows { (shown) }
                 } @else {
                     div.scroll {
-                        table { thead { tr { @for column in columns { th { (column) } } } } tbody { (shown) } }
+                        table {
+                            thead { tr { @for column in columns { th { (column) } } } }
+                            tbody { (shown) }
+                        }
                     }
                 }
                 (paged.links)
@@ -79,7 +83,12 @@ fn gaps(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
 
 fn notices(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
     section(page, ("notices", "Notices"), &[], &report.notices, |_, notice| {
-        html! { li { p { span.tag { (label(notice.kind)) } " " b { (notice.scope) } } p.quiet { (notice.message) } } }
+        html! {
+            li {
+                p { span.tag { (label(notice.kind)) } " " b { (notice.scope) } }
+                p.quiet { (notice.message) }
+            }
+        }
     })
 }
 
@@ -107,7 +116,10 @@ fn unevaluated(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
         |_, piece| {
             html! {
                 li {
-                    p { b { (piece.address) } @if let Some(attribute) = &piece.attribute { " " code { (attribute) } } }
+                    p {
+                        b { (piece.address) }
+                        @if let Some(attribute) = &piece.attribute { " " code { (attribute) } }
+                    }
                     p.quiet { (piece.at) ": " (piece.reason) }
                 }
             }
@@ -129,8 +141,16 @@ fn sources(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
                     td.mono { (source.source) }
                     td { (source.source_type) }
                     td { (source.project.as_deref().unwrap_or("–")) }
-                    td { @if source.up { span.badge.good { "Read" } } @else { span.badge.warning { "Failing" } } }
-                    td { @if let Some(at) = source.last_success { (page.ago(at)) } @else { "never" } }
+                    td {
+                        @if source.up {
+                            span.badge.good { "Read" }
+                        } @else {
+                            span.badge.warning { "Failing" }
+                        }
+                    }
+                    td {
+                        @if let Some(at) = source.last_success { (page.ago(at)) } @else { "never" }
+                    }
                 }
             }
         },

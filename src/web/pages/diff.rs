@@ -7,17 +7,19 @@ use serde_json::Value as Json;
 
 use crate::model::{AddressSet, DeclaredBy, Finding, Kind};
 
-/// Taking a small range out of a wide one leaves dozens of pieces. Past this many, they are described instead.
-const MOST_PIECES: usize = 6;
+/// Taking a small range out of a wide one leaves dozens of pieces. Past this many, they are
+/// described instead.
+const MAX_PIECES: usize = 6;
 
-struct Side {
+struct DiffColumn {
     lines: Vec<String>,
     /// Set if every line is an address range.
     addresses: Option<AddressSet>,
 }
 
 pub fn side_by_side(finding: &Finding) -> Markup {
-    let (declared, live) = (Side::of(&finding.declared), Side::of(&finding.live));
+    let declared = DiffColumn::of(&finding.declared);
+    let live = DiffColumn::of(&finding.live);
     let declared_title = match finding.declared_by {
         _ if finding.kind == Kind::Ineffective => "Needed",
         _ if finding.kind == Kind::Conflict => "Owners",
@@ -34,8 +36,8 @@ pub fn side_by_side(finding: &Finding) -> Markup {
         Kind::Changed | Kind::Ineffective => ("Not set", "Not set"),
     };
     let lost_title = if finding.kind == Kind::Ineffective { "Lacks" } else { "Lost" };
-    let (removed, added) =
-        (|line: &str| html! { del { (line) } }, |line: &str| html! { ins { (line) } });
+    let removed = |line: &str| html! { del { (line) } };
+    let added = |line: &str| html! { ins { (line) } };
     html! {
         div.diff {
             div { h3 { (declared_title) } (declared.column(&live, no_declared, removed)) }
@@ -46,13 +48,15 @@ pub fn side_by_side(finding: &Finding) -> Markup {
                 @if !finding.gained.is_empty() {
                     dt { "Gained" } dd { (live.surplus(&declared, &finding.gained, added)) }
                 }
-                @if !finding.lost.is_empty() { dt { (lost_title) } dd { (declared.surplus(&live, &finding.lost, removed)) } }
+                @if !finding.lost.is_empty() {
+                    dt { (lost_title) } dd { (declared.surplus(&live, &finding.lost, removed)) }
+                }
             }
         }
     }
 }
 
-impl Side {
+impl DiffColumn {
     fn of(value: &Json) -> Self {
         let lines = lines(value);
         Self { addresses: AddressSet::parse(&lines).ok(), lines }
@@ -75,7 +79,9 @@ impl Side {
                 p.quiet { (if_empty) }
             } @else {
                 ul {
-                    @for line in &self.lines { li { @if other_holds(line) { span { (line) } } @else { (mark(line)) } } }
+                    @for line in &self.lines {
+                        li { @if other_holds(line) { span { (line) } } @else { (mark(line)) } }
+                    }
                 }
             }
         }
@@ -88,8 +94,9 @@ impl Side {
             let wider =
                 AddressSet::parse(self.lines.iter().filter(|line| !other_holds(line))).ok()?;
             let is_exact = wider.without(others).cidrs() == pieces;
-            let (wider, except) = (wider.cidrs(), wider.intersection(others).cidrs());
-            (is_exact && pieces.len() > MOST_PIECES.max(wider.len() + except.len()))
+            let except = wider.intersection(others).cidrs();
+            let wider = wider.cidrs();
+            (is_exact && pieces.len() > MAX_PIECES.max(wider.len() + except.len()))
                 .then_some((wider, except))
         });
         let (marked, except) = described.unwrap_or_else(|| (pieces.to_vec(), Vec::new()));

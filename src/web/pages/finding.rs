@@ -20,15 +20,22 @@ pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Resul
     let FindingDetail { finding, ended } = page.app.find(id).await?;
     let id = finding.id.clone();
     let events =
-        page.app.ask_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
+        page.app.query_history(move |history| history.timeline(id.as_str(), EVENTS_SHOWN)).await;
     let is_in_effect = ended.is_none_or(|end| {
         matches!(end.ending, Ending::Absorbed | Ending::Ignored | Ending::OutOfScope)
     });
     let content = html! {
         div #heading.heading data-live {
             p {
-                @if ended.is_some() { span.badge.unknown { "Ended" } } @else { (badge(finding.severity)) }
-                " " span.quiet { (label(finding.resource.resource_type().noun())) " " (place(&finding.resource)) }
+                @if ended.is_some() {
+                    span.badge.unknown { "Ended" }
+                } @else {
+                    (badge(finding.severity))
+                }
+                " "
+                span.quiet {
+                    (label(finding.resource.resource_type().noun())) " " (place(&finding.resource))
+                }
             }
             h1 { (finding.summary) }
             (standing(page, &finding, ended))
@@ -80,20 +87,26 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
             p.lead {
                 (meaning)
                 @if finding.state_agrees {
-                    " The state agrees with live, so " code { "terraform plan" } " may show nothing."
+                    " The state agrees with live, so " code { "terraform plan" }
+                    " may show nothing."
                 }
-                @if !entry.is_empty() { " " a href={ (page.link("runbook", &[])) "#" (entry) } { "Runbook" } }
+                @if !entry.is_empty() {
+                    " " a href={ (page.link("runbook", &[])) "#" (entry) } { "Runbook" }
+                }
             }
         }
         @if finding.stale {
             p.callout.warning {
-                b { "Stale. " } "It could not be checked again, so this is the last that was known. "
+                b { "Stale. " }
+                "It could not be checked again, so this is the last that was known. "
                 a href=(page.link("coverage", &[])) { "See why" }
             }
         }
         @if finding.settling {
             p.callout.info {
-                b { "Settling. " } "An apply or a GKE operation is under way and may end it, so it raises no alert yet."
+                b { "Settling. " }
+                "An apply or a GKE operation is under way and may end it, "
+                "so it raises no alert yet."
             }
         }
     }
@@ -106,7 +119,10 @@ fn author(page: &Page, finding: &Finding) -> Markup {
             div.body {
                 @match &finding.author {
                     Some(Attribution::Found(author)) => {
-                        p { b { (author.principal) } " · " (author.tool) " · " (page.ago(author.at)) }
+                        p {
+                            b { (author.principal) }
+                            " · " (author.tool) " · " (page.ago(author.at))
+                        }
                         @if let Some(caveat) = &author.caveat {
                             p { span.tag.warning { "Not certain" } " " (sentence(caveat)) "." }
                         }
@@ -114,15 +130,18 @@ fn author(page: &Page, finding: &Finding) -> Markup {
                             dt { "Time" } dd { (exact_time(author.at)) }
                             dt { "Call" } dd { (author.method) }
                             @if let Some(agent) = &author.user_agent {
-                                dt title="The caller chooses this text, so the tool is a hint and no proof" {
-                                    "User agent"
-                                }
+                                @let hint =
+                                    "The caller chooses this text, so the tool is a hint and no \
+                                     proof";
+                                dt title=(hint) { "User agent" }
                                 dd { (agent) }
                             }
                         }
                     }
                     Some(Attribution::Unknown { reason }) => p.quiet { "Not known: " (reason) },
-                    None => p.quiet { "Not known: the audit log has not been searched for this finding." },
+                    None => p.quiet {
+                        "Not known: the audit log has not been searched for this finding."
+                    },
                 }
             }
         }
@@ -160,7 +179,9 @@ fn fixes(finding: &Finding) -> Markup {
             section.card {
                 h2 { "What to do" }
                 div.body {
-                    @if let Some(warning) = &remedy.warning { p.callout.warning { (with_code(warning)) } }
+                    @if let Some(warning) = &remedy.warning {
+                        p.callout.warning { (with_code(warning)) }
+                    }
                     @for (title, choice) in choices { (fix(title, choice)) }
                 }
             }
@@ -191,18 +212,26 @@ fn neighbours(page: &Page, finding: &Finding) -> Markup {
 }
 
 fn facts(page: &Page, finding: &Finding) -> Markup {
-    let filtered = |name, value: &str, text: &str| html! { a href=(page.link("", &[(name, value)])) { (text) } };
+    let filtered = |name, value: &str, text: &str| {
+        html! { a href=(page.link("", &[(name, value)])) { (text) } }
+    };
     let project = finding.resource.scope_label();
     html! {
         section.card {
-            h2 { "Details" a href=(page.link(&format!("api/v1/findings/{}", finding.id), &[])) { "JSON" } }
+            h2 {
+                "Details"
+                a href=(page.link(&format!("api/v1/findings/{}", finding.id), &[])) { "JSON" }
+            }
             dl.facts.body {
                 dt { "First seen" } dd { (exact_time(finding.first_seen)) }
                 dt { "Project" } dd { (filtered("project", project, project)) }
-                dt { "Check" } dd { (filtered("check", finding.check.into(), &label(finding.check))) }
+                dt { "Check" }
+                dd { (filtered("check", finding.check.into(), &label(finding.check))) }
                 dt { "Kind" } dd { (label(finding.kind)) }
                 dt { "Resource" } dd.mono { (finding.resource) }
-                @if let Some(cluster) = &finding.cluster { dt { "Cluster" } dd { (place(cluster)) } }
+                @if let Some(cluster) = &finding.cluster {
+                    dt { "Cluster" } dd { (place(cluster)) }
+                }
                 @if let Some(address) = &finding.address { dt { "Address" } dd.mono { (address) } }
                 @if let Some(code) = &finding.code { dt { "Code" } dd.mono { (code) } }
                 @if let Some(state) = &finding.state { dt { "State" } dd.mono { (state) } }
@@ -215,14 +244,18 @@ fn facts(page: &Page, finding: &Finding) -> Markup {
 fn timeline(page: &Page, finding: &Finding, events: &Result<Vec<Event>, Problem>) -> Markup {
     html! {
         section.card {
-            h2 { "Timeline" a href=(page.link("history", &[("finding_id", finding.id.as_str())])) { "All" } }
+            h2 {
+                "Timeline"
+                a href=(page.link("history", &[("finding_id", finding.id.as_str())])) { "All" }
+            }
             @match events {
                 Ok(events) if events.is_empty() => p.empty { "No events are recorded." },
                 Ok(events) => ol.events {
                     @for event in events {
                         li class=(tone(event)) {
                             (heading(page, event))
-                            p { (event.ending.map_or(event.summary.as_str(), |ending| explain_ending(ending))) }
+                            @let text = event.ending.map(explain_ending);
+                            p { (text.unwrap_or(&event.summary)) }
                         }
                     }
                 },

@@ -17,7 +17,8 @@ type Cluster<'a> = (&'a Resource, &'a ClusterInfo);
 pub fn page(page: &mut Page) -> Result<Markup, Problem> {
     let view = Arc::clone(&page.view);
     let filter = ResourceFilter::take(&mut page.params)?;
-    let (version, channel) = (page.params.text("version")?, page.params.text("channel")?);
+    let version = page.params.text("version")?;
+    let channel = page.params.text("channel")?;
     let clusters = view.inventory.iter().flat_map(|project| project.live_clusters(&filter));
     let mut clusters: Vec<Cluster> =
         clusters.filter_map(|cluster| Some((cluster, cluster.cluster.as_deref()?))).collect();
@@ -52,7 +53,11 @@ pub fn page(page: &mut Page) -> Result<Markup, Problem> {
                         a href=(page.unfiltered()) { "Show all" }
                     }
                 }
-                @if clusters.is_empty() { p.empty { "No clusters." } } @else { (table(page, paged.rows)) (paged.links) }
+                @if clusters.is_empty() {
+                    p.empty { "No clusters." }
+                } @else {
+                    (table(page, paged.rows)) (paged.links)
+                }
             }
         }
     };
@@ -87,7 +92,8 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
             @if let Some(&count) = counts.get(&(version, channel)) {
                 a href=(page.link("fleet", &Vec::from_iter(query))) {
                     b { (number(count)) }
-                    meter max=(counts.values().max().unwrap_or(&count)) value=(count) aria-hidden="true" {}
+                    @let largest = counts.values().max().unwrap_or(&count);
+                    meter max=(largest) value=(count) aria-hidden="true" {}
                 }
             }
         }
@@ -95,11 +101,16 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
     html! {
         @if !clusters.is_empty() {
             section.card {
-                h2 { "Versions by release channel" span.quiet { (amount(clusters.len(), "cluster")) } }
+                h2 {
+                    "Versions by release channel" span.quiet { (amount(clusters.len(), "cluster")) }
+                }
                 div.scroll {
                     table.matrix {
                         thead {
-                            tr { th { "Control plane" } @for channel in &channels { th { (channel_name(channel)) } } }
+                            tr {
+                                th { "Control plane" }
+                                @for channel in &channels { th { (channel_name(channel)) } }
+                            }
                         }
                         tbody {
                             @for &version in &versions {
@@ -117,23 +128,20 @@ fn matrix(page: &Page, clusters: &[Cluster]) -> Markup {
 }
 
 fn table(page: &Page, clusters: &[Cluster]) -> Markup {
+    let titles = ["Cluster", "Project", "Location", "Channel", "Live", "Declared", "Findings"];
     html! {
         div.scroll {
             table {
-                thead {
-                    tr {
-                        @for title in ["Cluster", "Project", "Location", "Channel", "Live", "Declared", "Findings"] {
-                            th { (title) }
-                        }
-                    }
-                }
+                thead { tr { @for title in titles { th { (title) } } } }
                 tbody {
                     @for (cluster, info) in clusters {
                         @let name = &cluster.name;
                         tr {
                             th scope="row" {
                                 (name.leaf())
-                                @if cluster.standing != Standing::Managed { " " span.tag { (cluster.standing) } }
+                                @if cluster.standing != Standing::Managed {
+                                    " " span.tag { (cluster.standing) }
+                                }
                             }
                             td { (name.scope_label()) }
                             td { (name.location().unwrap_or_default()) }
@@ -142,9 +150,8 @@ fn table(page: &Page, clusters: &[Cluster]) -> Markup {
                             td.mono { (info.declared_version.as_deref().unwrap_or("–")) }
                             td {
                                 @if let Some(worst) = page.view.findings.on(name).next() {
-                                    a href=(page.finding_link(worst.id.as_str())) title=(worst.summary) {
-                                        (badge(worst.severity))
-                                    }
+                                    @let link = page.finding_link(worst.id.as_str());
+                                    a href=(link) title=(worst.summary) { (badge(worst.severity)) }
                                 }
                             }
                         }

@@ -8,7 +8,7 @@ use super::layout::Page;
 use super::widgets::{PAGE_SIZE, label, place, sentence};
 use crate::history::{Event, EventType};
 use crate::model::{Ending, Severity};
-use crate::web::cursor::{Key, List};
+use crate::web::cursor::{CursorKey, PagedList};
 use crate::web::params::take_event_filter;
 use crate::web::problem::Problem;
 
@@ -16,10 +16,15 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
     let span = page.params.choice("span")?.unwrap_or(Span::Week);
     let filter = take_event_filter(&mut page.params)?;
     let is_first = filter.before.is_none();
-    let events =
-        page.app.ask_history(move |history| history.events(&filter, PAGE_SIZE as u32 + 1)).await?;
+    let events = page
+        .app
+        .query_history(move |history| history.events(&filter, PAGE_SIZE as u32 + 1))
+        .await?;
     let (shown, rest) = events.split_at(events.len().min(PAGE_SIZE));
-    let older = rest.first().and(shown.last()).map(|last| Key::of_event(last).encode(List::EVENTS));
+    let older = rest
+        .first()
+        .and(shown.last())
+        .map(|last| CursorKey::of_event(last).encode(PagedList::EVENTS));
     let chart = chart::over(page, span).await;
 
     let projects = page.view.report.inventory.iter().map(|inventory| inventory.project.as_str());
@@ -55,8 +60,10 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
                     (event_list(page, shown))
                     @if older.is_some() || !is_first {
                         nav.pager aria-label="Paging" {
-                            a.button href=[(!is_first).then(|| page.params.with("cursor", ""))] { "Newest" }
-                            a.button href=[older.map(|cursor| page.params.with("cursor", &cursor))] { "Older" }
+                            @let newest = (!is_first).then(|| page.params.with("cursor", ""));
+                            @let older = older.map(|cursor| page.params.with("cursor", &cursor));
+                            a.button href=[newest] { "Newest" }
+                            a.button href=[older] { "Older" }
                         }
                     }
                 }
@@ -100,7 +107,7 @@ pub fn tone(event: &Event) -> &'static str {
     event.ending.map_or(event.severity.into(), ending_tone)
 }
 
-/// Only an end that somebody brought about is good news.
+/// The CSS class for an ending. Only one that somebody brought about on purpose is shown as good.
 pub fn ending_tone(ending: Ending) -> &'static str {
     match ending {
         Ending::Reverted | Ending::Adopted => "good",
@@ -111,6 +118,10 @@ pub fn ending_tone(ending: Ending) -> &'static str {
 
 impl Page {
     pub fn history_problem(&self) -> Markup {
-        html! { @if let Some(problem) = self.app.history.problem() { p.callout.warning { (sentence(&problem)) } } }
+        html! {
+            @if let Some(problem) = self.app.history.problem() {
+                p.callout.warning { (sentence(&problem)) }
+            }
+        }
     }
 }

@@ -22,7 +22,7 @@ pub struct Page {
     pub view: Arc<View>,
     pub params: Params,
     pub now: Timestamp,
-    /// The way from this page to `/`.
+    /// The relative path from this page to `/`.
     pub root: String,
     path: String,
 }
@@ -64,7 +64,8 @@ impl Page {
         self.link(&self.path, &[])
     }
 
-    /// The script replaces each element that has `data-live` and an id with its newer self.
+    /// Wraps the content in a whole document. To refresh it, the script replaces each element that
+    /// has `data-live` and an id.
     pub fn frame(&self, title: &str, content: Markup) -> Markup {
         let critical = self.view.findings.count(Severity::Critical);
         html! {
@@ -83,10 +84,14 @@ impl Page {
                 body {
                     a.skip href="#content" { "Skip to content" }
                     header #masthead data-live { (self.masthead()) }
-                    p #offline role="alert" hidden { "gke-drift is not answering. What you see may be out of date." }
+                    p #offline role="alert" hidden {
+                        "gke-drift is not answering. What you see may be out of date."
+                    }
                     main #content { (content) }
                     footer {
-                        span { "gke-drift " (env!("CARGO_PKG_VERSION")) " only reads. Times are UTC." }
+                        span {
+                            "gke-drift " (env!("CARGO_PKG_VERSION")) " only reads. Times are UTC."
+                        }
                         a href=(self.link("api/v1/openapi.json", &[])) { "API" }
                         a href=(self.link("metrics", &[])) { "Metrics" }
                     }
@@ -108,18 +113,26 @@ impl Page {
         let current = if self.path.starts_with("findings/") { "" } else { &self.path };
         html! {
             a.brand href=(self.root) {
-                img src=(assets::link(&self.root, "icon.svg")) alt="" width="22" height="22"; "gke-drift"
+                img src=(assets::link(&self.root, "icon.svg")) alt="" width="22" height="22";
+                "gke-drift"
             }
             nav aria-label="Pages" {
                 @for (path, name, count) in tabs {
-                    a href=(self.link(path, &[])) aria-current=[(path == current).then_some("page")] {
+                    @let aria_current = (path == current).then_some("page");
+                    a href=(self.link(path, &[])) aria-current=[aria_current] {
                         (name)
-                        @if count > 0 { " " span.count.warning[path == "coverage"] { (number(count)) } }
+                        @if count > 0 {
+                            " " span.count.warning[path == "coverage"] { (number(count)) }
+                        }
                     }
                 }
             }
             span.scanned {
-                @if report.ready { "Scanned " (self.ago(report.scanned_at)) } @else { "First scan under way" }
+                @if report.ready {
+                    "Scanned " (self.ago(report.scanned_at))
+                } @else {
+                    "First scan under way"
+                }
             }
         }
     }

@@ -1,7 +1,8 @@
-//! The pages for the person on call. They work without their script, which only refreshes them and copies fixes.
+//! The pages for the person on call. They work without their script, which only refreshes them and
+//! copies fixes.
 //!
-//! maud escapes every value, and `PreEscaped` is used for the built-in runbook alone. Links are relative, so the pages
-//! work behind a proxy that serves them under a path.
+//! maud escapes every value, and `PreEscaped` is used for the built-in runbook alone. Links are
+//! relative, so the pages work behind a proxy that serves them under a path.
 
 mod assets;
 mod chart;

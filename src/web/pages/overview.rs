@@ -1,4 +1,5 @@
-//! The lists of findings. The overview leads with what is critical and with what could not be checked.
+//! The lists of findings. The overview leads with what is critical and with what could not be
+//! checked.
 
 use std::sync::Arc;
 
@@ -26,12 +27,14 @@ pub async fn open(page: &mut Page) -> Result<Markup, Problem> {
     };
     let list = list(page, &Arc::clone(&page.view.findings), none)?;
     let chart = chart::over(page, Span::Day).await;
-    let events =
-        page.app.ask_history(|history| history.events(&EventFilter::default(), EVENTS_SHOWN)).await;
+    let events = page
+        .app
+        .query_history(|history| history.events(&EventFilter::default(), EVENTS_SHOWN))
+        .await;
     Ok(page.frame(
         "Findings",
         html! {
-            div #status data-live { (verdict(page)) (blind_spots(page)) }
+            div #status data-live { (verdict(page)) (gaps_and_problems(page)) }
             div.columns {
                 (list)
                 aside #trend data-live {
@@ -63,9 +66,11 @@ pub fn ignored(page: &mut Page) -> Result<Markup, Problem> {
     ))
 }
 
-/// The one sentence to read first. It says "no drift" only when everything was read, and read lately.
+/// The one sentence to read first. It says "no drift" only when everything was read, and read
+/// lately.
 fn verdict(page: &Page) -> Markup {
-    let (report, findings) = (&page.view.report, &page.view.findings);
+    let report = &page.view.report;
+    let findings = &page.view.findings;
     let overdue = page.now.duration_since(report.scanned_at).as_secs_f64()
         > 600.0 + 3.0 * report.health.interval_seconds;
     let (tone, headline) =
@@ -85,7 +90,11 @@ fn verdict(page: &Page) -> Markup {
                 p {
                     (amount(report.coverage.resources.values().sum(), "resource")) " in "
                     (amount(report.coverage.projects, "project")) " compared with Terraform"
-                    @if report.ready { "." } @else { " so far. Some sources have not been tried yet." }
+                    @if report.ready {
+                        "."
+                    } @else {
+                        " so far. Some sources have not been tried yet."
+                    }
                     @if !report.notices.is_empty() {
                         " " a href={ (page.link("coverage", &[])) "#notices" } {
                             (amount(report.notices.len(), "notice"))
@@ -108,7 +117,7 @@ fn verdict(page: &Page) -> Markup {
 }
 
 /// Gaps, and the troubles of the daemon itself.
-fn blind_spots(page: &Page) -> Markup {
+fn gaps_and_problems(page: &Page) -> Markup {
     let report = &page.view.report;
     let refused = report.notices.iter().filter(|notice| notice.kind == NoticeKind::Configuration);
     html! {
@@ -121,7 +130,9 @@ fn blind_spots(page: &Page) -> Markup {
                 ul { @for shown in report.gaps.iter().take(GAPS_SHOWN) { (gap(shown)) } }
             }
         }
-        @for notice in refused.take(GAPS_SHOWN) { p.callout.warning { b { (notice.scope) } ": " (notice.message) } }
+        @for notice in refused.take(GAPS_SHOWN) {
+            p.callout.warning { b { (notice.scope) } ": " (notice.message) }
+        }
         (page.history_problem())
     }
 }
@@ -137,7 +148,8 @@ fn list(page: &mut Page, index: &FindingIndex, none: &str) -> Result<Markup, Pro
     };
     Ok(html! {
         section.card aria-label="Findings" {
-            (page.filters("Search names, ranges, people", index.projects.iter().map(AsRef::as_ref), menus))
+            @let projects = index.projects.iter().map(AsRef::as_ref);
+            (page.filters("Search names, ranges, people", projects, menus))
             div #findings data-live {
                 @if index.projects.is_empty() {
                     p.empty { (none) }

@@ -10,7 +10,7 @@ use super::layout::Page;
 static RUNBOOK: LazyLock<String> = LazyLock::new(|| {
     let mut events: Vec<Event> =
         Parser::new_ext(include_str!("../../../docs/runbook.md"), Options::ENABLE_TABLES).collect();
-    // Anchors as code hosts make them, so that one link fits the file and the page.
+    // Headings get the anchors that code hosts give them, so one link fits the file and the page.
     for position in 1..events.len() {
         if let [Event::Start(Tag::Heading { id, .. }), Event::Text(title)] =
             &mut events[position - 1..=position]

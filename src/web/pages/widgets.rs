@@ -13,7 +13,7 @@ pub const PAGE_SIZE: usize = 50;
 /// A longer list of projects is slow to send and no help to scroll; any name can still be typed.
 const MAX_SUGGESTIONS: usize = 200;
 
-/// `12,345`.
+/// Formats a count as `12,345`.
 pub fn number(count: usize) -> String {
     if count < 1000 {
         count.to_string()
@@ -22,18 +22,18 @@ pub fn number(count: usize) -> String {
     }
 }
 
-/// `1 gap`, `1,200 gaps`.
+/// Formats a count with its noun, as `1 gap` or `1,200 gaps`.
 pub fn amount(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
-/// With a capital first letter.
+/// Capitalises the first letter.
 pub fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// `firewall_ranges` as `Firewall ranges`.
+/// Turns `firewall_ranges` into `Firewall ranges`.
 pub fn label(word: impl Display) -> String {
     sentence(&word.to_string().replace('_', " "))
 }
@@ -51,7 +51,8 @@ pub fn explain_ending(ending: Ending) -> &'static str {
         Ending::Reverted => "Live moved back to what is declared.",
         Ending::Adopted => "The code or an expectation was changed to match live.",
         Ending::Absorbed => {
-            "Only the state moved to match live. Nobody fixed anything: the change is still in effect."
+            "Only the state moved to match live. Nobody fixed anything: the change is still in \
+             effect."
         }
         Ending::Ignored => {
             "An ignore rule or ignore_changes set it aside. The difference may still be there."
@@ -65,7 +66,7 @@ pub fn explain_ending(ending: Ending) -> &'static str {
     }
 }
 
-/// `acme-prod / us-east1 / prod/main`.
+/// Shows where a resource is, as `acme-prod / us-east1 / prod/main`.
 pub fn place(resource: &ResourceName) -> Markup {
     html! {
         span.place {
@@ -112,7 +113,8 @@ impl Page {
     ) -> Result<Paged<'a, T>, Problem> {
         let last = rows.len().div_ceil(PAGE_SIZE).max(1);
         let current = last.min(self.params.number(parameter, 1..=u32::MAX)?.unwrap_or(1) as usize);
-        let (start, end) = ((current - 1) * PAGE_SIZE, rows.len().min(current * PAGE_SIZE));
+        let start = (current - 1) * PAGE_SIZE;
+        let end = rows.len().min(current * PAGE_SIZE);
         let steps =
             [("First", 1), ("Previous", current - 1), ("Next", current + 1), ("Last", last)];
         let links = html! {
@@ -121,7 +123,8 @@ impl Page {
                     span.quiet { (number(start + 1)) "–" (number(end)) " of " (number(rows.len())) }
                     @for (name, to) in steps {
                         @let leads_on = to != current && (1..=last).contains(&to);
-                        a.button href=[leads_on.then(|| self.params.with(parameter, &to.to_string()))] { (name) }
+                        @let link = leads_on.then(|| self.params.with(parameter, &to.to_string()));
+                        a.button href=[link] { (name) }
                     }
                 }
             }
@@ -138,11 +141,13 @@ impl Page {
     ) -> Markup {
         html! {
             form.filters role="search" action=(self.unfiltered()) {
-                input #search type="search" name="q" value=(self.params.typed("q")) placeholder=(hint)
-                    aria-label="Search" aria-keyshortcuts="/" maxlength="200";
-                input name="project" value=(self.params.typed("project")) placeholder="Project" aria-label="Project"
-                    list="projects" autocomplete="off";
-                datalist #projects { @for project in projects.take(MAX_SUGGESTIONS) { option value=(project) {} } }
+                input #search type="search" name="q" value=(self.params.typed("q"))
+                    placeholder=(hint) aria-label="Search" aria-keyshortcuts="/" maxlength="200";
+                input name="project" value=(self.params.typed("project")) placeholder="Project"
+                    aria-label="Project" list="projects" autocomplete="off";
+                datalist #projects {
+                    @for project in projects.take(MAX_SUGGESTIONS) { option value=(project) {} }
+                }
                 (menus)
                 button { "Filter" }
             }
@@ -155,13 +160,19 @@ impl Page {
             select name=(name) aria-label=(label(name)) {
                 option value="" { (label(name)) }
                 @for choice in choices {
-                    option value=(choice) selected[choice.eq_ignore_ascii_case(chosen)] { (label(choice)) }
+                    option value=(choice) selected[choice.eq_ignore_ascii_case(chosen)] {
+                        (label(choice))
+                    }
                 }
             }
         }
     }
 
     pub fn no_match(&self) -> Markup {
-        html! { p.empty { "Nothing matches these filters. " a href=(self.unfiltered()) { "Clear them" } } }
+        html! {
+            p.empty {
+                "Nothing matches these filters. " a href=(self.unfiltered()) { "Clear them" }
+            }
+        }
     }
 }

@@ -17,9 +17,11 @@ fn brief(finding: &Value) -> String {
 
 #[test]
 fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
-    // The scenario's cloud stands for the user's own: its endpoints, credentials and proxy must all go unused.
+    // The scenario's cloud stands for the user's own: its endpoints, credentials and proxy must all
+    // go unused.
     let mut user = Scenario::empty();
-    let (proxy, temporary) = (user.cloud.url(), user.folder().display().to_string());
+    let proxy = user.cloud.url();
+    let temporary = user.folder().display().to_string();
     user.set("HTTP_PROXY", &proxy)
         .set("ALL_PROXY", &proxy)
         .set("NO_PROXY", "")

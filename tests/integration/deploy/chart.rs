@@ -50,25 +50,47 @@ pub fn only<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
 pub fn variants() -> [Value; 3] {
     let everything = json!({
         "shards": 3,
-        "image": {"digest": format!("sha256:{}", "0".repeat(64)), "pullSecrets": [{"name": "registry"}]},
+        "image": {
+            "digest": format!("sha256:{}", "0".repeat(64)),
+            "pullSecrets": [{"name": "registry"}],
+        },
         "serviceAccount": {"googleServiceAccount": "gke-drift@acme.iam.gserviceaccount.com"},
         "auth": {"existingSecret": "drift-token"},
         "persistence": {"storageClass": "standard-rwo"},
-        "gitSync": {"enabled": true, "repo": "https://git.example.com/infrastructure.git", "secret": "git"},
-        "monitoring": {"prometheusOperator": true, "googleManaged": true, "dashboard": true, "labels": {"release": "k"}},
-        "networkPolicy": {"from": [{"ipBlock": {"cidr": "35.191.0.0/16"}}], "egress": [{"ports": [{"port": 3128}]}]},
+        "gitSync": {
+            "enabled": true,
+            "repo": "https://git.example.com/infrastructure.git",
+            "secret": "git",
+        },
+        "monitoring": {
+            "prometheusOperator": true,
+            "googleManaged": true,
+            "dashboard": true,
+            "labels": {"release": "k"},
+        },
+        "networkPolicy": {
+            "from": [{"ipBlock": {"cidr": "35.191.0.0/16"}}],
+            "egress": [{"ports": [{"port": 3128}]}],
+        },
         "env": [{"name": "HTTPS_PROXY", "value": "http://proxy.example.com:3128"}],
         "envFrom": [{"secretRef": {"name": "aws"}}],
         "volumes": [{"name": "roots", "configMap": {"name": "roots"}}],
         "volumeMounts": [{"name": "roots", "mountPath": "/roots"}],
-        "podAnnotations": {"a": "b"}, "podLabels": {"team": "platform"}, "priorityClassName": "high",
-        "nodeSelector": {"pool": "ops"}, "tolerations": [{"operator": "Exists"}],
+        "podAnnotations": {"a": "b"},
+        "podLabels": {"team": "platform"},
+        "priorityClassName": "high",
+        "nodeSelector": {"pool": "ops"},
+        "tolerations": [{"operator": "Exists"}],
     });
     let spare = json!({
         "auth": {"byProxy": true},
         "persistence": {"enabled": false},
         "serviceAccount": {"create": false, "name": "existing"},
-        "gitSync": {"enabled": true, "repo": "git@git.example.com:infrastructure.git", "secret": "git"},
+        "gitSync": {
+            "enabled": true,
+            "repo": "git@git.example.com:infrastructure.git",
+            "secret": "git",
+        },
     });
     [json!({}), everything, spare]
 }
@@ -114,14 +136,17 @@ fn the_rules_and_the_dashboard_come_from_their_one_source() {
     assert_eq!(dashboard["data"]["gke-drift.json"], source("dashboards/gke-drift.json"));
 }
 
-/// Does what the kubelet would: mounts the ConfigMap and the Secret (below a folder), and fills in the pod's index.
+/// Does what the kubelet would: mounts the ConfigMap and the Secret (below a folder), and fills in
+/// the pod's index.
 #[test]
 #[ignore = "needs helm"]
 fn what_it_renders_starts_the_real_binary() {
     for (values, status_without_token) in
         [(json!({"shards": 2}), 401), (variants()[2].clone(), 200)]
     {
-        let (objects, scenario, port) = (render(&values).unwrap(), Scenario::new(), free_port());
+        let objects = render(&values).unwrap();
+        let scenario = Scenario::new();
+        let port = free_port();
         let pod = &only(&objects, "StatefulSet")["spec"]["template"]["spec"];
         let container = &pod["containers"][0];
         let each = |list: &Value| list.as_array().unwrap().clone();

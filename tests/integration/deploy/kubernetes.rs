@@ -16,20 +16,24 @@ struct ApiServer {
 
 impl ApiServer {
     fn start() -> Self {
-        let (scenario, [port, client, peer]) = (Scenario::empty(), [(); 3].map(|()| free_port()));
+        let scenario = Scenario::empty();
+        let [port, client, peer] = [(); 3].map(|()| free_port());
         attempt(scenario.program("openssl").args(["genrsa", "-out", "accounts.key", "2048"]))
             .unwrap();
         scenario.write("tokens.csv", "test-token,admin,admin,system:masters\n");
         let etcd = format!(
             "--data-dir=etcd --unsafe-no-fsync --listen-client-urls=http://127.0.0.1:{client} \
-             --advertise-client-urls=http://127.0.0.1:{client} --listen-peer-urls=http://127.0.0.1:{peer} \
-             --initial-advertise-peer-urls=http://127.0.0.1:{peer} --initial-cluster=default=http://127.0.0.1:{peer}"
+             --advertise-client-urls=http://127.0.0.1:{client} \
+             --listen-peer-urls=http://127.0.0.1:{peer} \
+             --initial-advertise-peer-urls=http://127.0.0.1:{peer} \
+             --initial-cluster=default=http://127.0.0.1:{peer}"
         );
         let api = format!(
-            "--etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 --secure-port={port} \
-             --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=. --token-auth-file=tokens.csv \
-             --service-cluster-ip-range=10.0.0.0/24 --service-account-issuer=https://localhost \
-             --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key"
+            "--etcd-servers=http://127.0.0.1:{client} --bind-address=127.0.0.1 \
+             --secure-port={port} --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
+             --cert-dir=. --token-auth-file=tokens.csv --service-cluster-ip-range=10.0.0.0/24 \
+             --service-account-issuer=https://localhost --service-account-key-file=accounts.key \
+             --service-account-signing-key-file=accounts.key"
         );
         let start = |(program, flags): (&str, String)| {
             Server::start(scenario.program(program).args(flags.split(' ')))
@@ -57,7 +61,8 @@ impl ApiServer {
         kubectl
     }
 
-    /// Pod Security only warns about a StatefulSet, and refuses its pods later; so a warning fails too.
+    /// Pod Security only warns about a StatefulSet, and refuses its pods later; so a warning fails
+    /// too.
     fn apply(&self, objects: &[Value], flags: &[&str]) -> Result<String, String> {
         self.scenario.write(
             "objects.json",
@@ -78,8 +83,15 @@ impl ApiServer {
 #[ignore = "needs helm, kube-apiserver, etcd, kubectl and openssl"]
 fn the_chart_is_admitted_under_restricted_pod_security() {
     let server = ApiServer::start();
-    let labels = json!({"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"});
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE, "labels": labels}});
+    let labels = json!({
+        "pod-security.kubernetes.io/enforce": "restricted",
+        "pod-security.kubernetes.io/warn": "restricted",
+    });
+    let namespace = json!({
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "metadata": {"name": NAMESPACE, "labels": labels},
+    });
     server.apply(&[namespace], &[]).unwrap();
 
     for values in chart::variants() {

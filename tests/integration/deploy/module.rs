@@ -69,8 +69,12 @@ fn the_module_validates_and_plans_with_the_real_provider() {
     };
 
     let workload_identity = json!({"project_id": "acme-ops"});
-    let small =
-        plan(json!({"projects": ["acme-prod"], "audit_log": false, "workload_identity": workload_identity})).unwrap();
+    let small = plan(json!({
+        "projects": ["acme-prod"],
+        "audit_log": false,
+        "workload_identity": workload_identity,
+    }))
+    .unwrap();
     assert_eq!(
         small[r#"google_project_iam_custom_role.reader["acme-prod"]"#]["permissions"],
         json!(local("scan_permissions"))
@@ -79,9 +83,12 @@ fn the_module_validates_and_plans_with_the_real_provider() {
     assert_eq!(member, "serviceAccount:acme-ops.svc.id.goog[gke-drift/gke-drift]");
 
     let parents = ["folders/7", "organizations/1"];
-    let large = plan(
-        json!({"organization_id": "1", "parents": parents, "projects": ["acme-net"], "state_buckets": ["tfstate"]}),
-    )
+    let large = plan(json!({
+        "organization_id": "1",
+        "parents": parents,
+        "projects": ["acme-net"],
+        "state_buckets": ["tfstate"],
+    }))
     .unwrap();
     let everything: BTreeSet<_> =
         Call::iter().filter(|call| call.api() != Api::Storage).map(Call::permission).collect();

@@ -51,7 +51,8 @@ fn fill(dir: &Path) {
 #[test]
 fn a_finding_s_life_survives_a_restart() {
     let dir = tempdir().unwrap();
-    let (ssh, web) = (rule("ssh", Severity::Warning), rule("web", Severity::Info));
+    let ssh = rule("ssh", Severity::Warning);
+    let web = rule("web", Severity::Info);
     let by = |principal: &str, at| {
         let author = Author {
             principal: principal.into(),
@@ -63,8 +64,8 @@ fn a_finding_s_life_survives_a_restart() {
         };
         Arc::new(Finding { author: Some(Attribution::Found(author)), ..Finding::clone(&ssh) })
     };
-    let (first, second) =
-        (by("first@example.com", minute(-1)), by("second@example.com", minute(4)));
+    let first = by("first@example.com", minute(-1));
+    let second = by("second@example.com", minute(4));
     let history = History::open(dir.path());
     history.record(NOW, vec![Change::Opened(ssh.clone()), Change::Opened(web.clone())]);
     history.record(minute(1), vec![Change::Amended(first.clone())]);
@@ -96,7 +97,8 @@ fn a_finding_s_life_survives_a_restart() {
 #[test]
 fn levels_carry_forward_and_keep_spikes() {
     let history = History::in_memory();
-    let (lasting, brief) = (rule("lasting", Severity::Warning), rule("brief", Severity::Critical));
+    let lasting = rule("lasting", Severity::Warning);
+    let brief = rule("brief", Severity::Critical);
     history.record(minute(15), vec![Change::Opened(lasting)]);
     history.record(minute(31), vec![Change::Opened(brief.clone())]);
     write(&history, minute(32), [Change::Ended(brief, Ending::Reverted)]);

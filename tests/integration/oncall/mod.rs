@@ -16,7 +16,7 @@ use crate::support::{Daemon, Outcome, SSH, Scenario, in_repository, succeeds};
 /// The worst finding, once `holds` is true of it.
 #[track_caller]
 fn wait_for_finding(daemon: &Daemon, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
-    daemon.wait_for_report(what, |report| report["findings"].get(0).is_some_and(&holds))["findings"]
-        [0]
-    .take()
+    let mut report =
+        daemon.wait_for_report(what, |report| report["findings"].get(0).is_some_and(&holds));
+    report["findings"][0].take()
 }

@@ -37,8 +37,8 @@ pub struct Prometheus {
 
 impl Prometheus {
     pub fn start(scenario: &Scenario, daemons: &[&str], alertmanager: Option<&str>) -> Self {
-        let (daemons, alertmanagers) =
-            (json!(daemons).to_string(), json!(alertmanager.as_slice()).to_string());
+        let daemons = json!(daemons).to_string();
+        let alertmanagers = json!(alertmanager.as_slice()).to_string();
         let changes = [
             ("15s", "1s"),
             (r#"["127.0.0.1:9843"]"#, &daemons),
@@ -80,11 +80,16 @@ struct Pager {
 
 impl Pager {
     fn start() -> Self {
-        let (runtime, pages) = (Runtime::new().unwrap(), Arc::new(Mutex::new(Vec::new())));
+        let runtime = Runtime::new().unwrap();
+        let pages = Arc::new(Mutex::new(Vec::new()));
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (address, inbox) = (listener.local_addr().unwrap().to_string(), Arc::clone(&pages));
-        let receive = move |UrlPath(receiver): UrlPath<String>, Json(notification): Json<Value>| async move {
-            inbox.lock().unwrap().extend((receiver == "page").then_some(notification));
+        let address = listener.local_addr().unwrap().to_string();
+        let inbox = Arc::clone(&pages);
+        let receive = move |UrlPath(receiver): UrlPath<String>, Json(notification): Json<Value>| {
+            if receiver == "page" {
+                inbox.lock().unwrap().push(notification);
+            }
+            std::future::ready(())
         };
         runtime.spawn(
             axum::serve(listener, axum::Router::new().route("/{receiver}", post(receive)))
@@ -126,7 +131,8 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     const FINDINGS: &str =
         r#"gke_drift_finding_info{severity="critical", check="firewall_ranges"}"#;
     const FIRING: &str = r#"count(ALERTS{alertname="GkeDriftCritical", alertstate="firing"}) == 2"#;
-    let (scenario, pager) = (Scenario::new(), Pager::start());
+    let scenario = Scenario::new();
+    let pager = Pager::start();
     scenario.write(
         "drift.yaml",
         format!("stacks:\n  - state: {STATE_FILE}\nexternal_url: https://drift.example.com\n"),
@@ -149,7 +155,8 @@ fn edits_seen_by_two_replicas_page_once_survive_a_restart_and_resolve() {
     prometheus.wait_for("sum(gke_drift_complete) == 2 and sum(gke_drift_findings) == 0");
 
     let webhooks = scenario.cloud.edit(|world| world.get(WEBHOOKS)).unwrap();
-    // In one step, so that both fall inside Alertmanager's wait however busy the machine is.
+    // Both rules open in one step, so that they fall inside Alertmanager's wait however busy the
+    // machine is.
     let open = |rule: &mut Value| rule["sourceRanges"] = json!(["0.0.0.0/0"]);
     assert!(scenario.cloud.edit(|world| world.update(SSH, open) && world.update(WEBHOOKS, open)));
     prometheus.wait_for(&format!("count({FINDINGS}) == 4"));

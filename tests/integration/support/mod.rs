@@ -11,8 +11,9 @@ pub use process::{Daemon, Outcome, Server, free_port, get, http_client, succeeds
 pub use scenario::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
 pub use terraform::{Terraform, terraform_prefix};
 
-/// Long enough for a busy machine. A test that passes never waits it out.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a wait may last, which is enough for a busy machine. A test that passes never waits it
+/// out.
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -26,7 +27,7 @@ pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = ask() {
             return answer;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(started.elapsed() < WAIT_TIMEOUT, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }

@@ -5,7 +5,7 @@ use regex::Regex;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::{PATIENCE, wait_for, wait_until};
+use super::{WAIT_TIMEOUT, wait_for, wait_until};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -85,7 +85,8 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        self.child.kill().ok();
+        self.child.wait().ok();
         if std::thread::panicking() {
             eprintln!("{}", self.output());
         }
@@ -133,16 +134,18 @@ impl Daemon {
     }
 }
 
-/// For programs that cannot choose a port and say which. Another test may take it first, so prefer port 0.
+/// A port for a program that cannot choose one and say which. Another test may take it first, so
+/// prefer port 0.
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 pub fn http_client() -> reqwest::Client {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap()
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(WAIT_TIMEOUT).build().unwrap()
 }
 
-/// The status and the body, if the server answers. It has a thread of its own, so async tests can call it too.
+/// The status and the body, if the server answers. It has a thread of its own, so async tests can
+/// call it too.
 pub fn get(url: &str) -> Option<(u16, String)> {
     let client = http_client();
     let fetch = async {

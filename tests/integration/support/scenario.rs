@@ -19,7 +19,8 @@ pub const WEBHOOKS: &str = "projects/shop-prod/global/firewalls/gke-web-webhooks
 pub const SSH: &str = "projects/shop-prod/global/firewalls/allow-ssh";
 pub const STATE_FILE: &str = "terraform.tfstate";
 
-/// A simulated cloud, and a folder that is both the working directory and HOME. Edits take effect at once.
+/// A simulated cloud, and a folder that is both the working directory and HOME. Edits take effect
+/// at once.
 pub struct Scenario {
     pub cloud: Simulator,
     /// All that a program started here sees of the environment.
@@ -30,7 +31,8 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// A cluster, its pool and two rules, with their state in [`STATE_FILE`]. No drift until edited.
+    /// A cluster, its pool and two rules, with their state in [`STATE_FILE`]. No drift until
+    /// edited.
     pub fn new() -> Self {
         Self::of(&Sample::default().project(PROJECT).cluster("web", &["general"]).rule("allow-ssh"))
     }
@@ -50,8 +52,8 @@ impl Scenario {
     }
 
     pub fn empty() -> Self {
-        let (cloud, folder) =
-            (Simulator::start(World::default()).unwrap(), TempDir::new().unwrap());
+        let cloud = Simulator::start(World::default()).unwrap();
+        let folder = TempDir::new().unwrap();
         let mut variables: BTreeMap<_, _> =
             cloud.environment().iter().map(|(name, value)| (name.into(), value.into())).collect();
         variables.insert("HOME".into(), folder.path().display().to_string());
@@ -75,7 +77,8 @@ impl Scenario {
 
     /// Writes a file in one step, so that a running daemon never sees half of it.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let (path, draft) = (self.folder().join(name), self.folder().join(".draft"));
+        let path = self.folder().join(name);
+        let draft = self.folder().join(".draft");
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&draft, content).unwrap();
         fs::rename(draft, &path).unwrap();
@@ -151,7 +154,8 @@ impl Scenario {
         self.run(&[&["check", "--output", "json"], default_state(arguments), arguments].concat())
     }
 
-    /// `serve` on a free port, once it is ready. It has the inputs that [`Self::check`] has, and by default scans every second.
+    /// `serve` on a free port, once it is ready. It has the inputs that [`Self::check`] has, and by
+    /// default scans every second.
     pub fn serve(&self, arguments: &[&str]) -> Daemon {
         let interval: &[&str] =
             if arguments.contains(&"--interval") { &[] } else { &["--interval", "1s"] };

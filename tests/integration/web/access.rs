@@ -10,7 +10,7 @@ async fn status(request: reqwest::RequestBuilder) -> u16 {
     request.send().await.unwrap().status().as_u16()
 }
 
-async fn limited(limits: web::Limits, report: Report) -> Site {
+async fn limited(limits: web::ConnectionLimits, report: Report) -> Site {
     Site::start(report, web::Options { limits, ..web::Options::default() }, History::in_memory())
         .await
 }
@@ -25,7 +25,7 @@ async fn half_a_request(site: &Site) -> TcpStream {
 async fn until_closed(mut stream: TcpStream) -> Vec<u8> {
     let mut received = Vec::new();
     // A reset is a close too.
-    timeout(PATIENCE, stream.read_to_end(&mut received))
+    timeout(WAIT_TIMEOUT, stream.read_to_end(&mut received))
         .await
         .expect("the connection stayed open")
         .ok();
@@ -92,7 +92,7 @@ async fn only_get_is_served() {
 #[tokio::test]
 async fn a_request_that_never_ends_is_cut_off() {
     let site = limited(
-        web::Limits { header_timeout: Duration::from_millis(100), ..Default::default() },
+        web::ConnectionLimits { header_timeout: Duration::from_millis(100), ..Default::default() },
         report([]),
     )
     .await;
@@ -105,9 +105,11 @@ async fn a_reply_that_is_not_read_is_cut_off() {
     const SIZE: usize = 16 << 20;
     let large =
         report([Finding { summary: "x".repeat(SIZE), ..finding("acme", "ssh", Severity::Info) }]);
-    let site =
-        limited(web::Limits { lifetime: Duration::from_millis(200), ..Default::default() }, large)
-            .await;
+    let site = limited(
+        web::ConnectionLimits { lifetime: Duration::from_millis(200), ..Default::default() },
+        large,
+    )
+    .await;
     let mut stream = half_a_request(&site).await;
     stream
         .write_all(b"alhost\r\n\r\nGET /api/v1/report HTTP/1.1\r\nHost: localhost\r\n\r\n")
@@ -119,14 +121,18 @@ async fn a_reply_that_is_not_read_is_cut_off() {
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
     };
-    timeout(PATIENCE, closed).await.expect("the connection stayed open");
+    timeout(WAIT_TIMEOUT, closed).await.expect("the connection stayed open");
     assert!(until_closed(stream).await.len() < SIZE);
 }
 
 #[tokio::test]
 async fn slow_clients_make_way_for_new_ones() {
     let site = limited(
-        web::Limits { connections: 4, header_timeout: PATIENCE * 2, ..Default::default() },
+        web::ConnectionLimits {
+            connections: 4,
+            header_timeout: WAIT_TIMEOUT * 2,
+            ..Default::default()
+        },
         report([]),
     )
     .await;
@@ -134,18 +140,20 @@ async fn slow_clients_make_way_for_new_ones() {
     for _ in 0..4 {
         slow.push(half_a_request(&site).await);
     }
-    assert_eq!(timeout(PATIENCE, site.text("/healthz")).await.unwrap(), "ok\n");
+    assert_eq!(timeout(WAIT_TIMEOUT, site.text("/healthz")).await.unwrap(), "ok\n");
     until_closed(slow.remove(0)).await;
 }
 
 #[tokio::test]
 async fn shutdown_does_not_wait_for_slow_clients() {
-    let site =
-        limited(web::Limits { header_timeout: PATIENCE * 2, ..Default::default() }, report([]))
-            .await;
+    let site = limited(
+        web::ConnectionLimits { header_timeout: WAIT_TIMEOUT * 2, ..Default::default() },
+        report([]),
+    )
+    .await;
     let slow = half_a_request(&site).await;
     site.text("/healthz").await;
     site.shutdown.cancel();
-    timeout(PATIENCE, site.server).await.unwrap().unwrap().unwrap();
+    timeout(WAIT_TIMEOUT, site.server).await.unwrap().unwrap().unwrap();
     until_closed(slow).await;
 }

@@ -13,7 +13,8 @@ fn column<'a>(page: &'a Json, list: &str, field: &str) -> Vec<&'a str> {
 
 /// The last part of one field of every row, following the cursors to the end.
 async fn walk(site: &Site, list: &str, query: &str, field: &str) -> Vec<String> {
-    let (mut rows, mut cursor) = (Vec::new(), String::new());
+    let mut rows = Vec::new();
+    let mut cursor = String::new();
     loop {
         let page = site.json(&format!("/api/v1/{list}?limit=2&{query}{cursor}")).await;
         rows.extend(column(&page, list, field).into_iter().map(String::from));

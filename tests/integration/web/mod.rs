@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{PATIENCE, http_client};
+use crate::support::{WAIT_TIMEOUT, http_client};
 
 pub const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 /// Breaks out of an element, both kinds of attribute and a title, if anything lets it.
@@ -42,8 +42,8 @@ impl Site {
     pub async fn start(report: Report, options: web::Options, history: History) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let ((reports, latest), shutdown) =
-            (watch::channel(Arc::new(report)), CancellationToken::new());
+        let (reports, latest) = watch::channel(Arc::new(report));
+        let shutdown = CancellationToken::new();
         let options = web::Options { clock: || NOW, ..options };
         let server =
             tokio::spawn(web::serve(listener, options, latest, history.clone(), shutdown.clone()));
@@ -84,7 +84,7 @@ impl Site {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         };
-        tokio::time::timeout(PATIENCE, caught_up).await.unwrap();
+        tokio::time::timeout(WAIT_TIMEOUT, caught_up).await.unwrap();
     }
 }
 
@@ -131,7 +131,8 @@ fn cluster(project: &str, name: &str, version: &str, channel: &str) -> Resource 
 
 /// A site with [`HOSTILE`] in every text that comes from outside, and the id of its open finding.
 pub async fn hostile_site() -> (Site, FindingId) {
-    let (text, name) = (|| HOSTILE.to_owned(), HOSTILE.replace('/', ""));
+    let text = || HOSTILE.to_owned();
+    let name = HOSTILE.replace('/', "");
     let at = code::CodeLocation { file: HOSTILE.into(), line: 1 };
     let fix = Some(Fix { advice: format!("`{HOSTILE}` {HOSTILE}"), snippet: Some(text()) });
     let author = Author {

@@ -59,10 +59,10 @@ async fn paging_keeps_the_filter_and_reaches_every_finding() {
     let site =
         Site::of(report((0..240).map(|n| finding("acme", &format!("rule-{n}"), severity(n)))))
             .await;
-    let (link, next) =
-        (Regex::new(r"findings/(\w{12})").unwrap(), Regex::new(r#"href="([^"]+)">Next<"#).unwrap());
-    let (mut seen, mut query) =
-        (std::collections::HashSet::new(), "?severity=warning&kind=&q=".to_owned());
+    let link = Regex::new(r"findings/(\w{12})").unwrap();
+    let next = Regex::new(r#"href="([^"]+)">Next<"#).unwrap();
+    let mut seen = std::collections::HashSet::new();
+    let mut query = "?severity=warning&kind=&q=".to_owned();
     loop {
         let page = site.text(&format!("/{query}")).await;
         assert!(link.captures_iter(&page).all(|found| seen.insert(found[1].to_owned())));
@@ -75,8 +75,8 @@ async fn paging_keeps_the_filter_and_reaches_every_finding() {
 
 #[tokio::test]
 async fn the_diff_marks_only_what_moved() {
-    let (declared, live) =
-        (["10.8.0.0/16", "172.16.0.0/12", "192.168.0.0/16"], ["10.0.0.0/8", "192.168.0.0/16"]);
+    let declared = ["10.8.0.0/16", "172.16.0.0/12", "192.168.0.0/16"];
+    let live = ["10.0.0.0/8", "192.168.0.0/16"];
     let gained =
         AddressSet::parse(live).unwrap().without(&AddressSet::parse(declared).unwrap()).cidrs();
     let lost = vec!["172.16.0.0/12".into()];

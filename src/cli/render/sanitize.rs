@@ -1,26 +1,30 @@
-//! Text from outside, made unable to move a cursor, reorder a line or hide itself.
+//! Escapes text from outside, so that it cannot move a cursor, reorder a line or hide itself.
 
 use std::borrow::Cow;
 use std::fmt::Write;
 
-fn is_active(c: char) -> bool {
-    let is_directional = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+fn needs_escaping(c: char) -> bool {
+    let is_directional = matches!(
+        c,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
     let is_invisible = matches!(c, '\u{200b}' | '\u{2028}' | '\u{2029}' | '\u{2060}' | '\u{feff}');
     c.is_control() || is_directional || is_invisible
 }
 
 /// One line, in which control and direction characters are spelt out, as `\n` and `\u{202e}`.
 pub fn line(text: &str) -> Cow<'_, str> {
-    spell_out(text, is_active, |c, out| out.extend(c.escape_default()))
+    escape_matching(text, needs_escaping, |c, out| out.extend(c.escape_default()))
 }
 
-/// The same JSON, with those characters escaped. Outside strings, JSON has no such character but the line feed.
+/// The same JSON, with those characters escaped. Outside strings, JSON has no such character but
+/// the line feed.
 pub fn json(text: &str) -> Cow<'_, str> {
     let escape = |c, out: &mut String| _ = write!(out, "\\u{:04x}", u32::from(c));
-    spell_out(text, |c| c > '~' && is_active(c), escape)
+    escape_matching(text, |c| c > '~' && needs_escaping(c), escape)
 }
 
-fn spell_out(
+fn escape_matching(
     text: &str,
     picks: impl Fn(char) -> bool,
     spell: impl Fn(char, &mut String),
@@ -29,7 +33,13 @@ fn spell_out(
         return text.into();
     }
     let mut out = String::with_capacity(text.len() + 16);
-    text.chars().for_each(|c| if picks(c) { spell(c, &mut out) } else { out.push(c) });
+    for c in text.chars() {
+        if picks(c) {
+            spell(c, &mut out);
+        } else {
+            out.push(c);
+        }
+    }
     out.into()
 }
 
@@ -65,7 +75,7 @@ mod tests {
         fn escaped_json_means_the_same(text in "[\\x00-\\xff\u{2028}-\u{202f}]*") {
             let plain = serde_json::to_string(&text).unwrap();
             let escaped = json(&plain);
-            prop_assert!(!escaped.contains(is_active));
+            prop_assert!(!escaped.contains(needs_escaping));
             prop_assert_eq!(serde_json::from_str::<String>(&escaped).unwrap(), text);
         }
     }
