@@ -24,21 +24,14 @@ impl<'a> SourceAddress<'a> {
         Ok(Self { path, parameters })
     }
 
-    /// Refuses any parameter but these.
+    /// Refuses any parameter but these. The error does not name it, since it may be a secret.
     pub fn allow_only(&self, known: &[&str]) -> Result<(), BackendError> {
-        let Some((name, value)) =
-            self.parameters.iter().find(|(name, _)| !known.contains(&name.as_str()))
-        else {
+        if self.parameters.iter().all(|(name, _)| known.contains(&name.as_str())) {
             return Ok(());
-        };
-        // Text with no value is no name: it follows a glob's `?`, or is a pasted secret.
-        let what = match value.as_str() {
-            "" => "the text after `?`".to_owned(),
-            _ => format!("`{}`", one_line(name)),
-        };
+        }
         let takes = if known.is_empty() { "none".to_owned() } else { known.join(" and ") };
         Err(BackendError::new(
-            format!("{what} is not a parameter of {}", one_line(self.path)),
+            format!("{} has an unknown parameter after its `?`", one_line(self.path)),
             format!(
                 "this backend takes {takes}; credentials go in the variables that Terraform reads"
             ),

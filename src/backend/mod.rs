@@ -9,6 +9,7 @@ mod http_state;
 mod layout;
 mod local;
 mod lock;
+mod secrets;
 mod source;
 mod stream;
 mod web;

@@ -10,7 +10,7 @@ use super::bucket::{BucketLocation, StorageService};
 use super::error::BackendError;
 use super::hcp::WorkspacePattern;
 use super::local::PathPattern;
-use super::{http_state, web};
+use super::{http_state, secrets, web};
 use crate::config::Environment;
 use crate::http::{one_line, parse_web_url};
 
@@ -38,7 +38,7 @@ impl StateSource {
             "-" => SourceKind::Stdin,
             text => match split_scheme(text) {
                 Some((scheme, rest)) => parse_url(scheme, rest, base_dir)?,
-                None => SourceKind::Local(PathPattern::new(base_dir, text)),
+                None => parse_path(text, base_dir)?,
             },
         };
         Ok(Self(kind))
@@ -94,13 +94,18 @@ fn split_scheme(text: &str) -> Option<(&str, &str)> {
     is_scheme.then_some((scheme, rest))
 }
 
+fn parse_path(text: &str, base_dir: &Path) -> Result<SourceKind, BackendError> {
+    secrets::check_path(text)?;
+    Ok(SourceKind::Local(PathPattern::new(base_dir, text)))
+}
+
 fn parse_url(scheme: &str, rest: &str, base_dir: &Path) -> Result<SourceKind, BackendError> {
     let in_bucket = |service| {
         let address = SourceAddress::parse(rest)?;
         BucketLocation::parse(service, &address).map(SourceKind::Bucket)
     };
     match scheme.to_ascii_lowercase().as_str() {
-        "file" => Ok(SourceKind::Local(PathPattern::new(base_dir, rest))),
+        "file" => parse_path(rest, base_dir),
         "gs" | "gcs" => in_bucket(StorageService::Gcs),
         "s3" => in_bucket(StorageService::S3),
         "az" | "azure" | "azurerm" => in_bucket(StorageService::Azure),
@@ -115,6 +120,7 @@ fn parse_url(scheme: &str, rest: &str, base_dir: &Path) -> Result<SourceKind, Ba
 }
 
 fn parse_http_url(scheme: &str, rest: &str) -> Result<Url, BackendError> {
+    secrets::check_http_address(rest)?;
     parse_web_url(&format!("{scheme}://{rest}")).ok_or_else(|| {
         BackendError::new(
             format!("a state's {scheme}:// address is not a URL"),
@@ -156,20 +162,40 @@ mod tests {
         };
         let apart = ["https://a.example/x", "https://b.example/y"];
         assert!(!parse(apart, &["TF_HTTP_USERNAME"]));
-        assert!(parse(apart, &[]) && parse(apart, &["TF_HTTP_USERNAME", "TF_HTTP_ADDRESS"]));
+        assert!(parse(apart, &[]));
+        assert!(parse(apart, &["TF_HTTP_USERNAME", "TF_HTTP_ADDRESS"]));
         assert!(parse([apart[0], "https://a.example/y"], &["TF_HTTP_USERNAME"]));
         assert!(parse([apart[0], "https://me:own@b.example/y"], &["TF_HTTP_USERNAME"]));
     }
 
+    /// Sources that hold `SECRET`, each with a scheme that is right, mistyped or missing.
+    fn source_with_a_secret() -> impl Strategy<Value = String> {
+        let path = r"[a-zé.]{0,4}(/[a-z*{}\[:é]{0,4}){0,3}";
+        let scheme = "(gs|s3|az|hcp|https?|ftp)://";
+        let bad_scheme = "(|//|https:/|https//|https ://|git::https://|'https://|file://)";
+        let password = r"[0-9@/\[]{0,2}SECRET[@/\[]{0,2}";
+        let query = "([a-z]{1,4}=SECRET|SECRET=[=a]?)";
+        let forms = [
+            format!(r"{scheme}(me:SECRET@)?{path}(\?(SECRET|{query}))?"),
+            format!(r"({scheme}|{bad_scheme})me:{password}@host\.example/{path}"),
+            format!(r"{bad_scheme}host\.example/{path}\?{query}"),
+            format!(r"SECRET@host\.example/{path}"),
+        ];
+        proptest::string::string_regex(&forms.join("|")).unwrap()
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 4096,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn no_url_shows_its_password_or_a_parameters_value(
-            text in "(gs|s3|az|hcp|https?|ftp)://(me:SECRET@)?[a-zé.]{0,4}(/[a-z*{}\\[:é]{0,4}){0,3}(\\?([a-z]{1,4}=)?SECRET)?",
-        ) {
+        fn no_source_shows_its_password_or_its_query(text in source_with_a_secret()) {
             let shown = format!("{:?}", StateSource::parse(&text, Path::new("")));
-            prop_assert!(!shown.contains("SECRET"), "{shown}");
+            prop_assert!(!shown.to_uppercase().contains("SECRET"), "{shown}");
         }
     }
 }

@@ -26,6 +26,38 @@ fn a_state_on_standard_input() {
 }
 
 #[test]
+fn a_mistyped_url_is_refused_without_its_secrets() {
+    let scenario = Scenario::new();
+    for source in [
+        "ci:canary@state.invalid/prod",
+        "canary@state.invalid/prod",
+        "state.invalid/prod?token=canary",
+        "https:/ci:canary@state.invalid/prod",
+        "git::https://ci:canary@state.invalid/prod",
+        "https://localhost:1/canary@state.invalid/prod",
+    ] {
+        let outcome = scenario.check(&["--state", source]);
+        let output = format!("{}{}", outcome.stdout, outcome.stderr);
+        assert_eq!(outcome.status, 1, "{output}");
+        assert!(output.contains("state.invalid/prod") && !output.contains("canary"), "{output}");
+    }
+}
+
+#[test]
+fn a_path_may_hold_the_punctuation_of_a_url() {
+    let scenario = Scenario::with_ssh_open();
+    let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
+    for (source, file) in [
+        ("job@2/a.tfstate", "job@2/a.tfstate"),
+        ("job@?/a.tfstate", "job@2/a.tfstate"),
+        ("./10:30@prod.tfstate", "10:30@prod.tfstate"),
+    ] {
+        scenario.write(file, &state);
+        assert_drift_in(&scenario.check(&["--state", source]), file);
+    }
+}
+
+#[test]
 fn remote_states_with_the_metadata_servers_token() {
     let mut scenario = Scenario::with_ssh_open();
     let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
@@ -41,7 +73,7 @@ fn remote_states_with_the_metadata_servers_token() {
     assert_drift_in(&scenario.check(&["--state", &format!("{url}?token=secret")]), &url);
 }
 
-/// Where the system's roots come from files.
+/// Only on Linux do the system's roots come from files.
 #[cfg(target_os = "linux")]
 #[test]
 fn ca_roots_are_needed_for_https_only() {
