@@ -9,7 +9,7 @@ use crate::http::{ErrorClass, RequestError};
 
 const SPLIT_THE_STATE: &str = "check that this is a state, and split it if so";
 
-/// A cause, which `Display` shows, and its fix. The caller knows which source or state it asked for.
+/// A cause, which `Display` shows, and its fix. The caller knows which state it asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
 pub struct BackendError {

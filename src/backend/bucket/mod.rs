@@ -17,7 +17,7 @@ use globset::GlobSet;
 use self::gcs::GcsBucket;
 use self::location::Bucket;
 pub(super) use self::location::{BucketLocation, StorageService};
-use self::store::{BucketClient, BucketStore};
+use self::store::{BucketClient, BucketStore, LockPlace};
 use super::entry::StateEntry;
 use super::error::BackendError;
 use super::layout::{self, Layout};
@@ -86,8 +86,8 @@ async fn search(
     let states = objects.iter().filter(|object| filter.takes(&object.name));
     let entries = states.map(|object| async {
         // The listing shows which locks exist, which saves a request for each of the others.
-        let lock = match store.lock_object(&object.name) {
-            Some(lock_name) if !names.contains(lock_name.as_str()) => None,
+        let lock = match store.lock_place(&object.name) {
+            LockPlace::Object(lock_name) if !names.contains(lock_name.as_str()) => None,
             _ => Box::pin(store.lock(&object.name)).await.unwrap_or_default(),
         };
         store.entry(&filter.prefix, object.clone(), lock)

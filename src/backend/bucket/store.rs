@@ -23,6 +23,14 @@ pub(super) enum BucketClient {
     Azure(ObjectStoreClient),
 }
 
+/// Where Terraform records its lock on a state.
+pub(super) enum LockPlace<'a> {
+    /// The lock is an object of this name.
+    Object(String),
+    /// The lock is in the state's own metadata.
+    AzureMetadata(&'a ObjectStoreClient),
+}
+
 pub(super) struct BucketStore {
     bucket: Bucket,
     client: BucketClient,
@@ -86,23 +94,24 @@ impl BucketStore {
         }
     }
 
-    /// Names the object that holds a state's lock. Azure has none: it marks the state itself.
-    pub fn lock_object(&self, state: &str) -> Option<String> {
-        let stem = match self.client {
-            BucketClient::Gcs(_) => state.strip_suffix(".tfstate").unwrap_or(state),
-            BucketClient::S3(_) => state,
-            BucketClient::Azure(_) => return None,
-        };
-        Some(format!("{stem}.tflock"))
+    pub fn lock_place(&self, state: &str) -> LockPlace<'_> {
+        match &self.client {
+            BucketClient::Gcs(_) => {
+                let stem = state.strip_suffix(".tfstate").unwrap_or(state);
+                LockPlace::Object(format!("{stem}.tflock"))
+            }
+            BucketClient::S3(_) => LockPlace::Object(format!("{state}.tflock")),
+            BucketClient::Azure(client) => LockPlace::AzureMetadata(client),
+        }
     }
 
     /// Returns `None` only if the state is known to have no lock of Terraform's.
     pub async fn lock(&self, state: &str) -> Result<Option<Lock>, BackendError> {
-        match (&self.client, self.lock_object(state)) {
-            (BucketClient::Azure(client), _) => azure::lock(client, state).await,
-            (_, Some(name)) => self.lock_in(&name).await.map_err(BackendError::on_lock),
-            (_, None) => Ok(None),
-        }
+        let lock = match self.lock_place(state) {
+            LockPlace::Object(name) => self.lock_in(&name).await,
+            LockPlace::AzureMetadata(client) => azure::lock(client, state).await,
+        };
+        lock.map_err(BackendError::on_lock)
     }
 
     async fn lock_in(&self, name: &str) -> Result<Option<Lock>, BackendError> {

@@ -34,7 +34,7 @@ impl StateFile {
         Ok(revision_of(&metadata))
     }
 
-    /// Terraform puts the lock beside the path that it was given, which may be a link or its target.
+    /// Terraform puts the lock beside the path that it was given, be that a link or its target.
     pub fn lock(&self) -> Result<Option<Lock>, BackendError> {
         match lock_beside(&self.path)? {
             Some(lock) => Ok(Some(lock)),

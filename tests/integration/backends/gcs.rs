@@ -1,7 +1,7 @@
 use gke_drift::http::Limits;
 use gke_drift::simulator::{Effect, Fault};
 
-use super::{APPLY_LOCK, Reader, quick};
+use super::{APPLY_LOCK, TestBackends, quick};
 use crate::support::Scenario;
 
 fn bucket() -> Scenario {
@@ -24,7 +24,7 @@ fn bucket() -> Scenario {
 #[tokio::test]
 async fn objects_prefixes_and_globs() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let all = [
         "gs://states/gke/default.tfstate default .",
         "gs://states/gke/eu west/dev.tfstate dev eu west",
@@ -47,7 +47,7 @@ async fn objects_prefixes_and_globs() {
 #[tokio::test]
 async fn a_change_and_a_lock_are_seen() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let entry = reader.only("gs://states/gke/prod.tfstate").await;
     scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", APPLY_LOCK));
     let listed = reader.only("gs://states/gke/prod*").await;
@@ -71,12 +71,12 @@ async fn a_customer_key_opens_the_objects_that_need_it() {
         world.put_encrypted_object("states", "gke/prod.tfstate", "sealed", Some(&key))
     });
     for wrong in [String::new(), key.replacen('A', "B", 1), "short".to_owned()] {
-        Reader::new(scenario.set("GOOGLE_ENCRYPTION_KEY", wrong))
+        TestBackends::new(scenario.set("GOOGLE_ENCRYPTION_KEY", wrong))
             .assert_refused("gs://states/gke/prod.tfstate", "GOOGLE_ENCRYPTION_KEY")
             .await;
     }
     for right in [scenario.write("key", format!("{key}\r\n")).display().to_string(), key] {
-        let reader = Reader::new(scenario.set("GOOGLE_ENCRYPTION_KEY", right));
+        let reader = TestBackends::new(scenario.set("GOOGLE_ENCRYPTION_KEY", right));
         assert_eq!(reader.text(&reader.only("gs://states/gke/prod.tfstate").await).await, "sealed");
         assert_eq!(
             reader.text(&reader.only("gs://states/gke-old").await).await,
@@ -89,7 +89,7 @@ async fn a_customer_key_opens_the_objects_that_need_it() {
 async fn a_broken_download_is_tried_again() {
     let scenario = bucket();
     scenario.cloud.fault(Fault::on("alt=media", Effect::Cut).times(1));
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     assert_eq!(
         reader.text(&reader.only("gs://states/gke-old").await).await,
         "gke-old/default.tfstate"
@@ -99,10 +99,10 @@ async fn a_broken_download_is_tried_again() {
 #[tokio::test]
 async fn failures_name_their_cure() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     reader.assert_refused("gs://states/typo/", "gs://states/typo/ holds no state").await;
     reader.assert_refused("gs://typo/gke/", "that typo still exists").await;
-    Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })
+    TestBackends::within(&scenario, Limits { state_bytes: 5, ..quick() })
         .assert_refused("gs://states", "limit of 5 bytes")
         .await;
     assert!(scenario.cloud.requests("alt=media").is_empty());
@@ -127,7 +127,7 @@ async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
         let scenario = bucket();
         scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", APPLY_LOCK));
         scenario.cloud.fault(Fault::on(request, effect));
-        let reader = Reader::new(&scenario);
+        let reader = TestBackends::new(&scenario);
         let entry = reader.only("gs://states/gke/prod.tfstate").await;
         let error = reader.backends.recheck(&entry).await.unwrap_err();
         assert!(error.to_string().starts_with("cannot read the state's lock"), "{error}");
@@ -138,7 +138,7 @@ async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
 #[tokio::test]
 async fn a_lock_that_is_replaced_while_it_is_read_is_still_seen() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let entry = reader.only("gs://states/gke/prod.tfstate").await;
     scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", APPLY_LOCK));
     scenario.cloud.fault(Fault::on("alt=media", Effect::reply(404, "")).times(1));
@@ -148,7 +148,7 @@ async fn a_lock_that_is_replaced_while_it_is_read_is_still_seen() {
 #[tokio::test]
 async fn a_lock_that_is_not_terraforms_counts_as_none() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let entry = reader.only("gs://states/gke/prod.tfstate").await;
     for content in ["keep out".to_owned(), "x".repeat(1 << 20)] {
         scenario.cloud.edit(|world| world.put_object("states", "gke/prod.tflock", content));
@@ -159,7 +159,7 @@ async fn a_lock_that_is_not_terraforms_counts_as_none() {
 #[tokio::test]
 async fn only_a_bucket_that_was_listed_is_known_to_be_empty() {
     let scenario = bucket();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     assert!(reader.is_empty("gs://states/typo/").await);
     assert!(reader.is_empty("gs://states/gke/typo.tfstate").await);
     assert!(!reader.is_empty("gs://typo/gke/prod.tfstate").await);

@@ -4,7 +4,7 @@ use std::path::Path;
 use gke_drift::backend::StateSource;
 use gke_drift::http::Limits;
 
-use super::{APPLY_LOCK, Reader, quick};
+use super::{APPLY_LOCK, TestBackends, quick};
 use crate::support::Scenario;
 
 fn tree() -> Scenario {
@@ -27,7 +27,7 @@ fn tree() -> Scenario {
 #[tokio::test]
 async fn files_folders_and_globs() {
     let scenario = tree();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let all = [
         "live/eu/terraform.tfstate default eu",
         "live/eu/terraform.tfstate.d/prod/terraform.tfstate prod eu",
@@ -58,7 +58,7 @@ fn a_path_is_shown_as_it_was_written() {
 #[tokio::test]
 async fn nothing_found_is_an_error() {
     let scenario = tree();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     scenario.write("code/main.tf", "");
     reader.assert_refused("code", "code holds no state").await;
     reader.assert_refused("live/*.json", "holds no state").await;
@@ -67,7 +67,7 @@ async fn nothing_found_is_an_error() {
     for source in ["code", "live/*.json", "nowhere.tfstate", "nowhere/*"] {
         assert!(reader.is_empty(source).await, "{source}");
     }
-    Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })
+    TestBackends::within(&scenario, Limits { state_bytes: 5, ..quick() })
         .assert_refused("live", "limit of 5 bytes")
         .await;
 }
@@ -75,7 +75,7 @@ async fn nothing_found_is_an_error() {
 #[tokio::test]
 async fn a_change_and_a_lock_are_seen() {
     let scenario = Scenario::empty();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let path = scenario.write("a.tfstate", "one");
     let entry = reader.only(".").await;
     assert_eq!((&reader.only(".").await.revision, &entry.lock), (&entry.revision, &None));
@@ -101,7 +101,7 @@ async fn a_change_and_a_lock_are_seen() {
 #[tokio::test]
 async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
     let scenario = Scenario::empty();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     scenario.write("a.tfstate", "one");
     let lock = scenario.write(".a.tfstate.lock.info", "not Terraform's");
     let entry = reader.only("a.tfstate").await;
@@ -118,7 +118,7 @@ async fn a_lock_that_cannot_be_read_fails_a_recheck_but_not_a_listing() {
 #[tokio::test]
 async fn links_lead_to_one_state_and_a_broken_one_is_an_error() {
     let scenario = Scenario::empty();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let link = |target: &str, name: &str| {
         std::os::unix::fs::symlink(target, scenario.folder().join(name)).unwrap()
     };
@@ -140,7 +140,7 @@ async fn a_pipe_is_read_once() {
     use std::os::fd::AsRawFd;
 
     let scenario = Scenario::empty();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     let (pipe, mut writer) = std::io::pipe().unwrap();
     writer.write_all(b"piped").unwrap();
     drop(writer);
@@ -151,7 +151,7 @@ async fn a_pipe_is_read_once() {
         );
     }
     reader.assert_refused("/dev/null", "nothing was piped in").await;
-    Reader::within(&scenario, Limits { state_bytes: 5, ..quick() })
+    TestBackends::within(&scenario, Limits { state_bytes: 5, ..quick() })
         .assert_refused("/dev/zero", "limit of 5 bytes")
         .await;
 }

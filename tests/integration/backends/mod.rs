@@ -12,14 +12,19 @@ use gke_drift::http::Limits;
 use crate::google::{limited, quick};
 use crate::support::Scenario;
 
-const APPLY_LOCK: &str = r#"{"ID": "1", "Operation": "OperationTypeApply", "Who": "ci@runner", "Created": "2027-01-02T07:00:00.123456789Z"}"#;
+const APPLY_LOCK: &str = r#"{
+    "ID": "1",
+    "Operation": "OperationTypeApply",
+    "Who": "ci@runner",
+    "Created": "2027-01-02T07:00:00.123456789Z"
+}"#;
 
-struct Reader<'a> {
+struct TestBackends<'a> {
     scenario: &'a Scenario,
     backends: Backends,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TestBackends<'a> {
     fn new(scenario: &'a Scenario) -> Self {
         Self::within(scenario, quick())
     }
@@ -92,6 +97,6 @@ async fn a_malformed_source_is_refused_by_cause() {
         ("s3://states/?endpoint=ftp://x", "not a plain URL"),
         ("hcp://app.terraform.io/shop/prod", "?hostname=HOST"),
     ] {
-        Reader::new(&scenario).assert_refused(source, words).await;
+        TestBackends::new(&scenario).assert_refused(source, words).await;
     }
 }

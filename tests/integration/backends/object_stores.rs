@@ -6,7 +6,7 @@ use base64::prelude::BASE64_STANDARD;
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::{Value, json};
 
-use super::{APPLY_LOCK, Reader};
+use super::{APPLY_LOCK, TestBackends};
 use crate::support::{Scenario, Server, Terraform, free_port, http_client, wait_until};
 
 fn with_aws_keys(mut scenario: Scenario, endpoint: &str) -> Scenario {
@@ -20,9 +20,11 @@ fn with_aws_keys(mut scenario: Scenario, endpoint: &str) -> Scenario {
 
 #[tokio::test]
 async fn s3_is_retried_signed_and_never_redirected() {
-    let (server, other) = (Scenario::empty(), Scenario::empty());
+    let server = Scenario::empty();
+    let other = Scenario::empty();
     let scenario = with_aws_keys(Scenario::empty(), &server.cloud.url());
-    let listing = "<ListBucketResult><Contents><Key>env:/prod/gke.tfstate</Key><Size>2</Size><ETag>\"1\"</ETag>\
+    let listing = "<ListBucketResult><Contents><Key>env:/prod/gke.tfstate</Key>\
+        <Size>2</Size><ETag>\"1\"</ETag>\
         <LastModified>2027-01-02T07:00:00Z</LastModified></Contents></ListBucketResult>";
     server.cloud.fault(
         Fault::on("list-type", Effect::reply(503, "<Error><Code>SlowDown</Code></Error>")).times(2),
@@ -33,7 +35,7 @@ async fn s3_is_retried_signed_and_never_redirected() {
         .with_header("x-amz-bucket-region", "us-east-2");
     server.cloud.fault(Fault::on("", moved));
 
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     assert_eq!(reader.found("s3://states/").await, ["s3://states/env:/prod/gke.tfstate prod ."]);
     assert!(
         server.cloud.requests("")[0].header("authorization").unwrap().contains("/eu-west-1/s3/")
@@ -44,15 +46,16 @@ async fn s3_is_retried_signed_and_never_redirected() {
 
 #[tokio::test]
 async fn missing_credentials_are_named_at_once() {
-    let (mut scenario, server) = (Scenario::empty(), Scenario::empty());
+    let mut scenario = Scenario::empty();
+    let server = Scenario::empty();
     let url = server.cloud.url();
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
     reader.assert_refused(&format!("s3://states/?endpoint={url}"), "no credentials are set").await;
     reader.assert_refused(&format!("az://shop/states/?endpoint={url}"), "set ARM_ACCESS_KEY").await;
     assert_eq!((scenario.cloud.request_count(), server.cloud.request_count()), (2, 0));
 
     for variable in ["AWS_EC2_METADATA_DISABLED", "AWS_PROFILE"] {
-        Reader::new(scenario.set(variable, "true"))
+        TestBackends::new(scenario.set(variable, "true"))
             .assert_refused(&format!("s3://states/?endpoint={url}"), variable)
             .await;
     }
@@ -60,7 +63,9 @@ async fn missing_credentials_are_named_at_once() {
 
 fn seaweedfs(scenario: &Scenario, s3_port: u16, filer_port: u16) -> Server {
     let keys = [json!({"accessKey": "reader", "secretKey": "right"})];
-    let identities = json!({"identities": [{"name": "reader", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}]});
+    let actions = ["Admin", "Read", "Write", "List"];
+    let identity = json!({"name": "reader", "credentials": keys, "actions": actions});
+    let identities = json!({"identities": [identity]});
     scenario.write("s3.json", identities.to_string());
     let mut weed = scenario.program("weed");
     weed.args([
@@ -113,13 +118,15 @@ resource "terraform_data" "held" {
 #[tokio::test]
 #[ignore = "needs terraform and seaweedfs"]
 async fn s3_states_that_terraform_wrote() {
-    let (storage, s3_port, filer_port) = (Scenario::empty(), free_port(), free_port());
+    let storage = Scenario::empty();
+    let s3_port = free_port();
+    let filer_port = free_port();
     let _server = seaweedfs(&storage, s3_port, filer_port);
     let bucket = format!("http://127.0.0.1:{filer_port}/buckets/states/");
     http_client().post(&bucket).send().await.unwrap().error_for_status().unwrap();
     let mut scenario = with_aws_keys(Scenario::empty(), &format!("http://127.0.0.1:{s3_port}"));
     let terraform = Terraform::init(&scenario, ON_S3);
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
 
     let released = scenario.write("released", "");
     terraform.run(&["apply", "-auto-approve"]);
@@ -134,7 +141,8 @@ async fn s3_states_that_terraform_wrote() {
     assert_eq!(state["resources"][0]["instances"][0]["attributes"]["input"]["value"], "default");
 
     let started = scenario.folder().join("started");
-    [&released, &started].into_iter().for_each(|file| std::fs::remove_file(file).unwrap());
+    std::fs::remove_file(&released).unwrap();
+    std::fs::remove_file(&started).unwrap();
     let before = reader.only("s3://states/env:/").await;
     let mut apply = Server::start(&mut terraform.command(&["apply", "-auto-approve"]));
     wait_until("the apply to start", || started.exists());
@@ -144,7 +152,7 @@ async fn s3_states_that_terraform_wrote() {
     assert_eq!(reader.backends.recheck(&before).await.unwrap().lock, None);
     reader.assert_replaced(&before).await;
 
-    Reader::new(scenario.set("AWS_SECRET_ACCESS_KEY", "wrong"))
+    TestBackends::new(scenario.set("AWS_SECRET_ACCESS_KEY", "wrong"))
         .assert_refused("s3://states", "SignatureDoesNotMatch")
         .await;
 }
@@ -152,7 +160,9 @@ async fn s3_states_that_terraform_wrote() {
 #[tokio::test]
 #[ignore = "needs azurite"]
 async fn azure_blobs_by_key_and_by_signature() {
-    let (mut scenario, port, key) = (Scenario::empty(), free_port().to_string(), [7; 32]);
+    let mut scenario = Scenario::empty();
+    let port = free_port().to_string();
+    let key = [7; 32];
     let mut azurite = scenario.program("azurite-blob");
     azurite.args([
         "--blobHost",
@@ -198,7 +208,7 @@ async fn azure_blobs_by_key_and_by_signature() {
     for (variable, value) in
         [("ARM_SAS_TOKEN", format!("?{sas}")), ("ARM_ACCESS_KEY", BASE64_STANDARD.encode(key))]
     {
-        let reader = Reader::new(scenario.set(variable, value));
+        let reader = TestBackends::new(scenario.set(variable, value));
         let both = [
             "az://shop/states/eu/gke.tfstate default eu",
             "az://shop/states/eu/gke.tfstateenv:prod prod eu",
@@ -212,7 +222,7 @@ async fn azure_blobs_by_key_and_by_signature() {
         put("/eu/gke.tfstate?", "new", &[]).await;
         reader.assert_replaced(&default).await;
     }
-    Reader::new(scenario.set("ARM_ACCESS_KEY", BASE64_STANDARD.encode([8; 32])))
+    TestBackends::new(scenario.set("ARM_ACCESS_KEY", BASE64_STANDARD.encode([8; 32])))
         .assert_refused(&source(""), "403: Authoriz")
         .await;
 }

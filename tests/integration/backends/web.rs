@@ -4,10 +4,10 @@ use gke_drift::http::Limits;
 use gke_drift::simulator::{Effect, Fault};
 use serde_json::{Value, json};
 
-use super::{Reader, quick};
+use super::{TestBackends, quick};
 use crate::support::Scenario;
 
-/// `me:secret`
+/// The header for `me:secret`.
 const BASIC: &str = "Basic bWU6c2VjcmV0";
 
 fn serve(scenario: &Scenario, path: &str, body: impl ToString) {
@@ -21,8 +21,8 @@ fn last_authorization(scenario: &Scenario) -> Option<String> {
 #[tokio::test]
 async fn an_http_state_is_downloaded_once_per_change() {
     let scenario = Scenario::empty();
-    let (reader, url) =
-        (Reader::new(&scenario), format!("{}/state?name=prod", scenario.cloud.url()));
+    let reader = TestBackends::new(&scenario);
+    let url = format!("{}/state?name=prod", scenario.cloud.url());
     scenario.cloud.fault(
         Fault::on("/state", Effect::reply(200, "one").with_header("etag", "\"1\"")).times(1),
     );
@@ -43,29 +43,30 @@ async fn an_http_state_is_downloaded_once_per_change() {
 
 #[tokio::test]
 async fn an_http_password_goes_to_its_own_host_only() {
-    let (mut scenario, other) = (Scenario::empty(), Scenario::empty());
-    let (url, other_url) =
-        (format!("{}/state", scenario.cloud.url()), format!("{}/state", other.cloud.url()));
+    let mut scenario = Scenario::empty();
+    let other = Scenario::empty();
+    let url = format!("{}/state", scenario.cloud.url());
+    let other_url = format!("{}/state", other.cloud.url());
     serve(&other, "/state", "moved");
     scenario
         .cloud
         .fault(Fault::on("/state", Effect::reply(307, "").with_header("location", &other_url)));
 
-    Reader::new(&scenario).only(&url.replace("://", "://me:s%65cret@")).await;
+    TestBackends::new(&scenario).only(&url.replace("://", "://me:s%65cret@")).await;
     assert_eq!(
         (last_authorization(&scenario).as_deref(), last_authorization(&other)),
         (Some(BASIC), None)
     );
 
     let reader =
-        Reader::new(scenario.set("TF_HTTP_USERNAME", "me").set("TF_HTTP_PASSWORD", "secret"));
+        TestBackends::new(scenario.set("TF_HTTP_USERNAME", "me").set("TF_HTTP_PASSWORD", "secret"));
     assert_eq!(reader.text(&reader.only(&url).await).await, "moved");
     assert_eq!(
         (last_authorization(&scenario).as_deref(), last_authorization(&other)),
         (Some(BASIC), None)
     );
 
-    Reader::new(scenario.set("TF_HTTP_ADDRESS", &url)).only(&other_url).await;
+    TestBackends::new(scenario.set("TF_HTTP_ADDRESS", &url)).only(&other_url).await;
     assert_eq!(last_authorization(&other), None);
 }
 
@@ -80,7 +81,7 @@ async fn http_failures_name_their_cure() {
     ] {
         let scenario = Scenario::empty();
         scenario.cloud.fault(Fault::on("", effect));
-        let reader = Reader::within(&scenario, Limits { state_bytes: 1 << 20, ..quick() });
+        let reader = TestBackends::within(&scenario, Limits { state_bytes: 1 << 20, ..quick() });
         let url = scenario.cloud.url();
         reader.assert_refused(&url, words).await;
         assert_eq!(reader.is_empty(&url).await, words == "holds no state");
@@ -100,8 +101,15 @@ fn workspace(name: &str, version: Option<&str>) -> Value {
 
 #[tokio::test]
 async fn hcp_workspaces_by_prefix() {
-    let (mut scenario, archive) = (Scenario::empty(), Scenario::empty());
-    let page = |next: Option<u32>, data: &[Value]| json!({"data": data, "included": [{"id": "run-1", "attributes": {"status": "applying"}}], "meta": {"pagination": {"next-page": next}}});
+    let mut scenario = Scenario::empty();
+    let archive = Scenario::empty();
+    let page = |next: Option<u32>, data: &[Value]| {
+        json!({
+            "data": data,
+            "included": [{"id": "run-1", "attributes": {"status": "applying"}}],
+            "meta": {"pagination": {"next-page": next}},
+        })
+    };
     serve(
         &scenario,
         "number%5D=1",
@@ -131,11 +139,11 @@ async fn hcp_workspaces_by_prefix() {
     ));
     serve(&archive, "", "prod's state");
     let source = format!("hcp://shop/gke-*?hostname={}", scenario.cloud.url());
-    Reader::new(scenario.set("TF_TOKEN_app_terraform_io", "other"))
+    TestBackends::new(scenario.set("TF_TOKEN_app_terraform_io", "other"))
         .assert_refused(&source, "set TF_TOKEN_127_0_0_1")
         .await;
 
-    let reader = Reader::new(scenario.set("TF_TOKEN_127_0_0_1", "team"));
+    let reader = TestBackends::new(scenario.set("TF_TOKEN_127_0_0_1", "team"));
     assert_eq!(
         reader.found(&source).await,
         ["hcp://shop/gke-dev gke-dev .", "hcp://shop/gke-prod gke-prod ."]
@@ -168,7 +176,7 @@ async fn one_hcp_workspace_with_the_token_of_terraform_login() {
     serve(&scenario, "/workspaces/gke-new", json!({"data": workspace("gke-new", None)}));
     serve(&scenario, "/workspaces?", json!({"data": [], "meta": {"pagination": {"next-page": 2}}}));
     scenario.set("TF_CLOUD_HOSTNAME", url);
-    let reader = Reader::new(&scenario);
+    let reader = TestBackends::new(&scenario);
 
     assert_eq!(reader.found("hcp://shop/gke-dev").await, ["hcp://shop/gke-dev gke-dev ."]);
     assert_eq!(last_authorization(&scenario).unwrap(), "Bearer saved");
