@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use strum::IntoEnumIterator;
 
 use super::call::{Api, Call, CallTarget};
-use super::credentials::{self, Credentials, Purpose};
+use super::credentials::{self, CredentialVariables, Credentials};
 use super::endpoint;
 use super::error::{ApiError, Caller};
 use super::request::{ApiClient, ApiRequest};
@@ -48,9 +48,9 @@ impl Google {
             .filter_map(|api| errors.check(endpoint::of_api(environment, api)))
             .collect();
         let mut find =
-            |purpose| Credentials::find(environment, purpose, &http, &mut errors).map(Arc::new);
-        let backend_credentials = Purpose::backend(environment).and_then(&mut find);
-        let credentials = match find(Purpose::PROVIDER) {
+            |variables| Credentials::find(environment, variables, &http, &mut errors).map(Arc::new);
+        let backend_credentials = CredentialVariables::backend(environment).and_then(&mut find);
+        let credentials = match find(CredentialVariables::PROVIDER) {
             Some(credentials) if errors.problems.is_empty() => credentials,
             _ => return Err(errors),
         };

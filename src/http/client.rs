@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use reqwest::Request;
+use url::Url;
 
+use super::connector::HyperConnector;
 use super::error::RequestError;
 use super::limits::Limits;
 use super::proxy::Proxies;
@@ -41,6 +43,11 @@ impl HttpClient {
         max_bytes: usize,
     ) -> Result<HttpReply, RequestError> {
         self.transport.send(request, max_bytes).await
+    }
+
+    /// Makes a connector to `url`, for a library that cannot send its requests through `send`.
+    pub async fn hyper_connector(&self, url: &Url) -> Result<HyperConnector, RequestError> {
+        HyperConnector::for_url(url, self.transport.proxies()).await
     }
 
     /// Repeats `attempt` until it works, fails for good or runs out of time.

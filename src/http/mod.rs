@@ -2,16 +2,19 @@
 //! limits and retries.
 
 mod client;
+mod connector;
 mod error;
 mod limits;
 mod proxy;
 mod retry;
 mod settings;
 mod slots;
+mod tls;
 mod transport;
 mod urls;
 
 pub(crate) use client::HttpClient;
+pub(crate) use connector::HyperConnector;
 pub use error::ErrorClass;
 pub(crate) use error::{RequestError, one_line, root_cause};
 pub use limits::Limits;
@@ -20,5 +23,6 @@ pub(crate) use proxy::Proxies;
 pub(crate) use retry::Payload;
 pub use settings::SettingsError;
 pub(crate) use settings::first_set;
+pub(crate) use tls::connection_error;
 pub(crate) use transport::{HttpReply, secret_header};
 pub(crate) use urls::{join_segments, parse_web_url, parse_web_url_or_host};

@@ -1,5 +1,6 @@
 //! Chooses the proxy for a URL, as Go programs such as Terraform do.
 
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use reqwest::{NoProxy, Proxy};
 use url::{Host, Origin, Url};
 
@@ -48,6 +49,13 @@ impl Proxies {
         let proxies = self.clone();
         Proxy::custom(move |url| proxies.candidate(url).cloned())
             .no_proxy(NoProxy::from_string(&self.no_proxy))
+    }
+
+    /// Returns the proxy for `url`. reqwest applies `NO_PROXY` with this same matcher.
+    pub(super) fn for_hyper(&self, url: &Url) -> Option<Intercept> {
+        let proxy = self.candidate(url)?;
+        let matcher = Matcher::builder().all(proxy.as_str()).no(&self.no_proxy).build_lossy();
+        matcher.intercept(&url.as_str().parse().ok()?)
     }
 
     /// Returns the proxy that `url` goes through unless `NO_PROXY` lists its host.

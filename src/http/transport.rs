@@ -10,6 +10,7 @@ use url::Url;
 use super::error::{ErrorClass, RequestError, root_cause};
 use super::limits::SMALL_REPLY_BYTES;
 use super::proxy::Proxies;
+use super::tls;
 
 /// Some services compress a reply only for a client that says "gzip" here too.
 const USER_AGENT: &str = concat!("gke-drift/", env!("CARGO_PKG_VERSION"), " (gzip)");
@@ -37,6 +38,10 @@ pub(super) struct Transport {
 impl Transport {
     pub fn new(proxies: Proxies, stall: Duration) -> Self {
         Self { proxies, stall, without_roots: OnceCell::new(), with_roots: OnceCell::new() }
+    }
+
+    pub fn proxies(&self) -> &Proxies {
+        &self.proxies
     }
 
     pub async fn send(
@@ -110,31 +115,19 @@ impl Transport {
     fn describe(&self, url: &Url, error: reqwest::Error) -> RequestError {
         let host = url.host_str().unwrap_or_default();
         let error = error.without_url();
-        let cause = root_cause(&error);
-        if cause.contains("invalid peer certificate") {
-            return RequestError::new(ErrorClass::Rejected, format!("cannot trust {host}: {cause}"))
-                .with_fix("add the issuing CA to the system's certificates, or name a bundle in SSL_CERT_FILE");
-        }
         let message = if error.is_timeout() {
             format!("{host} was silent for {:?}", self.stall)
         } else if error.is_connect() {
-            format!("cannot connect to {host}: {cause}")
+            return tls::connection_error(url, &error);
         } else {
-            format!("the reply from {host} broke off: {cause}")
+            format!("the reply from {host} broke off: {}", root_cause(&error))
         };
         RequestError::new(ErrorClass::Unavailable, message)
     }
 }
 
 async fn build(builder: ClientBuilder) -> Result<Client, RequestError> {
-    let unusable = |cause: String| {
-        RequestError::new(ErrorClass::Rejected, format!("cannot set up TLS: {cause}"))
-            .with_fix("install the system's CA certificates, or name a bundle in SSL_CERT_FILE")
-    };
-    let built = tokio::task::spawn_blocking(|| builder.build()).await;
-    built
-        .map_err(|error| unusable(error.to_string()))?
-        .map_err(|error| unusable(root_cause(&error)))
+    tls::set_up(|| builder.build()).await
 }
 
 /// Reads what there is of an error's body. Its status counts even if the body is broken or endless.

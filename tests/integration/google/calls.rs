@@ -87,7 +87,8 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
     let scenario = Scenario::new();
     let google = client(&scenario);
     let network = format!("projects/{PROJECT}/global/networks/{NETWORK}");
-    let (project, name) = (PROJECT.to_owned(), "edge".to_owned());
+    let project = PROJECT.to_owned();
+    let name = "edge".to_owned();
     let policies = [
         ("locations/global".to_owned(), "folders/7", PolicyId::Hierarchical { id: name.clone() }),
         (
@@ -102,7 +103,11 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
         ),
     ];
     for (priority, (parent, target, id)) in policies.iter().enumerate() {
-        let policy = json!({"name": "edge", "selfLink": format!("{parent}/firewallPolicies/edge"), "rules": [{"priority": priority}]});
+        let policy = json!({
+            "name": "edge",
+            "selfLink": format!("{parent}/firewallPolicies/edge"),
+            "rules": [{"priority": priority}],
+        });
         scenario.cloud.edit(|world| {
             let name = world.insert(&policy);
             world.attach(&name, target);
@@ -120,7 +125,11 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
     }
 
     assert!(!google.policies_come_first(PROJECT, NETWORK).await.unwrap());
-    let order = json!({"name": NETWORK, "selfLink": network, "networkFirewallPolicyEnforcementOrder": "BEFORE_CLASSIC_FIREWALL"});
+    let order = json!({
+        "name": NETWORK,
+        "selfLink": network,
+        "networkFirewallPolicyEnforcementOrder": "BEFORE_CLASSIC_FIREWALL",
+    });
     scenario.cloud.edit(|world| world.insert(&order));
     assert!(google.policies_come_first(PROJECT, NETWORK).await.unwrap());
 

@@ -15,7 +15,7 @@ use crate::support::{PROJECT, Scenario, free_port};
 
 const ACCOUNT: &str = "reader@shop-prod.iam.gserviceaccount.com";
 
-/// Made afresh, so that no private key is kept in the repository.
+/// The key is made afresh, so that no private key is kept in the repository.
 pub static PRIVATE_KEY: LazyLock<String> = LazyLock::new(|| {
     BASE64_STANDARD.encode(KeyPair::generate(KeySize::Rsa2048).unwrap().as_der().unwrap().as_ref())
 });
@@ -28,7 +28,12 @@ pub fn without_token() -> Scenario {
 
 pub fn service_account(url: &str) -> Value {
     let pem = format!("-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----\n", *PRIVATE_KEY);
-    json!({"type": "service_account", "client_email": ACCOUNT, "private_key": pem, "token_uri": format!("{url}/token")})
+    json!({
+        "type": "service_account",
+        "client_email": ACCOUNT,
+        "private_key": pem,
+        "token_uri": format!("{url}/token"),
+    })
 }
 
 pub fn user(url: &str) -> Value {
@@ -41,21 +46,23 @@ pub fn user(url: &str) -> Value {
     })
 }
 
-/// As google-github-actions/auth writes it, with the runner's token service.
+/// Makes the file that google-github-actions/auth writes, and serves the runner's token.
 pub fn github_actions(scenario: &Scenario) -> Value {
     let url = scenario.cloud.url();
     scenario.cloud.fault(Fault::on(
         "/idtoken",
         Effect::reply(200, r#"{"count": 1, "value": "canary-github-jwt"}"#),
     ));
+    let pool = "projects/1/locations/global/workloadIdentityPools/ci";
+    let query = "api-version=2.0&audience=https%3A%2F%2Fiam.googleapis.com";
     json!({
         "type": "external_account",
-        "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/ci/providers/github",
+        "audience": format!("//iam.googleapis.com/{pool}/providers/github"),
         "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
         "token_url": format!("{url}/token"),
         "service_account_impersonation_url": impersonation_url(&url),
         "credential_source": {
-            "url": format!("{url}/idtoken?api-version=2.0&audience=https%3A%2F%2Fiam.googleapis.com"),
+            "url": format!("{url}/idtoken?{query}"),
             "headers": {"Authorization": "Bearer canary-runner-token"},
             "format": {"type": "json", "subject_token_field_name": "value"},
         },
@@ -234,6 +241,33 @@ async fn a_bad_token_reply_is_never_kept() {
 }
 
 #[tokio::test]
+async fn a_keys_token_request_is_retried_until_it_is_refused() {
+    let mut scenario = without_token();
+    scenario.set("GOOGLE_CREDENTIALS", service_account(&scenario.cloud.url()).to_string());
+    for effect in [
+        Effect::error(503, "backendError", "Try again."),
+        Effect::reply(502, "<html>Bad gateway</html>"),
+        Effect::reply(500, r#"{"error": "internal_failure"}"#),
+        Effect::Reset,
+        Effect::Cut,
+    ] {
+        scenario.cloud.fault(Fault::on("/token", effect).times(1));
+        call(&scenario, &client(&scenario)).await;
+    }
+
+    let revoked = r#"{"error": "invalid_grant", "error_description": "Revoked."}"#;
+    let endless = r#"{"access_token": "t", "expires_in": 9223372036854775807}"#;
+    for (status, body, cause) in
+        [(400, revoked, "invalid_grant: Revoked."), (200, endless, "out of range")]
+    {
+        scenario.cloud.fault(Fault::on("/token", Effect::reply(status, body)).times(1));
+        let error = client(&scenario).clusters(PROJECT).await.unwrap_err();
+        assert_eq!(error.class(), ErrorClass::Unauthenticated);
+        assert!(error.to_string().ends_with(cause), "{error}");
+    }
+}
+
+#[tokio::test]
 async fn federation_from_github_actions() {
     let mut scenario = without_token();
     scenario.set("GOOGLE_CREDENTIALS", github_actions(&scenario).to_string());
@@ -363,6 +397,10 @@ fn an_unusable_file_is_refused_by_cause() {
             "missing field `private_key`",
         ),
         (json!({"type": "gdch"}), "its type is not"),
+        (
+            json!({"type": "service_account", "client_email": 7}),
+            "`client_email` has the wrong form",
+        ),
         (user("not a url"), "token_uri is not"),
         (from(json!({"executable": {"command": "true"}})), "only a file or a URL"),
         (

@@ -15,10 +15,8 @@ const FOR_EVER: Duration = Duration::from_secs(3600);
 async fn lasting(effect: Effect, limits: Limits) -> (ApiError, u64) {
     let scenario = Scenario::new();
     scenario.cloud.fault(Fault::on("", effect));
-    (
-        limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err(),
-        scenario.cloud.request_count(),
-    )
+    let error = limited(&scenario, limits).firewalls(PROJECT).await.unwrap_err();
+    (error, scenario.cloud.request_count())
 }
 
 fn passing_faults() -> [Effect; 8] {
@@ -187,12 +185,14 @@ async fn a_redirect_is_not_followed() {
 
 #[tokio::test]
 async fn a_refusal_is_not_retried_and_names_its_cure() {
-    let off = json!([{"error": {"details": [{"reason": "SERVICE_DISABLED", "metadata": {"consumer": "projects/42"}}]}}]);
+    let detail = json!({"reason": "SERVICE_DISABLED", "metadata": {"consumer": "projects/42"}});
+    let off = json!([{"error": {"details": [detail]}}]);
     for (effect, message, fix) in [
         (
             Effect::denied("compute.firewalls.list"),
             "403: the caller lacks compute.firewalls.list",
-            "gcloud projects add-iam-policy-binding shop-prod --member=PRINCIPAL --role=roles/compute.viewer",
+            "gcloud projects add-iam-policy-binding shop-prod --member=PRINCIPAL \
+            --role=roles/compute.viewer",
         ),
         (
             Effect::api_disabled(),

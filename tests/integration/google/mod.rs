@@ -1,6 +1,7 @@
 //! The Google client against the simulator.
 
 mod calls;
+mod connections;
 mod credentials;
 mod faults;
 mod redaction;

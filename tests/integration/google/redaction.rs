@@ -34,6 +34,10 @@ async fn secrets_stay_out() {
         .cloud
         .fault(Fault::on("/token", Effect::reply(400, "bad canary-refresh-token")).times(1));
     info!("{:?}", client(&scenario).clusters(PROJECT).await.unwrap_err());
+    let echo = r#"{"error": "invalid_grant", "error_description": "bad assertion=eyJhbGci.x.y"}"#;
+    scenario.cloud.fault(Fault::on("/token", Effect::reply(400, echo)).times(1));
+    scenario.set("GOOGLE_CREDENTIALS", service_account(&url).to_string());
+    info!("{:?}", client(&scenario).clusters(PROJECT).await.unwrap_err());
     // Keys in the wrong form.
     let key = service_account(&url).to_string();
     for value in [

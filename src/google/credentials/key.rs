@@ -1,0 +1,228 @@
+//! What a credentials file holds, for each of its types.
+//!
+//! Fields are read one by one and not by serde's derive, whose errors quote values.
+
+use std::collections::HashMap;
+
+use http::{HeaderMap, Uri, header};
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::federation::{Federation, SubjectFormat, SubjectSource};
+use super::file::CredentialsFile;
+use super::impersonation::Impersonation;
+use super::quota::QuotaProject;
+use super::service_account::ServiceAccount;
+use super::token::{self, AccessToken};
+use crate::http::{HttpClient, RequestError, parse_web_url};
+
+const DEFAULT_TOKEN_URL: &str = "https://oauth2.googleapis.com/token";
+
+pub(super) struct KeyFile {
+    /// The file's type, in words.
+    pub kind: &'static str,
+    pub quota_project: Option<QuotaProject>,
+    key: Key,
+    /// The service accounts that are impersonated in turn, starting from the key's own token.
+    impersonations: Vec<Impersonation>,
+}
+
+enum Key {
+    ServiceAccount(ServiceAccount),
+    User(UserLogin),
+    Federation(Box<Federation>),
+}
+
+struct UserLogin {
+    client_id: String,
+    client_secret: String,
+    refresh_token: String,
+    token_url: Url,
+}
+
+enum KeyError {
+    /// The file is not in Google's format.
+    Malformed(String),
+    /// The file is in that format, but one of its settings will not work.
+    Unusable(String),
+}
+
+impl KeyFile {
+    pub fn load(file: &CredentialsFile) -> Result<Self, String> {
+        Self::parse(&file.read()?).map_err(|error| match error {
+            KeyError::Malformed(cause) => file.malformed(&cause),
+            KeyError::Unusable(cause) => format!("{file} cannot be used: {cause}"),
+        })
+    }
+
+    /// Returns the service account that the file's tokens belong to, if they belong to one.
+    pub fn service_account(&self) -> Option<String> {
+        match (self.impersonations.last(), &self.key) {
+            (Some(impersonation), _) => Some(impersonation.account()),
+            (None, Key::ServiceAccount(account)) => Some(account.email.clone()),
+            (None, _) => None,
+        }
+    }
+
+    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        let mut token = match &self.key {
+            Key::ServiceAccount(account) => account.token(http).await?,
+            Key::User(login) => login.token(http).await?,
+            Key::Federation(federation) => federation.token(http).await?,
+        };
+        for impersonation in &self.impersonations {
+            token = impersonation.token(http, &token).await?;
+        }
+        Ok(token)
+    }
+
+    fn parse(json: &Value) -> Result<Self, KeyError> {
+        let mut file = match text(json, "type")?.as_str() {
+            "service_account" => Self::new("a service-account key", parse_service_account(json)?),
+            "authorized_user" => Self::new("a user's login", parse_user(json)?),
+            "external_account" => {
+                let mut file = Self::new("workload identity federation", parse_federation(json)?);
+                if !json["service_account_impersonation_url"].is_null() {
+                    file.impersonations.push(parse_impersonation(json)?);
+                }
+                file
+            }
+            "impersonated_service_account" => {
+                let mut file = Self::parse(field(json, "source_credentials")?)?;
+                file.kind = "an impersonated service account";
+                file.impersonations.push(parse_impersonation(json)?);
+                file
+            }
+            _ => {
+                let cause = "its type is not service_account, authorized_user, external_account \
+                    or impersonated_service_account";
+                return Err(KeyError::Malformed(cause.to_owned()));
+            }
+        };
+        file.quota_project = json["quota_project_id"].as_str().and_then(QuotaProject::parse);
+        Ok(file)
+    }
+
+    fn new(kind: &'static str, key: Key) -> Self {
+        Self { kind, key, quota_project: None, impersonations: Vec::new() }
+    }
+}
+
+impl UserLogin {
+    async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        let form = [
+            ("grant_type", "refresh_token"),
+            ("client_id", &self.client_id),
+            ("client_secret", &self.client_secret),
+            ("refresh_token", &self.refresh_token),
+        ];
+        token::exchange(http, &self.token_url, &form).await
+    }
+}
+
+fn parse_service_account(json: &Value) -> Result<Key, KeyError> {
+    Ok(Key::ServiceAccount(ServiceAccount {
+        email: text(json, "client_email")?,
+        private_key: text(json, "private_key")?,
+        token_url: token_uri(json)?,
+    }))
+}
+
+fn parse_user(json: &Value) -> Result<Key, KeyError> {
+    Ok(Key::User(UserLogin {
+        client_id: text(json, "client_id")?,
+        client_secret: text(json, "client_secret")?,
+        refresh_token: text(json, "refresh_token")?,
+        token_url: token_uri(json)?,
+    }))
+}
+
+fn parse_federation(json: &Value) -> Result<Key, KeyError> {
+    let source = field(json, "credential_source")?;
+    Ok(Key::Federation(Box::new(Federation {
+        audience: text(json, "audience")?,
+        subject_token_type: text(json, "subject_token_type")?,
+        token_url: url(json, "token_url")?,
+        subject: parse_subject_source(source)?,
+        format: parse_subject_format(&source["format"])?,
+    })))
+}
+
+fn parse_subject_source(source: &Value) -> Result<SubjectSource, KeyError> {
+    // An AWS source has an `environment_id`, and its `url` gives no token.
+    let is_aws = !source["environment_id"].is_null();
+    match (source["file"].as_str(), source["url"].as_str()) {
+        (Some(path), _) if !is_aws => Ok(SubjectSource::File(path.into())),
+        (None, Some(url)) if !is_aws => {
+            let url = parse_url(url, "credential_source.url")?;
+            Ok(SubjectSource::Url(url, parse_subject_headers(source)?))
+        }
+        _ => {
+            let cause = "only a file or a URL works as credential_source; get a token with \
+                gcloud auth print-access-token and set GOOGLE_OAUTH_ACCESS_TOKEN";
+            Err(KeyError::Unusable(cause.to_owned()))
+        }
+    }
+}
+
+fn parse_subject_headers(source: &Value) -> Result<HeaderMap, KeyError> {
+    let headers: HashMap<String, String> = optional(source, "headers")?;
+    let mut headers: HeaderMap = HeaderMap::try_from(&headers).map_err(|_| {
+        KeyError::Unusable("a header in its credential_source is malformed".to_owned())
+    })?;
+    if let Some(authorization) = headers.get_mut(header::AUTHORIZATION) {
+        authorization.set_sensitive(true);
+    }
+    Ok(headers)
+}
+
+fn parse_subject_format(format: &Value) -> Result<SubjectFormat, KeyError> {
+    match format["type"].as_str() {
+        None | Some("text") => Ok(SubjectFormat::Text),
+        Some("json") => {
+            Ok(SubjectFormat::Json { field: text(format, "subject_token_field_name")? })
+        }
+        Some(_) => Err(wrong_form("format")),
+    }
+}
+
+fn parse_impersonation(json: &Value) -> Result<Impersonation, KeyError> {
+    let url = url(json, "service_account_impersonation_url")?;
+    Ok(Impersonation::new(url, optional(json, "delegates")?))
+}
+
+fn field<'a>(json: &'a Value, name: &str) -> Result<&'a Value, KeyError> {
+    json.get(name).ok_or_else(|| KeyError::Malformed(format!("missing field `{name}`")))
+}
+
+fn text(json: &Value, name: &str) -> Result<String, KeyError> {
+    field(json, name)?.as_str().map(str::to_owned).ok_or_else(|| wrong_form(name))
+}
+
+fn optional<'a, T: Deserialize<'a> + Default>(json: &'a Value, name: &str) -> Result<T, KeyError> {
+    let value = Option::<T>::deserialize(&json[name]).map_err(|_| wrong_form(name))?;
+    Ok(value.unwrap_or_default())
+}
+
+fn url(json: &Value, name: &str) -> Result<Url, KeyError> {
+    parse_url(&text(json, name)?, name)
+}
+
+fn token_uri(json: &Value) -> Result<Url, KeyError> {
+    match json.get("token_uri") {
+        Some(_) => url(json, "token_uri"),
+        None => parse_url(DEFAULT_TOKEN_URL, "token_uri"),
+    }
+}
+
+/// The URL must also be a valid `Uri`, which is stricter, or yup-oauth2 would panic on it.
+fn parse_url(text: &str, name: &str) -> Result<Url, KeyError> {
+    parse_web_url(text)
+        .filter(|url| url.as_str().parse::<Uri>().is_ok())
+        .ok_or_else(|| KeyError::Unusable(format!("its {name} is not an http or https URL")))
+}
+
+fn wrong_form(name: &str) -> KeyError {
+    KeyError::Malformed(format!("its field `{name}` has the wrong form"))
+}

@@ -1,0 +1,72 @@
+//! Gets the token of a Pod's or a VM's own service account.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use backon::{ConstantBuilder, Retryable};
+use http::{HeaderValue, Method};
+use reqwest::Request;
+use tokio::time::timeout;
+use url::Url;
+
+use super::token::{self, AccessToken};
+use crate::config::Environment;
+use crate::http::{ErrorClass, HttpClient, RequestError, first_set, join_segments, parse_web_url};
+
+const DEFAULT_HOST: &str = "metadata.google.internal";
+const TOKEN_PATH: [&str; 6] =
+    ["computeMetadata", "v1", "instance", "service-accounts", "default", "token"];
+
+/// Returns the metadata server's address.
+pub(in crate::google) fn metadata_server(environment: &Environment) -> Result<Url, String> {
+    let host = first_set(environment, &["GCE_METADATA_HOST"]).map_or(DEFAULT_HOST, |(_, it)| it);
+    let url = parse_web_url(&format!("http://{}", host.trim_start_matches("http://")));
+    url.filter(|url| url.path() == "/").ok_or_else(|| {
+        format!("GCE_METADATA_HOST is not a host; write it like {DEFAULT_HOST} or 127.0.0.1:8080")
+    })
+}
+
+pub(super) struct MetadataServer {
+    token_url: Url,
+    /// Once the server has issued a token, its silence is an outage and no longer means that this
+    /// machine is off Google Cloud.
+    is_known_to_exist: AtomicBool,
+}
+
+impl MetadataServer {
+    pub fn from_environment(environment: &Environment) -> Result<Self, String> {
+        let token_url = join_segments(&metadata_server(environment)?, &TOKEN_PATH);
+        Ok(Self { token_url, is_known_to_exist: AtomicBool::new(false) })
+    }
+
+    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        if self.is_known_to_exist.load(Ordering::Relaxed) {
+            return self.ask(http).await;
+        }
+        let token = self.probe(http).await?;
+        self.is_known_to_exist.store(true, Ordering::Relaxed);
+        Ok(token)
+    }
+
+    /// Makes the first contact. In a new Pod the server takes a moment to answer, so it gets a few
+    /// tries. Off Google Cloud it does not exist, which must not take a call's whole time to learn.
+    async fn probe(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        let limits = http.limits();
+        let is_unreachable =
+            |error: &RequestError| error.class == ErrorClass::Unavailable && error.status.is_none();
+        let backoff = ConstantBuilder::new().with_delay(limits.first_retry * 5).with_max_times(3);
+        let tries = (|| self.ask(http)).retry(backoff).when(is_unreachable);
+        let cause = match timeout(limits.stall / 3, tries).await {
+            Ok(Err(error)) if is_unreachable(&error) => error.message,
+            Ok(answer) => return answer,
+            Err(_) => "it does not answer".to_owned(),
+        };
+        let message = format!("{cause}; there is no key file or gcloud login either");
+        Err(RequestError::new(ErrorClass::Unauthenticated, message))
+    }
+
+    async fn ask(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        let mut request = Request::new(Method::GET, self.token_url.clone());
+        request.headers_mut().insert("metadata-flavor", HeaderValue::from_static("Google"));
+        token::fetch_token(http, request).await
+    }
+}

@@ -1,0 +1,87 @@
+//! Chooses where tokens come from, in the order that Terraform's provider does.
+
+use super::file::CredentialsFile;
+use super::key::KeyFile;
+use super::metadata::MetadataServer;
+use super::quota::QuotaProject;
+use super::token::AccessToken;
+use crate::config::Environment;
+use crate::http::{ErrorClass, HttpClient, RequestError, first_set};
+
+pub(super) enum TokenSource {
+    Fixed(AccessToken),
+    /// The file is read again for each token, so that a rotated key needs no restart.
+    File(CredentialsFile),
+    MetadataServer(MetadataServer),
+}
+
+/// What a source says about itself before any token is fetched.
+pub(super) struct SourceIdentity {
+    pub description: String,
+    pub service_account: Option<String>,
+    pub quota_project: Option<QuotaProject>,
+}
+
+impl SourceIdentity {
+    fn described_as(description: &str) -> Self {
+        Self { description: description.to_owned(), service_account: None, quota_project: None }
+    }
+}
+
+impl TokenSource {
+    /// Returns the first source that exists. `file_variables` may each give a credentials file.
+    pub fn find(
+        environment: &Environment,
+        file_variables: &[&'static str],
+    ) -> Result<(Self, SourceIdentity), String> {
+        if let Some((variable, token)) = first_set(environment, &["GOOGLE_OAUTH_ACCESS_TOKEN"]) {
+            let token = AccessToken::new(token, None).map_err(|_| {
+                format!(
+                    "{variable} is not one token; \
+                    set it to the output of gcloud auth print-access-token"
+                )
+            })?;
+            let identity = SourceIdentity::described_as(&format!("the token in {variable}"));
+            return Ok((Self::Fixed(token), identity));
+        }
+        if let Some(file) = CredentialsFile::find(environment, file_variables) {
+            let key = KeyFile::load(&file)?;
+            let identity = SourceIdentity {
+                description: format!("{} from {file}", key.kind),
+                service_account: key.service_account(),
+                quota_project: key.quota_project,
+            };
+            return Ok((Self::File(file), identity));
+        }
+        let server = MetadataServer::from_environment(environment)?;
+        Ok((Self::MetadataServer(server), SourceIdentity::described_as("the metadata server")))
+    }
+
+    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+        match self {
+            Self::Fixed(token) => Ok(token.clone()),
+            Self::File(file) => {
+                let key = KeyFile::load(file)
+                    .map_err(|problem| RequestError::new(ErrorClass::Unauthenticated, problem))?;
+                key.token(http).await
+            }
+            Self::MetadataServer(server) => server.token(http).await,
+        }
+    }
+
+    pub fn how_to_renew(&self) -> String {
+        match self {
+            Self::Fixed(_) => "a fixed token lasts an hour: \
+                export GOOGLE_OAUTH_ACCESS_TOKEN=$(gcloud auth print-access-token)"
+                .to_owned(),
+            Self::File(file) => format!(
+                "renew the credentials in {file}; \
+                for a person's, run: gcloud auth application-default login"
+            ),
+            Self::MetadataServer(_) => "run gcloud auth application-default login, \
+                or set GOOGLE_APPLICATION_CREDENTIALS; \
+                on GKE, check Workload Identity for this Pod's service account"
+                .to_owned(),
+        }
+    }
+}
