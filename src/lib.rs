@@ -8,6 +8,7 @@ pub mod cli;
 pub mod config;
 pub mod diff;
 pub mod google;
+pub mod hcl;
 pub mod history;
 pub mod http;
 pub mod metrics;

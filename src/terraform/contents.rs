@@ -236,7 +236,7 @@ impl Reader {
                 .provider
                 .project
                 .as_deref()
-                .or(default_project.filter(|_| !resource.provider.is_particular)),
+                .or(default_project.filter(|_| !resource.provider.has_own_project)),
             region: resource.provider.region.as_deref(),
             zone: resource.provider.zone.as_deref(),
         };

@@ -2,40 +2,33 @@
 
 use std::sync::Arc;
 
-use super::syntax::{Expr, Segment};
-use super::value::Data;
+use crate::hcl::{self, Data, Expr, Segment};
 use crate::terraform::state::Key;
 
-/// One level of an address: `module.a`, `google_compute_firewall.b` or `data.google_project.c`, and its key.
-pub type Level = (Arc<str>, Option<Key>);
+/// One name of an address and its key. The name is `module.a`, `google_compute_firewall.b` or
+/// `data.google_project.c`.
+pub type AddressPart = (Arc<str>, Option<Key>);
 
-pub fn levels(expr: &Expr) -> Option<Vec<Level>> {
-    let segments = expr.address()?;
-    let (mut rest, mut levels) = (segments.as_slice(), Vec::new());
-    while !rest.is_empty() {
-        let name;
-        (name, rest) = match rest {
-            [Segment::Name(data), Segment::Name(kind), Segment::Name(name), rest @ ..]
-                if &**data == "data" =>
-            {
-                (format!("data.{kind}.{name}"), rest)
-            }
-            [Segment::Name(kind), Segment::Name(name), rest @ ..] => {
-                (format!("{kind}.{name}"), rest)
-            }
-            _ => return None,
-        };
-        let mut key = None;
-        if let [Segment::Key(written), after @ ..] = rest {
-            rest = after;
-            key = Some(match &written.data {
-                Data::Text(text) => Key::Name(text.to_string()),
-                _ => Key::Index(written.natural().ok()? as u64),
-            });
+/// Splits an address. Returns `None` if the expression is not one.
+pub fn parts(expr: &Expr) -> Option<Vec<AddressPart>> {
+    let mut segments = hcl::static_address(expr)?.into_iter().peekable();
+    let mut parts = Vec::new();
+    while let Some(first) = segments.next() {
+        let mut name = first.name()?.to_string();
+        let further_words = if name == "data" { 2 } else { 1 };
+        for _ in 0..further_words {
+            name = format!("{name}.{}", segments.next()?.name()?);
         }
-        levels.push((name.into(), key));
+        let key = match segments.next_if(|segment| segment.name().is_none()) {
+            Some(Segment::Key(key)) => Some(match &key.data {
+                Data::Text(text) => Key::Name(text.to_string()),
+                _ => Key::Index(key.natural().ok()? as u64),
+            }),
+            _ => None,
+        };
+        parts.push((name.into(), key));
     }
-    Some(levels)
+    Some(parts)
 }
 
 /// The address of an instance within the module at `module`, which is empty for the root.

@@ -1,20 +1,20 @@
-//! From a Terraform root to the state of its selected workspace, so that `check` needs no flags there.
+//! Finds the state of a root's selected workspace, so that `check` needs no flags there.
 
 use std::path::Path;
 
 use serde_json::{Map, Value};
 use url::Url;
 
-use super::disk::{Disk, is_absent, unreadable};
+use super::disk::{Disk, is_absent};
+use super::error::CodeError;
 use super::folder::{CodeFile, RootPath, uses_tofu};
-use super::functions::clean_path;
-use super::syntax::{Block, Body};
-use super::{CodeError, deeply};
+use super::stack::on_deep_stack;
 use crate::config::Environment;
+use crate::hcl::{Block, ParsedBody, clean_path};
 
 const DEFAULT_WORKSPACE: &str = "default";
 
-/// What a Terraform root says about its state. It has no `Debug`, since `state` may hold a password.
+/// What a root says about its state. It has no `Debug`, since `state` may hold a password.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Root {
     /// What `terraform.workspace` gives.
@@ -23,16 +23,18 @@ pub struct Root {
     pub state: String,
 }
 
-/// `None` unless the folder holds Terraform code. Code that does not parse is an error only if it hides the backend.
+/// Returns `None` unless the folder holds Terraform code. Code that does not parse is an error
+/// only if it hides the backend.
 pub fn discover(folder: &Path, environment: &Environment) -> Result<Option<Root>, CodeError> {
-    deeply(folder, || {
-        let (root, mut disk) = (RootPath::new(folder), Disk::default());
-        disk.admit(&root.join(".")).map_err(|cause| unreadable(folder, cause))?;
+    on_deep_stack(folder, || {
+        let root = RootPath::new(folder);
+        let mut disk = Disk::default();
+        disk.allow(&root.join(".")).map_err(|cause| CodeError::unreadable(folder, cause))?;
         let files = CodeFile::all_in(&disk, &root, ".", uses_tofu(&disk, &root))?;
         if files.is_empty() {
             return Ok(None);
         }
-        let finder = Finder { disk: &disk, root: &root, environment };
+        let finder = StateFinder { disk: &disk, root: &root, environment };
         finder
             .find(&files)
             .map(Some)
@@ -41,12 +43,12 @@ pub fn discover(folder: &Path, environment: &Environment) -> Result<Option<Root>
 }
 
 /// A backend's kind and settings. A setting that is not a constant is `true`.
-struct Backend {
+struct BackendSettings {
     kind: String,
     settings: Map<String, Value>,
 }
 
-impl Backend {
+impl BackendSettings {
     fn of_block(block: &Block) -> Self {
         Self {
             kind: block.labels.first().unwrap_or(&block.kind).to_string(),
@@ -54,14 +56,17 @@ impl Backend {
         }
     }
 
-    /// A setting such as `bucket` or `workspaces.name`. A nested block may be saved as a list of one.
+    /// A setting such as `bucket` or `workspaces.name`. A nested block may be a list of one.
     fn optional(&self, name: &str) -> Result<Option<&str>, String> {
-        let (outer, inner) =
-            name.split_once('.').map_or((name, None), |(outer, inner)| (outer, Some(inner)));
-        let outer = self.settings.get(outer).map(|value| value.get(0).unwrap_or(value));
-        match outer.and_then(|outer| {
-            inner.filter(|_| outer.is_object()).map_or(Some(outer), |inner| outer.get(inner))
-        }) {
+        let setting = |name| self.settings.get(name).map(|value| value.get(0).unwrap_or(value));
+        let value = match name.split_once('.') {
+            None => setting(name),
+            Some((block, inner)) => match setting(block) {
+                Some(Value::Object(block)) => block.get(inner),
+                other => other,
+            },
+        };
+        match value {
             None | Some(Value::Null) => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.as_str()).filter(|text| !text.is_empty())),
             Some(_) => Err(format!(
@@ -80,7 +85,7 @@ impl Backend {
     }
 }
 
-fn settings_of(body: &Body) -> Map<String, Value> {
+fn settings_of(body: &ParsedBody) -> Map<String, Value> {
     let constants = body.attributes.iter().map(|attribute| {
         let constant = attribute.expr.literal().and_then(|value| value.to_json().ok());
         (attribute.name.to_string(), constant.unwrap_or(true.into()))
@@ -100,16 +105,16 @@ fn with_query(address: String, parameters: &[(&str, Option<&str>)]) -> String {
     if query.is_empty() { address } else { format!("{address}?{query}") }
 }
 
-struct Finder<'a> {
+struct StateFinder<'a> {
     disk: &'a Disk,
     root: &'a RootPath,
     environment: &'a Environment,
 }
 
-impl Finder<'_> {
+impl StateFinder<'_> {
     fn find(&self, files: &[CodeFile]) -> Result<Root, String> {
         let backend = match (self.written_backend(files), self.saved_backend()?) {
-            // What was saved includes the block, and all that `-backend-config` added to it or replaced.
+            // What `init` saved includes the block, with all that `-backend-config` changed.
             (Ok(Some(mut written)), Some(saved)) if written.kind == saved.kind => {
                 written
                     .settings
@@ -118,13 +123,14 @@ impl Finder<'_> {
             }
             (Ok(Some(written)), _) => written,
             (_, Some(saved)) => saved,
-            (Ok(None), None) => Backend { kind: "local".into(), settings: Map::new() },
+            (Ok(None), None) => BackendSettings { kind: "local".into(), settings: Map::new() },
             (Err(hidden), None) => return Err(hidden),
         };
         let saved = self.saved("environment")?;
         let selected = self.environment.get("TF_WORKSPACE").or(saved.as_deref()).map(str::trim);
         let workspace = selected.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE);
-        // These would make a glob or another path of the state's name. Terraform allows none of them.
+        // Terraform allows none of these characters. They would turn the state's name into a glob
+        // or another path.
         if workspace.contains(['/', '\\', '*', '?', '[', '{'])
             || workspace.contains(char::is_whitespace)
         {
@@ -137,28 +143,36 @@ impl Finder<'_> {
         })
     }
 
-    /// Fails if there is none, but a file that could not be read may hold one.
-    fn written_backend(&self, files: &[CodeFile]) -> Result<Option<Backend>, String> {
-        let (mut found, mut hidden) = (None, None);
+    /// The backend that the code sets. If it sets none, a file that could not be read is an error,
+    /// since that file may set one.
+    fn written_backend(&self, files: &[CodeFile]) -> Result<Option<BackendSettings>, String> {
+        let mut found = None;
+        let mut first_error = None;
         for file in files {
-            let body = match file.text(self.disk) {
-                Ok(Some(text)) if !may_set_backend(&text) => continue,
-                Ok(Some(text)) => file.parse(&text).map_err(|error| error.to_string()),
-                Ok(None) => Err(format!("{} links to a file outside the root", file.shown)),
-                Err(error) => Err(error.to_string()),
-            };
-            let blocks = body
-                .iter()
-                .flat_map(|body| &body.blocks)
-                .filter(|block| &*block.kind == "terraform");
-            let mut backends = blocks.flat_map(|block| &block.body.blocks);
-            found = backends
-                .find(|block| matches!(&*block.kind, "backend" | "cloud"))
-                .map(Backend::of_block)
-                .or(found);
-            hidden = hidden.or(body.err());
+            match self.backend_in(file) {
+                Ok(backend) => found = backend.or(found),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
         }
-        hidden.filter(|_| found.is_none()).map_or(Ok(found), Err)
+        match (found, first_error) {
+            (None, Some(error)) => Err(error),
+            (found, _) => Ok(found),
+        }
+    }
+
+    fn backend_in(&self, file: &CodeFile) -> Result<Option<BackendSettings>, String> {
+        let Some(text) = file.text(self.disk).map_err(|error| error.to_string())? else {
+            return Err(format!("{} links to a file outside the root", file.shown));
+        };
+        // Other files are not parsed, so that an error in one leaves the state to be compared.
+        if !may_set_backend(&text) {
+            return Ok(None);
+        }
+        let body = file.parse(&text).map_err(|error| error.to_string())?;
+        let settings = body.blocks.iter().filter(|block| &*block.kind == "terraform");
+        let mut blocks = settings.flat_map(|block| &block.body.blocks);
+        let backend = blocks.find(|block| matches!(&*block.kind, "backend" | "cloud"));
+        Ok(backend.map(BackendSettings::of_block))
     }
 
     /// A file that Terraform keeps in its data folder.
@@ -168,29 +182,30 @@ impl Finder<'_> {
         match self.disk.read(&path) {
             Ok(text) => Ok(Some(text)),
             Err(cause) if is_absent(&cause) => Ok(None),
-            Err(cause) => Err(unreadable(&path, cause).to_string()),
+            Err(cause) => Err(CodeError::unreadable(&path, cause).to_string()),
         }
     }
 
-    fn saved_backend(&self) -> Result<Option<Backend>, String> {
+    fn saved_backend(&self) -> Result<Option<BackendSettings>, String> {
         let Some(text) = self.saved("terraform.tfstate")? else { return Ok(None) };
         let saved: Value = serde_json::from_str(&text).map_err(
             |_| "what `terraform init` saved about the backend is not JSON; run it again",
         )?;
-        let (kind, settings) =
-            (saved["backend"]["type"].as_str(), saved["backend"]["config"].as_object());
-        Ok(kind
-            .zip(settings)
-            .map(|(kind, settings)| Backend { kind: kind.into(), settings: settings.clone() }))
+        let kind = saved["backend"]["type"].as_str();
+        let settings = saved["backend"]["config"].as_object();
+        Ok(kind.zip(settings).map(|(kind, settings)| BackendSettings {
+            kind: kind.into(),
+            settings: settings.clone(),
+        }))
     }
 
-    fn state(&self, backend: &Backend, workspace: &str) -> Result<String, String> {
-        let other = Some(workspace).filter(|workspace| *workspace != DEFAULT_WORKSPACE);
+    fn state(&self, backend: &BackendSettings, workspace: &str) -> Result<String, String> {
+        let non_default = Some(workspace).filter(|workspace| *workspace != DEFAULT_WORKSPACE);
         match backend.kind.as_str() {
             "local" => {
                 let folder = backend.optional("workspace_dir")?.unwrap_or("terraform.tfstate.d");
                 let default = backend.optional("path")?.unwrap_or("terraform.tfstate");
-                let path = other.map_or(default.into(), |workspace| {
+                let path = non_default.map_or(default.into(), |workspace| {
                     format!("{folder}/{workspace}/terraform.tfstate")
                 });
                 Ok(self.root.shown(&path).to_string())
@@ -218,7 +233,7 @@ impl Finder<'_> {
                     .and_then(Value::as_str)
                     .unwrap_or("env:");
                 let key = backend.required("key")?;
-                let key = other.map_or(format!("/{key}"), |name| {
+                let key = non_default.map_or(format!("/{key}"), |name| {
                     clean_path(&format!("/{prefix}/{name}/{key}"))
                 });
                 let endpoint = backend.optional("endpoints.s3")?.or(backend.optional("endpoint")?);
@@ -226,13 +241,14 @@ impl Finder<'_> {
                 Ok(with_query(format!("s3://{}{key}", backend.required("bucket")?), &parameters))
             }
             "azurerm" => {
-                let [account, container, key] = ["storage_account_name", "container_name", "key"];
-                let suffix = other.map(|workspace| format!("env:{workspace}")).unwrap_or_default();
-                let container =
-                    format!("{}/{}", backend.required(account)?, backend.required(container)?);
-                Ok(format!("az://{container}/{}{suffix}", backend.required(key)?))
+                let account = backend.required("storage_account_name")?;
+                let container = backend.required("container_name")?;
+                let key = backend.required("key")?;
+                let suffix =
+                    non_default.map(|workspace| format!("env:{workspace}")).unwrap_or_default();
+                Ok(format!("az://{account}/{container}/{key}{suffix}"))
             }
-            "http" if other.is_some() => {
+            "http" if non_default.is_some() => {
                 Err("a workspace is selected, but the http backend has none".into())
             }
             "http" => self.http_state(backend),
@@ -242,7 +258,7 @@ impl Finder<'_> {
                     .or(self.environment.get("TF_CLOUD_ORGANIZATION"));
                 let organization = organization.ok_or_else(|| backend.lacks("organization"))?;
                 let prefix = backend.optional("workspaces.prefix")?.unwrap_or_default();
-                let selected = other.map(|workspace| format!("{prefix}{workspace}"));
+                let selected = non_default.map(|workspace| format!("{prefix}{workspace}"));
                 let name = backend.optional("workspaces.name")?.map(str::to_owned).or(selected);
                 let name = name.ok_or("no workspace is selected, as with --workspace")?;
                 Ok(with_query(
@@ -254,7 +270,7 @@ impl Finder<'_> {
         }
     }
 
-    fn http_state(&self, backend: &Backend) -> Result<String, String> {
+    fn http_state(&self, backend: &BackendSettings) -> Result<String, String> {
         let setting = |name, variable| {
             Ok::<_, String>(backend.optional(name)?.or(self.environment.get(variable)))
         };
@@ -278,7 +294,6 @@ impl Finder<'_> {
     }
 }
 
-/// Only such files are parsed, so that a fault in any other leaves the state to be compared.
 fn may_set_backend(text: &str) -> bool {
     let words = || text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '{'));
     words().any(|word| word == "terraform")

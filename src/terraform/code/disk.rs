@@ -1,4 +1,5 @@
-//! Every look at the disk goes through here, so that it stays within bounds and can be checked for changes.
+//! Every look at the disk goes through here, so that it stays within the root and its modules, and
+//! can be checked for changes.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -7,17 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use super::{CodeError, limits};
+use super::limits;
 use crate::model::text;
 
-/// What was seen at a path. `None` stands for nothing there.
-enum Seen {
-    File(Option<Stamp>),
+/// What was seen at a path. `None` means that there was no such file or folder.
+enum SeenAtPath {
+    File(Option<FileStamp>),
     Folder(fn(&str) -> bool, Option<Vec<String>>),
 }
 
 #[derive(PartialEq, Eq)]
-struct Stamp {
+struct FileStamp {
     length: u64,
     modified: Option<SystemTime>,
     /// A checkout can be swapped for one whose files have the same times.
@@ -25,7 +26,7 @@ struct Stamp {
     inode_and_change: (u64, i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     fn of(path: &Path) -> Option<Self> {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
@@ -40,8 +41,8 @@ impl Stamp {
 
 /// Why a path was not read.
 #[derive(Debug)]
-pub enum Unread {
-    /// It is, or links to, something outside the root and its modules.
+pub enum ReadError {
+    /// The path is, or links to, something outside the root and its modules.
     Outside,
     Failed(io::Error),
 }
@@ -50,16 +51,13 @@ pub enum Unread {
 pub struct Disk {
     /// The real paths of the root and its modules.
     bounds: HashSet<PathBuf>,
-    /// By path, and by what the look was for: a folder may be listed for its code and again by `fileset`.
-    seen: Mutex<HashMap<(PathBuf, &'static str), Seen>>,
+    /// The key is a path and what the look was for, since a folder may be listed for its code and
+    /// again by `fileset`.
+    seen: Mutex<HashMap<(PathBuf, &'static str), SeenAtPath>>,
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn unreadable(path: &Path, cause: io::Error) -> CodeError {
-    CodeError::Unreadable { path: path.display().to_string(), cause }
 }
 
 pub fn is_absent(error: &io::Error) -> bool {
@@ -68,7 +66,7 @@ pub fn is_absent(error: &io::Error) -> bool {
 
 impl Disk {
     /// Makes a module's folder, and all below it, readable.
-    pub fn admit(&mut self, folder: &Path) -> io::Result<()> {
+    pub fn allow(&mut self, folder: &Path) -> io::Result<()> {
         self.bounds.insert(folder.canonicalize()?);
         Ok(())
     }
@@ -80,11 +78,11 @@ impl Disk {
         real.is_some_and(|real| real.ancestors().any(|folder| self.bounds.contains(folder)))
     }
 
-    pub fn read_within_bounds(&self, path: &Path) -> Result<String, Unread> {
+    pub fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
         if self.is_within_bounds(path) {
-            self.read(path).map_err(Unread::Failed)
+            self.read(path).map_err(ReadError::Failed)
         } else {
-            Err(Unread::Outside)
+            Err(ReadError::Outside)
         }
     }
 
@@ -92,19 +90,17 @@ impl Disk {
     pub fn read(&self, path: &Path) -> io::Result<String> {
         lock(&self.seen)
             .entry((path.to_owned(), "text"))
-            .or_insert_with(|| Seen::File(Stamp::of(path)));
+            .or_insert_with(|| SeenAtPath::File(FileStamp::of(path)));
         // Opening a pipe would block.
-        if !fs::metadata(path)?.is_file() {
+        let metadata = fs::metadata(path)?;
+        if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let mut bytes = Vec::new();
+        check_length(metadata.len())?;
+        // The file may have grown since.
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
         fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > limits::FILE_BYTES {
-            return Err(io::Error::other(format!(
-                "it is past the limit of {} MiB",
-                limits::FILE_BYTES >> 20
-            )));
-        }
+        check_length(bytes.len() as u64)?;
         Ok(text::decode(&bytes).replace("\r\n", "\n"))
     }
 
@@ -116,17 +112,27 @@ impl Disk {
         wanted: fn(&str) -> bool,
     ) -> io::Result<Vec<String>> {
         let names = names_in(folder, wanted);
-        let seen = || Seen::Folder(wanted, names.as_ref().ok().cloned());
+        let seen = || SeenAtPath::Folder(wanted, names.as_ref().ok().cloned());
         lock(&self.seen).entry((folder.to_owned(), purpose)).or_insert_with(seen);
         names
     }
 
     pub fn is_unchanged(&self) -> bool {
         lock(&self.seen).iter().all(|((path, _), seen)| match seen {
-            Seen::File(stamp) => Stamp::of(path) == *stamp,
-            Seen::Folder(wanted, names) => names_in(path, *wanted).ok() == *names,
+            SeenAtPath::File(stamp) => FileStamp::of(path) == *stamp,
+            SeenAtPath::Folder(wanted, names) => names_in(path, *wanted).ok() == *names,
         })
     }
+}
+
+fn check_length(bytes: u64) -> io::Result<()> {
+    if bytes > limits::FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "it is past the limit of {} MiB; split it, or take out what is not needed",
+            limits::FILE_BYTES >> 20
+        )));
+    }
+    Ok(())
 }
 
 fn names_in(folder: &Path, wanted: fn(&str) -> bool) -> io::Result<Vec<String>> {

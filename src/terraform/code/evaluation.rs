@@ -13,11 +13,11 @@ use crate::model::code::{Body, CodeLocation};
 pub struct Inputs<'a> {
     /// `None` makes `terraform.workspace` unknown.
     pub workspace: Option<&'a str>,
-    /// As `-var-file`: a later file wins. Each must exist.
+    /// These act as `-var-file`: a later file wins, and each must exist.
     pub var_files: &'a [PathBuf],
-    /// As `-var`, after the files.
+    /// These act as `-var`, and win over the files.
     pub vars: &'a BTreeMap<String, serde_json::Value>,
-    /// Read for `TF_VAR_` names.
+    /// Only the names that start with `TF_VAR_` are read.
     pub environment: &'a Environment,
 }
 
@@ -25,7 +25,7 @@ pub struct Inputs<'a> {
 /// something that the code leaves out:
 ///
 /// - An argument that the code sets to a value that is not known is `Written::Unknown` in the
-///   body, and never absent.
+///   body, and never absent. It is `sensitive` if its expression refers to anything that is.
 /// - Wherever the code might declare a resource that `resources` lacks, or arguments that a body
 ///   lacks, an entry of `unevaluated` [may declare](Unevaluated::may_declare) that resource.
 ///
@@ -39,36 +39,39 @@ pub struct Evaluation {
 
 /// One instance of a managed resource, as the code declares it.
 ///
-/// An instance without a `state_address` certainly exists in the code: where `count` or `for_each` is unknown,
-/// only the instances that the state holds are listed. To give such an instance its Google name, take
+/// An instance without a `state_address` certainly exists in the code: where `count` or `for_each`
+/// is unknown, only the instances that the state holds are listed. Its Google name has these parts:
 ///
-/// | Part | From | When the argument is absent |
+/// | Part | Argument | When the argument is absent |
 /// |---|---|---|
-/// | name | `name` | it is generated (`name_prefix`, the GKE module's update variants): no name |
+/// | name | `name` | The name is generated, as with `name_prefix`, and so is not known |
 /// | project | `project` | `provider.project` |
-/// | location | `location` | `provider.zone`, as the provider does; never its region |
-/// | a pool's cluster | `cluster`: a bare name, or a full id that overrides project and location | no name |
+/// | location | `location` | `provider.zone`, as the provider does, and never its region |
+/// | a pool's cluster | `cluster`: a name, or an id with project and location | It is not known |
 ///
-/// A part that is `Written::Unknown` never falls back to the provider. An instance that lacks a part cannot be looked
-/// up, so nothing shows that it is missing. An `import` block may be about to adopt one that is live.
+/// A part that is `Written::Unknown` never falls back to the provider. An instance that lacks a
+/// part cannot be looked up, so nothing shows that it is missing. An `import` block may be about to
+/// adopt one that is live.
 #[derive(Clone, Debug)]
 pub struct CodeResource {
-    /// Spelt as state spells it: `module.a["x"].google_compute_firewall.ssh[0]`.
+    /// The address as state spells it: `module.a["x"].google_compute_firewall.ssh[0]`.
     pub address: String,
-    /// The instance that the state holds for it, which differs from `address` while a move awaits its apply.
+    /// The address of this instance in the state. It differs from `address` while a move awaits
+    /// its apply.
     pub state_address: Option<String>,
     pub resource_type: Arc<str>,
     pub body: Body,
     pub ignore_changes: IgnoreChanges,
     pub at: CodeLocation,
-    pub provider: ProviderDefaults,
+    pub provider: ProviderSettings,
 }
 
 /// A resource's `lifecycle.ignore_changes`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum IgnoreChanges {
     All,
-    /// List indexes are dropped and map keys kept: `node_config[0].labels["a"]` is `node_config`, `labels`, `a`.
+    /// List indexes are dropped and map keys kept, so `node_config[0].labels["a"]` is the path
+    /// `node_config`, `labels`, `a`.
     Paths(Arc<[Vec<String>]>),
 }
 
@@ -80,11 +83,11 @@ impl Default for IgnoreChanges {
 
 /// What the resource's provider block sets, as far as that is known and not sensitive.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ProviderDefaults {
+pub struct ProviderSettings {
     pub project: Option<Arc<str>>,
     /// The provider has an alias or sets `project`, known or not. Its project may then differ from
     /// that of the state's other resources.
-    pub is_particular: bool,
+    pub has_own_project: bool,
     pub region: Option<Arc<str>>,
     pub zone: Option<Arc<str>>,
 }

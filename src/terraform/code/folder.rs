@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::CodeError;
-use super::disk::{Disk, Unread, unreadable};
-use super::functions::clean_path;
-use super::module::{Module, ModuleBuilder};
-use super::syntax::{Body, parse_body, parse_json_configuration};
+use super::disk::{Disk, ReadError};
+use super::error::CodeError;
+use super::json::BodyKind;
+use super::module::{ModuleBuilder, ParsedModule};
+use crate::hcl::{self, ParsedBody, clean_path};
 
 const EXTENSIONS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 
@@ -37,19 +37,21 @@ impl RootPath {
         if relative == "." { self.0.clone() } else { self.0.join(relative) }
     }
 
+    /// The path as messages and findings spell it.
     pub fn shown(&self, relative: &str) -> Arc<str> {
         clean_path(&self.join(relative).to_string_lossy()).into()
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Folder {
-    pub module: Module,
+pub struct ModuleFolder {
+    pub module: ParsedModule,
     /// Files that link to somewhere outside the root and its modules.
     pub unread: Vec<Arc<str>>,
 }
 
-/// Whether the root is run by OpenTofu, which lets `x.tofu` stand in for `x.tf`. The lock file tells, if there is one.
+/// Whether the root is run by OpenTofu, which lets `x.tofu` replace `x.tf`. The lock file tells,
+/// if there is one.
 pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
     let lock = disk.read_within_bounds(&root.join(".terraform.lock.hcl")).unwrap_or_default();
     let has_tofu_files = || {
@@ -60,8 +62,9 @@ pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
 }
 
 fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
-    let mut names =
-        disk.list(folder, "code", is_code_file).map_err(|cause| unreadable(folder, cause))?;
+    let mut names = disk
+        .list(folder, "code", is_code_file)
+        .map_err(|cause| CodeError::unreadable(folder, cause))?;
     names.retain(|name| !folder.join(name).is_dir());
     Ok(names)
 }
@@ -102,37 +105,44 @@ impl CodeFile {
         Ok(files)
     }
 
-    /// `None` if it links to somewhere outside the root and its modules.
+    /// Returns `None` if the file links to somewhere outside the root and its modules.
     pub fn text(&self, disk: &Disk) -> Result<Option<String>, CodeError> {
         match disk.read_within_bounds(&self.path) {
             Ok(text) => Ok(Some(text)),
-            Err(Unread::Outside) => Ok(None),
-            Err(Unread::Failed(cause)) => Err(unreadable(Path::new(&*self.shown), cause)),
+            Err(ReadError::Outside) => Ok(None),
+            Err(ReadError::Failed(cause)) => {
+                Err(CodeError::unreadable(Path::new(&*self.shown), cause))
+            }
         }
     }
 
-    pub fn parse(&self, text: &str) -> Result<Body, CodeError> {
-        let parse =
-            if self.shown.ends_with(".json") { parse_json_configuration } else { parse_body };
-        parse(text, &self.shown).map_err(|error| error.in_file(&self.shown))
+    pub fn parse(&self, text: &str) -> Result<ParsedBody, CodeError> {
+        let body = if self.shown.ends_with(".json") {
+            hcl::parse_json_body(text, &self.shown, BodyKind::File)
+        } else {
+            hcl::parse_body(text, &self.shown)
+        };
+        body.map_err(|error| CodeError::syntax(&self.shown, error))
     }
 }
 
-impl Folder {
+impl ModuleFolder {
     pub fn read(disk: &Disk, files: &[CodeFile]) -> Result<Self, CodeError> {
-        let (mut builder, mut unread, mut overridden) =
-            (ModuleBuilder::default(), Vec::new(), false);
+        let mut builder = ModuleBuilder::default();
+        let mut unread = Vec::new();
+        let mut has_unread_override = false;
         for file in files {
             match file.text(disk)? {
                 Some(text) => builder.add_file(file.parse(&text)?, file.overrides)?,
                 None => {
-                    overridden |= file.overrides;
+                    has_unread_override |= file.overrides;
                     unread.push(file.shown.clone());
                 }
             }
         }
         // An override that was not read could change anything.
-        let module = if overridden { Module::default() } else { builder.finish()? };
+        let module =
+            if has_unread_override { ParsedModule::default() } else { builder.finish()? };
         Ok(Self { module, unread })
     }
 }

@@ -1,216 +1,233 @@
 //! One folder's declarations, with its override files applied.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::address::{self, Level};
-use super::syntax::{Attribute, Block, Body, Expr, Segment};
-use super::value::{Data, Type};
-use super::{CodeError, IgnoreChanges, constraint};
+use super::address::{self, AddressPart};
+use super::error::CodeError;
+use super::evaluation::IgnoreChanges;
+use crate::hcl::{self, Block, Data, Expr, ParsedAttribute, ParsedBody, Segment, Type, Value};
 use crate::model::code::CodeLocation;
 
-type Named<T> = BTreeMap<Arc<str>, T>;
+type ByName<T> = BTreeMap<Arc<str>, T>;
+/// Resources or data sources by type, and then by name.
+pub type ResourceBlocks = ByName<ByName<ResourceBlock>>;
 
 #[derive(Debug, Default)]
-pub struct Module {
-    pub variables: Named<Variable>,
-    pub locals: Named<Attribute>,
-    pub outputs: Named<Output>,
-    /// By type, then by name.
-    pub resources: Named<Named<Resource>>,
-    pub data_sources: Named<Named<Resource>>,
-    pub calls: Named<ModuleCall>,
-    /// By name and alias, as in `google.west`.
-    pub providers: Named<Body>,
-    pub moves: Vec<Move>,
+pub struct ParsedModule {
+    pub variables: ByName<Variable>,
+    pub locals: ByName<ParsedAttribute>,
+    pub outputs: ByName<OutputBlock>,
+    pub resources: ResourceBlocks,
+    pub data_sources: ResourceBlocks,
+    pub calls: ByName<ModuleCall>,
+    /// The key is the name and alias, as in `google.west`.
+    pub providers: ByName<ParsedBody>,
+    pub moves: Vec<MovedBlock>,
 }
 
 #[derive(Debug)]
 pub struct Variable {
-    /// `None` if it declares no type.
+    /// This is `None` if the variable declares no type.
     pub kind: Option<Type>,
-    pub default: Option<Attribute>,
+    pub default: Option<ParsedAttribute>,
     pub sensitive: bool,
     pub nullable: bool,
     pub at: CodeLocation,
 }
 
 #[derive(Debug)]
-pub struct Output {
-    pub value: Attribute,
+pub struct OutputBlock {
+    pub value: ParsedAttribute,
     pub sensitive: bool,
 }
 
 #[derive(Debug)]
 pub enum Repetition {
     Once,
-    Count(Attribute),
-    ForEach(Attribute),
+    Count(ParsedAttribute),
+    ForEach(ParsedAttribute),
     /// OpenTofu's `lifecycle { enabled = ... }`: one instance without a key, or none.
-    Enabled(Attribute),
+    Enabled(ParsedAttribute),
+}
+
+impl Repetition {
+    pub fn argument(&self) -> Option<&ParsedAttribute> {
+        match self {
+            Self::Once => None,
+            Self::Count(argument) | Self::ForEach(argument) | Self::Enabled(argument) => {
+                Some(argument)
+            }
+        }
+    }
 }
 
 #[derive(Debug)]
-pub struct Resource {
-    /// Within its module: `google_compute_firewall.ssh` or `data.google_project.this`.
+pub struct ResourceBlock {
+    /// The address within its module: `google_compute_firewall.ssh` or `data.google_project.this`.
     pub address: Arc<str>,
     pub kind: Arc<str>,
     pub is_data: bool,
     pub repetition: Repetition,
     pub provider: Arc<str>,
     pub ignore_changes: IgnoreChanges,
-    /// Without the arguments and blocks that are Terraform's own.
-    pub body: Body,
+    /// The body lacks the arguments and blocks that are Terraform's own, such as `count`.
+    pub body: ParsedBody,
     pub at: CodeLocation,
 }
 
 #[derive(Debug)]
 pub struct ModuleCall {
     pub address: Arc<str>,
-    /// `None` if it is not a plain string.
+    /// This is `None` if the source is not a plain string.
     pub source: Option<Arc<str>>,
     pub version: Option<Arc<str>>,
     pub repetition: Repetition,
-    /// The module's name for a provider, to the caller's.
-    pub providers: Named<Arc<str>>,
-    pub inputs: Vec<Attribute>,
+    /// Maps the module's name for a provider to the caller's name for it.
+    pub providers: ByName<Arc<str>>,
+    pub inputs: Vec<ParsedAttribute>,
     pub at: CodeLocation,
 }
 
 #[derive(Debug)]
-pub struct Move {
-    pub from: Vec<Level>,
-    pub to: Vec<Level>,
+pub struct MovedBlock {
+    pub from: Vec<AddressPart>,
+    pub to: Vec<AddressPart>,
 }
 
 /// Gathers top-level blocks by identity. Override files must be added after all the others.
 #[derive(Default)]
 pub struct ModuleBuilder {
     blocks: HashMap<String, Block>,
-    module: Module,
+    module: ParsedModule,
 }
 
-fn invalid(at: &CodeLocation, problem: impl Into<String>) -> CodeError {
-    CodeError::Invalid { at: at.clone(), problem: problem.into() }
+fn declared_twice(name: &str, first: &CodeLocation, second: &CodeLocation) -> CodeError {
+    CodeError::invalid(second, format!("{name} is also declared at {first}"))
 }
 
 impl ModuleBuilder {
-    pub fn add_file(&mut self, file: Body, overrides: bool) -> Result<(), CodeError> {
+    pub fn add_file(&mut self, file: ParsedBody, overrides: bool) -> Result<(), CodeError> {
         file.blocks.into_iter().try_for_each(|block| self.add_block(block, overrides))
     }
 
     fn add_block(&mut self, block: Block, overrides: bool) -> Result<(), CodeError> {
-        let twice = |name: &str, first: &CodeLocation, at| {
-            Err(invalid(at, format!("{name} is also declared at {first}")))
+        let label_count = match &*block.kind {
+            "locals" => return self.add_locals(block.body, overrides),
+            "moved" => return self.add_move(&block),
+            "resource" | "data" => 2,
+            "variable" | "output" | "module" | "provider" => 1,
+            _ => return Ok(()),
         };
-        match (&*block.kind, block.labels.len()) {
-            ("locals", _) => {
-                for local in block.body.attributes {
-                    if let (false, Some(first)) = (overrides, self.module.locals.get(&local.name)) {
-                        return twice(&format!("local.{}", local.name), &first.at, &local.at);
-                    }
-                    self.module.locals.insert(local.name.clone(), local);
-                }
+        if block.labels.len() != label_count {
+            let problem = format!("this {} block has the wrong number of labels", block.kind);
+            return Err(CodeError::invalid(&block.at, problem));
+        }
+        let identity = format!("{} {}", block.kind, label(&block));
+        match self.blocks.get_mut(&identity) {
+            Some(base) if overrides => override_body(&mut base.body, block.body),
+            Some(first) => return Err(declared_twice(&identity, &first.at, &block.at)),
+            None => {
+                self.blocks.insert(identity, block);
             }
-            ("moved", _) => {
-                let end = |name| address::levels(&block.body.attribute(name)?.expr);
-                let ends = end("from").zip(end("to"));
-                let (from, to) = ends
-                    .ok_or_else(|| invalid(&block.at, "`from` and `to` must be plain addresses"))?;
-                self.module.moves.push(Move { from, to });
-            }
-            ("resource" | "data", 2) | ("variable" | "output" | "module" | "provider", 1) => {
-                let identity = format!("{} {}", block.kind, label(&block));
-                match self.blocks.get_mut(&identity) {
-                    Some(base) if overrides => override_body(&mut base.body, block.body),
-                    Some(first) => return twice(&identity, &first.at, &block.at),
-                    None => _ = self.blocks.insert(identity, block),
-                }
-            }
-            ("resource" | "data" | "variable" | "output" | "module" | "provider", _) => {
-                return Err(invalid(
-                    &block.at,
-                    format!("this {} block has the wrong number of labels", block.kind),
-                ));
-            }
-            _ => {}
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Module, CodeError> {
+    fn add_locals(&mut self, body: ParsedBody, overrides: bool) -> Result<(), CodeError> {
+        for local in body.attributes {
+            if !overrides && let Some(first) = self.module.locals.get(&local.name) {
+                let name = format!("local.{}", local.name);
+                return Err(declared_twice(&name, &first.at, &local.at));
+            }
+            self.module.locals.insert(local.name.clone(), local);
+        }
+        Ok(())
+    }
+
+    fn add_move(&mut self, block: &Block) -> Result<(), CodeError> {
+        let address = |name| {
+            let problem = "`from` and `to` must be plain addresses";
+            let parts = block.body.attribute(name).and_then(|it| address::parts(&it.expr));
+            parts.ok_or_else(|| CodeError::invalid(&block.at, problem))
+        };
+        self.module.moves.push(MovedBlock { from: address("from")?, to: address("to")? });
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<ParsedModule, CodeError> {
         let mut module = self.module;
+        // In the order of the files, the first error is always the same one.
         let mut blocks: Vec<_> = self.blocks.into_values().collect();
         blocks.sort_by(|left, right| left.at.cmp(&right.at));
         for mut block in blocks {
             let name = block.labels[0].clone();
             match &*block.kind {
-                "variable" => _ = module.variables.insert(name, variable(block)?),
-                "module" => _ = module.calls.insert(name, module_call(block)),
-                "provider" => _ = module.providers.insert(label(&block).into(), block.body),
+                "variable" => {
+                    module.variables.insert(name, variable(block)?);
+                }
+                "module" => {
+                    module.calls.insert(name, module_call(block));
+                }
+                "provider" => {
+                    module.providers.insert(label(&block).into(), block.body);
+                }
                 "output" => {
                     let sensitive = flag(&block.body, "sensitive") == Some(true);
-                    module.outputs.extend(
-                        block.body.take("value").map(|value| (name, Output { value, sensitive })),
-                    );
+                    if let Some(value) = block.body.take("value") {
+                        module.outputs.insert(name, OutputBlock { value, sensitive });
+                    }
                 }
-                kind => {
-                    let by_type = if kind == "data" {
-                        &mut module.data_sources
-                    } else {
-                        &mut module.resources
-                    };
-                    by_type
-                        .entry(name)
-                        .or_default()
-                        .insert(block.labels[1].clone(), resource(block));
-                }
+                "data" => add_resource(&mut module.data_sources, block),
+                _ => add_resource(&mut module.resources, block),
             }
         }
         Ok(module)
     }
 }
 
+fn add_resource(blocks: &mut ResourceBlocks, block: Block) {
+    let of_type = blocks.entry(block.labels[0].clone()).or_default();
+    of_type.insert(block.labels[1].clone(), resource(block));
+}
+
+/// A block's labels, and a provider's alias, joined by dots.
 fn label(block: &Block) -> String {
     let alias = block.body.literal_text("alias").filter(|_| &*block.kind == "provider");
     block.labels.iter().cloned().chain(alias).collect::<Vec<_>>().join(".")
 }
 
-/// Arguments replace arguments, and blocks replace all blocks of their name; only `lifecycle` is merged.
-fn override_body(base: &mut Body, new: Body) {
-    let replaced = |name: &Arc<str>| {
-        new.attribute(name).is_some() || new.blocks.iter().any(|it| it.makes() == name)
-    };
-    base.attributes.retain(|attribute| !replaced(&attribute.name));
-    base.blocks.retain(|block| &*block.kind == "lifecycle" || !replaced(block.makes()));
+/// An argument or block replaces everything of its name. Only `lifecycle` is merged.
+fn override_body(base: &mut ParsedBody, new: ParsedBody) {
+    let is_lifecycle = |block: &Block| &*block.kind == "lifecycle";
+    let arguments = new.attributes.iter().map(|attribute| &attribute.name);
+    let replaced: HashSet<_> =
+        arguments.chain(new.blocks.iter().map(Block::generated_kind)).collect();
+    base.attributes.retain(|attribute| !replaced.contains(&attribute.name));
+    base.blocks.retain(|block| is_lifecycle(block) || !replaced.contains(block.generated_kind()));
     base.attributes.extend(new.attributes);
     for mut block in new.blocks {
-        match base
-            .blocks
-            .iter_mut()
-            .find(|old| &*block.kind == "lifecycle" && old.kind == block.kind)
+        if is_lifecycle(&block)
+            && let Some(lifecycle) = base.blocks.iter_mut().find(|old| is_lifecycle(old))
         {
-            Some(lifecycle) => {
-                // Terraform takes an empty `ignore_changes` as one that is not set.
-                block
-                    .body
-                    .attributes
-                    .retain(|it| it.expr.literal().is_none_or(|value| value.width() > 0));
-                override_body(&mut lifecycle.body, block.body);
-            }
-            None => base.blocks.push(block),
+            // Terraform takes an empty `ignore_changes` as one that is not set.
+            let is_set = |it: &ParsedAttribute| it.expr.literal().is_none_or(|it| it.width() > 0);
+            block.body.attributes.retain(is_set);
+            override_body(&mut lifecycle.body, block.body);
+        } else {
+            base.blocks.push(block);
         }
     }
 }
 
-fn flag(body: &Body, name: &str) -> Option<bool> {
+fn flag(body: &ParsedBody, name: &str) -> Option<bool> {
     body.literal(name)?.flag().ok()
 }
 
 fn variable(Block { mut body, at, .. }: Block) -> Result<Variable, CodeError> {
-    let kind = body
-        .attribute("type")
-        .map(|it| constraint::parse(&it.expr).ok_or_else(|| invalid(&it.at, "this is not a type")));
+    let kind = body.attribute("type").map(|it| {
+        hcl::parse_type(&it.expr).ok_or_else(|| CodeError::invalid(&it.at, "this is not a type"))
+    });
     Ok(Variable {
         kind: kind.transpose()?,
         sensitive: flag(&body, "sensitive") == Some(true) || flag(&body, "ephemeral") == Some(true),
@@ -220,29 +237,40 @@ fn variable(Block { mut body, at, .. }: Block) -> Result<Variable, CodeError> {
     })
 }
 
-fn repetition(body: &mut Body) -> Repetition {
+/// Takes the arguments that repeat a block out of its body, and `depends_on` with them.
+fn take_repetition(body: &mut ParsedBody) -> Repetition {
     body.take("depends_on");
-    let enabled =
-        body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("enabled")).cloned();
-    let count = body.take("count").map(Repetition::Count).or(enabled.map(Repetition::Enabled));
-    body.take("for_each").map(Repetition::ForEach).or(count).unwrap_or(Repetition::Once)
+    let for_each = body.take("for_each").map(Repetition::ForEach);
+    let count = body.take("count").map(Repetition::Count);
+    let enabled = lifecycle_argument(body, "enabled").cloned().map(Repetition::Enabled);
+    for_each.or(count).or(enabled).unwrap_or(Repetition::Once)
+}
+
+fn lifecycle_argument<'a>(body: &'a ParsedBody, name: &str) -> Option<&'a ParsedAttribute> {
+    body.block("lifecycle")?.body.attribute(name)
 }
 
 /// A provider reference such as `google-beta.west`. One that cannot be read names no provider.
 fn provider_name(expr: &Expr) -> Arc<str> {
-    let name = |segment| if let Segment::Name(name) = segment { Some(name) } else { None };
-    let names = expr
-        .address()
-        .and_then(|segments| segments.into_iter().map(name).collect::<Option<Vec<_>>>());
+    let segments = hcl::static_address(expr).unwrap_or_default();
+    let names: Option<Vec<_>> = segments.iter().map(|segment| segment.name().cloned()).collect();
     names.unwrap_or_default().join(".").into()
 }
 
-/// The items of a tuple or the entries of an object, whether or not it was folded to a constant.
-fn written_items(expr: &Expr) -> Vec<(Expr, Expr)> {
+/// The items of a tuple as they are written, whether or not the tuple was folded to a constant.
+fn written_items(expr: &Expr) -> Vec<Expr> {
     match expr {
-        Expr::Tuple(items) => {
-            items.iter().map(|item| (Expr::Tuple(Vec::new()), item.clone())).collect()
+        Expr::Tuple(items) => items.clone(),
+        Expr::Literal(Value { data: Data::Sequence(_, items), .. }) => {
+            items.iter().cloned().map(Expr::Literal).collect()
         }
+        _ => Vec::new(),
+    }
+}
+
+/// The entries of an object as they are written, whether or not it was folded to a constant.
+fn written_entries(expr: &Expr) -> Vec<(Expr, Expr)> {
+    match expr {
         Expr::Object(entries) => entries.clone(),
         Expr::Literal(value) => {
             let pairs = value.pairs().unwrap_or_default().into_iter();
@@ -254,14 +282,17 @@ fn written_items(expr: &Expr) -> Vec<(Expr, Expr)> {
 
 fn module_call(Block { labels, mut body, at, .. }: Block) -> ModuleCall {
     let mut text = |name| body.take(name)?.expr.literal()?.text().ok();
-    let (source, version) = (text("source"), text("version"));
-    let providers =
-        body.take("providers").map(|providers| written_items(&providers.expr)).unwrap_or_default();
+    let source = text("source");
+    let version = text("version");
+    let providers = body
+        .take("providers")
+        .map(|providers| written_entries(&providers.expr))
+        .unwrap_or_default();
     ModuleCall {
         address: format!("module.{}", labels[0]).into(),
         source,
         version,
-        repetition: repetition(&mut body),
+        repetition: take_repetition(&mut body),
         providers: providers
             .iter()
             .map(|(inner, outer)| (provider_name(inner), provider_name(outer)))
@@ -271,17 +302,19 @@ fn module_call(Block { labels, mut body, at, .. }: Block) -> ModuleCall {
     }
 }
 
-fn resource(Block { kind, labels, mut body, at }: Block) -> Resource {
+fn resource(Block { kind, labels, mut body, at }: Block) -> ResourceBlock {
     let is_data = &*kind == "data";
-    let ignored =
-        body.block("lifecycle").and_then(|lifecycle| lifecycle.body.attribute("ignore_changes"));
+    let ignored = lifecycle_argument(&body, "ignore_changes");
     let ignore_changes = ignored.map(|ignored| ignore_changes(&ignored.expr)).unwrap_or_default();
-    let repetition = repetition(&mut body);
+    let repetition = take_repetition(&mut body);
     body.blocks.retain(|block| {
-        !matches!(&**block.makes(), "lifecycle" | "provisioner" | "connection" | "timeouts")
+        !matches!(
+            &**block.generated_kind(),
+            "lifecycle" | "provisioner" | "connection" | "timeouts"
+        )
     });
     let implied_provider = || labels[0].split('_').next().unwrap_or_default().into();
-    Resource {
+    ResourceBlock {
         address: format!("{}{}.{}", if is_data { "data." } else { "" }, labels[0], labels[1])
             .into(),
         kind: labels[0].clone(),
@@ -297,19 +330,16 @@ fn resource(Block { kind, labels, mut body, at }: Block) -> Resource {
 }
 
 fn ignore_changes(expr: &Expr) -> IgnoreChanges {
-    if matches!(expr.address().as_deref(), Some([Segment::Name(all)]) if &**all == "all") {
+    if matches!(hcl::static_address(expr).as_deref(), Some([Segment::Name(all)]) if &**all == "all")
+    {
         return IgnoreChanges::All;
     }
     let step = |segment| match segment {
-        Segment::Name(name) => Some(name.to_string()),
-        Segment::Key(key) => {
-            if let Data::Text(key) = key.data {
-                Some(key.to_string())
-            } else {
-                None
-            }
+        Segment::Name(name) | Segment::Key(Value { data: Data::Text(name), .. }) => {
+            Some(name.to_string())
         }
+        Segment::Key(_) => None,
     };
-    let paths = written_items(expr).into_iter().filter_map(|(_, path)| path.address());
+    let paths = written_items(expr).into_iter().filter_map(|path| hcl::static_address(&path));
     IgnoreChanges::Paths(paths.map(|path| path.into_iter().filter_map(step).collect()).collect())
 }

@@ -5,15 +5,15 @@ pub type Release = [u64; 3];
 
 /// The releases that a call may mean, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Releases {
+pub struct ReleaseRange {
     pub oldest: Release,
     pub newest: Release,
 }
 
-impl Releases {
+impl ReleaseRange {
     pub const ANY: Self = Self { oldest: [0; 3], newest: [u64::MAX; 3] };
 
-    /// From a constraint such as `~> 30.2` or `>= 27, < 31`, or a tag such as `v30.2.0`.
+    /// Reads a constraint such as `~> 30.2` or `>= 27, < 31`, or a tag such as `v30.2.0`.
     /// A clause that cannot be read rules nothing out.
     pub fn allowed_by(constraint: &str) -> Self {
         constraint.split(',').filter_map(Self::allowed_by_clause).fold(Self::ANY, Self::and)
@@ -26,7 +26,8 @@ impl Releases {
         let numbers = numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u64>>>()?;
         let part = |index: usize, missing| numbers.get(index).copied().unwrap_or(missing);
         let [major, minor, patch] = [part(0, 0), part(1, 0), part(2, 0)];
-        let (release, any) = ([major, minor, patch], u64::MAX);
+        let release = [major, minor, patch];
+        let any = u64::MAX;
         let (oldest, newest) = match operator {
             "" | "=" => (release, release),
             ">=" => (release, Self::ANY.newest),
@@ -52,17 +53,18 @@ impl Releases {
         self.oldest > self.newest
     }
 
-    /// Whether every release is of this major or later; `None` if only some are.
+    /// Whether the releases are of this major or later. Returns `None` if only some are.
     pub fn since(self, major: u64) -> Option<bool> {
-        let (oldest, newest) = (self.oldest[0] >= major, self.newest[0] >= major);
+        let oldest = self.oldest[0] >= major;
+        let newest = self.newest[0] >= major;
         (oldest == newest).then_some(oldest)
     }
 }
 
 /// A source that is not a local path, in its parts.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remote {
-    /// The registry address or repository, without what only says how to reach it.
+pub struct RemoteSource {
+    /// The registry address or repository, without its scheme, user or default host.
     pub package: String,
     /// The folder after `//`.
     pub folder: String,
@@ -75,10 +77,10 @@ pub fn is_local(source: &str) -> bool {
         || matches!(source, "." | "..")
 }
 
-impl Remote {
+impl RemoteSource {
     pub fn parse(source: &str) -> Self {
         let (address, query) = source.split_once('?').unwrap_or((source, ""));
-        // Some write the folder after the query.
+        // The folder may also follow the query.
         let (query, late_folder) = query.split_once("//").unwrap_or((query, ""));
         let address = address.split_once("::").map_or(address, |(_getter, rest)| rest);
         let address = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
@@ -120,13 +122,13 @@ mod tests {
             ("main", None),
         ];
         for (constraint, reached) in cases {
-            assert_eq!(Releases::allowed_by(constraint).since(27), reached, "{constraint}");
+            assert_eq!(ReleaseRange::allowed_by(constraint).since(27), reached, "{constraint}");
         }
     }
 
     #[test]
     fn spellings_of_one_repository_are_one_package() {
-        let expected = Remote {
+        let expected = RemoteSource {
             package: "github.com/acme/infra".into(),
             folder: "gke".into(),
             reference: Some("v1".into()),
@@ -137,7 +139,7 @@ mod tests {
             "git::ssh://git@github.com/acme/infra.git?ref=v1//gke",
             "git@github.com:acme/infra.git//gke?ref=v1",
         ] {
-            assert_eq!(Remote::parse(source), expected, "{source}");
+            assert_eq!(RemoteSource::parse(source), expected, "{source}");
         }
     }
 }

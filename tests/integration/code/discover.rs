@@ -44,7 +44,8 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
             "prod s3://b/env:/prod/k?region=r",
         ),
         (
-            r#"backend "s3" {;bucket = "b";key = "k";workspace_key_prefix = "";endpoints = { s3 = "http://h" };}"#,
+            r#"backend "s3" {;bucket = "b";key = "k";workspace_key_prefix = ""
+                endpoints = { s3 = "http://h" };}"#,
             "default s3://b/k?endpoint=http%3A%2F%2Fh",
             "prod s3://b/prod/k?endpoint=http%3A%2F%2Fh",
         ),

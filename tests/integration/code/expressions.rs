@@ -101,7 +101,12 @@ fn what_is_unknown_spreads_only_as_far_as_it_matters() {
         ("var.u || true", json!(true)),
         ("local.partly != null", json!(true)),
     ];
-    let rest = "variable \"u\" {}\nlocals {\n  partly = { known = 1, unknown = var.u }\n  failing = [][0]\n}";
+    let rest = r#"
+        variable "u" {}
+        locals {
+          partly  = { known = 1, unknown = var.u }
+          failing = [][0]
+        }"#;
     for (expression, expected) in cases {
         assert_eq!(Project::probing(expression, rest).probe(), expected, "{expression}");
     }

@@ -55,8 +55,12 @@ fn what_is_passed_is_declared_at_its_line_even_where_the_module_drops_it() {
         "location": "us-central1-b",
         "min_master_version": "latest",
         "release_channel": [{"channel": "STABLE"}],
-        "private_cluster_config": [{"enable_private_nodes": false, "master_global_access_config": [{"enabled": false}]}],
-        "master_authorized_networks_config": [{"cidr_blocks": [{"cidr_block": "10.0.0.0/8", "display_name": "vpc"}]}],
+        "private_cluster_config": [
+            {"enable_private_nodes": false, "master_global_access_config": [{"enabled": false}]},
+        ],
+        "master_authorized_networks_config": [
+            {"cidr_blocks": [{"cidr_block": "10.0.0.0/8", "display_name": "vpc"}]},
+        ],
     });
     assert_eq!(project.bodies()[CLUSTER], expected);
     let cluster = project.resource(CLUSTER);
@@ -101,7 +105,8 @@ fn the_switches_declare_their_rules() {
 
 #[test]
 fn rules_and_their_names_follow_the_release() {
-    let inputs = "name = \"a-cluster-with-a-rather-long-name-of-forty\"\nadd_master_webhook_firewall_rules = true";
+    let inputs = r#"name = "a-cluster-with-a-rather-long-name-of-forty"
+        add_master_webhook_firewall_rules = true"#;
     let name_in = |version| {
         rule_names(&private_cluster(&format!("{inputs}\nversion = \"{version}\""))).remove(0)
     };
@@ -139,7 +144,8 @@ fn every_variant_and_kind_of_source_is_known() {
         ),
         (
             format!(
-                "git::https://{repository}.git//modules/beta-private-cluster-update-variant?ref=v30.2.0"
+                "git::https://{repository}.git\
+                 //modules/beta-private-cluster-update-variant?ref=v30.2.0"
             ),
             vec![CLUSTER],
         ),
@@ -170,12 +176,12 @@ fn every_variant_and_kind_of_source_is_known() {
 fn pools_declare_the_keys_that_they_have() {
     let inputs = r#"name = "a"
         node_pools = [{ name = "web", machine_type = "e2-small", max_count = 4 }]
-        windows_node_pools = [{ name = "win", autoscaling = false, node_count = 2, max_count = 4 }]"#;
+        windows_node_pools = [
+          { name = "win", autoscaling = false, node_count = 2, max_count = 4 },
+        ]"#;
     let bodies = private_cluster(inputs).bodies();
-    let (web, win) = (
-        "module.gke.google_container_node_pool.pools[\"web\"]",
-        "module.gke.google_container_node_pool.windows_pools[\"win\"]",
-    );
+    let web = r#"module.gke.google_container_node_pool.pools["web"]"#;
+    let win = r#"module.gke.google_container_node_pool.windows_pools["win"]"#;
     assert_eq!(
         bodies[web],
         json!({
@@ -186,7 +192,10 @@ fn pools_declare_the_keys_that_they_have() {
     );
     assert_eq!(
         bodies[win],
-        json!({"name": "win", "project": "acme-prod", "location": "us-central1", "cluster": "a", "node_count": 2})
+        json!({
+            "name": "win", "project": "acme-prod", "location": "us-central1", "cluster": "a",
+            "node_count": 2,
+        })
     );
     let generated = Project::new(&call_of(
         &format!("{REGISTRY}//modules/private-cluster-update-variant"),
@@ -214,7 +223,9 @@ fn a_download_adds_further_inputs_but_no_defaults() {
         variable "dns_cache" { default = false }
         variable "http_load_balancing" { default = true }
         variable "node_pools" { default = [{ name = "default-node-pool" }] }
-        variable "autoscaling" { type = object({ enabled = bool, profile = optional(string, "BALANCED") }) }
+        variable "autoscaling" {
+          type = object({ enabled = bool, profile = optional(string, "BALANCED") })
+        }
         resource "google_container_cluster" "primary" {
           name               = var.name
           min_master_version = var.kubernetes_version == "" ? "" : "1.0"
@@ -230,9 +241,14 @@ fn a_download_adds_further_inputs_but_no_defaults() {
             image_type          = lookup(var.autoscaling, "image_type", "COS")
           }
         }
-        resource "google_container_node_pool" "pools" { for_each = { for pool in var.node_pools : pool.name => pool } }
+        resource "google_container_node_pool" "pools" {
+          for_each = { for pool in var.node_pools : pool.name => pool }
+        }
         output "mode" { value = google_container_cluster.primary.networking_mode }"#;
-    let inputs = "name = \"a\"\nkubernetes_version = \"1.33\"\ndns_cache = var.cache\nautoscaling = { enabled = true }";
+    let inputs = r#"name = "a"
+        kubernetes_version = "1.33"
+        dns_cache = var.cache
+        autoscaling = { enabled = true }"#;
     let mut project = Project::probing(
         "module.gke.mode",
         &(call_of(REGISTRY, inputs) + "variable \"cache\" { default = true }"),
@@ -240,7 +256,8 @@ fn a_download_adds_further_inputs_but_no_defaults() {
     .with("../gke/main.tf", module);
     project.checkouts.insert(REGISTRY.into(), project.root().join("../gke"));
     let cluster = json!({
-        "name": "a", "project": "acme-prod", "location": "us-central1", "min_master_version": "1.33",
+        "name": "a", "project": "acme-prod", "location": "us-central1",
+        "min_master_version": "1.33",
         "addons_config": [{"dns_cache_config": [{"enabled": true}]}],
         "cluster_autoscaling": [{"enabled": true}],
     });

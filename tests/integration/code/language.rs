@@ -1,6 +1,6 @@
 //! Resources, modules, providers and the kinds of file.
 
-use gke_drift::terraform::code::{IgnoreChanges, ProviderDefaults};
+use gke_drift::terraform::code::{IgnoreChanges, ProviderSettings};
 use serde_json::json;
 
 use super::{Project, UNKNOWN, addresses};
@@ -84,7 +84,9 @@ fn ignore_changes_keeps_map_keys_and_drops_indexes() {
         ("[\"node_config.0.tags\"]", paths(&[&["node_config", "tags"]])),
     ] {
         let main = format!(
-            "resource \"google_container_cluster\" \"a\" {{\n lifecycle {{ ignore_changes = {written} }}\n}}"
+            r#"resource "google_container_cluster" "a" {{
+              lifecycle {{ ignore_changes = {written} }}
+            }}"#
         );
         assert_eq!(
             Project::new(&main).resource("google_container_cluster.a").ignore_changes,
@@ -113,10 +115,10 @@ fn providers_follow_aliases_into_modules() {
         }
         resource "google_container_cluster" "a" { provider = google-beta }"#,
     );
-    let expected = ProviderDefaults {
+    let expected = ProviderSettings {
         zone: Some("us-central1-a".into()),
-        is_particular: true,
-        ..ProviderDefaults::default()
+        has_own_project: true,
+        ..ProviderSettings::default()
     };
     assert_eq!(beta.resource("google_container_cluster.a").provider, expected);
 }
@@ -202,7 +204,10 @@ fn tofu_files_win_unless_the_lock_file_is_terraforms() {
 fn a_resource_that_tofu_disables_is_not_declared() {
     let rule = |name, enabled| {
         format!(
-            "resource \"google_compute_firewall\" \"{name}\" {{\n lifecycle {{ enabled = {enabled} }}\n}}\n"
+            r#"
+            resource "google_compute_firewall" "{name}" {{
+              lifecycle {{ enabled = {enabled} }}
+            }}"#
         )
     };
     let project = Project::new(&(rule("on", true) + &rule("off", false)));
@@ -236,10 +241,8 @@ fn a_module_that_is_not_on_disk_is_unknown_and_no_error() {
 #[test]
 fn a_download_counts_while_it_fits_the_call() {
     let downloaded = |version| {
-        let (source, dir) = (
-            "registry.terraform.io/acme/net/google//modules/rules",
-            ".terraform/modules/net/modules/rules",
-        );
+        let source = "registry.terraform.io/acme/net/google//modules/rules";
+        let dir = ".terraform/modules/net/modules/rules";
         let manifest =
             json!({"Modules": [{"Key": "net", "Source": source, "Version": version, "Dir": dir}]});
         Project::probing("module.net.o", REMOTE_CALL)
@@ -259,7 +262,15 @@ fn a_checkout_stands_for_its_source() {
 
 #[test]
 fn modules_may_read_each_others_outputs() {
-    let calls = "module \"a\" {\n source = \"./m\"\n in = module.b.fixed\n}\nmodule \"b\" {\n source = \"./m\"\n in = module.a.echo\n}";
+    let calls = r#"
+        module "a" {
+          source = "./m"
+          in     = module.b.fixed
+        }
+        module "b" {
+          source = "./m"
+          in     = module.a.echo
+        }"#;
     let module =
         "variable \"in\" {}\noutput \"echo\" { value = var.in }\noutput \"fixed\" { value = 1 }";
     assert_eq!(Project::probing("module.b.echo", calls).with("m/main.tf", module).probe(), 1);

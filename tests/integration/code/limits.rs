@@ -39,7 +39,9 @@ fn cycles_are_refused() {
     assert_refused(&Project::probing("google_compute_firewall.probe.value", ""), "part of a cycle");
     assert_refused(
         &Project::new(
-            "resource \"google_compute_firewall\" \"a\" { count = length(google_compute_firewall.a) }",
+            r#"resource "google_compute_firewall" "a" {
+              count = length(google_compute_firewall.a)
+            }"#,
         ),
         "cycle",
     );
@@ -95,14 +97,9 @@ fn huge_expansions_are_refused() {
             "100000 instances",
         );
     }
-    let doublings = [
-        ("1", "[LAST, LAST]"),
-        (
-            "\"a\"",
-            "replace(LAST, \"a\", \"aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa\")",
-        ),
-        ("\"ab\"", "\"${LAST}${LAST}\""),
-    ];
+    let hundredfold = format!(r#"replace(LAST, "a", "{}")"#, "a".repeat(100));
+    let doublings =
+        [("1", "[LAST, LAST]"), ("\"a\"", &*hundredfold), ("\"ab\"", "\"${LAST}${LAST}\"")];
     for (first, step) in doublings {
         assert_refused(&chain(first, step, 60), "past the limit");
     }
@@ -123,6 +120,52 @@ fn huge_expansions_are_refused() {
     });
     assert_refused(&modules, "50000 module calls");
     assert_refused(&Project::new(&" ".repeat((16 << 20) + 1)), "16 MiB");
+}
+
+/// Each text ends in a syntax error, which only a parser that had read it all would meet.
+#[test]
+fn a_text_with_too_many_elements_is_refused_before_it_is_parsed() {
+    let numbers = "1,".repeat(1_000_000);
+    let inserts = format!("\"{}\",", "${a}".repeat(50_000)).repeat(11);
+    let files = [
+        ("a.tf", format!("locals {{ a = [{numbers}")),
+        ("a.tf", format!("locals {{\na = <<EOT\n{}", "a\n".repeat(1_000_000))),
+        ("a.tf.json", format!(r#"{{"locals": {{"a": [{numbers}"#)),
+        ("a.tf.json", format!(r#"{{"locals": {{"a": [{inserts} "${{"]}}}}"#)),
+        ("terraform.tfvars", format!("a = [{numbers}")),
+        ("terraform.tfvars.json", format!(r#"{{"a": [{numbers}"#)),
+    ];
+    let limit = "past the limit of 1000000 elements (names, values, brackets and operators); \
+        split it, or take out what is not needed";
+    for (file, text) in files {
+        let error = Project::probing("1", "").with(file, text).error();
+        assert!(error.starts_with(&format!("{file}:")) && error.ends_with(limit), "{error}");
+    }
+    for function in ["jsondecode", "yamldecode"] {
+        let project = Project::probing(&format!("try({function}(file(\"a\")), 1)"), "")
+            .with("a", format!("[{numbers}{}", "1,".repeat(2_000)));
+        assert_eq!(project.error(), format!("main.tf:2: the text given to {function} is {limit}"));
+    }
+}
+
+#[test]
+fn what_yaml_merges_counts_as_elements() {
+    let keys: String = (0..2_000).map(|n| format!("k{n}: 1, ")).collect();
+    let yaml = format!("- &a {{{keys}}}\n{}", "- {<<: *a}\n".repeat(600));
+    let project = Project::probing("length(yamldecode(file(\"a\")))", "").with("a", yaml);
+    assert_refused(&project, "past the limit of 1000000 elements");
+}
+
+#[test]
+fn a_key_may_be_repeated_in_any_spelling() {
+    let cases = [
+        r#"{ a = 1, "a" = 2, a = 3 }"#,
+        r#"{ "a" = 1, "\u0061" = 2, "a" = 3 }"#,
+        r#"{ ("a") = 1, ( "a" ) = 2, "${"a"}" : 3 }"#,
+    ];
+    for object in cases {
+        assert_eq!(Project::probing(object, "").probe(), json!({"a": 3}), "{object}");
+    }
 }
 
 #[test]
@@ -168,7 +211,13 @@ fn instances_share_what_is_large() {
 
 #[test]
 fn what_no_wanted_resource_reads_is_not_evaluated() {
-    let rest = "locals { a = local.a }\nresource \"google_other\" \"a\" { count = 1e9 }\nmodule \"m\" {\n source = \"./m\"\n count = 1e9\n}";
+    let rest = r#"
+        locals { a = local.a }
+        resource "google_other" "a" { count = 1e9 }
+        module "m" {
+          source = "./m"
+          count  = 1e9
+        }"#;
     assert_eq!(
         Project::probing("1", rest).with("m/main.tf", "resource \"google_other\" \"a\" {}").probe(),
         1
@@ -181,12 +230,12 @@ fn seeded(cases: u32) -> Config {
 
 /// Expressions that parse, but make little sense.
 fn expression() -> impl Strategy<Value = String> {
-    let leaves = "null true 0 -1 2 1.5 1e14 -9223372036854775808 18446744073709551615 \"\" \"é/\" \"/(a)|/\" \"%5s%[9]d\" \
-        \"::/0\" \"**\" [] {} var.u local.a google_a.b module.m each.key v";
-    let functions = "can cidrsubnet coalesce coalescelist compact concat contains dirname distinct element file fileset \
-        flatten format index join jsondecode keys length lookup lower merge min regexall replace reverse setintersection \
-        setunion slice sort split startswith substr tobool tolist tomap tonumber toset tostring try upper values \
-        yamldecode zipmap";
+    let leaves = "null true 0 -1 2 1.5 1e14 -9223372036854775808 18446744073709551615 \"\" \"é/\" \
+        \"/(a)|/\" \"%5s%[9]d\" \"::/0\" \"**\" [] {} var.u local.a google_a.b module.m each.key v";
+    let functions = "can cidrsubnet coalesce coalescelist compact concat contains dirname distinct \
+        element file fileset flatten format index join jsondecode keys length lookup lower merge \
+        min regexall replace reverse setintersection setunion slice sort split startswith substr \
+        tobool tolist tomap tonumber toset tostring try upper values yamldecode zipmap";
     let forms = [
         "[A,B]",
         "{(A)=B}",
@@ -224,10 +273,18 @@ proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]
-    fn any_expression_gives_a_value_or_an_unknown(expressions in prop::collection::vec(expression(), 30)) {
-        let arguments: String = expressions.iter().enumerate().map(|(n, it)| format!("a{n} = [[{it}]]\n")).collect();
-        let rest = "variable \"u\" {}\nlocals { a = [{ a = 1 }, \"b\"] }\nresource \"google_a\" \"b\" { a = 1 }\nmodule \"m\" { source = \"./m\" }";
-        let project = Project::probing(&format!("1\n{arguments}"), rest).with("m/main.tf", "output \"a\" { value = 1 }");
+    fn any_expression_gives_a_value_or_an_unknown(
+        expressions in prop::collection::vec(expression(), 30),
+    ) {
+        let argument = |(n, expression)| format!("a{n} = [[{expression}]]\n");
+        let arguments: String = expressions.iter().enumerate().map(argument).collect();
+        let rest = r#"
+            variable "u" {}
+            locals { a = [{ a = 1 }, "b"] }
+            resource "google_a" "b" { a = 1 }
+            module "m" { source = "./m" }"#;
+        let project = Project::probing(&format!("1\n{arguments}"), rest)
+            .with("m/main.tf", "output \"a\" { value = 1 }");
         prop_assert_eq!(project.evaluate().resources[0].body.len(), 31);
     }
 
@@ -236,9 +293,12 @@ proptest! {
         keys in prop::collection::vec(0..2_000_u32, 0..400),
         separator in select(vec![",", "\n", ", # }\n", " /* , */\n\n"]),
     ) {
-        let items: Vec<_> = keys.iter().enumerate().map(|(n, key)| format!("k{key} = {{ for v in [{n}] : \"n\" => v }}")).collect();
-        let expected: serde_json::Value = keys.iter().enumerate().map(|(n, key)| (format!("k{key}"), json!({"n": n}))).collect();
-        prop_assert_eq!(Project::probing(&format!("{{{}}}", items.join(separator)), "").probe(), expected);
+        let item = |(n, key)| format!("k{key} = {{ for v in [{n}] : \"n\" => v }}");
+        let items: Vec<_> = keys.iter().enumerate().map(item).collect();
+        let entry = |(n, key)| (format!("k{key}"), json!({"n": n}));
+        let expected: serde_json::Value = keys.iter().enumerate().map(entry).collect();
+        let object = format!("{{{}}}", items.join(separator));
+        prop_assert_eq!(Project::probing(&object, "").probe(), expected);
     }
 }
 
@@ -247,9 +307,13 @@ proptest! {
 
     #[test]
     fn mangled_code_gives_a_result_or_an_error_with_a_place(
-        file in select(vec!["main.tf", "variables.tf", "generated.tf.json", "env/prod.tfvars", "modules/cluster/main.tf", "rules/common.yaml"]),
+        file in select(vec![
+            "main.tf", "variables.tf", "generated.tf.json", "env/prod.tfvars",
+            "modules/cluster/main.tf", "rules/common.yaml",
+        ]),
         edits in prop::collection::vec((any::<Index>(), 0..12_usize, select(vec![
-            "", "\"", "${", "%{", "}", "{", "[", ")", "<<EOT\n", "/*", "\\", "\n", "\r", "é", "\0", ".", "*", "-", "null", "0",
+            "", "\"", "${", "%{", "}", "{", "[", ")", "<<EOT\n", "/*", "\\", "\n", "\r", "é", "\0",
+            ".", "*", "-", "null", "0",
         ])), 1..4),
     ) {
         let project = fleet();
@@ -261,7 +325,8 @@ proptest! {
         project.write(file, bytes);
         if let Err(error) = project.try_evaluate() {
             let error = project.relative(&error);
-            prop_assert!(error.split(':').nth(1).is_some_and(|line| line.parse::<u32>().is_ok()), "{}", error);
+            let line = error.split(':').nth(1);
+            prop_assert!(line.is_some_and(|line| line.parse::<u32>().is_ok()), "{}", error);
         }
     }
 }

@@ -61,9 +61,8 @@ impl Project {
 
     /// A root with one rule, whose argument `value` is the expression.
     fn probing(expression: &str, rest: &str) -> Self {
-        Self::new(&format!(
-            "resource \"google_compute_firewall\" \"probe\" {{\n  value = {expression}\n}}\n{rest}\n"
-        ))
+        let header = r#"resource "google_compute_firewall" "probe""#;
+        Self::new(&format!("{header} {{\n  value = {expression}\n}}\n{rest}\n"))
     }
 
     /// A copy of a folder under `tests/fixtures/code`.
@@ -104,11 +103,17 @@ impl Project {
                 None => (address, Value::Null),
             };
         let mut parts: Vec<_> = resource.split('.').collect();
-        let (name, kind) = (parts.pop(), parts.pop());
+        let name = parts.pop();
+        let kind = parts.pop();
         let mode = if parts.pop_if(|last| *last == "data").is_some() { "data" } else { "managed" };
         let instances = json!([{"index_key": key, "attributes": attributes}]);
-        self.state
-            .push(json!({"module": parts.join("."), "mode": mode, "type": kind, "name": name, "instances": instances}));
+        self.state.push(json!({
+            "module": parts.join("."),
+            "mode": mode,
+            "type": kind,
+            "name": name,
+            "instances": instances,
+        }));
         self
     }
 

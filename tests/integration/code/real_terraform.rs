@@ -109,14 +109,15 @@ fn assert_equals_plan(project: &Project, options: &[&str]) {
 
     let evaluation = project.evaluate();
     assert_eq!(evaluation.unevaluated, []);
-    let (mut ours, mut planned) =
-        (addresses(&evaluation), Vec::from_iter(changes.iter().map(|it| &it["address"])));
+    let mut ours = addresses(&evaluation);
+    let mut planned = Vec::from_iter(changes.iter().map(|it| &it["address"]));
     ours.sort_unstable();
     planned.sort_by_key(|address| address.as_str());
     assert_eq!(planned, ours);
     for resource in &evaluation.resources {
         let change = changes.iter().find(|change| change["address"] == resource.address).unwrap();
-        let (before, after) = (&change["change"]["before"], &change["change"]["after"]);
+        let before = &change["change"]["before"];
+        let after = &change["change"]["after"];
         assert!(
             same_body(&resource.body, after),
             "{}: {:#} is not in {after:#}",

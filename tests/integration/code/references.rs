@@ -30,7 +30,9 @@ fn applied(expression: &str) -> Project {
         "ip_cidr_range": "10.0.0.0/8",
         "description": "from the pipeline",
         "purpose": "OTHER",
-        "secondary_ip_range": [{"range_name": "pods", "ip_cidr_range": "10.0.0.0/9", "reserved_internal_range": "r"}],
+        "secondary_ip_range": [
+            {"range_name": "pods", "ip_cidr_range": "10.0.0.0/9", "reserved_internal_range": "r"},
+        ],
     });
     let outputs =
         json!({"value": {"tags": ["a"]}, "type": ["object", {"tags": ["set", "string"]}]});

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
+use gke_drift::model::code::Written;
 use serde_json::json;
 
 use super::gke_module::{CLUSTER, REGISTRY, call_of};
@@ -141,4 +142,95 @@ fn an_unknown_input_of_the_gke_module_is_an_unknown_argument() {
         "addons_config": [{"http_load_balancing": [{"disabled": UNKNOWN}]}],
     });
     assert_eq!(with_gke_code(inputs, code).bodies()[CLUSTER], expected);
+}
+
+const SECRET: &str = r#"
+    variable "u" {}
+    variable "s" { sensitive = true }
+    data "google_secret_manager_secret_version" "v" {}
+    module "m" {
+      source = "./m"
+      number = [var.s]
+    }
+    locals { mixed = { secret = "${var.u}${var.s}", open = "${var.u}a" } }"#;
+
+fn with_secret(project: Project) -> Project {
+    let module = "variable \"number\" { type = number }\noutput \"o\" { value = var.number }";
+    project.with("terraform.tfvars", "s = \"hunter2\"").with("m/main.tf", module)
+}
+
+#[test]
+fn an_unknown_that_is_made_from_a_sensitive_value_is_sensitive() {
+    let cases = [
+        (r#""${var.u}${var.s}""#, true),
+        ("var.u ? 1 : var.s", true),
+        ("base64decode(var.s)", true),
+        ("tonumber(var.s)", true),
+        ("var.s.absent", true),
+        ("{}[var.s]", true),
+        ("try(var.u, var.s)", true),
+        ("[for v in var.u : var.s]", true),
+        ("[for v in [var.s] : base64decode(v)]", true),
+        ("[[base64decode(var.s)]][0]", true),
+        ("lower(sensitive(var.u))", true),
+        ("local.mixed.secret", true),
+        ("local.mixed[var.u]", true),
+        ("module.m.o", true),
+        ("split(\",\", data.google_secret_manager_secret_version.v.secret_data)", true),
+        ("lower(local.mixed.open)", false),
+        ("nonsensitive(var.s)", false),
+        ("var.u ? 1 : 2", false),
+    ];
+    for (expression, sensitive) in cases {
+        let project = with_secret(Project::probing(expression, SECRET));
+        assert_eq!(project.probe(), UNKNOWN, "{expression}");
+        let probe = project.resource("google_compute_firewall.probe");
+        assert_eq!(probe.body["value"].sensitive, sensitive, "{expression}");
+    }
+}
+
+#[test]
+fn unknown_blocks_and_instances_keep_what_is_sensitive() {
+    let rule = r#"
+        resource "google_compute_firewall" "a" {
+          for_each = { for name in var.u : name => var.s }
+          name     = each.key
+          priority = each.value
+          allow { ports = [var.s] }
+          dynamic "allow" {
+            for_each = var.u
+            content {}
+          }
+          dynamic "deny" {
+            for_each = var.u
+            content {}
+          }
+        }"#;
+    let address = r#"google_compute_firewall.a["ssh"]"#;
+    let project = with_secret(Project::new(&format!("{SECRET}{rule}"))).holding(address, json!({}));
+    let body = project.resource(address).body;
+    let sensitive = ["name", "priority", "allow", "deny"].map(|name| body[name].sensitive);
+    assert_eq!(sensitive, [false, true, true, false]);
+}
+
+#[test]
+fn an_unknown_input_of_the_gke_module_stays_sensitive() {
+    let inputs = "master_authorized_networks = var.networks\nname = var.networks[0].name";
+    let main = call_of(REGISTRY, inputs) + "variable \"networks\" { sensitive = true }";
+    let body = Project::new(&main).resource(CLUSTER).body;
+    assert!(body["name"].sensitive);
+    let Written::Blocks(config) = &body["master_authorized_networks_config"].written else {
+        panic!("the block is known");
+    };
+    assert!(config[0]["cidr_blocks"].sensitive);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_whose_name_is_not_utf8_is_not_passed_over() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let project = Project::probing("1", "");
+    std::fs::write(project.root().join(std::ffi::OsStr::from_bytes(b"caf\xe9.tf")), "").unwrap();
+    assert!(project.error().starts_with("cannot read caf"), "{}", project.error());
 }

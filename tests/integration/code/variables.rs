@@ -160,7 +160,8 @@ fn whatever_is_made_from_a_sensitive_value_is_sensitive() {
 #[test]
 fn a_sensitive_key_never_reaches_an_address() {
     let project = Project::new(
-        "variable \"s\" { sensitive = true }\nresource \"google_compute_firewall\" \"a\" { for_each = toset([var.s]) }",
+        r#"variable "s" { sensitive = true }
+        resource "google_compute_firewall" "a" { for_each = toset([var.s]) }"#,
     );
     let evaluation = project.with("terraform.tfvars", "s = \"hunter2\"").evaluate();
     assert_eq!(evaluation.unevaluated.len(), 1);

@@ -2,91 +2,148 @@
 
 use std::collections::BTreeMap;
 
-use super::{Evaluator, Frame, settle};
+use super::evaluator::{Evaluator, unknown_for};
+use super::scope::{ExprContext, ScopeFrame, ScopeId};
+use crate::hcl::{self, Block, EvalError, EvalResult, Marks, ParsedAttribute, ParsedBody, Value};
 use crate::model::code::CodeLocation;
-use crate::terraform::code::syntax::{Block, Body};
-use crate::terraform::code::value::{Fault, Marks, Outcome, Value};
 
 /// A block takes about as much memory as this many elements.
 const STEPS_PER_BLOCK: usize = 16;
 
-pub type Arguments<'a> = BTreeMap<&'a str, Argument<'a>>;
+pub type EvaluatedBody<'a> = BTreeMap<&'a str, EvaluatedArgument<'a>>;
 
-pub struct Argument<'a> {
-    pub content: Content<'a>,
+pub struct EvaluatedArgument<'a> {
+    pub content: ArgumentContent<'a>,
     pub at: &'a CodeLocation,
 }
 
-pub enum Content<'a> {
-    /// Also stands, as an unknown, for blocks of which it is not known how many there are.
+pub enum ArgumentContent<'a> {
+    /// An unknown value also stands for blocks whose number is not known.
     Value(Value),
-    /// With the marks of what decided how many there are.
-    Blocks(Vec<Arguments<'a>>, Marks),
+    /// The marks are those of whatever decided how many blocks there are.
+    Blocks(Vec<EvaluatedBody<'a>>, Marks),
 }
 
 impl<'a> Evaluator<'a> {
-    /// Evaluates those parts of a body whose name is wanted.
-    pub(super) fn arguments(
+    /// The value of an argument. No `try` can catch an error in it, so an error makes it unknown.
+    pub fn argument(
         &mut self,
-        body: &'a Body,
-        frame: &mut Frame<'a>,
-        wanted: &dyn Fn(&str) -> bool,
-    ) -> Outcome<Arguments<'a>> {
-        let mut arguments = Arguments::new();
-        for attribute in body.attributes.iter().filter(|attribute| wanted(&attribute.name)) {
-            let content = Content::Value(self.argument(attribute, frame)?);
-            arguments.insert(&attribute.name, Argument { content, at: &attribute.at });
-        }
-        for block in body.blocks.iter().filter(|block| wanted(block.makes())) {
-            let made = self.nested(|this| this.blocks(block, frame));
-            let none_yet =
-                Argument { content: Content::Blocks(Vec::new(), Marks::default()), at: &block.at };
-            match (made, &mut arguments.entry(block.makes()).or_insert(none_yet).content) {
-                (Err(fault), content) => {
-                    *content =
-                        Content::Value(settle(Err(fault), self.place(frame.scope, &block.at))?)
-                }
-                (Ok((more, more_marks)), Content::Blocks(blocks, marks)) => {
-                    blocks.extend(more);
-                    *marks |= more_marks;
-                }
-                (Ok(_), Content::Value(_)) => {}
-            }
-        }
-        Ok(arguments)
+        attribute: &'a ParsedAttribute,
+        frame: &mut ScopeFrame<'a>,
+    ) -> EvalResult {
+        let at = self.shown_location(frame.context.scope, &attribute.at);
+        let value = hcl::isolated(self, |this| hcl::evaluate(this, &attribute.expr, frame));
+        let value = value.or_else(|error| unknown_for(error, at))?;
+        hcl::mark_unknown(self, value, &attribute.expr, frame).map_err(|error| error.at(at))
     }
 
-    fn blocks(
+    /// The value of an argument that no `count` or `for_each` repeats.
+    pub fn module_argument(
+        &mut self,
+        scope: ScopeId,
+        attribute: &'a ParsedAttribute,
+    ) -> EvalResult {
+        self.argument(attribute, &mut ExprContext::of_module(scope).frame())
+    }
+
+    pub fn whole_body(
+        &mut self,
+        body: &'a ParsedBody,
+        frame: &mut ScopeFrame<'a>,
+    ) -> EvalResult<EvaluatedBody<'a>> {
+        self.part_of_body(body, frame, &|_| true)
+    }
+
+    /// Evaluates the arguments and blocks whose name is wanted.
+    pub fn part_of_body(
+        &mut self,
+        body: &'a ParsedBody,
+        frame: &mut ScopeFrame<'a>,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> EvalResult<EvaluatedBody<'a>> {
+        let mut evaluated = EvaluatedBody::new();
+        for attribute in body.attributes.iter().filter(|attribute| wanted(&attribute.name)) {
+            let content = ArgumentContent::Value(self.argument(attribute, frame)?);
+            evaluated.insert(&attribute.name, EvaluatedArgument { content, at: &attribute.at });
+        }
+        let mut by_kind = BTreeMap::<&str, Vec<&Block>>::new();
+        for block in body.blocks.iter().filter(|block| wanted(block.generated_kind())) {
+            by_kind.entry(block.generated_kind()).or_default().push(block);
+        }
+        for (kind, blocks) in by_kind {
+            let content = self.blocks_of_one_kind(&blocks, frame)?;
+            evaluated.entry(kind).or_insert(EvaluatedArgument { content, at: &blocks[0].at });
+        }
+        Ok(evaluated)
+    }
+
+    /// One block that cannot be expanded makes them all unknown.
+    fn blocks_of_one_kind(
+        &mut self,
+        blocks: &[&'a Block],
+        frame: &mut ScopeFrame<'a>,
+    ) -> EvalResult<ArgumentContent<'a>> {
+        let mut bodies = Vec::new();
+        let mut marks = Marks::default();
+        for block in blocks {
+            match hcl::nested(self, |this| this.expand_block(block, frame, &mut bodies)) {
+                Ok(more) => marks |= more,
+                Err(error) => {
+                    let at = self.shown_location(frame.context.scope, &block.at);
+                    let unknown = unknown_for(error, at)?;
+                    let sensitive = self.blocks_read_sensitive(blocks, frame)?;
+                    return Ok(ArgumentContent::Value(unknown.sensitive_if(sensitive)));
+                }
+            }
+        }
+        Ok(ArgumentContent::Blocks(bodies, marks))
+    }
+
+    /// Adds the bodies that a block stands for, and returns the marks of its `for_each`.
+    fn expand_block(
         &mut self,
         block: &'a Block,
-        frame: &mut Frame<'a>,
-    ) -> Outcome<(Vec<Arguments<'a>>, Marks)> {
+        frame: &mut ScopeFrame<'a>,
+        bodies: &mut Vec<EvaluatedBody<'a>>,
+    ) -> EvalResult<Marks> {
         if &*block.kind != "dynamic" {
-            return Ok((vec![self.arguments(&block.body, frame, &|_| true)?], Marks::default()));
+            bodies.push(self.whole_body(&block.body, frame)?);
+            return Ok(Marks::default());
         }
-        let (Some(for_each), Some(content)) =
-            (block.body.attribute("for_each"), block.body.block("content"))
-        else {
-            return Err(Fault::invalid("a dynamic block needs for_each and content"));
-        };
+        let incomplete = || EvalError::invalid("a dynamic block needs for_each and content");
+        let for_each = block.body.attribute("for_each").ok_or_else(incomplete)?;
+        let content = block.body.block("content").ok_or_else(incomplete)?;
         let iterator = match block.body.attribute("iterator") {
             Some(iterator) => {
-                iterator.expr.word().ok_or_else(|| Fault::invalid("iterator must be a name"))?
+                iterator.expr.word().ok_or_else(|| EvalError::invalid("iterator must be a name"))?
             }
-            None => block.makes(),
+            None => block.generated_kind(),
         };
-        let collection =
-            self.argument(for_each, frame).and_then(|collection| self.force(collection))?;
-        self.spend(STEPS_PER_BLOCK.saturating_mul(collection.width()))?;
-        let mut made = Vec::new();
+        let collection = self.argument(for_each, frame)?;
+        let collection = hcl::force(self, collection)?;
+        self.runtime.spend(STEPS_PER_BLOCK.saturating_mul(collection.width()))?;
         for (key, value) in collection.pairs()? {
-            frame
-                .bindings
-                .push((iterator, Value::object([("key".into(), key), ("value".into(), value)])));
-            let arguments = self.arguments(&content.body, frame, &|_| true);
-            frame.bindings.pop();
-            made.push(arguments?);
+            let element = Value::object([("key".into(), key), ("value".into(), value)]);
+            let bindings = [(&**iterator, element)];
+            bodies.push(frame.with_bindings(bindings, |it| self.whole_body(&content.body, it))?);
         }
-        Ok((made, collection.marks))
+        Ok(collection.marks)
+    }
+
+    fn blocks_read_sensitive(
+        &mut self,
+        blocks: &[&'a Block],
+        frame: &mut ScopeFrame<'a>,
+    ) -> EvalResult<bool> {
+        let mut pending = blocks.to_vec();
+        while let Some(block) = pending.pop() {
+            for attribute in &block.body.attributes {
+                if hcl::reads_sensitive(self, &attribute.expr, frame)? {
+                    return Ok(true);
+                }
+            }
+            pending.extend(&block.body.blocks);
+        }
+        Ok(false)
     }
 }

@@ -1,244 +1,220 @@
 //! Walks the modules, and turns each instance of a wanted type into what the code declares for it.
 
-use super::arguments::{Arguments, Content};
-use super::instances::handles;
-use super::{Each, Evaluator, Frame, Role, ScopeId, Slot};
+use super::arguments::{ArgumentContent, EvaluatedBody};
+use super::evaluator::Evaluator;
+use super::scope::{InstanceId, ModuleRole, ResourceId, ScopeId};
+use crate::hcl::{Data, EvalError, EvalResult, Marks, Value};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
-use crate::terraform::code::module::ModuleCall;
-use crate::terraform::code::value::{Data, Fault, Handle, Marks, Outcome, Value};
-use crate::terraform::code::{CodeResource, Evaluation, ProviderDefaults, address, gke};
+use crate::terraform::code::evaluation::{CodeResource, Evaluation};
+use crate::terraform::code::gke;
+use crate::terraform::code::module::{ModuleCall, ResourceBlock};
+use crate::terraform::code::tree::Callee;
 use crate::terraform::state::Instance;
 
 /// An argument takes about as much memory as this many elements.
 const STEPS_PER_ARGUMENT: usize = 2;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn declare_module(
+    pub fn declare_module(
         &mut self,
         scope: ScopeId,
         types: &[&str],
         out: &mut Evaluation,
-    ) -> Outcome<()> {
-        let (tree, module, first) =
-            (self.scopes[scope].tree, self.module(scope), out.resources.len());
+    ) -> EvalResult<()> {
+        let tree = self.scopes[scope].tree;
+        let module = &tree.folder.module;
+        let first = out.resources.len();
         out.unevaluated.extend(tree.folder.unread.iter().map(|file| self.unread_file(scope, file)));
-        for resource in types
-            .iter()
-            .filter_map(|kind| module.resources.get(*kind))
-            .flat_map(|named| named.values())
-        {
-            for handle in handles(&self.resource_instances(scope, resource)?) {
-                if let Handle::Resource(id) = handle {
-                    out.resources
-                        .push(self.declare_resource(id).map_err(|fault| fault.at(&resource.at))?);
-                }
+        for by_name in types.iter().filter_map(|kind| module.resources.get(*kind)) {
+            for block in by_name.values() {
+                self.declare_block(scope, block, out)?;
             }
-            out.unevaluated.extend(self.unknown_instances(scope, &resource.address, &resource.at));
         }
         for (call, callee) in module.calls.values().zip(tree.callees.values()) {
-            if callee.gke.is_none()
-                && callee.tree.as_ref().is_ok_and(|tree| !tree.may_declare(types))
-            {
-                continue;
-            }
-            let instances = self.module_instances(scope, call, callee)?;
-            for handle in handles(&instances) {
-                if let Handle::Module(inner) = handle {
-                    self.declare_module(inner, types, out)?;
-                }
-            }
-            let is_used = !instances.is_null() && instances.width() > 0;
-            let not_on_disk =
-                callee.tree.as_ref().err().filter(|_| callee.gke.is_none() && is_used);
-            out.unevaluated.extend(match not_on_disk {
-                Some(reason) => {
-                    Some(self.unevaluated_block(scope, &call.address, &call.at, reason.clone()))
-                }
-                None => self.unknown_instances(scope, &call.address, &call.at),
-            });
-        }
-        if let Role::StandIn { call, body, .. } = self.scopes[scope].role {
-            match body {
-                Some(body) => self.add_gke_code(body, types, first, out)?,
-                None => self.note_missing_gke_code(scope, &call.at, first, out)?,
+            if callee.may_declare_any(types) {
+                self.declare_call(scope, call, callee, types, out)?;
             }
         }
+        match self.scopes[scope].role {
+            ModuleRole::StandIn { code: Some(code), .. } => {
+                self.add_gke_code(code, types, first, out)
+            }
+            ModuleRole::StandIn { code: None, call, .. } => {
+                self.note_missing_gke_code(scope, &call.at, first, out)
+            }
+            ModuleRole::Plain | ModuleRole::GkeCode { .. } => Ok(()),
+        }
+    }
+
+    fn declare_block(
+        &mut self,
+        scope: ScopeId,
+        block: &'a ResourceBlock,
+        out: &mut Evaluation,
+    ) -> EvalResult<()> {
+        let instances = self.resource_instances(scope, block)?;
+        for instance in self.instance_ids(&instances) {
+            if let InstanceId::Resource(id) = instance {
+                out.resources.push(self.declare_resource(id).map_err(|it| it.at(&block.at))?);
+            }
+        }
+        out.unevaluated.extend(self.unknown_instances(scope, &block.address, &block.at));
         Ok(())
     }
 
-    fn declare_resource(&mut self, id: usize) -> Outcome<CodeResource> {
-        let instance = &self.resources[id];
-        let (scope, resource, recorded) = (instance.scope, instance.resource, instance.recorded);
-        let address = address::join(
-            &self.scopes[scope].address,
-            &resource.address,
-            instance.each.key.as_ref(),
-        );
-        let arguments =
-            self.arguments(&resource.body, &mut Frame::new(scope, instance.each.clone()), &|_| {
-                true
-            })?;
+    fn declare_call(
+        &mut self,
+        scope: ScopeId,
+        call: &'a ModuleCall,
+        callee: &'a Callee,
+        types: &[&str],
+        out: &mut Evaluation,
+    ) -> EvalResult<()> {
+        let instances = self.module_instances(scope, call, callee)?;
+        for instance in self.instance_ids(&instances) {
+            if let InstanceId::Module(inner) = instance {
+                self.declare_module(inner, types, out)?;
+            }
+        }
+        let has_instances = !instances.is_null() && instances.width() > 0;
+        out.unevaluated.extend(match &callee.tree {
+            Err(not_on_disk) if has_instances && callee.gke.is_none() => {
+                Some(self.unevaluated_block(scope, &call.address, &call.at, not_on_disk.clone()))
+            }
+            _ => self.unknown_instances(scope, &call.address, &call.at),
+        });
+        Ok(())
+    }
+
+    fn declare_resource(&mut self, id: ResourceId) -> EvalResult<CodeResource> {
+        let block = self.resources[id].block;
+        let mut frame = self.resources[id].context.frame();
+        let scope = frame.context.scope;
         let role = self.scopes[scope].role;
+        let evaluated = self.whole_body(&block.body, &mut frame)?;
         Ok(CodeResource {
-            address,
-            state_address: recorded.map(Instance::address),
-            resource_type: resource.kind.clone(),
-            body: self.body(&arguments, role)?,
-            ignore_changes: resource.ignore_changes.clone(),
-            at: role.gke_call().map_or(&resource.at, |call| &call.at).clone(),
-            provider: self.provider_defaults(scope, &resource.provider)?,
+            address: self.resource_address(id),
+            state_address: self.resources[id].recorded.map(Instance::address),
+            resource_type: block.kind.clone(),
+            body: self.declared_body(&evaluated, role)?,
+            ignore_changes: block.ignore_changes.clone(),
+            at: role.gke_call().map_or(&block.at, |call| &call.at).clone(),
+            provider: self.provider_settings(scope, &block.provider)?,
         })
     }
 
-    fn body(&mut self, arguments: &Arguments, role: Role) -> Outcome<Body> {
+    fn declared_body(&mut self, evaluated: &EvaluatedBody, role: ModuleRole) -> EvalResult<Body> {
         let mut body = Body::new();
-        for (name, argument) in arguments {
-            let (written, marks) = match &argument.content {
-                content
-                    if matches!(role, Role::GkeBody { .. })
-                        && !stems_from_inputs(name, content) =>
-                {
-                    continue;
-                }
-                Content::Value(value) if value.is_null() => continue,
-                Content::Value(value) => {
-                    self.spend(STEPS_PER_ARGUMENT + value.weight())?;
-                    (
-                        meant_version(name, value).unwrap_or_else(|| written(value)),
-                        value.all_marks(),
-                    )
-                }
-                // Other blocks that come to none are left to GKE. These then admit nobody.
-                Content::Blocks(blocks, marks)
-                    if blocks.is_empty() && *name == "cidr_blocks" && role.gke_call().is_none() =>
-                {
-                    (Written::Value(serde_json::json!([])), *marks)
-                }
-                Content::Blocks(blocks, marks) => {
-                    let mut bodies = blocks
-                        .iter()
-                        .map(|block| self.body(block, role))
-                        .collect::<Outcome<Vec<_>>>()?;
-                    // In the GKE module, an empty block only shows that its inputs were not passed.
-                    bodies.retain(|body| !body.is_empty() || role.gke_call().is_none());
-                    if bodies.is_empty() {
-                        continue;
-                    }
-                    (Written::Blocks(bodies), *marks)
-                }
+        for (name, argument) in evaluated {
+            let Some(written) = self.declared_content(name, &argument.content, role)? else {
+                continue;
             };
-            let at = role
-                .gke_call()
-                .map_or(argument.at, |call| place_in_call(call, &written, marks))
-                .clone();
+            let marks = match &argument.content {
+                ArgumentContent::Value(value) => value.all_marks(),
+                ArgumentContent::Blocks(_, marks) => *marks,
+            };
+            let at = match role.gke_call() {
+                Some(call) => location_in_call(call, &written, marks).clone(),
+                None => argument.at.clone(),
+            };
             body.insert((*name).to_owned(), Argument { written, at, sensitive: marks.sensitive });
         }
         Ok(body)
     }
 
-    fn provider_defaults(
+    /// Returns `None` if the argument declares nothing.
+    fn declared_content(
         &mut self,
-        mut scope: ScopeId,
-        mut name: &'a str,
-    ) -> Outcome<ProviderDefaults> {
-        let block = loop {
-            let caller = self.scopes[scope].caller.as_ref();
-            let passed = caller.and_then(|caller| caller.call.providers.get(name));
-            // A block that only has an alias, or nothing at all, stands for the caller's provider.
-            let own = self.module(scope).providers.get(name);
-            match (own.filter(|own| own.attributes.iter().any(|it| &*it.name != "alias")), caller) {
-                (Some(own), _) if passed.is_none() => break own,
-                (_, Some(caller)) if passed.is_some() || !name.contains('.') => {
-                    (scope, name) = (caller.scope, passed.map_or(name, |passed| passed));
-                }
-                _ => {
-                    return Ok(ProviderDefaults {
-                        is_particular: name.contains('.'),
-                        ..ProviderDefaults::default()
-                    });
-                }
+        name: &str,
+        content: &ArgumentContent,
+        role: ModuleRole,
+    ) -> EvalResult<Option<Written>> {
+        if matches!(role, ModuleRole::GkeCode { .. }) && !may_stem_from_inputs(name, content) {
+            return Ok(None);
+        }
+        let in_gke_module = role.gke_call().is_some();
+        match content {
+            ArgumentContent::Value(value) if value.is_null() => Ok(None),
+            ArgumentContent::Value(value) => {
+                self.runtime.spend(STEPS_PER_ARGUMENT + value.weight())?;
+                Ok(Some(meant_version(name, value).unwrap_or_else(|| written_value(value))))
             }
-        };
-        let settings = self.once(Slot::Provider(scope, name), |this| {
-            let wanted = block
-                .attributes
-                .iter()
-                .filter(|it| matches!(&*it.name, "project" | "region" | "zone"));
-            let mut frame = Frame::new(scope, Each::default());
-            let settings = wanted.map(|it| Ok((it.name.clone(), this.argument(it, &mut frame)?)));
-            Ok(Value::object(settings.collect::<Outcome<Vec<_>>>()?))
-        })?;
-        let setting = |name| {
-            let value = settings.entry(name).ok()?.filter(|value| !value.marks.sensitive)?;
-            value.text().ok().filter(|text| !text.is_empty())
-        };
-        let is_particular = name.contains('.') || block.attribute("project").is_some();
-        Ok(ProviderDefaults {
-            is_particular,
-            project: setting("project"),
-            region: setting("region"),
-            zone: setting("zone"),
-        })
-    }
-}
-
-impl<'a> Role<'a> {
-    fn gke_call(self) -> Option<&'a ModuleCall> {
-        match self {
-            Self::Plain => None,
-            Self::StandIn { call, .. } | Self::GkeBody { call } => Some(call),
+            // No `cidr_blocks` means that nobody is admitted. Any other kind of block that comes
+            // to none is left to GKE.
+            ArgumentContent::Blocks(blocks, _)
+                if blocks.is_empty() && name == "cidr_blocks" && !in_gke_module =>
+            {
+                Ok(Some(Written::Value(serde_json::json!([]))))
+            }
+            ArgumentContent::Blocks(blocks, _) => {
+                let bodies = blocks.iter().map(|block| self.declared_body(block, role));
+                let mut bodies = bodies.collect::<EvalResult<Vec<_>>>()?;
+                // In the GKE module, an empty block only shows that its inputs were not passed.
+                bodies.retain(|body| !(in_gke_module && body.is_empty()));
+                Ok((!bodies.is_empty()).then_some(Written::Blocks(bodies)))
+            }
         }
     }
 }
 
-/// An unquoted `1.30` that reaches a version argument is meant as the version 1.30, not as the number 1.3.
+/// An unquoted `1.30` that reaches a version argument means the version 1.30, not the number 1.3.
 fn meant_version(argument: &str, value: &Value) -> Option<Written> {
     let is_version = matches!(argument, "min_master_version" | "node_version" | "version");
-    let text = value.text().ok().filter(|_| is_version && value.marks.lost_zero)?;
-    matches!(text.as_bytes(), [b'1', b'.', b'3'..=b'9'])
-        .then(|| Written::Value(format!("{text}0").into()))
+    if !is_version || !value.marks.lost_zero {
+        return None;
+    }
+    let text = value.text().ok()?;
+    let lacks_zero = matches!(text.as_bytes(), [b'1', b'.', b'3'..=b'9']);
+    lacks_zero.then(|| Written::Value(format!("{text}0").into()))
 }
 
-fn written(value: &Value) -> Written {
+fn written_value(value: &Value) -> Written {
     match (&value.data, value.to_json()) {
         (Data::Sequence(_, items), _) if items.iter().any(Value::is_null) => {
             Written::Unknown("the list holds a null, which the provider rejects".into())
         }
         (_, Ok(json)) => Written::Value(json),
-        (_, Err(Fault::Unknown(reason))) => Written::Unknown(reason),
+        (_, Err(EvalError::Unknown(reason))) => Written::Unknown(reason),
         (_, Err(_)) => Written::Unknown("it has no value that JSON can hold".into()),
     }
 }
 
-/// Whether the GKE module's own code makes this of what the caller passed, with no default of its own mixed in.
-/// An unknown value may be so made, and so counts.
-/// Single blocks are judged argument by argument, and repeated ones as a whole.
-fn stems_from_inputs(name: &str, content: &Content) -> bool {
-    fn wholly(content: &Content) -> bool {
-        match content {
-            Content::Value(value) if value.is_null() => true,
-            Content::Value(value) => {
-                let marks = value.all_marks();
-                value.why_unknown().is_some() || (marks.input.is_some() && !marks.from_default)
-            }
-            Content::Blocks(blocks, _) => {
-                blocks.iter().flat_map(Arguments::values).all(|it| wholly(&it.content))
-            }
+/// Whether the GKE module's own code may have made this from the caller's inputs, with no default
+/// of its own mixed in. A single block passes, since its arguments are then judged one by one.
+fn may_stem_from_inputs(name: &str, content: &ArgumentContent) -> bool {
+    match content {
+        ArgumentContent::Blocks(blocks, _)
+            if blocks.len() == 1 && !gke::is_repeated_block(name) =>
+        {
+            true
         }
+        _ => may_wholly_stem_from_inputs(content),
     }
-    matches!(content, Content::Blocks(blocks, _) if blocks.len() == 1 && !gke::is_repeated_block(name))
-        || wholly(content)
 }
 
-/// The line of the input that an argument stems from, or else of the call.
-fn place_in_call<'a>(call: &'a ModuleCall, written: &'a Written, marks: Marks) -> &'a CodeLocation {
-    let input =
-        marks.input.and_then(|input| call.inputs.get(usize::from(input))).map(|input| &input.at);
-    let first_within = match written {
-        Written::Blocks(blocks) => {
-            blocks.iter().flat_map(Body::values).next().map(|argument| &argument.at)
+fn may_wholly_stem_from_inputs(content: &ArgumentContent) -> bool {
+    match content {
+        ArgumentContent::Value(value) if value.is_null() || value.why_unknown().is_some() => true,
+        ArgumentContent::Value(value) => {
+            let marks = value.all_marks();
+            marks.input.is_some() && !marks.from_default
         }
-        _ => None,
-    };
-    input.or(first_within).unwrap_or(&call.at)
+        ArgumentContent::Blocks(blocks, _) => {
+            let mut arguments = blocks.iter().flat_map(EvaluatedBody::values);
+            arguments.all(|argument| may_wholly_stem_from_inputs(&argument.content))
+        }
+    }
+}
+
+/// The line of the input that an argument stems from, or else that of the call.
+fn location_in_call<'a>(
+    call: &'a ModuleCall,
+    written: &'a Written,
+    marks: Marks,
+) -> &'a CodeLocation {
+    if let Some(input) = marks.input.and_then(|input| call.inputs.get(usize::from(input))) {
+        return &input.at;
+    }
+    let Written::Blocks(blocks) = written else { return &call.at };
+    blocks.iter().flat_map(Body::values).next().map_or(&call.at, |first| &first.at)
 }

@@ -3,28 +3,29 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::{Evaluator, ScopeId};
+use super::evaluator::Evaluator;
+use super::scope::ScopeId;
+use crate::hcl::EvalResult;
 use crate::model::code::CodeLocation;
 use crate::terraform::code::evaluation::{
     CodeResource, Evaluation, IgnoreChanges, Unevaluated, UnevaluatedKind,
 };
 use crate::terraform::code::gke;
-use crate::terraform::code::value::Outcome;
 
 const NOT_ON_DISK: &str = "the GKE module is not on disk";
 
 impl<'a> Evaluator<'a> {
-    /// Merges the module's code, in the scope `body`, into the stand-in's resources, which are
+    /// Merges the module's code, in the scope `code`, into the stand-in's resources, which are
     /// those of `out` from `first` on.
-    pub(super) fn add_gke_code(
+    pub fn add_gke_code(
         &mut self,
-        body: ScopeId,
+        code: ScopeId,
         types: &[&str],
         first: usize,
         out: &mut Evaluation,
-    ) -> Outcome<()> {
+    ) -> EvalResult<()> {
         let mut own = Evaluation::default();
-        self.declare_module(body, types, &mut own)?;
+        self.declare_module(code, types, &mut own)?;
         for mut part in own.unevaluated {
             if part.kind == UnevaluatedKind::Block {
                 part.kind = UnevaluatedKind::GkeModule;
@@ -58,13 +59,13 @@ impl<'a> Evaluator<'a> {
 
     /// Without the module's code, the stand-in's resources may have further arguments, and the
     /// module may have further resources. The stand-in's are those of `out` from `first` on.
-    pub(super) fn note_missing_gke_code(
+    pub fn note_missing_gke_code(
         &mut self,
         stand_in: ScopeId,
         at: &'a CodeLocation,
         first: usize,
         out: &mut Evaluation,
-    ) -> Outcome<()> {
+    ) -> EvalResult<()> {
         let reason = Arc::<str>::from(NOT_ON_DISK);
         let listed = out.resources[first..].iter();
         out.unevaluated.extend(listed.map(|resource| gke_part(resource, reason.clone())));

@@ -3,125 +3,135 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Caller, Each, Evaluator, Frame, ResourceInstance, Role, Scope, ScopeId, Slot, settle};
+use super::evaluator::{Evaluator, ValueSlot, unknown_for};
+use super::scope::{
+    Each, ExprContext, InstanceId, ModuleCaller, ModuleRole, ModuleScope, ResourceInstance, ScopeId,
+};
+use crate::hcl::{self, Data, EvalError, EvalResult, MappingKind, Marks, Value};
 use crate::model::code::CodeLocation;
-use crate::terraform::code::module::{ModuleCall, Repetition, Resource};
+use crate::terraform::code::module::{ModuleCall, Repetition, ResourceBlock};
 use crate::terraform::code::tree::Callee;
-use crate::terraform::code::value::{Data, Fault, Handle, MappingKind, Marks, Outcome, Value};
 use crate::terraform::code::{address, limits};
-use crate::terraform::state::Key;
-
-/// The instances within what `resource_instances` or `module_instances` gave.
-pub fn handles(instances: &Value) -> Vec<Handle> {
-    match &instances.data {
-        Data::Lazy(handle) => vec![*handle],
-        Data::Sequence(_, items) => items.iter().flat_map(handles).collect(),
-        Data::Mapping(_, entries) => entries.values().flat_map(handles).collect(),
-        _ => Vec::new(),
-    }
-}
+use crate::terraform::state::{Instance, Key};
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn resource_instances(&mut self, scope: ScopeId, resource: &'a Resource) -> Outcome {
-        self.instances(
-            scope,
-            &resource.address,
-            &resource.repetition,
-            &resource.at,
-            |this, each| {
-                let held = |key: Option<&Key>| {
-                    this.scopes[scope].recorded?.child(&resource.address, key)?.instance
-                };
-                // Terraform moves an instance by itself when `count` is added or taken away.
-                let recorded = held(each.key.as_ref()).or_else(|| match each.key {
-                    None => held(Some(&Key::Index(0))),
-                    Some(Key::Index(0)) => held(None),
-                    Some(_) => None,
-                });
-                this.resources.push(ResourceInstance {
-                    scope,
-                    resource,
-                    each,
-                    recorded,
-                    read: HashMap::new(),
-                });
-                Data::Lazy(Handle::Resource(this.resources.len() - 1)).into()
-            },
-        )
+    pub fn resource_instances(&mut self, scope: ScopeId, block: &'a ResourceBlock) -> EvalResult {
+        self.instances(scope, &block.address, &block.repetition, &block.at, |this, context| {
+            let recorded = this.recorded_instance(&block.address, &context);
+            this.resources.push(ResourceInstance {
+                block,
+                context,
+                recorded,
+                read: HashMap::new(),
+            });
+            this.lazy_object(InstanceId::Resource(this.resources.len() - 1))
+        })
     }
 
-    pub(super) fn module_instances(
+    pub fn module_instances(
         &mut self,
         scope: ScopeId,
         call: &'a ModuleCall,
         callee: &'a Callee,
-    ) -> Outcome {
-        self.instances(scope, &call.address, &call.repetition, &call.at, |this, each| {
-            match this.enter(Caller { scope, call, each }, callee) {
-                Ok(inner) => Data::Lazy(Handle::Module(inner)).into(),
-                Err(not_on_disk) => Value::unknown(not_on_disk),
-            }
+    ) -> EvalResult {
+        self.instances(scope, &call.address, &call.repetition, &call.at, |this, context| match this
+            .enter(&ModuleCaller { call, context }, callee)
+        {
+            Ok(inner) => this.lazy_object(InstanceId::Module(inner)),
+            Err(not_on_disk) => Value::unknown(not_on_disk),
         })
     }
 
-    fn enter(&mut self, caller: Caller<'a>, callee: &'a Callee) -> Result<ScopeId, Arc<str>> {
-        let (outer, call, key) =
-            (&self.scopes[caller.scope], caller.call, caller.each.key.as_ref());
-        let address = address::join(&outer.address, &call.address, key);
-        let recorded = outer.recorded.and_then(|outer| outer.child(&call.address, key));
-        let role = if callee.gke.is_some() { Role::GkeBody { call } } else { outer.role };
-        let mut add = |tree, address, recorded, role| {
-            self.scopes.push(Scope { tree, address, caller: Some(caller.clone()), recorded, role });
-            self.scopes.len() - 1
-        };
-        let body = callee.tree.as_ref().map(|tree| add(tree, address.clone(), recorded, role));
-        let Some(gke) = &callee.gke else { return body.map_err(Arc::clone) };
-        let (address, recorded) = match gke.inner_call {
-            Some(inner) => (
-                address::join(&address, inner, None),
-                recorded.and_then(|it| it.child(&inner.into(), None)),
-            ),
-            None => (address, recorded),
-        };
-        Ok(add(
-            gke.stand_in,
-            address,
-            recorded,
-            Role::StandIn { call, facts: &gke.facts, body: body.ok() },
-        ))
+    /// The instances within what `resource_instances` or `module_instances` returned.
+    pub fn instance_ids(&self, instances: &Value) -> Vec<InstanceId> {
+        let ids = |value| self.instance_ids(value);
+        match &instances.data {
+            Data::Lazy(handle) => vec![self.instance_of(*handle)],
+            Data::Sequence(_, items) => items.iter().flat_map(ids).collect(),
+            Data::Mapping(_, entries) => entries.values().flat_map(ids).collect(),
+            _ => Vec::new(),
+        }
     }
 
-    /// One instance, a tuple of them or an object of them, as a reference sees it.
+    fn recorded_instance(
+        &self,
+        address: &Arc<str>,
+        context: &ExprContext,
+    ) -> Option<&'a Instance<'a>> {
+        let module = self.scopes[context.scope].recorded?;
+        let with_key = |key: Option<&Key>| module.child(address, key)?.instance;
+        // Terraform moves an instance by itself when `count` is added or taken away.
+        with_key(context.each.key.as_ref()).or_else(|| match context.each.key {
+            None => with_key(Some(&Key::Index(0))),
+            Some(Key::Index(0)) => with_key(None),
+            Some(_) => None,
+        })
+    }
+
+    /// Makes one instance of a module, or says why its code is not at hand.
+    fn enter(
+        &mut self,
+        caller: &ModuleCaller<'a>,
+        callee: &'a Callee,
+    ) -> Result<ScopeId, Arc<str>> {
+        let call = caller.call;
+        let key = caller.context.each.key.as_ref();
+        let outer = &self.scopes[caller.context.scope];
+        let mut address = address::join(&outer.address, &call.address, key);
+        let mut recorded = outer.recorded.and_then(|outer| outer.child(&call.address, key));
+        let role = if callee.gke.is_some() { ModuleRole::GkeCode { call } } else { outer.role };
+        let mut add = |tree, address, recorded, role| {
+            let caller = Some(caller.clone());
+            self.scopes.push(ModuleScope { tree, address, caller, recorded, role });
+            self.scopes.len() - 1
+        };
+        let code = callee.tree.as_ref().map(|tree| add(tree, address.clone(), recorded, role));
+        let Some(gke) = &callee.gke else { return code.map_err(Arc::clone) };
+        if let Some(inner) = gke.inner_call {
+            address = address::join(&address, inner, None);
+            recorded = recorded.and_then(|outer| outer.child(&inner.into(), None));
+        }
+        let role = ModuleRole::StandIn { call, facts: &gke.facts, code: code.ok() };
+        Ok(add(gke.stand_in, address, recorded, role))
+    }
+
+    /// One instance, a tuple of them or an object of them, as a reference sees it. Where it is not
+    /// known which instances there are, it is a partial object of those that the state holds.
     fn instances(
         &mut self,
         scope: ScopeId,
         address: &'a Arc<str>,
         repetition: &'a Repetition,
         at: &'a CodeLocation,
-        mut make: impl FnMut(&mut Self, Each) -> Value,
-    ) -> Outcome {
-        let (slot, at) = (Slot::Instances(scope, address), self.place(scope, at));
-        self.once(slot, |this| {
-            let (all, kind) = match this.expand(scope, repetition) {
+        mut make: impl FnMut(&mut Self, ExprContext) -> Value,
+    ) -> EvalResult {
+        hcl::once(self, ValueSlot::Instances(scope, address), |this| {
+            let at = this.shown_location(scope, at);
+            let written = match repetition.argument() {
+                Some(argument) => this.module_argument(scope, argument)?,
+                None => Value::null(),
+            };
+            let sensitive = written.all_marks().sensitive;
+            let (all, kind) = match this.expand(repetition, written) {
                 Ok(all) => (all, MappingKind::Object),
-                Err(fault) => {
-                    let unknown = settle(Err(fault), at)?;
-                    this.unexpanded.extend(unknown.why_unknown().map(|reason| (slot, reason)));
+                Err(error) => {
+                    let unknown = unknown_for(error, at)?.sensitive_if(sensitive);
+                    if let Some(reason) = unknown.why_unknown() {
+                        this.unexpanded.insert((scope, address), reason);
+                    }
                     (this.held_in_state(scope, address, repetition, &unknown), MappingKind::Partial)
                 }
             };
-            let named = |each: &Each| match &each.key {
-                Some(Key::Name(name)) => name.as_str().into(),
-                Some(Key::Index(index)) => index.to_string().into(),
-                None => Arc::default(),
-            };
-            let made = all.into_iter().map(|each| (named(&each), make(this, each)));
+            let mut made = all.into_iter().map(|each| {
+                let name = key_text(each.key.as_ref());
+                (name, make(this, ExprContext { scope, each }))
+            });
             Ok(match (repetition, kind) {
                 (Repetition::Count(_), MappingKind::Object) => {
                     Value::tuple(made.map(|(_, instance)| instance))
                 }
                 (Repetition::Count(_) | Repetition::ForEach(_), _) => Value::mapping(kind, made),
-                (Repetition::Once | Repetition::Enabled(_), _) => match { made }.next() {
+                (Repetition::Once | Repetition::Enabled(_), _) => match made.next() {
                     Some((_, only)) => only,
                     None if kind == MappingKind::Partial => Value::mapping(kind, []),
                     None => Value::null(),
@@ -130,7 +140,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// Where the instances are unknown, those in state still have the arguments that do not depend on `each.value`.
+    /// The instances that the state holds, each with `unknown` for its `each.value`.
     fn held_in_state(
         &self,
         scope: ScopeId,
@@ -138,74 +148,74 @@ impl<'a> Evaluator<'a> {
         repetition: &Repetition,
         unknown: &Value,
     ) -> Vec<Each> {
-        let keys =
-            self.scopes[scope].recorded.into_iter().flat_map(|recorded| recorded.keys(address));
-        let fitting = keys.filter(|key| match key {
+        let Some(module) = self.scopes[scope].recorded else { return Vec::new() };
+        let fitting = module.keys(address).filter(|key| match key {
             Some(Key::Index(_)) => matches!(repetition, Repetition::Count(_)),
             Some(Key::Name(_)) => matches!(repetition, Repetition::ForEach(_)),
             None => matches!(repetition, Repetition::Enabled(_)),
         });
-        fitting
-            .map(|key| Each {
-                key: key.clone(),
-                key_marks: Marks::default(),
-                value: Some(unknown.clone()),
-            })
-            .collect()
+        let each = |key| Each { key, key_marks: Marks::default(), value: Some(unknown.clone()) };
+        fitting.cloned().map(each).collect()
     }
 
-    fn expand(&mut self, scope: ScopeId, repetition: &'a Repetition) -> Outcome<Vec<Each>> {
-        let (Repetition::Count(written)
-        | Repetition::ForEach(written)
-        | Repetition::Enabled(written)) = repetition
-        else {
-            return self.reserve(1).map(|()| vec![Each::default()]);
-        };
-        let value = self.argument(written, &mut Frame::new(scope, Each::default()))?;
+    /// `written` is the value of the repetition's argument.
+    fn expand(&mut self, repetition: &Repetition, written: Value) -> EvalResult<Vec<Each>> {
         match repetition {
+            Repetition::Once => {
+                self.reserve(1)?;
+                Ok(vec![Each::default()])
+            }
+            Repetition::Enabled(_) => {
+                self.reserve(1)?;
+                Ok(if written.flag()? { vec![Each::default()] } else { Vec::new() })
+            }
             Repetition::Count(_) => {
-                self.reserve(value.natural()?)?;
-                let each = |index| Each {
-                    key: Some(Key::Index(index)),
-                    key_marks: value.marks,
-                    value: None,
-                };
-                Ok((0..value.natural()? as u64).map(each).collect())
+                let count = written.natural()?;
+                self.reserve(count)?;
+                let keys = (0..count as u64).map(|index| Some(Key::Index(index)));
+                Ok(keys.map(|key| Each { key, key_marks: written.marks, value: None }).collect())
             }
             Repetition::ForEach(_) => {
-                let collection = self.force(value)?;
+                let collection = hcl::force(self, written)?;
                 self.reserve(collection.width())?;
-                // A list can only be a set whose type was lost on the way, since Terraform takes no list.
-                let by_value = matches!(collection.data, Data::Sequence(..));
+                // Terraform takes no list here, so a list is a set whose type was lost on the way.
+                let is_set = collection.is_sequence();
                 let each = |(key, value): (Value, Value)| {
-                    let key = if by_value { value.clone() } else { key };
-                    match &key.known()?.data {
-                        _ if key.marks.sensitive => {
-                            Err(Fault::invalid("for_each may not be sensitive"))
-                        }
-                        Data::Text(name) => Ok(Each {
-                            key: Some(Key::Name(name.to_string())),
-                            key_marks: key.marks,
-                            value: Some(value),
-                        }),
-                        _ => Err(key.mismatch("a map or a set of strings")),
-                    }
+                    keyed_instance(if is_set { &value } else { &key }, &value)
                 };
                 collection.pairs()?.into_iter().map(each).collect()
             }
-            _ => self
-                .reserve(1)
-                .and(value.flag())
-                .map(|enabled| vec![Each::default(); usize::from(enabled)]),
         }
     }
 
-    fn reserve(&mut self, instances: usize) -> Outcome<()> {
-        let problem = || {
-            format!("count and for_each expand past the limit of {} instances", limits::INSTANCES)
+    fn reserve(&mut self, instances: usize) -> EvalResult<()> {
+        let Some(left) = self.instances_left.checked_sub(instances) else {
+            return Err(EvalError::refused(format!(
+                "count and for_each expand past the limit of {} instances",
+                limits::INSTANCES
+            )));
         };
-        self.instances_left =
-            self.instances_left.checked_sub(instances).ok_or_else(|| Fault::refused(problem()))?;
+        self.instances_left = left;
         Ok(())
+    }
+}
+
+fn keyed_instance(key: &Value, value: &Value) -> EvalResult<Each> {
+    match &key.known()?.data {
+        _ if key.marks.sensitive => Err(EvalError::invalid("for_each may not be sensitive")),
+        Data::Text(name) => Ok(Each {
+            key: Some(Key::Name(name.to_string())),
+            key_marks: key.marks,
+            value: Some(value.clone()),
+        }),
+        _ => Err(key.mismatch("a map or a set of strings")),
+    }
+}
+
+fn key_text(key: Option<&Key>) -> Arc<str> {
+    match key {
+        Some(Key::Name(name)) => name.as_str().into(),
+        Some(Key::Index(index)) => index.to_string().into(),
+        None => Arc::default(),
     }
 }

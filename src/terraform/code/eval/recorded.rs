@@ -1,42 +1,45 @@
-//! The state's instances, arranged by the addresses that they have once every `moved` block is applied.
+//! The state's instances, at the addresses that they have once every `moved` block is applied.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::terraform::code::address::{self, Level};
-use crate::terraform::code::module::Move;
-use crate::terraform::code::syntax::Expr;
-use crate::terraform::code::tree::Tree;
+use crate::hcl::Expr;
+use crate::terraform::code::address::{self, AddressPart};
+use crate::terraform::code::module::MovedBlock;
+use crate::terraform::code::tree::ModuleTree;
 use crate::terraform::state::{Document, Instance, Key, Mode, Status};
 
-/// Each pass follows at least one link of every chain of moves. Only a cycle, which Terraform rejects, needs more.
+/// Each pass follows at least one link of every chain of moves. The bound ends a cycle, which
+/// Terraform rejects.
 const PASSES: usize = 64;
 
 /// A module instance with what lies in it, or a resource instance.
 #[derive(Default)]
-pub struct Recorded<'a> {
-    children: BTreeMap<Level, Recorded<'a>>,
+pub struct StateTree<'a> {
+    children: BTreeMap<AddressPart, StateTree<'a>>,
     pub instance: Option<&'a Instance<'a>>,
 }
 
-impl<'a> Recorded<'a> {
-    pub fn new(state: &'a Document<'a>, code: &Tree) -> Self {
-        let (mut root, mut modules) = (Self::default(), HashMap::new());
+impl<'a> StateTree<'a> {
+    pub fn new(state: &'a Document<'a>, code: &ModuleTree) -> Self {
+        let mut root = Self::default();
+        let mut modules = HashMap::new();
         for instance in
             state.instances().iter().filter(|instance| instance.status != Status::Deposed)
         {
             let path =
                 modules.entry(&*instance.module).or_insert_with(|| match &*instance.module {
                     "" => Some(Vec::new()),
-                    module => address::levels(&Expr::Literal(module.into())),
+                    module => address::parts(&Expr::Literal(module.into())),
                 });
             let data = if instance.mode == Mode::Data { "data." } else { "" };
-            let level = (
+            let part = (
                 format!("{data}{}.{}", instance.resource_type, instance.name).into(),
                 instance.key.clone(),
             );
             if let Some(path) = path {
-                root.make(path).children.entry(level).or_default().instance = Some(instance);
+                root.find_or_insert(path).children.entry(part).or_default().instance =
+                    Some(instance);
             }
         }
         root.apply_moves(code);
@@ -69,16 +72,16 @@ impl<'a> Recorded<'a> {
         own.into_iter().chain(self.children.values().flat_map(Self::state_addresses)).collect()
     }
 
-    fn make(&mut self, path: &[Level]) -> &mut Self {
-        path.iter().fold(self, |node, level| node.children.entry(level.clone()).or_default())
+    fn find_or_insert(&mut self, path: &[AddressPart]) -> &mut Self {
+        path.iter().fold(self, |node, part| node.children.entry(part.clone()).or_default())
     }
 
-    fn find(&mut self, path: &[Level]) -> Option<&mut Self> {
-        path.iter().try_fold(self, |node, level| node.children.get_mut(level))
+    fn find(&mut self, path: &[AddressPart]) -> Option<&mut Self> {
+        path.iter().try_fold(self, |node, part| node.children.get_mut(part))
     }
 
     /// A chain may pass into a module and out again, so the moves here and those below take turns.
-    fn apply_moves(&mut self, code: &Tree) {
+    fn apply_moves(&mut self, code: &ModuleTree) {
         if !code.has_moves {
             return;
         }
@@ -92,16 +95,21 @@ impl<'a> Recorded<'a> {
         self.apply_own(&code.folder.module.moves);
     }
 
-    fn apply_own(&mut self, moves: &[Move]) {
+    fn apply_own(&mut self, moves: &[MovedBlock]) {
         for _ in 0..PASSES {
-            if moves.iter().filter(|statement| self.apply(statement) == Some(true)).count() == 0 {
+            let mut any_moved = false;
+            for block in moves {
+                any_moved |= self.apply(block).unwrap_or(false);
+            }
+            if !any_moved {
                 return;
             }
         }
     }
 
-    /// Whether anything moved. With no key at either end, every instance moves and keeps its key.
-    fn apply(&mut self, Move { from, to }: &Move) -> Option<bool> {
+    /// Returns whether anything moved, or `None` if the state lacks the module to move from. With
+    /// no key at either end, every instance moves and keeps its key.
+    fn apply(&mut self, MovedBlock { from, to }: &MovedBlock) -> Option<bool> {
         let ((from_name, from_key), from_module) = from.split_last()?;
         let ((to_name, to_key), to_module) = to.split_last()?;
         let keys: Vec<_> = match (from_key, to_key) {
@@ -124,17 +132,17 @@ impl<'a> Recorded<'a> {
                 continue;
             }
             if let Some(node) = self.find(from_module)?.children.remove(&source) {
-                self.make(&target).absorb(node);
+                self.find_or_insert(&target).merge(node);
                 moved = true;
             }
         }
         Some(moved)
     }
 
-    fn absorb(&mut self, other: Self) {
+    fn merge(&mut self, other: Self) {
         self.instance = self.instance.or(other.instance);
-        for (level, child) in other.children {
-            self.children.entry(level).or_default().absorb(child);
+        for (part, child) in other.children {
+            self.children.entry(part).or_default().merge(child);
         }
     }
 }

@@ -1,20 +1,24 @@
 //! What a reference to an attribute of a resource or data source gives.
 //!
-//! The state has the value. But a refresh copies hand edits into state, so where the code sets the attribute to
-//! something else, the code wins, as it does in a plan.
+//! The state has the value. But a refresh copies hand edits into state, so where the code sets the
+//! attribute to something else, the code wins, as it does in a plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::arguments::Content;
-use super::{Evaluator, Frame, Slot};
-use crate::terraform::code::value::{
-    Data, Field, MappingKind, Marks, Outcome, SequenceKind, Type, Value,
+use super::arguments::{ArgumentContent, EvaluatedBody};
+use super::evaluator::{Evaluator, ValueSlot};
+use super::scope::ResourceId;
+use crate::hcl::{
+    self, Block, Data, EvalResult, MappingKind, ObjectField, SequenceKind, Type, Value,
 };
-use crate::terraform::code::{IgnoreChanges, address};
+use crate::terraform::code::evaluation::IgnoreChanges;
 use crate::terraform::state::Instance;
+
+/// Matching blocks in any order is quadratic, so more than these must be in the state's order.
+const MOST_REORDERED: usize = 100;
 
 fn raw_attributes<'a>(instance: &Instance<'a>) -> BTreeMap<String, &'a RawValue> {
     instance.attributes.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
@@ -36,7 +40,7 @@ fn is_secret_by_name(resource_type: &str, attribute: &str) -> bool {
 fn read_attribute(instance: &Instance, name: &str) -> Option<Value> {
     let json: serde_json::Value =
         serde_json::from_str(raw_attributes(instance).get(name)?.get()).ok()?;
-    // An attribute that may have any type, such as a remote state's outputs, is stored together with that type.
+    // An attribute of any type, such as a remote state's outputs, is stored with its type.
     let value =
         match (json.as_object().map(serde_json::Map::len), json.get("value"), json.get("type")) {
             (Some(2), Some(value), Some(kind))
@@ -48,8 +52,7 @@ fn read_attribute(instance: &Instance, name: &str) -> Option<Value> {
         };
     let marked =
         instance.sensitive.iter().any(|path| path.first().is_none_or(|first| first == name));
-    let sensitive = marked || is_secret_by_name(&instance.resource_type, name);
-    Some(value.marked(Marks { sensitive, ..Marks::default() }))
+    Some(value.sensitive_if(marked || is_secret_by_name(&instance.resource_type, name)))
 }
 
 /// A type as the state writes it, as far as JSON alone does not tell it.
@@ -62,7 +65,7 @@ fn stored_type(json: &serde_json::Value) -> Type {
         (Some("object"), Some(fields)) => Type::Object(
             fields
                 .iter()
-                .map(|(name, kind)| Field {
+                .map(|(name, kind)| ObjectField {
                     name: name.as_str().into(),
                     kind: stored_type(kind),
                     default: None,
@@ -75,56 +78,54 @@ fn stored_type(json: &serde_json::Value) -> Type {
 
 impl<'a> Evaluator<'a> {
     /// The names of the attributes that an instance is known to have, and whether those are all.
-    pub(super) fn attribute_names(&self, instance: usize) -> (Vec<Arc<str>>, bool) {
-        let instance = &self.resources[instance];
-        match instance.recorded {
-            Some(recorded) => (
-                raw_attributes(recorded).into_keys().map(Arc::from).collect(),
-                recorded.attributes.is_some(),
-            ),
-            None => (
-                instance.resource.body.attributes.iter().map(|it| it.name.clone()).collect(),
-                false,
-            ),
-        }
+    pub fn attribute_names(&self, id: ResourceId) -> (Vec<Arc<str>>, bool) {
+        let instance = &self.resources[id];
+        let Some(recorded) = instance.recorded else {
+            let in_code = instance.block.body.attributes.iter().map(|it| it.name.clone());
+            return (in_code.collect(), false);
+        };
+        let in_state = raw_attributes(recorded).into_keys().map(Arc::from);
+        (in_state.collect(), recorded.attributes.is_some())
     }
 
-    pub(super) fn resource_attribute(&mut self, id: usize, name: &str) -> Outcome {
-        let resource = self.resources[id].resource;
+    pub fn resource_attribute(&mut self, id: ResourceId, name: &str) -> EvalResult {
         let recorded = self.recorded_attribute(id, name);
-        let ignored = match &resource.ignore_changes {
+        let Some(name) = self.deciding_argument(id, name) else {
+            return Ok(recorded.unwrap_or_else(|| self.not_in_state(id, name)));
+        };
+        hcl::once(self, ValueSlot::Attribute(id, name), |this| {
+            let block = this.resources[id].block;
+            let mut frame = this.resources[id].context.frame();
+            let body = this.part_of_body(&block.body, &mut frame, &|other| other == name)?;
+            let value = reconcile(&body[name].content, recorded);
+            Ok(value.unwrap_or_else(|| this.not_in_state(id, name)))
+        })
+    }
+
+    /// The argument or kind of block called `name`, if the code sets it and a plan would apply it.
+    fn deciding_argument(&self, id: ResourceId, name: &str) -> Option<&'a str> {
+        let block = self.resources[id].block;
+        let is_ignored = match &block.ignore_changes {
             IgnoreChanges::All => true,
             IgnoreChanges::Paths(paths) => {
                 paths.iter().any(|path| path.first().is_some_and(|first| first == name))
             }
         };
-        let code_has_a_say =
-            !resource.is_data && (!ignored || self.resources[id].recorded.is_none());
-        let attributes = resource.body.attributes.iter().map(|attribute| &attribute.name);
-        let set = attributes
-            .chain(resource.body.blocks.iter().map(|block| block.makes()))
-            .find(|set| &***set == name);
-        let absent = |this: &Self| {
-            let instance = &this.resources[id];
-            let address = address::join(
-                &this.scopes[instance.scope].address,
-                &resource.address,
-                instance.each.key.as_ref(),
-            );
-            Value::unknown(format!("it reads an attribute of {address} that is not in the state"))
-        };
-        let Some(name) = set.filter(|_| code_has_a_say) else {
-            return Ok(recorded.unwrap_or_else(|| absent(self)));
-        };
-        self.once(Slot::Attribute(id, name), |this| {
-            let mut frame = Frame::new(this.resources[id].scope, this.resources[id].each.clone());
-            let arguments =
-                this.arguments(&resource.body, &mut frame, &|other| other == &**name)?;
-            Ok(reconcile(&arguments[&**name].content, recorded).unwrap_or_else(|| absent(this)))
-        })
+        if block.is_data || (is_ignored && self.resources[id].recorded.is_some()) {
+            return None;
+        }
+        let arguments = block.body.attributes.iter().map(|attribute| &attribute.name);
+        let blocks = block.body.blocks.iter().map(Block::generated_kind);
+        arguments.chain(blocks).map(|set| &**set).find(|set| *set == name)
     }
 
-    fn recorded_attribute(&mut self, id: usize, name: &str) -> Option<Value> {
+    fn not_in_state(&self, id: ResourceId, name: &str) -> Value {
+        let address = self.resource_address(id);
+        Value::unknown(format!("it reads an attribute of {address} that is not in the state"))
+            .sensitive_if(is_secret_by_name(&self.resources[id].block.kind, name))
+    }
+
+    fn recorded_attribute(&mut self, id: ResourceId, name: &str) -> Option<Value> {
         let instance = &mut self.resources[id];
         let recorded = instance.recorded?;
         if let Some(value) = instance.read.get(name) {
@@ -137,47 +138,37 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The value that a plan would give, from what the code sets and what the state holds.
-fn reconcile(written: &Content, recorded: Option<Value>) -> Option<Value> {
+fn reconcile(written: &ArgumentContent, recorded: Option<Value>) -> Option<Value> {
     let recorded_marks = recorded.as_ref().map(|recorded| recorded.marks).unwrap_or_default();
     let value = match (written, recorded) {
         // To the provider, an empty string is not set.
-        (Content::Value(value), recorded)
+        (ArgumentContent::Value(value), recorded)
             if value.is_null() || value.text().is_ok_and(|text| text.is_empty()) =>
         {
             recorded?.marked(value.marks)
         }
-        (Content::Value(value), Some(recorded))
+        (ArgumentContent::Value(value), Some(recorded))
             if value.why_unknown().is_some() || agrees(value, &recorded) =>
         {
             recorded.marked(value.all_marks())
         }
-        (Content::Value(value), recorded) => recorded
+        (ArgumentContent::Value(value), recorded) => recorded
             .as_ref()
             .and_then(Type::of_primitive)
             .unwrap_or(Type::Any)
             .convert(value)
             .ok()?,
-        (Content::Blocks(blocks, _), recorded) if blocks.is_empty() => recorded?,
-        (Content::Blocks(blocks, marks), recorded) => {
-            let held = recorded
-                .as_ref()
-                .and_then(|recorded| recorded.items().ok())
-                .map_or(&[][..], |items| items);
-            let reconciled = blocks.iter().enumerate().map(|(position, block)| {
-                // Several blocks may be a set, which the state holds in another order.
-                let held = held.get(position).filter(|_| blocks.len() == 1 && held.len() == 1);
-                let entries =
-                    held.and_then(|held| held.entries().ok()).map_or(&[][..], |entries| entries);
-                let set = block.iter().filter_map(|(name, argument)| {
-                    let held = held.and_then(|held| held.entry(name).ok()?);
-                    Some((Arc::from(*name), reconcile(&argument.content, held)?))
-                });
-                let kind = if held.is_some() { MappingKind::Object } else { MappingKind::Partial };
-                Value::mapping(kind, entries.iter().cloned().chain(set))
-            });
+        (ArgumentContent::Blocks(blocks, _), recorded) if blocks.is_empty() => recorded?,
+        (ArgumentContent::Blocks(blocks, marks), recorded) => {
+            let items = recorded.as_ref().and_then(|recorded| recorded.items().ok());
+            let held: &[Value] = items.map_or(&[], |items| items);
+            // Several blocks may be a set, which the state holds in another order.
+            let only_held = held.first().filter(|_| blocks.len() == 1 && held.len() == 1);
+            let reconciled = blocks.iter().map(|block| reconcile_block(block, only_held));
             let reconciled = Value::list(reconciled).marked(*marks);
             match &recorded {
-                Some(recorded) if blocks.len() > 1 && covers(&reconciled, held) => {
+                // The state also knows the blocks' computed attributes.
+                Some(recorded) if blocks.len() > 1 && holds_same_blocks(&reconciled, held) => {
                     recorded.clone().marked(reconciled.all_marks())
                 }
                 _ => reconciled,
@@ -187,28 +178,44 @@ fn reconcile(written: &Content, recorded: Option<Value>) -> Option<Value> {
     Some(value.marked(recorded_marks))
 }
 
-/// Whether the state holds just these blocks, in any order. It then also knows their computed attributes.
-fn covers(written: &Value, held: &[Value]) -> bool {
-    let matches = |written: &Value, held: &Value| {
-        let Data::Mapping(_, entries) = &written.data else { return false };
-        entries.iter().all(|(name, value)| {
-            value.why_unknown().is_some()
-                || held.entry(name).ok().flatten().is_some_and(|held| agrees(value, &held))
-        })
-    };
-    let Ok(written) = written.items() else { return false };
-    let in_place = |(written, held)| matches(written, held);
-    written.len() == held.len()
-        && (written.iter().zip(held).all(in_place)
-            || written.len() <= MOST_REORDERED
-                && written.iter().all(|written| held.iter().any(|held| matches(written, held))))
+fn reconcile_block(written: &EvaluatedBody, held: Option<&Value>) -> Value {
+    let mut entries = Vec::new();
+    if let Some(Ok(held)) = held.map(Value::entries) {
+        entries.extend_from_slice(held);
+    }
+    for (name, argument) in written {
+        let recorded = held.and_then(|held| held.entry(name).ok()?);
+        if let Some(value) = reconcile(&argument.content, recorded) {
+            entries.push((Arc::from(*name), value));
+        }
+    }
+    let kind = if held.is_some() { MappingKind::Object } else { MappingKind::Partial };
+    Value::mapping(kind, entries)
 }
 
-/// Matching blocks in any order is quadratic.
-const MOST_REORDERED: usize = 100;
+/// Whether the state holds just these blocks, in any order.
+fn holds_same_blocks(written: &Value, held: &[Value]) -> bool {
+    let Ok(written) = written.items() else { return false };
+    if written.len() != held.len() {
+        return false;
+    }
+    if written.iter().zip(held).all(|(written, held)| block_agrees(written, held)) {
+        return true;
+    }
+    written.len() <= MOST_REORDERED
+        && written.iter().all(|written| held.iter().any(|held| block_agrees(written, held)))
+}
 
-/// Whether the state holds the same thing, perhaps as the provider spells it: a link for a name, a range for a
-/// size such as `/14`, another case or another order.
+fn block_agrees(written: &Value, held: &Value) -> bool {
+    let Data::Mapping(_, entries) = &written.data else { return false };
+    entries.iter().all(|(name, value)| {
+        value.why_unknown().is_some()
+            || held.entry(name).ok().flatten().is_some_and(|held| agrees(value, &held))
+    })
+}
+
+/// Whether the state holds the same thing, perhaps as the provider spells it: a link for a name, a
+/// range for a size such as `/14`, another case or another order.
 fn agrees(written: &Value, recorded: &Value) -> bool {
     let spelling = |value: &Value| {
         let text = value.text().ok()?.to_lowercase();
@@ -218,10 +225,10 @@ fn agrees(written: &Value, recorded: &Value) -> bool {
         let sorted = |items: &[Value]| items.iter().map(spelling).collect::<Option<BTreeSet<_>>>();
         return sorted(written).is_some_and(|written| Some(written) == sorted(recorded));
     }
-    let ends = |whole: &str, end: &str| {
+    let ends_with_part = |whole: &str, end: &str| {
         whole.strip_suffix(end.trim_start_matches('/')).is_some_and(|it| it.ends_with('/'))
     };
     spelling(written)
         .zip(spelling(recorded))
-        .is_some_and(|(a, b)| a == b || ends(&a, &b) || ends(&b, &a))
+        .is_some_and(|(a, b)| a == b || ends_with_part(&a, &b) || ends_with_part(&b, &a))
 }

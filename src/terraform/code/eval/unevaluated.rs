@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::recorded::Recorded;
-use super::{Evaluator, ScopeId, Slot};
+use super::evaluator::Evaluator;
+use super::recorded::StateTree;
+use super::scope::ScopeId;
 use crate::model::code::CodeLocation;
 use crate::terraform::code::address;
 use crate::terraform::code::evaluation::{Unevaluated, UnevaluatedKind};
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
+    pub fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
         let scope = &self.scopes[scope];
         Unevaluated {
             address: file.to_string(),
@@ -23,19 +24,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Returns `None` if the instances of the resource or module call `name` are known.
-    pub(super) fn unknown_instances(
+    pub fn unknown_instances(
         &self,
         scope: ScopeId,
         name: &'a Arc<str>,
         at: &'a CodeLocation,
     ) -> Option<Unevaluated> {
-        let cause = self.unexpanded.get(&Slot::Instances(scope, name))?;
+        let cause = self.unexpanded.get(&(scope, &**name))?;
         let reason = format!("its instances are not known: {cause}");
         Some(self.unevaluated_block(scope, name, at, reason.into()))
     }
 
     /// Covers every instance of the resource or module call `name`.
-    pub(super) fn unevaluated_block(
+    pub fn unevaluated_block(
         &self,
         scope: ScopeId,
         name: &Arc<str>,
@@ -49,7 +50,7 @@ impl<'a> Evaluator<'a> {
             moved_in: self.moved_into(&address, instances),
             address,
             kind: UnevaluatedKind::Block,
-            at: self.place(scope, at).clone(),
+            at: self.shown_location(scope, at).clone(),
             reason,
         }
     }
@@ -59,9 +60,9 @@ impl<'a> Evaluator<'a> {
     fn moved_into(
         &self,
         address: &str,
-        recorded: impl Iterator<Item = &'a Recorded<'a>>,
+        recorded: impl Iterator<Item = &'a StateTree<'a>>,
     ) -> BTreeSet<String> {
-        let in_state = recorded.flat_map(Recorded::state_addresses);
+        let in_state = recorded.flat_map(StateTree::state_addresses);
         in_state.filter(|in_state| !address::contains(address, in_state)).collect()
     }
 }

@@ -52,7 +52,12 @@ resource "google_container_cluster" "primary" {
   }
 
   lifecycle {
-    ignore_changes = [node_pool, initial_node_count, resource_labels["asmv"], resource_labels["mesh_id"]]
+    ignore_changes = [
+      node_pool,
+      initial_node_count,
+      resource_labels["asmv"],
+      resource_labels["mesh_id"],
+    ]
   }
 }
 
@@ -73,5 +78,8 @@ output "master_version" {
 }
 
 output "master_ipv4_cidr_block" {
-  value = coalesce(local.master_range, google_container_cluster.primary.private_cluster_config[0].master_ipv4_cidr_block)
+  value = coalesce(
+    local.master_range,
+    google_container_cluster.primary.private_cluster_config[0].master_ipv4_cidr_block,
+  )
 }

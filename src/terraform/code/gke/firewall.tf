@@ -5,13 +5,21 @@ locals {
   webhook_rule  = tobool(var.add_master_webhook_firewall_rules) == true
   shadow_rules  = tobool(var.add_shadow_firewall_rules) == true
 
-  short_name = length(var.name) <= 25 ? var.name : substr(var.name, 0, var.this_module.since_v27 ? 36 : 25)
-  node_tags  = ["gke-${var.name}"]
+  short_name = (
+    length(var.name) <= 25 ? var.name : substr(var.name, 0, var.this_module.since_v27 ? 36 : 25)
+  )
+  node_tags = ["gke-${var.name}"]
 
   # The one case in which every release takes the control plane's range from the input.
   private_nodes = var.this_module.always_private || tobool(var.enable_private_nodes) == true
-  master_range  = local.private_nodes && var.private_endpoint_subnetwork == null ? var.master_ipv4_cidr_block : null
-  master_ranges = local.master_range == null || local.master_range == "" ? null : [local.master_range]
+  master_range = (
+    local.private_nodes && var.private_endpoint_subnetwork == null
+    ? var.master_ipv4_cidr_block
+    : null
+  )
+  master_ranges = (
+    local.master_range == null || local.master_range == "" ? null : [local.master_range]
+  )
 }
 
 resource "google_compute_firewall" "intra_egress" {
@@ -25,7 +33,9 @@ resource "google_compute_firewall" "intra_egress" {
 }
 
 resource "google_compute_firewall" "tpu_egress" {
-  count       = local.cluster_rules && tobool(var.enable_tpu) == true && var.this_module.since_v19 ? 1 : 0
+  count = (
+    local.cluster_rules && tobool(var.enable_tpu) == true && var.this_module.since_v19 ? 1 : 0
+  )
   name        = "gke-${local.short_name}-tpu-egress"
   project     = local.network_project
   network     = var.network
@@ -85,12 +95,14 @@ resource "google_compute_firewall" "shadow_allow_nodes" {
 }
 
 resource "google_compute_firewall" "shadow_allow_inkubelet" {
-  count       = local.shadow_rules && var.this_module.since_v25 ? 1 : 0
-  name        = "gke-shadow-${local.short_name}-inkubelet"
-  project     = local.network_project
-  network     = var.network
-  direction   = "INGRESS"
-  priority    = var.shadow_firewall_rules_priority == null ? null : var.shadow_firewall_rules_priority - 1
+  count     = local.shadow_rules && var.this_module.since_v25 ? 1 : 0
+  name      = "gke-shadow-${local.short_name}-inkubelet"
+  project   = local.network_project
+  network   = var.network
+  direction = "INGRESS"
+  priority = (
+    var.shadow_firewall_rules_priority == null ? null : var.shadow_firewall_rules_priority - 1
+  )
   target_tags = local.node_tags
 }
 

@@ -20,7 +20,10 @@ resource "google_container_cluster" "main" {
   }
 
   master_authorized_networks_config {
-    gcp_public_cidrs_access_enabled = try(var.master_authorized_networks_config.gcp_public_cidrs_access_enabled, null)
+    gcp_public_cidrs_access_enabled = try(
+      var.master_authorized_networks_config.gcp_public_cidrs_access_enabled,
+      null,
+    )
 
     dynamic "cidr_blocks" {
       for_each = coalesce(try(var.master_authorized_networks_config.cidr_blocks, null), [])

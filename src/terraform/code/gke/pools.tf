@@ -7,18 +7,31 @@ locals {
 resource "google_container_node_pool" "pools" {
   for_each = local.node_pools
 
-  name       = var.this_module.generates_pool_names ? null : each.key
-  project    = var.project_id
-  location   = local.location
-  cluster    = var.name
-  version    = tobool(lookup(each.value, "auto_upgrade", true)) == false ? lookup(each.value, "version", null) : null
-  node_count = tobool(lookup(each.value, "autoscaling", true)) == false ? lookup(each.value, "node_count", null) : null
+  name     = var.this_module.generates_pool_names ? null : each.key
+  project  = var.project_id
+  location = local.location
+  cluster  = var.name
+
+  version = (
+    tobool(lookup(each.value, "auto_upgrade", true)) == false
+    ? lookup(each.value, "version", null)
+    : null
+  )
+  node_count = (
+    tobool(lookup(each.value, "autoscaling", true)) == false
+    ? lookup(each.value, "node_count", null)
+    : null
+  )
 
   dynamic "autoscaling" {
     for_each = tobool(lookup(each.value, "autoscaling", true)) == false ? [] : [each.value]
     content {
-      min_node_count       = contains(keys(each.value), "total_min_count") ? null : lookup(each.value, "min_count", null)
-      max_node_count       = contains(keys(each.value), "total_max_count") ? null : lookup(each.value, "max_count", null)
+      min_node_count = (
+        contains(keys(each.value), "total_min_count") ? null : lookup(each.value, "min_count", null)
+      )
+      max_node_count = (
+        contains(keys(each.value), "total_max_count") ? null : lookup(each.value, "max_count", null)
+      )
       total_min_node_count = lookup(each.value, "total_min_count", null)
       total_max_node_count = lookup(each.value, "total_max_count", null)
     }

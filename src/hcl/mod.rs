@@ -1,0 +1,32 @@
+//! The HashiCorp Configuration Language: its syntax, values, functions and lazy evaluation.
+//!
+//! The parsers turn text into a tree of [`Expr`]. [`evaluate`] works out one expression, and asks
+//! a [`Host`] what the names in it mean and how to call functions that are not pure, such as
+//! `file`. This module knows no kind of block, and reads no file.
+//!
+//! Values and functions behave as Terraform's do. Whatever cannot be worked out for certain is
+//! unknown, with a reason that quotes no value.
+
+mod budget;
+mod constraint;
+mod eval;
+mod functions;
+mod limits;
+mod syntax;
+mod value;
+
+pub use self::constraint::parse_type;
+pub use self::eval::{
+    EvalRuntime, Frame, Host, HostFunction, cached, convert, evaluate, force, isolated,
+    mark_unknown, nested, once, reads_sensitive,
+};
+pub use self::functions::clean_path;
+pub use self::limits::on_deep_stack;
+pub use self::syntax::{
+    Block, Expr, JsonProperty, JsonSchema, ParsedAttribute, ParsedBody, Segment, SyntaxError,
+    SyntaxErrorKind, TraversalStep, parse_body, parse_expression, parse_json_body, static_address,
+};
+pub use self::value::{
+    Data, EvalError, EvalResult, LazyHandle, MappingKind, Marks, ObjectField, Refusal,
+    SequenceKind, Type, Value,
+};
