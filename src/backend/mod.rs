@@ -24,6 +24,7 @@ pub use self::error::BackendError;
 use self::hcp::HcpClient;
 use self::http_state::HttpStates;
 pub use self::lock::{Lock, Operation};
+pub(crate) use self::secrets::redact_source;
 use self::source::SourceKind;
 pub use self::source::StateSource;
 use self::stream::Streams;

@@ -51,6 +51,11 @@ pub(super) fn check_http_address(text: &str) -> Result<(), BackendError> {
     ))
 }
 
+/// Returns text that may be a misplaced source in a form that is safe to print.
+pub(crate) fn redact_source(text: &str) -> String {
+    if SECRETS_OF_A_URL.is_match(text) { without_secrets(text) } else { text.to_owned() }
+}
+
 /// Keeps only what is both after every `@` and before every `?`, which cannot be a secret.
 fn without_secrets(text: &str) -> String {
     let start = text.rfind('@').map_or(0, |at| at + 1);

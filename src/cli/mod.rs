@@ -55,6 +55,7 @@ pub fn main() -> ExitCode {
             .unwrap_or_else(|failure| report_error(&failure, log_format)),
         // Left to itself clap exits 2, which here means drift.
         Err(usage) => {
+            let usage = mistakes::without_secrets(usage);
             _ = usage.print();
             if usage.use_stderr() { Exit::Failed } else { Exit::Clean }
         }

@@ -44,6 +44,16 @@ fn a_mistyped_url_is_refused_without_its_secrets() {
 }
 
 #[test]
+fn a_url_without_its_flag_is_refused_without_its_secrets() {
+    let scenario = Scenario::empty();
+    let url = "https://ci:canary@state.invalid/prod?token=canary";
+    for arguments in [&["check", url][..], &[url]] {
+        let stderr = Outcome::of(&mut scenario.command(arguments)).stderr;
+        assert!(stderr.contains("state.invalid/prod") && !stderr.contains("canary"), "{stderr}");
+    }
+}
+
+#[test]
 fn a_path_may_hold_the_punctuation_of_a_url() {
     let scenario = Scenario::with_ssh_open();
     let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
