@@ -59,7 +59,7 @@ pub struct Attribute {
     pub gcloud: Option<GcloudFlag>,
     pub caution: Option<Caution>,
     pub required: bool,
-    pub omit_default: bool,
+    pub(super) omit_default: bool,
     pub is_prose: bool,
 }
 
@@ -191,6 +191,17 @@ impl Attribute {
             }
             _ => value.to_json(),
         }
+    }
+
+    /// What names one member of a rendered list: a record's first field, or else the text itself.
+    pub fn rendered_member_key<'a>(&self, member: &'a Json) -> Option<&'a str> {
+        let first_field = self.children.first().and_then(|field| member.get(field.name));
+        first_field.unwrap_or(member).as_str()
+    }
+
+    /// Whether code or a command that makes a whole resource leaves this rendered value out.
+    pub fn is_omitted(&self, value: &Json) -> bool {
+        self.omit_default && self.default.is_some_and(|default| value == default)
     }
 }
 

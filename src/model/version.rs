@@ -36,6 +36,12 @@ impl Version {
     pub fn minor(&self) -> Self {
         Self { parts: [self.parts[0], self.parts[1], 0, 0], given: self.given.min(2) }
     }
+
+    /// The minor version after this one, or `None` if this one gives no minor part.
+    pub fn next_minor(&self) -> Option<Self> {
+        let minor = self.parts[1].checked_add(1).filter(|_| self.given >= 2)?;
+        Some(Self { parts: [self.parts[0], minor, 0, 0], given: 2 })
+    }
 }
 
 impl FromStr for Version {

@@ -4,211 +4,185 @@ use serde_json::Value as Json;
 
 use super::command::Command;
 use super::{declaration, fix, gcloud, hcl, is_empty, terraform};
-use crate::catalog::{self, Attribute};
-use crate::model::{DeclaredBy, Finding, Fix, Remedy, ResourceType, Severity, Version};
+use crate::catalog::{self, Attribute, Caution, Role, Special, keys};
+use crate::model::{DeclaredBy, Finding, Fix, Remedy, Severity, Version};
 
+/// The remedy is empty for an attribute that is not in the catalog.
 pub fn remedy(finding: &Finding) -> Remedy {
     let path = finding.attribute.as_deref().unwrap_or_default();
-    if matches!(path, "allow" | "deny")
-        && [&finding.declared, &finding.live].into_iter().any(is_empty)
-    {
-        return other_action(finding);
+    let Some(attribute) = catalog::find(finding.resource.resource_type(), path) else {
+        return Remedy::default();
+    };
+    let sets_action = matches!(attribute.role, Some(Role::Allowed | Role::Denied));
+    if sets_action && (is_empty(&finding.declared) || is_empty(&finding.live)) {
+        return swapped_action(finding);
     }
     Remedy {
-        adopt: adopt(finding, path),
-        revert: revert(finding, path),
-        warning: warning(finding, path),
+        adopt: Some(adopt(finding, attribute)),
+        revert: revert(finding, attribute),
+        warning: warning(finding, attribute),
     }
-}
-
-fn attribute(finding: &Finding) -> Option<&'static Attribute> {
-    catalog::find(finding.resource.resource_type(), finding.attribute.as_deref()?)
 }
 
 /// A classic rule keeps its action for life, so this one was deleted and made again.
-fn other_action(finding: &Finding) -> Remedy {
-    let replace = finding
-        .address
-        .as_deref()
-        .and_then(|at| Command::new("terraform apply").option("-replace", at).finish());
+fn swapped_action(finding: &Finding) -> Remedy {
+    let place = declaration(finding);
+    let adopt = format!("Swap `allow` and `deny` in {place}, with the live rule's ports.");
+    let revert = "A rule's action cannot be edited: have Terraform make the rule again.";
+    let replace = |address| Command::new("terraform apply").option("-replace", address).finish();
     Remedy {
-        adopt: fix(
-            format!(
-                "Swap `allow` and `deny` in {}, with the live rule's ports.",
-                declaration(finding)
-            ),
-            None,
-        ),
-        revert: fix(
-            "A rule's action cannot be edited: have Terraform make the rule again.",
-            replace,
-        ),
+        adopt: Some(fix(adopt, None)),
+        revert: Some(fix(revert, finding.address.as_deref().and_then(replace))),
         warning: None,
     }
 }
 
-/// The live value without the labels and taints that GKE manages, which have no place in code.
-fn worth_declaring(finding: &Finding) -> Json {
-    let mut live = finding.live.clone();
-    if let Some(is_gkes) =
-        attribute(finding).filter(|it| it.own_keys).and_then(|it| it.added_by_gke)
-    {
-        match &mut live {
+fn adopt(finding: &Finding, attribute: &Attribute) -> Fix {
+    let path = &*attribute.path;
+    let live = (!finding.redacted).then(|| without_gkes_keys(attribute, &finding.live));
+    if finding.declared_by == Some(DeclaredBy::Expectation) {
+        return adopt_in_expectation(attribute, live);
+    }
+    let place = declaration(finding);
+    let Some(live) = live else {
+        let advice =
+            format!("Read the live value of {path} in the console, and put it in {place}.");
+        return fix(advice, None);
+    };
+    let may_be_gkes_doing = finding.severity == Severity::Info && !attribute.is_prose;
+    if may_be_gkes_doing && finding.declared_by == Some(DeclaredBy::State) {
+        let advice = "Record it in the state. \
+                      If the plan then shows a change, put the live value in the code.";
+        return fix(advice, terraform("apply -refresh-only", finding));
+    }
+    if attribute.special == Some(Special::MasterVersion) {
+        let advice = format!(
+            "Declare the version that it runs in {place}. \
+             In the GKE module, that is `kubernetes_version`."
+        );
+        return fix(advice, Some(hcl::argument(keys::cluster::MIN_MASTER_VERSION.name, &live)));
+    }
+    if live == "" {
+        let advice = format!(
+            "Remove {path} from {place}, with its block if nothing else is in it, then apply."
+        );
+        return fix(advice, None);
+    }
+    let code = hcl::arguments(finding, [(path, &live)]);
+    let advice = if code.is_none() {
+        format!("Remove every {path} block from {place}, then apply.")
+    } else if finding.state_agrees {
+        format!("The state already has it. Put it in {place} too.")
+    } else {
+        format!("Put the live value in {place}, then apply.")
+    };
+    fix(advice, code)
+}
+
+/// `live` is `None` where the value may not be shown.
+fn adopt_in_expectation(attribute: &Attribute, live: Option<Json>) -> Fix {
+    let advice = "Change the `expect` entry in gke-drift's configuration, \
+                  or narrow it to leave this resource out.";
+    // An expectation says only whether such a block is there.
+    let expected =
+        live.map(|live| if attribute.is_block() { (live != false).into() } else { live });
+    fix(advice, expected.map(|expected| format!("{}: {expected}", attribute.path)))
+}
+
+/// A value without the labels and taints that GKE manages, which have no place in code.
+fn without_gkes_keys(attribute: &Attribute, value: &Json) -> Json {
+    let mut value = value.clone();
+    if let Some(is_gkes) = attribute.added_by_gke.filter(|_| attribute.own_keys) {
+        match &mut value {
             Json::Object(labels) => labels.retain(|key, _| !is_gkes(key)),
-            Json::Array(taints) => {
-                taints.retain(|taint| !taint["key"].as_str().is_some_and(is_gkes))
+            Json::Array(records) => {
+                records
+                    .retain(|record| !attribute.rendered_member_key(record).is_some_and(is_gkes));
             }
             _ => {}
         }
     }
-    live
+    value
 }
 
-fn adopt(finding: &Finding, path: &str) -> Option<Fix> {
-    let place = declaration(finding);
-    let live = worth_declaring(finding);
-    let live = Some(&live).filter(|_| !finding.redacted);
-    if finding.declared_by == Some(DeclaredBy::Expectation) {
-        let advice = "Change the `expect` entry in gke-drift's configuration, or narrow it to leave this resource out.";
-        // An expectation says only whether such a block is there.
-        let is_presence = attribute(finding).is_some_and(Attribute::is_block);
-        let expected =
-            live.map(|live| if is_presence { Json::Bool(live != false) } else { live.clone() });
-        return fix(advice, expected.map(|expected| format!("{path}: {expected}")));
+fn revert(finding: &Finding, attribute: &Attribute) -> Option<Fix> {
+    let version = |json: &Json| json.as_str()?.parse().ok();
+    if attribute.special == Some(Special::MasterVersion)
+        && let Some(declared) = version(&finding.declared)
+        && let Some(live) = version(&finding.live)
+    {
+        return revert_control_plane(finding, declared, live);
     }
-    let Some(live) = live else {
-        return fix(
-            format!("Read the live value of {path} in the console, and put it in {place}."),
-            None,
-        );
+    let command = gcloud::update(&finding.resource, [(&*attribute.path, &finding.declared)]);
+    if command.is_none() || finding.redacted || finding.forces_replacement {
+        return Some(revert_with_terraform(finding, attribute));
+    }
+    let advice = if finding.state_agrees {
+        "The state agrees with live, so a plan may show nothing. This sets the declared value."
+    } else {
+        "Set the declared value."
     };
-    match hcl::arguments(finding, [(path, live)]) {
-        _ if finding.severity == Severity::Info
-            && finding.declared_by == Some(DeclaredBy::State)
-            && path != "description" =>
-        {
-            fix(
-                "Record it in the state. If the plan then shows a change, put the live value in the code.",
-                terraform("apply -refresh-only", finding),
-            )
-        }
-        _ if path == "master_version" => fix(
-            format!(
-                "Declare the version that it runs in {place}. In the GKE module, that is `kubernetes_version`."
-            ),
-            Some(hcl::argument("min_master_version", live)),
-        ),
-        _ if live == "" => fix(
-            format!(
-                "Remove {path} from {place}, with its block if nothing else is in it, then apply."
-            ),
-            None,
-        ),
-        None => fix(format!("Remove every {path} block from {place}, then apply."), None),
-        code if finding.state_agrees => {
-            fix(format!("The state already has it. Put it in {place} too."), code)
-        }
-        code => fix(format!("Put the live value in {place}, then apply."), code),
-    }
+    Some(fix(advice, command))
 }
 
-fn revert(finding: &Finding, path: &str) -> Option<Fix> {
-    let version = |json: &Json| json.as_str().filter(|_| path == "master_version")?.parse().ok();
-    if let Some((declared, live)) = version(&finding.declared).zip(version(&finding.live)) {
-        return control_plane_version(finding, declared, live);
-    }
-    let command = gcloud::update(&finding.resource, [(path, &finding.declared)]);
-    match command.filter(|_| !finding.redacted && !finding.forces_replacement) {
-        Some(command) if finding.state_agrees => fix(
-            "The state agrees with live, so a plan may show nothing. This sets the declared value.",
-            Some(command),
-        ),
-        Some(command) => fix("Set the declared value.", Some(command)),
-        None => {
-            let advice = match finding.declared_by {
-                Some(DeclaredBy::Expectation) => {
-                    format!("Put the expected value in {}, then apply.", declaration(finding))
-                }
-                _ if finding.state_agrees => {
-                    "Apply the code. If the plan shows nothing, the provider or a module is dropping the setting."
-                        .into()
-                }
-                Some(DeclaredBy::Code) => "Apply the code.".into(),
-                _ if attribute(finding).is_some_and(|it| it.own_keys) && !finding.forces_replacement => {
-                    "Apply Terraform. It may leave alone a key that was added by hand: remove that in the console."
-                        .into()
-                }
-                _ => "Apply Terraform. If the plan shows nothing, the code leaves this open: set the declared value \
-                      there first."
-                    .into(),
-            };
-            fix(
-                advice,
-                terraform(if finding.forces_replacement { "plan" } else { "apply" }, finding),
-            )
+fn revert_with_terraform(finding: &Finding, attribute: &Attribute) -> Fix {
+    let advice = match finding.declared_by {
+        Some(DeclaredBy::Expectation) => {
+            &format!("Put the expected value in {}, then apply.", declaration(finding))
         }
-    }
+        _ if finding.state_agrees => {
+            "Apply the code. \
+             If the plan shows nothing, the provider or a module is dropping the setting."
+        }
+        Some(DeclaredBy::Code) => "Apply the code.",
+        _ if attribute.own_keys && !finding.forces_replacement => {
+            "Apply Terraform. \
+             It may leave alone a key that was added by hand: remove that in the console."
+        }
+        _ => {
+            "Apply Terraform. If the plan shows nothing, the code leaves this open: \
+             set the declared value there first."
+        }
+    };
+    let verb = if finding.forces_replacement { "plan" } else { "apply" };
+    fix(advice, terraform(verb, finding))
 }
 
 /// A control plane goes back only within its minor version, and forward one minor at a time.
-fn control_plane_version(finding: &Finding, declared: Version, live: Version) -> Option<Fix> {
-    let upgrade = |version: &str| gcloud::upgrade(&finding.resource, version);
-    let next = next_minor(live)?;
-    if declared.minor().compare(&live).is_lt() {
-        fix(
-            format!(
-                "GKE cannot take a control plane back to {}. Keep {live}, or build a new cluster.",
-                declared.minor()
-            ),
-            None,
-        )
-    } else if declared.minor().compare(&next).is_gt() {
-        fix(
-            format!("Upgrade one minor version at a time, starting with {next}."),
-            upgrade(&next.to_string()),
-        )
+fn revert_control_plane(finding: &Finding, declared: Version, live: Version) -> Option<Fix> {
+    let upgrade_to = |version: Version| gcloud::upgrade(&finding.resource, &version.to_string());
+    let minor = declared.minor();
+    let next = live.next_minor()?;
+    Some(if minor.compare(&live).is_lt() {
+        let advice = format!(
+            "GKE cannot take a control plane back to {minor}. Keep {live}, or build a new cluster."
+        );
+        fix(advice, None)
+    } else if minor.compare(&next).is_gt() {
+        let advice = format!("Upgrade one minor version at a time, starting with {next}.");
+        fix(advice, upgrade_to(next))
     } else {
-        fix(
-            format!("Move the control plane to {declared}, if GKE still offers it."),
-            upgrade(&declared.to_string()),
-        )
-    }
+        let advice = format!("Move the control plane to {declared}, if GKE still offers it.");
+        fix(advice, upgrade_to(declared))
+    })
 }
 
-fn next_minor(version: Version) -> Option<Version> {
-    let spelt = version.minor().to_string();
-    let (major, minor) = spelt.split_once('.')?;
-    format!("{major}.{}", minor.parse::<u64>().ok()? + 1).parse().ok()
-}
-
-fn warning(finding: &Finding, path: &str) -> Option<String> {
-    let resource_type = finding.resource.resource_type();
+fn warning(finding: &Finding, attribute: &Attribute) -> Option<String> {
     if finding.forces_replacement {
+        let noun = finding.resource.resource_type().noun();
         return Some(format!(
-            "Terraform can change {path} only by replacing the {0}, so the next apply may destroy the {0}. Read the plan first.",
-            resource_type.noun()
+            "Terraform can change {} only by replacing the {noun}, \
+             so the next apply may destroy the {noun}. Read the plan first.",
+            attribute.path
         ));
     }
-    let is_zonal =
-        finding.resource.location().is_some_and(|location| location.matches('-').count() > 1);
-    let warning = match path {
-        "version" => "Changing a pool's version recreates its nodes.",
-        "master_version" if is_zonal => {
-            "A zonal cluster's API server is unavailable while its version changes."
+    // A zone such as `us-east1-b` has one more dash than its region.
+    let is_zone = |location: &str| location.matches('-').count() > 1;
+    match attribute.caution? {
+        Caution::Always(warning) => Some(warning.to_owned()),
+        Caution::IfZonal(warning) => {
+            finding.resource.location().is_some_and(is_zone).then(|| warning.to_owned())
         }
-        "master_authorized_networks_config"
-        | "master_authorized_networks_config.cidr_blocks"
-        | "private_cluster_config.enable_private_endpoint"
-        | "control_plane_endpoints_config.ip_endpoints_config.enabled" => {
-            "Reverting may cut off whoever now reaches the control plane this way, you included."
-        }
-        _ if is_empty(&finding.declared)
-            && resource_type == ResourceType::Firewall
-            && path.starts_with("source_") =>
-        {
-            "A rule left with no source admits every address, so restore its other sources first."
-        }
-        _ => return None,
-    };
-    Some(warning.to_owned())
+        Caution::IfCleared(warning) => is_empty(&finding.declared).then(|| warning.to_owned()),
+    }
 }

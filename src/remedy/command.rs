@@ -1,5 +1,6 @@
 //! A shell command in which outside text stays one word.
 
+/// A command line, or `None` once some part of it could not be written safely.
 pub struct Command(Option<String>);
 
 impl Command {
@@ -36,7 +37,7 @@ impl Command {
         }
     }
 
-    /// `None` if some part could not be written safely.
+    /// Returns `None` if some part could not be written safely.
     pub fn finish(self) -> Option<String> {
         self.0
     }

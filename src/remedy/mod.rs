@@ -8,9 +8,10 @@ mod hcl;
 use serde_json::Value as Json;
 
 use self::command::Command;
-use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy, ResourceType};
+use crate::catalog::{self, TerraformType};
+use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy};
 
-/// Depends on nothing but the finding, so it shows no value that the finding does not.
+/// A remedy is made from the finding alone, so it shows no value that the finding does not.
 pub fn for_finding(finding: &Finding) -> Remedy {
     match finding.kind {
         Kind::Changed => changed::remedy(finding),
@@ -21,23 +22,98 @@ pub fn for_finding(finding: &Finding) -> Remedy {
     }
 }
 
-fn fix(advice: impl Into<String>, snippet: Option<String>) -> Option<Fix> {
-    Some(Fix { advice: advice.into(), snippet })
+fn missing(finding: &Finding) -> Remedy {
+    let descriptor = catalog::descriptor(finding.resource.resource_type());
+    let was_never_made = finding.declared_by == Some(DeclaredBy::Code);
+    let command = gcloud::create_rule(&finding.resource, &finding.declared);
+    let warning = if was_never_made {
+        let warning =
+            "A rule that gcloud creates must be imported, or the next apply fails on its name.";
+        command.is_some().then_some(warning)
+    } else {
+        descriptor.recreate_warning
+    };
+    let revert = if command.is_some() {
+        fix("Apply Terraform to create it, or create it at once with this command.", command)
+    } else if was_never_made {
+        let advice =
+            "Apply Terraform to create it. If the plan fails, that is why it was never made.";
+        fix(advice, terraform("plan", finding))
+    } else {
+        fix("Apply Terraform to create it again.", terraform("apply", finding))
+    };
+    let adopt =
+        format!("If the {} is not wanted, remove {}.", descriptor.noun, declaration(finding));
+    Remedy { adopt: Some(fix(adopt, None)), revert: Some(revert), warning: warning.map(Into::into) }
 }
 
+fn unmanaged(finding: &Finding) -> Remedy {
+    let name = &finding.resource;
+    let adopt = if is_in_policy_resource(finding) {
+        fix(format!("Add {}.", declaration(finding)), hcl::rule_block(name, &finding.live))
+    } else if let Some(resource) = hcl::resource(name, &finding.live) {
+        fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name))))
+    } else {
+        let advice = "Import it. \
+                      `terraform plan -generate-config-out=generated.tf` writes the resource block.";
+        fix(advice, Some(hcl::import(name)))
+    };
+    Remedy {
+        adopt: Some(adopt),
+        revert: Some(fix("If it is not wanted, delete it.", gcloud::delete(name))),
+        warning: Some(catalog::descriptor(name.resource_type()).delete_warning.into()),
+    }
+}
+
+/// The declaration itself is at fault, so both fixes lead to the values that the rule should have.
+fn ineffective(finding: &Finding) -> Remedy {
+    let place = declaration(finding);
+    let Some(wanted) = finding.declared.as_object().filter(|wanted| !wanted.is_empty()) else {
+        let advice = format!(
+            "Make {place} admit the control plane to every node, \
+             with a lower priority number than any deny rule that overlaps it."
+        );
+        return Remedy { adopt: Some(fix(advice, None)), ..Remedy::default() };
+    };
+    let values = || wanted.iter().map(|(path, value)| (path.as_str(), value));
+    let adopt = fix(format!("Correct {place}, then apply."), hcl::arguments(finding, values()));
+    let advice =
+        "Or repair the rule at once. The next apply undoes this unless the code changes too.";
+    let revert = gcloud::update(&finding.resource, values()).map(|line| fix(advice, Some(line)));
+    Remedy { adopt: Some(adopt), revert, warning: None }
+}
+
+fn conflict(finding: &Finding) -> Remedy {
+    let advice = "Choose one state to own it. In the other, take it out of the code and out of \
+                  the state, with a `removed` block that sets `destroy = false` or with \
+                  `terraform state rm`.";
+    let warning = format!(
+        "Taking it out of the code alone makes the next apply destroy the {}.",
+        finding.resource.resource_type().noun()
+    );
+    Remedy { adopt: Some(fix(advice, None)), revert: None, warning: Some(warning) }
+}
+
+fn fix(advice: impl Into<String>, snippet: Option<String>) -> Fix {
+    Fix { advice: advice.into(), snippet }
+}
+
+/// Whether a rendered value is an empty list or empty text.
 fn is_empty(json: &Json) -> bool {
     json.as_array().is_some_and(Vec::is_empty) || json == ""
 }
 
-/// Where to edit, for the middle of a sentence.
+/// Says where to edit, in words that fit the middle of a sentence.
 fn declaration(finding: &Finding) -> String {
     let Some(address) = &finding.address else { return "the Terraform code".to_owned() };
-    let inline = finding.resource.resource_type() == ResourceType::NodePool
-        && is_of_type(finding, "_container_cluster");
-    let block = match finding.resource.leaf() {
-        name if inline => format!("the node_pool block {name} of "),
-        priority if is_in_policy_resource(finding) => {
-            format!("the rule block with priority {priority} of ")
+    let resource_type = finding.resource.resource_type();
+    let leaf = finding.resource.leaf();
+    let block = match catalog::descriptor(resource_type).inline_block.zip(owner_type(finding)) {
+        Some((block, owner)) if owner.is_policy() => {
+            format!("the {block} block with priority {leaf} of ")
+        }
+        Some((block, owner)) if owner.resource_type() != resource_type => {
+            format!("the {block} block {leaf} of ")
         }
         _ => String::new(),
     };
@@ -50,111 +126,19 @@ fn declaration(finding: &Finding) -> String {
     }
 }
 
-/// Whether the type in the finding's address ends so. A pool or rule may be a block of another resource.
-fn is_of_type(finding: &Finding, suffix: &str) -> bool {
-    let mut steps = finding.address.as_deref().unwrap_or_default().split('.');
-    steps.any(|step| step.starts_with("google_") && step.ends_with(suffix))
+/// The type in the finding's address. For an inline pool or rule, that is the enclosing type.
+fn owner_type(finding: &Finding) -> Option<TerraformType> {
+    finding.address.as_deref()?.split('.').find_map(|step| step.parse().ok())
 }
 
 fn is_in_policy_resource(finding: &Finding) -> bool {
-    is_of_type(finding, "_with_rules")
+    owner_type(finding).is_some_and(TerraformType::is_policy)
 }
 
+/// A Terraform command that targets the finding's address.
 fn terraform(verb: &str, finding: &Finding) -> Option<String> {
-    Command::new(format!("terraform {verb}"))
-        .option("-target", finding.address.as_deref()?)
-        .finish()
-}
-
-fn missing(finding: &Finding) -> Remedy {
-    let resource_type = finding.resource.resource_type();
-    let never_made = finding.declared_by == Some(DeclaredBy::Code);
-    let command = gcloud::create_rule(&finding.resource, &finding.declared);
-    let warning = match (resource_type, &command) {
-        (ResourceType::Cluster, _) if !never_made => {
-            Some("Terraform brings back an empty cluster, without its workloads.")
-        }
-        (_, Some(_)) if never_made => Some(
-            "A rule that gcloud creates must be imported, or the next apply fails on its name.",
-        ),
-        _ => None,
-    };
-    let revert = match command {
-        Some(command) => fix(
-            "Apply Terraform to create it, or create it at once with this command.",
-            Some(command),
-        ),
-        None if never_made => fix(
-            "Apply Terraform to create it. If the plan fails, that is why it was never made.",
-            terraform("plan", finding),
-        ),
-        None => fix("Apply Terraform to create it again.", terraform("apply", finding)),
-    };
-    let adopt =
-        format!("If the {} is not wanted, remove {}.", resource_type.noun(), declaration(finding));
-    Remedy { adopt: fix(adopt, None), revert, warning: warning.map(Into::into) }
-}
-
-fn unmanaged(finding: &Finding) -> Remedy {
-    let name = &finding.resource;
-    let adopt = match hcl::resource(name, &finding.live) {
-        _ if is_in_policy_resource(finding) => {
-            fix(format!("Add {}.", declaration(finding)), hcl::rule_block(name, &finding.live))
-        }
-        Some(resource) => {
-            fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name))))
-        }
-        None => fix(
-            "Import it. `terraform plan -generate-config-out=generated.tf` writes the resource block.",
-            Some(hcl::import(name)),
-        ),
-    };
-    let warning = match name.resource_type() {
-        ResourceType::Cluster => {
-            "Deleting a cluster deletes its workloads. Another Terraform state may own it."
-        }
-        ResourceType::NodePool => {
-            "Deleting a pool evicts its pods. Check that the other pools have room for them."
-        }
-        ResourceType::Firewall | ResourceType::PolicyRule => {
-            "Something may depend on this rule: find out who made it first."
-        }
-    };
-    Remedy {
-        adopt,
-        revert: fix("If it is not wanted, delete it.", gcloud::delete(name)),
-        warning: Some(warning.into()),
-    }
-}
-
-/// The declaration itself is at fault, so both ways lead to the values that the rule should have.
-fn ineffective(finding: &Finding) -> Remedy {
-    let Some(wanted) = finding.declared.as_object().filter(|wanted| !wanted.is_empty()) else {
-        let advice = format!(
-            "Make {} admit the control plane to every node, with a lower priority number than any deny rule that \
-             overlaps it.",
-            declaration(finding)
-        );
-        return Remedy { adopt: fix(advice, None), ..Remedy::default() };
-    };
-    let values = || wanted.iter().map(|(path, value)| (path.as_str(), value));
-    Remedy {
-        adopt: fix(format!("Correct {}, then apply.", declaration(finding)), hcl::arguments(finding, values())),
-        revert: gcloud::update(&finding.resource, values()).and_then(|command| {
-            fix("Or repair the rule at once. The next apply undoes this unless the code changes too.", Some(command))
-        }),
-        warning: None,
-    }
-}
-
-fn conflict(finding: &Finding) -> Remedy {
-    let advice = "Choose one state to own it. In the other, take it out of the code and out of the state, \
-                  with a `removed` block that sets `destroy = false` or with `terraform state rm`.";
-    let warning = format!(
-        "Taking it out of the code alone makes the next apply destroy the {}.",
-        finding.resource.resource_type().noun()
-    );
-    Remedy { adopt: fix(advice, None), revert: None, warning: Some(warning) }
+    let address = finding.address.as_deref()?;
+    Command::new(format!("terraform {verb}")).option("-target", address).finish()
 }
 
 #[cfg(test)]
