@@ -1,4 +1,4 @@
-//! One node of the catalog: an attribute, a block around some, or something that is left out on purpose.
+//! One node of the catalog: an attribute, a block of attributes, or a deliberate exclusion.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{Caution, GcloudFlag, Key, Role, Spelling};
 use crate::model::{Check, ResourceType, Severity, Value};
 
-/// The words in `row.rs` say what each field means.
+/// One row of the catalog. The builder of the same name in `row.rs` documents each field.
 pub struct Attribute {
     pub name: &'static str,
     /// The dotted Terraform path, without indexes.
@@ -21,7 +21,8 @@ pub struct Attribute {
     /// What a block holds, or the fields of a record.
     pub children: Vec<Attribute>,
 
-    /// A dotted path from the enclosing block's API object. Empty for a block that the API does not have.
+    /// A dotted path from the enclosing block's API object. It is empty for a block that the
+    /// API does not have.
     pub api: CompactString,
     pub former_api: Option<&'static str>,
     pub inverted: bool,
@@ -101,7 +102,7 @@ pub enum Direction {
     From(&'static str),
 }
 
-/// Attributes that a named function of the diff judges.
+/// Marks the attributes that the diff has a rule of its own for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Special {
     MasterVersion,
@@ -121,9 +122,9 @@ pub enum Special {
 /// Another attribute whose change explains a change in this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Leader {
-    /// Looked up from the enclosing block outwards.
+    /// The name is looked up from the enclosing block outwards.
     pub name: &'static str,
-    /// While the leader is off, this attribute has no effect.
+    /// Whether the attribute has no effect while its leader is off.
     pub is_switch: bool,
 }
 
@@ -160,10 +161,11 @@ impl Attribute {
     /// The attribute that [`Self::leader`] names.
     pub fn led_by(&self) -> Option<&'static Self> {
         let name = self.leader?.name;
-        let scopes = self.path.rmatch_indices('.').map(|(dot, _)| &self.path[..=dot]).chain([""]);
-        let mut found =
-            scopes.filter_map(|scope| super::find(self.resource_type, &format!("{scope}{name}")));
-        found.find(|leader| *leader != self)
+        let enclosing_blocks = self.path.rmatch_indices('.').map(|(dot, _)| &self.path[..=dot]);
+        enclosing_blocks
+            .chain([""])
+            .filter_map(|prefix| super::find(self.resource_type, &format!("{prefix}{name}")))
+            .find(|leader| *leader != self)
     }
 
     /// The cluster's attribute whose changes GKE passes on to this attribute of its pools.
@@ -231,8 +233,8 @@ pub(super) fn place(
         let first = *next_slot;
         *next_slot += usize::from(node.has_value());
         // The fields of a record take no slots.
-        let slots = if node.is_block() { &mut *next_slot } else { &mut 0 };
-        place(&mut node.children, resource_type, &node.path, slots);
+        let counter = if node.is_block() { &mut *next_slot } else { &mut 0 };
+        place(&mut node.children, resource_type, &node.path, counter);
         node.slots = first..*next_slot;
     }
 }

@@ -29,7 +29,7 @@ pub use terraform_type::{TerraformType, TypeNotCompared};
 
 use crate::model::ResourceType;
 
-/// The most attributes that one resource type may have, since sets of them are fixed rows of bits.
+/// The most attributes that one resource type may have, since a set of them is a fixed bitset.
 pub const CAPACITY: usize = 256;
 
 /// A value for each resource type, built when it is first used.
@@ -54,7 +54,9 @@ fn index(resource_type: ResourceType) -> &'static Index {
     fn gather(nodes: &'static [Attribute], index: &mut Index) {
         for node in nodes {
             index.by_path.insert(&node.path, node);
-            index.attributes.extend(node.has_value().then_some(node));
+            if node.has_value() {
+                index.attributes.push(node);
+            }
             if node.is_block() {
                 gather(&node.children, index);
             }
@@ -91,16 +93,17 @@ pub fn is_known(resource_type: ResourceType, path: &str) -> bool {
 /// The attribute or block that a path which is not in the catalog most likely meant.
 pub fn suggest(resource_type: ResourceType, misspelt: &str) -> Option<&'static str> {
     let misspelt = misspelt.to_ascii_lowercase();
-    let closeness = |node: &Attribute| {
-        let whole = strsim::normalized_damerau_levenshtein(&misspelt, &node.path);
-        let without_blocks = strsim::normalized_damerau_levenshtein(&misspelt, node.name) * 0.9;
-        let inside = node.has_value()
-            && misspelt.strip_prefix(&*node.path).is_some_and(|rest| rest.starts_with('.'));
-        whole.max(without_blocks).max(if inside { 0.8 } else { 0.0 })
+    let similarity = |node: &Attribute| {
+        let to_path = strsim::normalized_damerau_levenshtein(&misspelt, &node.path);
+        let to_name = strsim::normalized_damerau_levenshtein(&misspelt, node.name) * 0.9;
+        // A path such as `resource_labels.env` reaches into an attribute that is compared whole.
+        let rest = misspelt.strip_prefix(&*node.path);
+        let is_inside = node.has_value() && rest.is_some_and(|rest| rest.starts_with('.'));
+        to_path.max(to_name).max(if is_inside { 0.8 } else { 0.0 })
     };
     let known = index(resource_type).by_path.values().filter(|node| !node.slots.is_empty());
-    let best = known
-        .map(|node| (closeness(node), &*node.path))
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)));
-    best.filter(|(closeness, _)| *closeness >= 0.6).map(|(_, path)| path)
+    let (score, path) = known
+        .map(|node| (similarity(node), &*node.path))
+        .max_by(|(a, a_path), (b, b_path)| a.total_cmp(b).then(b_path.cmp(a_path)))?;
+    (score >= 0.6).then_some(path)
 }

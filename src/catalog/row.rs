@@ -1,6 +1,7 @@
-//! The words that rows are written in: a function for each form, and a method for each departure from the usual.
+//! The builders that rows are written with: a function for each form of attribute, and a method
+//! for each way in which one can depart from the usual.
 //!
-//! A method called on a block applies to everything in it, unless it is about names.
+//! A method that uses `throughout` also applies to every row inside a block.
 
 use compact_str::CompactString;
 
@@ -10,8 +11,8 @@ use super::{
 };
 use crate::model::{Check, ResourceType, Severity, Value};
 
-/// Stands for "no topic yet". No attribute keeps it.
-pub(super) const NO_CHECK: Check = Check::Inventory;
+/// A row has this check until a topic gives it one. A test requires that none keeps it.
+const NO_CHECK: Check = Check::Inventory;
 
 fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
     Attribute {
@@ -215,7 +216,8 @@ impl Attribute {
         Self { api_key: Some(field), ..self }
     }
 
-    /// The provider keeps its old value when the API leaves the object out, so absence proves nothing.
+    /// The provider keeps its old value when the API leaves the object out, so absence is no
+    /// evidence of a change.
     pub(super) fn unknown_if_absent(self) -> Self {
         Self { unknown_if_absent: true, ..self }
     }
@@ -233,22 +235,23 @@ impl Attribute {
 
 /// How values compare.
 impl Attribute {
-    /// Nothing at all means exactly this.
+    /// An empty or absent value means exactly this one.
     pub(super) fn default(self, value: &'static str) -> Self {
         Self { default: Some(value), ..self }
     }
 
-    /// These behave alike, so a move between them is at most info.
+    /// These values behave alike, so a move between them is at most info.
     pub(super) fn synonyms(self, values: &[&'static str]) -> Self {
         Self { synonyms: values.into(), ..self }
     }
 
-    /// Nothing at all behaves as this does.
+    /// An empty or absent value behaves as this one does, so a move between them is at most info.
     pub(super) fn usually(self, value: &'static str) -> Self {
         self.synonyms(&["", value])
     }
 
-    /// GKE fills it in when nobody does. Its appearing is info, and an empty value in code declares nothing.
+    /// GKE chooses a value when none is given. That value appearing is info, and an empty value in
+    /// code is no declaration.
     pub(super) fn computed(self) -> Self {
         self.throughout(&|node| node.computed = true)
     }
@@ -270,12 +273,12 @@ impl Attribute {
 
     /// When that attribute changed too, only it is reported.
     pub(super) fn follows(self, name: &'static str) -> Self {
-        self.throughout(&|node| _ = node.leader.get_or_insert(Leader { name, is_switch: false }))
+        self.led(Leader { name, is_switch: false })
     }
 
     /// It follows that attribute, and has no effect while that one is off.
     pub(super) fn only_with(self, name: &'static str) -> Self {
-        self.throughout(&|node| _ = node.leader.get_or_insert(Leader { name, is_switch: true }))
+        self.led(Leader { name, is_switch: true })
     }
 
     /// GKE passes a change in that attribute of a cluster on to this attribute of its pools.
@@ -293,6 +296,7 @@ impl Attribute {
         Self { is_placeholder: Some(is_placeholder), ..self }
     }
 
+    /// The diff judges it by a rule of its own.
     pub(super) fn special(self, special: Special) -> Self {
         self.throughout(&|node| node.special = Some(special))
     }
@@ -300,12 +304,16 @@ impl Attribute {
 
 /// What a change means.
 impl Attribute {
+    /// The topic of its findings, unless a row inside has its own.
     pub(super) fn check(self, check: Check) -> Self {
         self.throughout(&|node| {
-            node.check = if node.check == NO_CHECK { check } else { node.check }
+            if node.check == NO_CHECK {
+                node.check = check;
+            }
         })
     }
 
+    /// A change to it is only info.
     pub(super) fn cosmetic(self) -> Self {
         Self { severity: Severity::Info, ..self }
     }
@@ -395,6 +403,11 @@ impl Attribute {
 }
 
 impl Attribute {
+    /// Gives this leader to each row that has no closer one.
+    fn led(self, leader: Leader) -> Self {
+        self.throughout(&|node| node.leader = node.leader.or(Some(leader)))
+    }
+
     fn gcloud_flag(self, flag: GcloudFlag) -> Self {
         Self { gcloud: Some(flag), ..self }
     }
@@ -403,7 +416,9 @@ impl Attribute {
     fn throughout(mut self, edit: &dyn Fn(&mut Self)) -> Self {
         fn visit(node: &mut Attribute, edit: &dyn Fn(&mut Attribute)) {
             edit(node);
-            node.children.iter_mut().for_each(|child| visit(child, edit));
+            for child in &mut node.children {
+                visit(child, edit);
+            }
         }
         visit(&mut self, edit);
         self

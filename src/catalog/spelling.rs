@@ -11,7 +11,7 @@ use crate::model::{Version, relative_link};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
     Exact,
-    /// An enum: any case, and `..._UNSPECIFIED` is nothing.
+    /// An enum value, in any case. `..._UNSPECIFIED` is the same as no value.
     Choice,
     Lowercase,
     /// A URL, a path or a bare name.
@@ -34,7 +34,7 @@ pub enum Spelling {
 }
 
 impl Spelling {
-    /// The one way to write what `text` means, or `None` if it is no range where one is needed.
+    /// The one way to write what `text` means, or `None` for a range that is not valid.
     pub fn canonical(self, text: &str) -> Option<CompactString> {
         Some(match self {
             _ if text.is_empty() => CompactString::default(),
@@ -59,7 +59,7 @@ impl Spelling {
         })
     }
 
-    /// Whether two canonical texts that differ can still name one thing, because one says less than the other.
+    /// Whether two different canonical texts name one thing, because one is less specific.
     pub fn matches(self, declared: &str, live: &str) -> bool {
         let is_tail = |short: &str, long: &str| {
             long.strip_suffix(short).is_some_and(|head| head.ends_with('/'))
@@ -68,9 +68,10 @@ impl Spelling {
             _ if declared.is_empty() || live.is_empty() => false,
             Self::Link => is_tail(declared, live) || is_tail(live, declared),
             Self::Range => declared.starts_with('/') && live.ends_with(declared),
-            Self::Version => {
-                matches!((declared.parse::<Version>(), live.parse()), (Ok(a), Ok(b)) if a.compare(&b).is_eq())
-            }
+            Self::Version => match (declared.parse::<Version>(), live.parse()) {
+                (Ok(declared), Ok(live)) => declared.compare(&live).is_eq(),
+                _ => false,
+            },
             _ => false,
         }
     }
@@ -111,7 +112,7 @@ fn duration(text: &str) -> CompactString {
     }
 }
 
-/// The console rewrites a daily rule as a weekly one on all seven days, and orders the days as it likes.
+/// The console rewrites a daily rule as a weekly one on all seven days, in any order.
 fn recurrence(text: &str) -> CompactString {
     const WEEK: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
     let upper = CompactString::from_str_to_uppercase(text);

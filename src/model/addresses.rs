@@ -1,4 +1,4 @@
-//! Sets of IP addresses, so that ranges are compared by what they hold and not by how they are split.
+//! Sets of IP addresses, which compare by what they hold and not by how they are split.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -20,7 +20,8 @@ pub struct AddressSet {
 #[error("{0:?} is not an IP address or CIDR range")]
 pub struct InvalidAddress(String);
 
-/// What the internet can send from. The documentation ranges count, since examples stand for real addresses.
+/// The addresses that the internet can send from. The documentation ranges count as public, since
+/// examples use them for real addresses.
 static PUBLIC: LazyLock<AddressSet> = LazyLock::new(|| {
     let unroutable = [
         "0.0.0.0/8",
@@ -78,8 +79,12 @@ impl AddressSet {
 
     pub fn without(&self, other: &Self) -> Self {
         let mut rest = self.clone();
-        other.v4.iter().for_each(|range| rest.v4.remove(range.clone()));
-        other.v6.iter().for_each(|range| rest.v6.remove(range.clone()));
+        for range in other.v4.iter() {
+            rest.v4.remove(range.clone());
+        }
+        for range in other.v6.iter() {
+            rest.v6.remove(range.clone());
+        }
         rest
     }
 
@@ -196,8 +201,11 @@ mod tests {
         }
 
         #[test]
-        fn cidrs_spell_the_same_set(ranges in prop::collection::vec((any::<IpAddr>(), 0u8..=32), 0..6)) {
-            let set = AddressSet::parse(ranges.iter().map(|(address, length)| format!("{address}/{length}"))).unwrap();
+        fn cidrs_spell_the_same_set(
+            ranges in prop::collection::vec((any::<IpAddr>(), 0u8..=32), 0..6),
+        ) {
+            let cidrs = ranges.iter().map(|(address, length)| format!("{address}/{length}"));
+            let set = AddressSet::parse(cidrs).unwrap();
             prop_assert_eq!(AddressSet::parse(set.cidrs()).unwrap(), set);
         }
     }

@@ -28,7 +28,7 @@ pub use traffic::{InvalidTraffic, Traffic};
 pub use value::Value;
 pub use version::{InvalidVersion, RELEASE_CHANNELS, Version};
 
-/// Property tests run a fixed, quick sample, so that a failure repeats and nothing is written to disk.
+/// Property tests run a fixed, quick sample, so that a failure repeats without a saved file.
 #[cfg(test)]
 pub(crate) fn seeded() -> proptest::test_runner::Config {
     proptest::test_runner::Config {

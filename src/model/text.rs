@@ -12,8 +12,8 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 4;
     let mut items = items.into_iter();
-    let shown =
-        items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let shown = shown.join(", ");
     match items.count() {
         0 => shown,
         rest => format!("{shown} and {rest} more"),

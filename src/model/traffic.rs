@@ -14,14 +14,15 @@ pub struct Traffic(RangeInclusiveSet<u32>);
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidTraffic {
     #[error(
-        "{0:?} is not a protocol: use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255"
+        "{0:?} is not a protocol: \
+         use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255"
     )]
     Protocol(String),
     #[error("{0:?} is not a port or a range of ports such as 8000-8080")]
     Ports(String),
 }
 
-/// Sources disagree on whether `ipip` is 4 or 94, so it gets a number of its own and equals neither.
+/// Sources disagree on whether `ipip` is 4 or 94, so it gets a number that equals neither.
 const IPIP: u32 = 256;
 const NAMED: [(&str, u32); 7] =
     [("icmp", 1), ("tcp", 6), ("udp", 17), ("esp", 50), ("ah", 51), ("sctp", 132), ("ipip", IPIP)];
@@ -75,7 +76,9 @@ impl Traffic {
 
     pub fn without(&self, other: &Self) -> Self {
         let mut rest = self.0.clone();
-        other.0.iter().for_each(|range| rest.remove(range.clone()));
+        for range in other.0.iter() {
+            rest.remove(range.clone());
+        }
         Self(rest)
     }
 

@@ -1,5 +1,7 @@
 //! The value of one attribute, held so that equal meanings are equal values.
 
+use std::sync::LazyLock;
+
 use compact_str::CompactString;
 use serde_json::Value as Json;
 
@@ -8,7 +10,7 @@ use super::{AddressSet, Traffic};
 /// Build one with the constructors, which turn whatever is false or empty into [`Value::Zero`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
-    /// False, 0 or empty. Google's APIs and Terraform's state spell these alike as nothing at all.
+    /// False, 0 or empty. Google's APIs and Terraform's state do not tell these from absence.
     #[default]
     Zero,
     True,
@@ -47,7 +49,8 @@ impl Value {
     }
 
     pub fn text(text: impl Into<CompactString>) -> Self {
-        Some(text.into()).filter(|text| !text.is_empty()).map_or(Self::Zero, Self::Text)
+        let text = text.into();
+        if text.is_empty() { Self::Zero } else { Self::Text(text) }
     }
 
     pub fn set(mut members: Vec<Self>) -> Self {
@@ -122,18 +125,17 @@ impl Value {
 
     /// Empty for anything but addresses.
     pub fn as_addresses(&self) -> &AddressSet {
-        static NONE: std::sync::LazyLock<AddressSet> =
-            std::sync::LazyLock::new(AddressSet::default);
-        if let Self::Addresses(addresses) = self { addresses } else { &NONE }
+        static EMPTY: LazyLock<AddressSet> = LazyLock::new(AddressSet::default);
+        if let Self::Addresses(addresses) = self { addresses } else { &EMPTY }
     }
 
     /// Empty for anything but traffic.
     pub fn as_traffic(&self) -> &Traffic {
-        static NONE: std::sync::LazyLock<Traffic> = std::sync::LazyLock::new(Traffic::default);
-        if let Self::Traffic(traffic) = self { traffic } else { &NONE }
+        static EMPTY: LazyLock<Traffic> = LazyLock::new(Traffic::default);
+        if let Self::Traffic(traffic) = self { traffic } else { &EMPTY }
     }
 
-    /// Zero has no type of its own and becomes null; the catalog knows how each attribute spells it.
+    /// Zero becomes null here. Only the catalog knows how each attribute writes its zero.
     pub fn to_json(&self) -> Json {
         match self {
             Self::Zero => Json::Null,
@@ -188,9 +190,12 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn order_and_repeats_do_not_change_a_set(words in prop::collection::vec("[a-c]{0,2}", 0..8)) {
+        fn order_and_repeats_do_not_change_a_set(
+            words in prop::collection::vec("[a-c]{0,2}", 0..8),
+        ) {
+            let once = words.iter().map(Value::text).collect();
             let twice_backwards = words.iter().chain(&words).rev().map(Value::text).collect();
-            prop_assert_eq!(Value::set(words.iter().map(Value::text).collect()), Value::set(twice_backwards));
+            prop_assert_eq!(Value::set(once), Value::set(twice_backwards));
         }
     }
 }

@@ -4,13 +4,14 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-/// Fastest first. The last stands for none.
+/// The release channels, fastest first. A cluster on no channel has the last.
 pub const RELEASE_CHANNELS: [&str; 5] = ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
 
-/// `1.33`, `1.33.5` or `1.33.5-gke.1080000`. Not semver, which ranks the last below the second.
+/// `1.33`, `1.33.5` or `1.33.5-gke.1080000`. Semver would rank the last below the second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
     parts: [u32; 4],
+    /// How many of the parts were written.
     given: usize,
 }
 
@@ -114,7 +115,10 @@ mod tests {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn order_is_that_of_the_numbers(a in prop::array::uniform4(0u32..12), b in prop::array::uniform4(0u32..12)) {
+        fn order_is_that_of_the_numbers(
+            a in prop::array::uniform4(0u32..12),
+            b in prop::array::uniform4(0u32..12),
+        ) {
             prop_assert_eq!(version(&spelt(a)).compare(&version(&spelt(b))), a.cmp(&b));
         }
 

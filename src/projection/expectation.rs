@@ -67,7 +67,7 @@ fn check_choices(node: &Attribute, value: &Value) -> Result<(), InvalidExpectati
             members.iter().try_for_each(|member| check_choices(node, member))
         }
         (Value::Record(_), _) => {
-            node.children.iter().try_for_each(|it| check_choices(it, value.field(it.name)))
+            node.children.iter().try_for_each(|field| check_choices(field, value.field(field.name)))
         }
         (Value::Text(text), Form::Text(Spelling::Words { on, off })) => {
             check_among(node, text, &[on, off])
@@ -126,7 +126,7 @@ fn expectable(
 }
 
 impl Attributes {
-    /// Of two expectations for one attribute, the later wins. Those for other types are passed over.
+    /// Of two expectations for one attribute, the later wins. Those for other types are skipped.
     pub fn expecting<'a>(
         resource_type: ResourceType,
         expected: impl IntoIterator<Item = &'a Expected>,

@@ -31,11 +31,13 @@ impl LiveResource {
         parent: &str,
         raw: &RawValue,
     ) -> Result<(ResourceName, Self)> {
-        let tree = JsonTree::from_text(raw.get(), SKIPPED_FIELDS)?;
+        let is_cluster = listed_type == ResourceType::Cluster;
+        let skipped = if is_cluster { SKIPPED_FIELDS } else { &[] };
+        let tree = JsonTree::from_text(raw.get(), skipped)?;
         let json = tree.root();
         let field = |name: &str| json.get(name)?.to_text();
         let name = Namer::new(&field).listed(listed_type, parent)?;
-        let resource = if listed_type == ResourceType::Cluster {
+        let resource = if is_cluster {
             Self::Cluster(Box::new(LiveCluster::read(json)?))
         } else {
             Self::Plain(plain_attributes(listed_type, name.leaf(), json)?)

@@ -7,9 +7,10 @@ use super::{Attributes, ProjectionError, Result};
 use crate::catalog::{self, Attribute, Form, Spelling};
 use crate::model::{AddressSet, ResourceType, Traffic, Value};
 
+/// Whose names and conventions a JSON object follows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
-    /// Terraform's names. A missing key is unknown to that provider.
+    /// Terraform's names. A missing key is one that the provider did not know.
     State,
     /// The API's names. A missing key is zero.
     Api,
@@ -19,16 +20,20 @@ pub enum Dialect {
     Written,
 }
 
+/// Reads attributes from JSON in one dialect.
 pub struct AttributeReader {
     dialect: Dialect,
     /// Paths in a state that hold something and are not compared.
     pub not_checked: Vec<String>,
 }
 
-enum Found<'a> {
-    Unknown,
-    Nothing,
-    Json(Node<'a>),
+/// What an object holds for one row.
+enum Lookup<'a> {
+    /// The source has no say on the row.
+    Unset,
+    /// The row is null or left out, which means zero.
+    Absent,
+    Present(Node<'a>),
 }
 
 fn mismatch(attribute: &str, expected: &str, found: Node) -> ProjectionError {
@@ -81,17 +86,19 @@ impl AttributeReader {
     ) -> Result<()> {
         for node in nodes.iter().filter(|node| !node.slots.is_empty()) {
             let json = match self.locate(node, parent)? {
-                Found::Unknown => continue,
-                Found::Nothing => None,
-                Found::Json(json) => Some(json),
+                Lookup::Unset => continue,
+                Lookup::Absent => None,
+                Lookup::Present(json) => Some(json),
             };
             if node.is_block() {
-                let inner = json.map(|json| self.enter(node, json)).transpose()?.flatten();
+                let inner = match json {
+                    Some(json) => self.enter(node, json)?,
+                    None => None,
+                };
                 if node.form == Form::Presence {
                     // State writes a block whose every field is empty as `[null]`.
-                    let is_there = inner.is_some()
-                        || (!self.is_api() && json.is_some_and(|j| j.children().count() > 0));
-                    into.set(node, Value::flag(is_there));
+                    let is_empty_block = !self.is_api() && json.is_some_and(Node::has_children);
+                    into.set(node, Value::flag(inner.is_some() || is_empty_block));
                 }
                 self.block(&node.children, inner, into)?;
             } else if json.is_some() || (self.is_api() && parent.is_some()) {
@@ -103,40 +110,38 @@ impl AttributeReader {
         Ok(())
     }
 
-    fn locate<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Found<'a>> {
+    fn locate<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Lookup<'a>> {
         if self.is_api() {
             return self.locate_in_api(node, parent);
         }
-        let Some(parent) = parent else { return Ok(Found::Nothing) };
-        let other = node.stored_as.and_then(|name| parent.member(name));
-        Ok(
-            match other
-                .filter(|other| !other.is_null())
-                .or_else(|| parent.member(node.name))
-                .or(other)
-            {
-                Some(json) if !json.is_null() => Found::Json(json),
-                Some(_) if self.dialect == Dialect::State => Found::Nothing,
-                _ => Found::Unknown,
-            },
-        )
+        let Some(parent) = parent else { return Ok(Lookup::Absent) };
+        let alias = node.stored_as.and_then(|name| parent.member(name));
+        let member = match alias {
+            Some(alias) if !alias.is_null() => Some(alias),
+            _ => parent.member(node.name).or(alias),
+        };
+        Ok(match member {
+            Some(json) if !json.is_null() => Lookup::Present(json),
+            Some(_) if self.dialect == Dialect::State => Lookup::Absent,
+            _ => Lookup::Unset,
+        })
     }
 
-    fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Found<'a>> {
+    fn locate_in_api<'a>(&self, node: &Attribute, parent: Option<Node<'a>>) -> Result<Lookup<'a>> {
         let path =
             node.former_api.filter(|_| self.dialect == Dialect::FormerApi).unwrap_or(&node.api);
-        let absent = if node.unknown_if_absent { Found::Unknown } else { Found::Nothing };
+        let absent = if node.unknown_if_absent { Lookup::Unset } else { Lookup::Absent };
         if path.is_empty() {
-            return Ok(parent.filter(|_| node.is_block()).map_or(Found::Unknown, Found::Json));
+            return Ok(parent.filter(|_| node.is_block()).map_or(Lookup::Unset, Lookup::Present));
         }
         let Some(mut json) = parent else { return Ok(absent) };
         for (depth, key) in path.split('.').enumerate() {
             match object(&node.path, json)?.get(key) {
                 Some(inner) => json = inner,
-                None => return Ok(if depth == 0 { absent } else { Found::Nothing }),
+                None => return Ok(if depth == 0 { absent } else { Lookup::Absent }),
             }
         }
-        Ok(Found::Json(json))
+        Ok(Lookup::Present(json))
     }
 
     /// The object that holds a block's attributes, if the block is there and on.
@@ -161,12 +166,10 @@ impl AttributeReader {
             return;
         }
         for member in json.children().filter(|member| !member.is_zero()) {
-            if !nodes
-                .iter()
-                .any(|node| node.answers_to(member.key()) && node.form != Form::BetaOnly)
-            {
-                self.not_checked
-                    .push([path, if path.is_empty() { "" } else { "." }, member.key()].concat());
+            let key = member.key();
+            if !nodes.iter().any(|node| node.answers_to(key) && node.form != Form::BetaOnly) {
+                let separator = if path.is_empty() { "" } else { "." };
+                self.not_checked.push(format!("{path}{separator}{key}"));
             }
         }
     }
@@ -175,9 +178,10 @@ impl AttributeReader {
     pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Result<Value> {
         let path = &*node.path;
         Ok(match (node.form, json) {
-            (Form::Flag | Form::Presence, _) => Value::flag(
-                self.flag(node, json)? != (node.inverted && self.dialect == Dialect::Api),
-            ),
+            (Form::Flag | Form::Presence, _) => {
+                let is_inverted = node.inverted && self.dialect == Dialect::Api;
+                Value::flag(self.flag(node, json)? != is_inverted)
+            }
             (Form::Text(Spelling::Words { on, off }), _) if self.is_api() => {
                 Value::text(if self.flag(node, json)? { on } else { off })
             }
@@ -185,23 +189,15 @@ impl AttributeReader {
             (Form::Excluded(_) | Form::BetaOnly, _) | (_, None) => Value::Zero,
             (Form::Number, Some(json)) => number(path, json)?,
             (Form::Text(spelling), Some(json)) => self.spelt(node, spelling, json)?,
-            (Form::Set(spelling), _) => Value::set(
-                items(path, json)?
-                    .map(|item| self.spelt(node, spelling, item))
-                    .collect::<Result<_>>()?,
-            ),
-            (Form::Map, Some(json)) => {
-                let entries = object(path, json)?.children().filter(|entry| !entry.is_null());
-                Value::map(
-                    entries
-                        .map(|entry| Ok((entry.key().into(), self.text(path, entry)?)))
-                        .collect::<Result<_>>()?,
-                )
+            (Form::Set(spelling), _) => {
+                let members = items(path, json)?.map(|item| self.spelt(node, spelling, item));
+                Value::set(members.collect::<Result<_>>()?)
             }
-            (Form::Addresses, _) => Value::addresses(
-                AddressSet::parse(self.texts(path, json)?)
-                    .map_err(|error| ProjectionError::invalid(path, error))?,
-            ),
+            (Form::Map, Some(json)) => self.map(path, json)?,
+            (Form::Addresses, _) => {
+                let addresses = AddressSet::parse(self.texts(path, json)?);
+                Value::addresses(addresses.map_err(|error| ProjectionError::invalid(path, error))?)
+            }
             (Form::Traffic, _) => Value::traffic(self.traffic(path, json)?),
             (Form::Record | Form::Block, Some(json)) => match self.enter(node, json)? {
                 Some(inner) => self.record(node, inner)?,
@@ -211,23 +207,34 @@ impl AttributeReader {
         })
     }
 
+    fn map(&self, path: &str, json: Node) -> Result<Value> {
+        let mut entries = Vec::new();
+        for entry in object(path, json)?.children().filter(|entry| !entry.is_null()) {
+            entries.push((entry.key().into(), self.text(path, entry)?));
+        }
+        Ok(Value::map(entries))
+    }
+
     fn records(&mut self, node: &Attribute, json: Node) -> Result<Value> {
-        let entries: Vec<Node> = match node.api_key.filter(|_| self.is_api()) {
-            Some(_) => object(&node.path, json)?.children().collect(),
-            None => items(&node.path, Some(json))?.collect(),
+        let entries: Vec<Node> = if self.is_api() && node.api_key.is_some() {
+            object(&node.path, json)?.children().collect()
+        } else {
+            items(&node.path, Some(json))?.collect()
         };
-        let records =
-            entries.into_iter().map(|entry| match (entry.shape(), node.children.first()) {
+        let mut records = Vec::with_capacity(entries.len());
+        for entry in entries {
+            records.push(match (entry.shape(), node.children.first()) {
                 // `cidr_blocks: [10.0.0.0/8]` is short for the blocks with that first field.
                 (Shape::Text(_), Some(first)) if self.dialect == Dialect::Written => {
-                    Ok(Value::Record([(first.name, self.value(first, Some(entry))?)].into()))
+                    Value::Record([(first.name, self.value(first, Some(entry))?)].into())
                 }
                 _ => {
                     self.note_unchecked(&node.path, &node.children, object(&node.path, entry)?);
-                    self.record(node, entry)
+                    self.record(node, entry)?
                 }
             });
-        Ok(Value::set(records.collect::<Result<_>>()?))
+        }
+        Ok(Value::set(records))
     }
 
     fn record(&mut self, node: &Attribute, json: Node) -> Result<Value> {
@@ -235,9 +242,9 @@ impl AttributeReader {
         for field in node.children.iter().filter(|field| !matches!(field.form, Form::Excluded(_))) {
             let value = match self.locate(field, Some(json))? {
                 _ if self.is_api() && node.api_key == Some(field.name) => Value::text(json.key()),
-                Found::Unknown => continue,
-                Found::Nothing => Value::Zero,
-                Found::Json(json) => self.value(field, Some(json))?,
+                Lookup::Unset => continue,
+                Lookup::Absent => Value::Zero,
+                Lookup::Present(json) => self.value(field, Some(json))?,
             };
             fields.push((field.name, value));
         }
@@ -270,14 +277,14 @@ impl AttributeReader {
 
     fn flag(&self, node: &Attribute, json: Option<Node>) -> Result<bool> {
         let Some(json) = json else { return Ok(false) };
-        match json.shape() {
+        let flag = match json.shape() {
             Shape::Bool(on) => Some(*on),
             Shape::Text(text) if self.dialect == Dialect::Written => {
                 text.to_ascii_lowercase().parse().ok()
             }
             _ => None,
-        }
-        .ok_or_else(|| mismatch(&node.path, "true or false", json))
+        };
+        flag.ok_or_else(|| mismatch(&node.path, "true or false", json))
     }
 
     fn text(&self, path: &str, json: Node) -> Result<CompactString> {
@@ -309,13 +316,12 @@ impl AttributeReader {
     }
 }
 
-/// The API sends 64-bit numbers as text.
+/// Reads a number, which may be text, since the API sends 64-bit numbers that way.
 pub fn number(path: &str, json: Node) -> Result<Value> {
-    match json.shape() {
+    let number = match json.shape() {
         Shape::Number(number) => Some(*number),
         Shape::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
         _ => None,
-    }
-    .map(Value::number)
-    .ok_or_else(|| mismatch(path, "a number", json))
+    };
+    number.map(Value::number).ok_or_else(|| mismatch(path, "a number", json))
 }

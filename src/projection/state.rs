@@ -217,7 +217,8 @@ impl InstanceReader<'_> {
 
 /// An instance's sensitive path as seen from inside `block`, or `None` if it leads elsewhere.
 fn path_inside<'a>(block: Option<&str>, path: &'a [String]) -> Option<&'a [String]> {
-    let (Some(block), Some((first, rest))) = (block, path.split_first()) else { return Some(path) };
+    let Some(block) = block else { return Some(path) };
+    let Some((first, rest)) = path.split_first() else { return Some(path) };
     // A cluster's own `node_config` is that of one of its pools.
     if block == cluster::NODE_POOLS.name && first == cluster::NODE_CONFIG.name {
         return Some(path);

@@ -54,8 +54,8 @@ fn unmanaged(finding: &Finding) -> Remedy {
     } else if let Some(resource) = hcl::resource(name, &finding.live) {
         fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name))))
     } else {
-        let advice = "Import it. \
-                      `terraform plan -generate-config-out=generated.tf` writes the resource block.";
+        let advice = "Import it. `terraform plan -generate-config-out=generated.tf` \
+                      writes the resource block.";
         fix(advice, Some(hcl::import(name)))
     };
     Remedy {

@@ -42,7 +42,8 @@ fn global_access_has_both_ways() {
     );
     assert_eq!(
         revert(&finding).unwrap(),
-        "gcloud container clusters update prod --location=us-east1 --project=acme --enable-master-global-access"
+        "gcloud container clusters update prod --location=us-east1 --project=acme \
+         --enable-master-global-access"
     );
 }
 
@@ -167,7 +168,12 @@ fn a_rule_with_the_other_action_is_replaced() {
 fn a_rule_block_uses_the_names_of_its_resource() {
     let finding =
         changed(EDGE, "match.layer4_configs", json!(["tcp:22"]), json!(["tcp:22", "tcp:80-81"]));
-    let expected = "match {\n  layer4_configs {\n    ip_protocol = \"tcp\"\n    ports       = [\"22\", \"80-81\"]\n  }\n}";
+    let expected = r#"match {
+  layer4_configs {
+    ip_protocol = "tcp"
+    ports       = ["22", "80-81"]
+  }
+}"#;
     assert_eq!(adopt(&finding).unwrap(), expected);
     let address = Some("google_compute_region_network_firewall_policy_with_rules.edge".into());
     assert_eq!(
@@ -181,11 +187,14 @@ fn a_missing_rule_is_recreated_only_if_its_peers_are_known() {
     let command =
         |declared| revert(&finding(SSH, Kind::Missing, None, declared, Json::Null)).unwrap();
     assert_eq!(
-        command(
-            json!({"network": "vpc", "deny": ["all"], "priority": 0, "source_ranges": ["10.0.0.0/8"]})
-        ),
-        "gcloud compute firewall-rules create allow-ssh --project=acme --action=deny --rules=all --network=vpc \
-         --priority=0 --source-ranges=10.0.0.0/8"
+        command(json!({
+            "network": "vpc",
+            "deny": ["all"],
+            "priority": 0,
+            "source_ranges": ["10.0.0.0/8"],
+        })),
+        "gcloud compute firewall-rules create allow-ssh --project=acme --action=deny --rules=all \
+         --network=vpc --priority=0 --source-ranges=10.0.0.0/8"
     );
     assert!(command(json!({"network": "vpc", "allow": ["tcp:22"]})).starts_with("terraform"));
 }
@@ -233,8 +242,10 @@ proptest! {
     fn outside_text_stays_text(text in r#"([a-c ;'"\\`é#]|\$\{x\}|%\{if x\}|\$\(x\)){1,8}"#) {
         let finding = changed(SSH, "description", json!(text), json!(text));
         let words = shlex::split(&revert(&finding).unwrap()).unwrap();
-        prop_assert_eq!(&words[5..], ["--project=acme".to_owned(), format!("--description={text}")]);
+        let description = format!("--description={text}");
+        prop_assert_eq!(&words[5..], ["--project=acme", description.as_str()]);
         let body = hcl_edit::parser::parse_body(&adopt(&finding).unwrap()).unwrap();
-        prop_assert_eq!(body.get_attribute("description").unwrap().value.as_str(), Some(text.as_str()));
+        let written = &body.get_attribute("description").unwrap().value;
+        prop_assert_eq!(written.as_str(), Some(text.as_str()));
     }
 }

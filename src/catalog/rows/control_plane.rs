@@ -1,4 +1,6 @@
-//! Who can reach the control plane. The API has two families of fields for this, and they can disagree.
+//! Who can reach the control plane.
+//!
+//! The API has two families of fields for this, and they can disagree.
 
 use crate::catalog::Direction::{Off, On};
 use crate::catalog::row::*;
