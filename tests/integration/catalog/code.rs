@@ -1,21 +1,25 @@
 //! What code declares, and how it ranks against state.
 
+use gke_drift::catalog::{self, keys};
 use gke_drift::diff::attributes::Difference;
-use gke_drift::model::DeclaredBy;
 use gke_drift::model::ResourceType::{self, Cluster, Firewall, NodePool};
 use gke_drift::model::Severity::{Critical, Warning};
 use gke_drift::model::code::{Argument, Body, CodeLocation, Written};
-use gke_drift::projection::{Coded, ProviderDefaults, from_code, name_in_code};
+use gke_drift::model::{DeclaredBy, Value};
+use gke_drift::projection::{Coded, ProviderDefaults, Setting, from_code, name_in_code};
 use gke_drift::resolve::Sources;
 use serde_json::{Value as Json, json};
 
 use super::{compare, drift, live, paths, stored, terraform_type, types, verdicts};
 
-/// A list of objects stands for blocks, `"?"` for the unknown, and text that starts with `hush` is sensitive.
+/// Makes a block of code from JSON. A list of objects stands for blocks and `"?"` for an unknown
+/// value. Text that starts with `hush` is sensitive, and so is the unknown value `"hush?"`.
 fn body(arguments: &Json) -> Body {
     let argument = |value: &Json| Argument {
         written: match value {
-            _ if value == "?" => Written::Unknown("it depends on a variable".into()),
+            _ if value == "?" || value == "hush?" => {
+                Written::Unknown("it depends on a variable".into())
+            }
             Json::Array(blocks) if value[0].is_object() => {
                 Written::Blocks(blocks.iter().map(body).collect())
             }
@@ -37,8 +41,8 @@ fn code_of(terraform_type: &str, arguments: &Json) -> Coded {
 }
 
 fn against(resource_type: ResourceType, code: Json, state: Json, fields: Json) -> Vec<Difference> {
-    let (code, state) =
-        (code_of(terraform_type(resource_type), &code), stored(resource_type, state));
+    let code = code_of(terraform_type(resource_type), &code);
+    let state = stored(resource_type, state);
     compare(
         Sources { code: Some(&code.attributes), state: Some(&state), expectation: None },
         &live(resource_type, fields),
@@ -64,7 +68,10 @@ fn what_the_provider_or_gke_rewrites_in_a_cluster_is_no_alarm() {
         "location": "us-east1-b",
         "node_locations": ["us-east1-b", "us-east1-c"],
         "network": "vpc",
-        "ip_allocation_policy": [{"cluster_ipv4_cidr_block": "/14", "services_ipv4_cidr_block": ""}],
+        "ip_allocation_policy": [{
+            "cluster_ipv4_cidr_block": "/14",
+            "services_ipv4_cidr_block": "",
+        }],
         "private_cluster_config": [{"master_ipv4_cidr_block": "172.16.0.0/28"}],
         "database_encryption": [{"state": "ENCRYPTED"}],
         "binary_authorization": [{"enabled": true}],
@@ -76,8 +83,15 @@ fn what_the_provider_or_gke_rewrites_in_a_cluster_is_no_alarm() {
     });
     let now = json!({
         "locations": ["us-east1-b", "us-east1-c"],
-        "networkConfig": {"network": "projects/acme/global/networks/vpc", "datapathProvider": "LEGACY_DATAPATH"},
-        "ipAllocationPolicy": {"useIpAliases": true, "clusterIpv4CidrBlock": "10.8.0.0/14", "servicesIpv4CidrBlock": "10.1.0.0/20"},
+        "networkConfig": {
+            "network": "projects/acme/global/networks/vpc",
+            "datapathProvider": "LEGACY_DATAPATH",
+        },
+        "ipAllocationPolicy": {
+            "useIpAliases": true,
+            "clusterIpv4CidrBlock": "10.8.0.0/14",
+            "servicesIpv4CidrBlock": "10.1.0.0/20",
+        },
         "databaseEncryption": {"state": "ALL_OBJECTS_ENCRYPTION_ENABLED"},
         "binaryAuthorization": {"evaluationMode": "PROJECT_SINGLETON_POLICY_ENFORCE"},
         "resourceLabels": {"env": "prod", "tier": "1", "from-provider-defaults": "yes"},
@@ -106,7 +120,10 @@ fn what_the_provider_or_gke_rewrites_in_a_pool_is_no_alarm() {
         "workloadMetadataConfig": {"mode": "GKE_METADATA"},
         "oauthScopes": scopes,
         "metadata": {"a": "b", "disable-legacy-endpoints": "true"},
-        "taints": [{"key": "a", "value": "true", "effect": "NO_SCHEDULE"}, {"key": "kubernetes.io/arch", "effect": "NO_SCHEDULE"}],
+        "taints": [
+            {"key": "a", "value": "true", "effect": "NO_SCHEDULE"},
+            {"key": "kubernetes.io/arch", "effect": "NO_SCHEDULE"},
+        ],
     }});
     for version in ["1.33", "latest", ""] {
         assert_eq!(
@@ -139,10 +156,8 @@ fn the_state_speaks_for_what_the_code_leaves_open() {
     );
     assert_eq!((fallen[0].declared_by, fallen[0].severity), (DeclaredBy::State, Warning));
     let labelled = |now| {
-        let (code, state) = (
-            json!({"resource_labels": {"env": "prod"}}),
-            json!({"effective_labels": {"env": "dev", "by": "tf"}}),
-        );
+        let code = json!({"resource_labels": {"env": "prod"}});
+        let state = json!({"effective_labels": {"env": "dev", "by": "tf"}});
         let found = against(Cluster, code, state, json!({"resourceLabels": now}));
         found
             .into_iter()
@@ -161,7 +176,8 @@ fn the_state_speaks_for_what_the_code_leaves_open() {
 fn an_empty_source_means_any_address_only_without_other_sources() {
     let open = json!({"sourceRanges": ["0.0.0.0/0"]});
     assert_eq!(against(Firewall, json!({"source_ranges": []}), json!({}), open), []);
-    let (tagged, now) = (json!({"source_tags": ["a"]}), json!({"sourceTags": ["a"]}));
+    let tagged = json!({"source_tags": ["a"]});
+    let now = json!({"sourceTags": ["a"]});
     assert_eq!(
         against(Firewall, json!({"source_ranges": [], "source_tags": "?"}), tagged, now),
         []
@@ -170,7 +186,12 @@ fn an_empty_source_means_any_address_only_without_other_sources() {
 
 #[test]
 fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
-    let code = json!({"allow": [{"protocol": "tcp", "ports": "?"}], "source_ranges": ["10.0.0/8"], "name": "?", "priority": 5});
+    let code = json!({
+        "allow": [{"protocol": "tcp", "ports": "?"}],
+        "source_ranges": ["10.0.0/8"],
+        "name": "?",
+        "priority": 5,
+    });
     let coded = code_of(types::FIREWALL, &code);
     let unknown: Vec<_> = coded
         .unknown
@@ -180,6 +201,60 @@ fn what_cannot_be_evaluated_is_listed_and_left_to_the_state() {
     assert_eq!(unknown[0], ("allow", "it depends on a variable"));
     assert!(unknown[1].1.contains("\"10.0.0/8\" is not an IP address") && unknown.len() == 2);
     assert_eq!(coded.attributes.count(), 1);
+}
+
+#[test]
+fn an_argument_is_unset_unknown_or_known() {
+    let code = json!({"allow": "?", "source_ranges": ["10.0.0/8"], "description": "Bastion"});
+    let attributes = code_of(types::FIREWALL, &code).attributes;
+    assert_eq!(attributes.setting(&keys::firewall::DENY), Setting::Unset);
+    assert_eq!(attributes.setting(&keys::firewall::ALLOW), Setting::Unknown);
+    assert_eq!(attributes.setting(&keys::firewall::SOURCE_RANGES), Setting::Unknown);
+    let description = attributes.setting(&keys::firewall::DESCRIPTION);
+    assert_eq!(description, Setting::Known(&Value::text("Bastion")));
+}
+
+#[test]
+fn everything_in_an_unknown_or_invalid_block_is_unknown() {
+    for (written, is_sensitive) in [("?", false), ("hush?", true), ("not a block", false)] {
+        let coded = code_of(types::NODE_POOL, &json!({"autoscaling": written}));
+        assert_eq!(coded.unknown[0].attribute, "autoscaling");
+        for row in catalog::attributes(NodePool) {
+            let is_inside = row.path.starts_with("autoscaling");
+            let expected = if is_inside { Setting::Unknown } else { Setting::Unset };
+            assert_eq!(coded.attributes.setting(row), expected, "{row:?}");
+            assert_eq!(coded.attributes.is_sensitive(row), is_inside && is_sensitive, "{row:?}");
+        }
+    }
+}
+
+#[test]
+fn a_minimum_version_can_be_set_but_unknown() {
+    let version = |written: &str| {
+        let coded = code_of(types::CLUSTER, &json!({"min_master_version": written}));
+        coded.cluster.min_master_version.map(|version| version.text)
+    };
+    assert_eq!(version(""), None);
+    assert_eq!(version("?"), Some(None));
+    assert_eq!(version("1.33"), Some(Some("1.33".into())));
+}
+
+#[test]
+fn pools_and_rules_that_cannot_be_told_apart_are_unknown_parts() {
+    let cases = [
+        (types::CLUSTER, json!({}), false),
+        (types::CLUSTER, json!({"node_pool": [{"name": "a", "version": "?"}]}), false),
+        (types::CLUSTER, json!({"node_pool": "?"}), true),
+        (types::CLUSTER, json!({"node_pool": [{"name": "a"}, {"name": "?"}]}), true),
+        (types::CLUSTER, json!({"node_pool": [{"name_prefix": "a"}]}), true),
+        (types::NETWORK_POLICY, json!({"rule": [{"priority": 1}]}), false),
+        (types::NETWORK_POLICY, json!({"rule": "?"}), true),
+        (types::NETWORK_POLICY, json!({"rule": [{"priority": "?"}]}), true),
+        (types::NETWORK_POLICY, json!({"rule": [{"priority": "first"}]}), true),
+    ];
+    for (terraform_type, code, expected) in cases {
+        assert_eq!(code_of(terraform_type, &code).has_unknown_parts, expected, "{code}");
+    }
 }
 
 #[test]
@@ -199,22 +274,27 @@ fn what_code_marks_sensitive_is_redacted() {
 
 #[test]
 fn inline_pools_and_rules_are_found_by_name_and_priority() {
-    let pools = json!({"min_master_version": "latest", "node_pool": [{"name": "a", "node_count": 2}, {"name": "?"}]});
+    let pools = json!({
+        "min_master_version": "latest",
+        "node_pool": [{"name": "a", "node_count": 2}, {"name": "?"}],
+    });
     let coded = code_of(types::CLUSTER, &pools);
     assert_eq!(
         (
             coded.cluster.pools[0].0.as_str(),
-            coded.cluster.pools[0]
-                .1
-                .get_or_zero(&gke_drift::catalog::keys::pool::NODE_COUNT)
-                .as_integer()
+            coded.cluster.pools[0].1.get_or_zero(&keys::pool::NODE_COUNT).as_integer()
         ),
         ("a", 2)
     );
     assert_eq!(coded.unknown[0].attribute, "node_pool.name");
     assert_eq!(coded.cluster.min_master_version.unwrap().text.unwrap(), "latest");
 
-    let rules = json!({"rule": [{"priority": 9, "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}]}]});
+    let rules = json!({
+        "rule": [{
+            "priority": 9,
+            "match": [{"layer4_config": [{"ip_protocol": "tcp", "ports": [22]}]}],
+        }],
+    });
     let (priority, rule) = code_of(types::NETWORK_POLICY, &rules).rules.remove(0);
     assert_eq!((priority, rule.render_all()), (9, json!({"match.layer4_configs": ["tcp:22"]})));
 }
@@ -243,8 +323,8 @@ fn ignore_changes_covers_only_what_it_names() {
         drift(Cluster, json!({"resource_labels": {"env": "prod"}}), json!({"resourceLabels": now}))
             .remove(0)
     };
-    let (one_key, two_keys) =
-        (labels(json!({"env": "prod", "rev": "2"})), labels(json!({"env": "dev", "rev": "2"})));
+    let one_key = labels(json!({"env": "prod", "rev": "2"}));
+    let two_keys = labels(json!({"env": "dev", "rev": "2"}));
     let rev = paths(&["resource_labels.rev"]);
     assert!(one_key.is_covered_by(&rev) && !two_keys.is_covered_by(&rev));
     assert!(
@@ -260,7 +340,8 @@ fn ignore_changes_covers_only_what_it_names() {
         )
         .remove(0)
     };
-    let (raised, off) = (scaled(json!({"enabled": true, "maxNodeCount": 9})), scaled(json!({})));
+    let raised = scaled(json!({"enabled": true, "maxNodeCount": 9}));
+    let off = scaled(json!({}));
     let limit = paths(&["autoscaling.max_node_count"]);
     assert!(
         raised.is_covered_by(&limit)

@@ -1,4 +1,6 @@
 //! What must hold for each row, so that a new one is tested as soon as it is written.
+//!
+//! These samples are built from the catalog. `provider.rs` holds its names to the real provider.
 
 use gke_drift::catalog::{self, Attribute, Special};
 use gke_drift::model::{Check, ResourceType};
@@ -9,7 +11,7 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{compare, drift, finding, live, merged, stored};
+use super::{compare, drift, example_name, finding, live, merged, stored};
 
 /// The control plane's version and a pool's size are not read from the resource alone.
 fn rows() -> impl Iterator<Item = &'static Attribute> {
@@ -84,23 +86,14 @@ fn what_a_remedy_offers_to_expect_settles_the_finding() {
 #[test]
 fn the_code_that_adopts_any_row_is_valid() {
     for row in rows().filter(|row| !row.secret) {
-        let (state, now) = (edits(row)[0].state(), Sample::of(row.resource_type).api());
-        let difference =
-            drift(row.resource_type, state, now).into_iter().find(|found| found.attribute == row);
-        let name = match row.resource_type {
-            ResourceType::Cluster => "projects/acme/locations/us-east1/clusters/prod",
-            ResourceType::NodePool => {
-                "projects/acme/locations/us-east1/clusters/prod/nodePools/main"
-            }
-            ResourceType::Firewall => "projects/acme/global/firewalls/ssh",
-            ResourceType::PolicyRule => "projects/acme/global/firewallPolicies/edge/rules/100",
-        };
-        let finding = finding(name, difference.unwrap_or_else(|| panic!("{row:?}")));
-        let code = remedy::for_finding(&finding)
-            .adopt
-            .unwrap()
-            .snippet
-            .unwrap_or_else(|| panic!("{row:?}"));
+        let state = edits(row)[0].state();
+        let now = Sample::of(row.resource_type).api();
+        let mut differences = drift(row.resource_type, state, now).into_iter();
+        let difference = differences.find(|found| found.attribute == row);
+        let difference = difference.unwrap_or_else(|| panic!("{row:?} does not differ"));
+        let finding = finding(example_name(row.resource_type).as_str(), difference);
+        let code = remedy::for_finding(&finding).adopt.unwrap().snippet;
+        let code = code.unwrap_or_else(|| panic!("{row:?} has no code"));
         assert!(hcl_edit::parser::parse_body(&code).is_ok() && code.contains(row.name), "{code}");
     }
 }
@@ -142,5 +135,25 @@ fn every_row_is_complete() {
             let chain = std::iter::successors(row.led_by(), |leader| leader.led_by());
             assert!(chain.take(10).count() < 10, "{row:?} follows itself");
         }
+    }
+}
+
+#[test]
+fn every_attribute_of_a_rule_states_its_role() {
+    for row in ResourceType::iter().flat_map(catalog::attributes) {
+        let is_in_rule = catalog::descriptor(row.resource_type).is_rule;
+        assert_eq!(row.states_role, is_in_rule, "{row:?}: a rule's rows need `role` or `no_role`");
+    }
+}
+
+#[test]
+fn a_pool_inherits_only_like_attributes_of_its_cluster() {
+    let all = ResourceType::iter().flat_map(catalog::attributes);
+    let pairs: Vec<_> = all.filter_map(|row| Some((row, row.inherited_from()?))).collect();
+    assert!(!pairs.is_empty());
+    for (row, source) in pairs {
+        assert_eq!(row.resource_type, ResourceType::NodePool, "{row:?}");
+        assert_eq!(source.resource_type, ResourceType::Cluster, "{row:?}");
+        assert_eq!(row.form, source.form, "{row:?}");
     }
 }

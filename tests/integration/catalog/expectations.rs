@@ -124,19 +124,17 @@ fn authorized_ranges_can_be_expected_as_a_plain_list() {
     let expectation = Attributes::expecting(Cluster, [&expected]);
     let differences = |networks| {
         let now = live(Cluster, json!({"masterAuthorizedNetworksConfig": networks}));
-        let is_on =
-            !now.get_or_zero(&gke_drift::catalog::keys::cluster::AUTHORIZED_NETWORKS).is_zero();
-        let state = stored(
-            Cluster,
-            json!({"master_authorized_networks_config": if is_on { json!([{}]) } else { json!([]) }}),
-        );
+        let is_on = !now.get_or_zero(&catalog::keys::cluster::AUTHORIZED_NETWORKS).is_zero();
+        let blocks = if is_on { json!([{}]) } else { json!([]) };
+        let state = stored(Cluster, json!({"master_authorized_networks_config": blocks}));
         compare(Sources { expectation: Some(&expectation), state: Some(&state), code: None }, &now)
             .len()
     };
     assert_eq!(
-        differences(
-            json!({"enabled": true, "cidrBlocks": [{"cidrBlock": "10.0.0.0/8", "displayName": "vpn"}]})
-        ),
+        differences(json!({
+            "enabled": true,
+            "cidrBlocks": [{"cidrBlock": "10.0.0.0/8", "displayName": "vpn"}],
+        })),
         0
     );
     assert_eq!(

@@ -15,7 +15,8 @@ const SSH: &str = "projects/acme/global/firewalls/ssh";
 
 fn cloud() -> Scenario {
     let mut scenario = Scenario::empty();
-    let (url, host) = (scenario.cloud.url(), scenario.variables["GCE_METADATA_HOST"].clone());
+    let url = scenario.cloud.url();
+    let host = scenario.variables["GCE_METADATA_HOST"].clone();
     let configuration = scenario.folder().join("gcloud").display().to_string();
     scenario
         .set("CLOUDSDK_CONFIG", configuration)
@@ -29,14 +30,23 @@ fn cloud() -> Scenario {
         .set("CLOUDSDK_COMPONENT_MANAGER_DISABLE_UPDATE_CHECK", "true");
     let version = "1.33.5-gke.1";
     let pools = [json!({"name": "main", "version": version})];
-    let fields = json!({"location": "us-east1", "zone": "us-east1", "status": "RUNNING", "currentMasterVersion": version, "nodePools": pools});
-    let endpoints = json!({"ipEndpointsConfig": {"enabled": true, "authorizedNetworksConfig": {"enabled": true}}});
+    let fields = json!({
+        "location": "us-east1",
+        "zone": "us-east1",
+        "status": "RUNNING",
+        "currentMasterVersion": version,
+        "nodePools": pools,
+    });
+    let endpoints = json!({
+        "ipEndpointsConfig": {"enabled": true, "authorizedNetworksConfig": {"enabled": true}},
+    });
     create(&scenario, CLUSTER, merged(fields, json!({"controlPlaneEndpointsConfig": endpoints})));
     create_rules(&scenario);
     scenario
 }
 
-/// Runs the command that reverts a finding, and gives the one write that it made: method, target and body.
+/// Runs the command that reverts a finding, and returns the method, target and body of the one
+/// write that it made.
 fn revert(scenario: &Scenario, finding: &Finding) -> String {
     let command = remedy::for_finding(finding).revert.unwrap().snippet.unwrap();
     let before = scenario.cloud.writes().len();
@@ -54,9 +64,16 @@ fn link_operations_to(scenario: &Scenario, target: &str) {
     // It knows an organisation's operation by its name.
     let name = if target.starts_with("projects/") { "done" } else { "org-1-done" };
     let scope = link.rsplitn(3, '/').last().unwrap();
-    let (own_link, region) =
-        (format!("{scope}/operations/{name}"), scope.contains("/regions/").then_some(scope));
-    let done = json!({"name": name, "operationType": "patch", "status": "DONE", "selfLink": own_link, "targetLink": link, "region": region});
+    let own_link = format!("{scope}/operations/{name}");
+    let region = scope.contains("/regions/").then_some(scope);
+    let done = json!({
+        "name": name,
+        "operationType": "patch",
+        "status": "DONE",
+        "selfLink": own_link,
+        "targetLink": link,
+        "region": region,
+    });
     scenario.cloud.clear_faults();
     for call in ["/firewalls?", "/addRule", "/patchRule", "/removeRule", "/operations/"] {
         scenario.cloud.fault(Fault::on(call, Effect::reply(200, done.to_string())));
@@ -138,8 +155,9 @@ fn control_plane_access_is_restored() {
         json!({"master_authorized_networks_config": [{"cidr_blocks": ranges}]}),
         json!({}),
     );
-    let sent = r#""cidrBlocks":[{"cidrBlock":"10.0.0.0/8"},{"cidrBlock":"198.51.100.0/24"}],"enabled":true"#;
-    assert_sent(&revert(&scenario, &off), &[sent]);
+    let blocks = r#"[{"cidrBlock":"10.0.0.0/8"},{"cidrBlock":"198.51.100.0/24"}]"#;
+    let sent = format!(r#""cidrBlocks":{blocks},"enabled":true"#);
+    assert_sent(&revert(&scenario, &off), &[&sent]);
     let identity = changed(
         CLUSTER,
         json!({"workload_identity_config": [{"workload_pool": "acme.svc.id.goog"}]}),
@@ -173,7 +191,9 @@ fn versions_and_pools_are_restored() {
         ),
         (whole(POOL, Kind::Unmanaged, None, Json::Null, Json::Null), &["DELETE", POOL]),
     ];
-    cases.iter().for_each(|(finding, sent)| assert_sent(&revert(&scenario, finding), sent));
+    for (finding, sent) in cases {
+        assert_sent(&revert(&scenario, &finding), sent);
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Names, facts and faults in states and replies.
 
+use gke_drift::catalog;
 use gke_drift::model::ResourceType::{self, Cluster, Firewall, NodePool};
-use gke_drift::projection::{Stored, from_state};
+use gke_drift::projection::{ProjectionError, Stored, from_state};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::value::to_raw_value;
@@ -9,21 +10,18 @@ use serde_json::{Value as Json, json};
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{identified, live_cluster, project, terraform_type, try_live, types};
+use super::{identified, live_cluster, only_resource, project, terraform_type, try_live, types};
 
 fn name(of: &str, attributes: Json) -> Result<String, String> {
-    Ok(match project(of, &attributes, &[]).map_err(|error| error.to_string())?.resource {
-        Stored::Cluster(cluster) => cluster.name.to_string(),
-        Stored::NodePool(pool) => pool.name.to_string(),
-        Stored::Plain(rule) => rule.name.to_string(),
-        Stored::Policy(policy) => policy.rules[0].name.to_string(),
-    })
+    let projected = project(of, &attributes, &[]).map_err(|error| error.to_string())?;
+    Ok(only_resource(projected.resource).name.to_string())
 }
 
 #[test]
 fn every_era_and_type_is_named() {
     const CLUSTER: &str = "projects/p/locations/l/clusters/c";
     let pool = format!("{CLUSTER}/nodePools/n");
+    let container = "https://container.googleapis.com/v1";
     let cases = [
         (
             types::CLUSTER,
@@ -32,7 +30,7 @@ fn every_era_and_type_is_named() {
         ),
         (
             types::CLUSTER,
-            json!({"self_link": "https://container.googleapis.com/v1/projects/p/zones/l/clusters/c"}),
+            json!({"self_link": format!("{container}/projects/p/zones/l/clusters/c")}),
             CLUSTER,
         ),
         (
@@ -52,7 +50,10 @@ fn every_era_and_type_is_named() {
         ),
         (
             types::HIERARCHICAL_RULE,
-            json!({"firewall_policy": "locations/global/firewallPolicies/42", "priority": 2_147_483_000}),
+            json!({
+                "firewall_policy": "locations/global/firewallPolicies/42",
+                "priority": 2_147_483_000,
+            }),
             "locations/global/firewallPolicies/42/rules/2147483000",
         ),
         (
@@ -62,7 +63,12 @@ fn every_era_and_type_is_named() {
         ),
         (
             types::REGIONAL_POLICY,
-            json!({"project": "p", "region": "https://www.googleapis.com/compute/v1/projects/p/regions/r", "name": "e", "rule": [{"priority": 5}]}),
+            json!({
+                "project": "p",
+                "region": "https://www.googleapis.com/compute/v1/projects/p/regions/r",
+                "name": "e",
+                "rule": [{"priority": 5}],
+            }),
             "projects/p/regions/r/firewallPolicies/e/rules/5",
         ),
     ];
@@ -78,7 +84,10 @@ fn every_era_and_type_is_named() {
 
 #[test]
 fn what_is_set_and_not_compared_is_listed() {
-    let pool = json!({"name": "a", "node_config": [{"host_maintenance_policy": [{"maintenance_interval": "PERIODIC"}]}]});
+    let pool = json!({
+        "name": "a",
+        "node_config": [{"host_maintenance_policy": [{"maintenance_interval": "PERIODIC"}]}],
+    });
     let attributes = json!({
         "future": true,
         "future_but_empty": [{"enabled": false}],
@@ -96,7 +105,10 @@ fn what_is_set_and_not_compared_is_listed() {
 fn only_the_wanted_inline_pools_are_projected_and_credentials_never() {
     let attributes = json!({
         "master_auth": [{"client_key": "hush"}],
-        "node_pool": [{"name": "mirror", "node_count": "broken"}, {"name": "own", "node_count": 2, "autoscaling": []}],
+        "node_pool": [
+            {"name": "mirror", "node_count": "broken"},
+            {"name": "own", "node_count": 2, "autoscaling": []},
+        ],
     });
     let raw = to_raw_value(&identified(Cluster, attributes)).unwrap();
     let projected =
@@ -153,34 +165,89 @@ fn a_wrong_type_is_an_error_that_names_the_attribute() {
 }
 
 /// Replaces the value that `steps` lead to, taking each step modulo the number of ways on.
-fn replace(json: &mut Json, steps: &[usize], with: Json) {
-    let mut children: Vec<&mut Json> = match json {
-        Json::Array(items) if !steps.is_empty() && !items.is_empty() => items.iter_mut().collect(),
-        Json::Object(members) if !steps.is_empty() && !members.is_empty() => {
-            members.values_mut().collect()
-        }
-        _ => return *json = with,
+/// Returns the keys on the way to it.
+fn replace(json: &mut Json, steps: &[usize], with: Json) -> Vec<String> {
+    let mut children: Vec<(Option<&String>, &mut Json)> = match json {
+        Json::Array(items) => items.iter_mut().map(|item| (None, item)).collect(),
+        Json::Object(members) => members.iter_mut().map(|(key, it)| (Some(key), it)).collect(),
+        _ => Vec::new(),
     };
-    let chosen = steps[0] % children.len();
-    replace(children[chosen], &steps[1..], with);
+    let Some((step, rest)) = steps.split_first().filter(|_| !children.is_empty()) else {
+        *json = with;
+        return Vec::new();
+    };
+    let (key, child) = children.swap_remove(step % children.len());
+    key.cloned().into_iter().chain(replace(child, rest, with)).collect()
+}
+
+/// The API's keys on the way to the attribute or block at a Terraform path.
+fn api_keys(resource_type: ResourceType, path: &str) -> Vec<String> {
+    let mut keys = Vec::new();
+    let mut nodes = catalog::tree(resource_type);
+    for name in path.split('.') {
+        let node = nodes.iter().find(|node| node.name == name);
+        let node = node.unwrap_or_else(|| panic!("{path} is not in the catalog"));
+        keys.extend(node.api.split_terminator('.').map(String::from));
+        if !node.is_block() {
+            break;
+        }
+        nodes = &node.children;
+    }
+    keys
+}
+
+/// Asserts that the error blames the damaged place, or something that holds it or lies in it.
+fn assert_blames(
+    error: ProjectionError,
+    damaged: &[String],
+    keys_of: impl Fn(&str) -> Vec<String>,
+) {
+    match &error {
+        ProjectionError::Invalid { attribute, problem } => {
+            let path = attribute.split(" of ").next().unwrap();
+            let is_related = keys_of(path).iter().zip(damaged).all(|(a, b)| a == b);
+            assert!(is_related, "{damaged:?} was damaged, but: {error}");
+            let is_explained = problem.starts_with("expected ") && problem.contains(", found ")
+                || problem.contains(" is not a")
+                || problem == "an entry has no protocol";
+            assert!(is_explained, "{error}");
+        }
+        ProjectionError::Lacks(argument) => assert_eq!(damaged, [*argument], "{error}"),
+        ProjectionError::Json(_) | ProjectionError::Name(_) => panic!("{damaged:?}: {error}"),
+    }
+}
+
+/// Values that are of the wrong type or out of range nearly everywhere.
+fn misfits() -> Vec<Json> {
+    json!([null, true, -1e300, "é", [null], [[]], {}]).as_array().unwrap().clone()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 256,
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn a_damaged_resource_is_read_or_refused_in_words(
+    fn a_damaged_resource_is_read_or_refused_with_the_place_of_the_damage(
         resource_type in prop::sample::select(ResourceType::iter().collect::<Vec<_>>()),
         steps in prop::collection::vec(any::<usize>(), 1..6),
-        with in prop::sample::select(vec![json!(null), json!(true), json!(-1e300), json!("é"), json!([null]), json!([[]]), json!({})]),
+        with in prop::sample::select(misfits()),
     ) {
         let sample = Sample::of(resource_type);
-        let (mut state, mut reply) = (identified(resource_type, sample.state()), sample.api());
-        replace(&mut state, &steps, with.clone());
-        replace(&mut reply, &steps, with);
-        let errors = [project(terraform_type(resource_type), &state, &[]).err(), try_live(resource_type, reply).err()];
-        for error in errors.into_iter().flatten().map(|error| error.to_string()) {
-            prop_assert!(error.contains(": ") || error.starts_with("it has no "), "{error}");
+
+        let mut state = identified(resource_type, sample.state());
+        let damaged = replace(&mut state, &steps, with.clone());
+        if let Err(error) = project(terraform_type(resource_type), &state, &[]) {
+            assert_blames(error, &damaged, |path| path.split('.').map(String::from).collect());
+        }
+
+        let mut reply = sample.api();
+        let damaged = replace(&mut reply, &steps, with);
+        if let Err(error) = try_live(resource_type, reply) {
+            assert_blames(error, &damaged, |path| api_keys(resource_type, path));
         }
     }
 }

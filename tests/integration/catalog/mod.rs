@@ -2,9 +2,11 @@
 
 mod code;
 mod every_row;
+mod every_type;
 mod expectations;
 mod gcloud;
 mod input;
+mod live;
 mod provider;
 mod reference;
 mod sample;
@@ -13,9 +15,9 @@ mod types;
 mod verdicts;
 
 use gke_drift::diff::attributes::{Difference, differences};
-use gke_drift::model::{Finding, Kind, ResourceType, Severity};
+use gke_drift::model::{Finding, Kind, NameSegment, ResourceName, ResourceType, Severity};
 use gke_drift::projection::{
-    Attributes, LiveCluster, LiveFirewall, LivePolicyRule, Projected, ProjectionError, Stored,
+    Attributes, LiveCluster, LiveResource, Projected, ProjectionError, Stored, StoredResource,
     from_state,
 };
 use gke_drift::resolve::Sources;
@@ -36,17 +38,46 @@ fn merged(base: Json, more: Json) -> Json {
     }
 }
 
-fn terraform_type(resource_type: ResourceType) -> &'static str {
-    match resource_type {
-        ResourceType::Cluster => types::CLUSTER,
-        ResourceType::NodePool => types::NODE_POOL,
-        ResourceType::Firewall => types::FIREWALL,
-        ResourceType::PolicyRule => types::NETWORK_RULE,
-    }
+/// A name of this type. Each variable segment is `acme` or the like.
+fn example_name(resource_type: ResourceType) -> ResourceName {
+    let form = resource_type.name_forms().iter().find(|form| form.template.contains("{project}"));
+    let name = match resource_type {
+        ResourceType::Cluster => "prod",
+        ResourceType::NodePool => "main",
+        _ => "ssh",
+    };
+    let segments = form.unwrap().segments().map(|segment| match segment {
+        NameSegment::Literal(literal) => literal,
+        NameSegment::Argument("name") => name,
+        NameSegment::Argument("location") => "us-east1-b",
+        NameSegment::Argument("region") => "us-east1",
+        NameSegment::Argument("cluster") => "prod",
+        NameSegment::Argument("priority") => "100",
+        NameSegment::Argument(_) => "acme",
+    });
+    segments.collect::<Vec<_>>().join("/").parse().unwrap()
 }
 
-fn project(of: &str, attributes: &Json, sensitive: &[&str]) -> Result<Projected, ProjectionError> {
-    from_state(of.parse().unwrap(), &to_raw_value(attributes).unwrap(), &paths(sensitive), |_| true)
+/// The arguments that make up [`example_name`].
+fn identity(resource_type: ResourceType) -> Json {
+    example_name(resource_type).arguments().collect()
+}
+
+fn terraform_type(resource_type: ResourceType) -> &'static str {
+    example_name(resource_type).terraform_type()
+}
+
+fn project(
+    terraform_type: &str,
+    attributes: &Json,
+    sensitive: &[&str],
+) -> Result<Projected, ProjectionError> {
+    from_state(
+        terraform_type.parse().unwrap(),
+        &to_raw_value(attributes).unwrap(),
+        &paths(sensitive),
+        |_| true,
+    )
 }
 
 fn paths(dotted: &[&str]) -> Vec<Vec<String>> {
@@ -54,26 +85,23 @@ fn paths(dotted: &[&str]) -> Vec<Vec<String>> {
 }
 
 fn identified(resource_type: ResourceType, attributes: Json) -> Json {
-    let identity = match resource_type {
-        ResourceType::Cluster => json!({"name": "prod", "location": "us-east1-b"}),
-        ResourceType::NodePool => {
-            json!({"name": "main", "cluster": "prod", "location": "us-east1-b"})
-        }
-        ResourceType::Firewall => json!({"name": "ssh"}),
-        ResourceType::PolicyRule => json!({"firewall_policy": "edge", "priority": 100}),
-    };
-    merged(merged(identity, json!({"project": "acme"})), attributes)
+    merged(identity(resource_type), attributes)
 }
 
 fn stored_with(resource_type: ResourceType, attributes: Json, sensitive: &[&str]) -> Attributes {
-    match project(terraform_type(resource_type), &identified(resource_type, attributes), sensitive)
-        .unwrap()
-        .resource
-    {
-        Stored::Cluster(cluster) => cluster.attributes,
-        Stored::NodePool(pool) => pool.attributes,
-        Stored::Plain(rule) => rule.attributes,
-        Stored::Policy(_) => unreachable!(),
+    let instance = identified(resource_type, attributes);
+    let projected = project(terraform_type(resource_type), &instance, sensitive).unwrap();
+    only_resource(projected.resource).attributes
+}
+
+/// The resource that an instance is, or the first rule of a policy.
+fn only_resource(stored: Stored) -> StoredResource {
+    match stored {
+        Stored::Cluster(cluster) => {
+            StoredResource { name: cluster.name, attributes: cluster.attributes }
+        }
+        Stored::NodePool(resource) | Stored::Plain(resource) => resource,
+        Stored::Policy(mut policy) => policy.rules.remove(0),
     }
 }
 
@@ -83,26 +111,19 @@ fn stored(resource_type: ResourceType, attributes: Json) -> Attributes {
 }
 
 fn live_cluster(fields: Json) -> Result<LiveCluster, ProjectionError> {
-    LiveCluster::parse(
-        &to_raw_value(&merged(json!({"name": "prod", "location": "us-east1-b"}), fields)).unwrap(),
-    )
+    LiveCluster::parse(&to_raw_value(&identified(ResourceType::Cluster, fields)).unwrap())
 }
 
 fn try_live(resource_type: ResourceType, fields: Json) -> Result<Attributes, ProjectionError> {
-    let raw = |identity| to_raw_value(&merged(identity, fields.clone())).unwrap();
-    Ok(match resource_type {
-        ResourceType::Cluster => live_cluster(fields)?.attributes,
-        ResourceType::NodePool => {
-            live_cluster(json!({"nodePools": [merged(json!({"name": "main"}), fields)]}))?
-                .pools
-                .remove(0)
-                .attributes
-        }
-        ResourceType::Firewall => LiveFirewall::parse(&raw(json!({"name": "ssh"})))?.attributes,
-        ResourceType::PolicyRule => {
-            LivePolicyRule::parse(&raw(json!({"priority": 100})))?.attributes
-        }
-    })
+    let item = identified(resource_type, fields);
+    if resource_type == ResourceType::NodePool {
+        let mut cluster = live_cluster(json!({"nodePools": [item]}))?;
+        return Ok(cluster.pools.remove(0).attributes);
+    }
+    let name = example_name(resource_type);
+    let parent = name.parent().unwrap_or("projects/acme");
+    let (_, resource) = LiveResource::parse(resource_type, parent, &to_raw_value(&item).unwrap())?;
+    Ok(resource.attributes().clone())
 }
 
 fn live(resource_type: ResourceType, fields: Json) -> Attributes {

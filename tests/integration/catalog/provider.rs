@@ -1,18 +1,26 @@
 //! Our reading of the API against the real provider's, both looking at the simulator.
+//!
+//! What the provider made of a reply with every attribute set is committed, so that a wrong API
+//! name in the catalog fails without Terraform.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use gke_drift::catalog::{self, Special};
 use gke_drift::model::{Finding, Kind, ResourceName, ResourceType};
-use gke_drift::projection::{Stored, TerraformType};
+use gke_drift::projection::TerraformType;
 use gke_drift::remedy;
 use gke_drift::resolve::Sources;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use strum::IntoEnumIterator;
 
 use super::sample::Sample;
-use super::{compare, live, merged, project, types};
-use crate::support::{STATE_FILE, Scenario, Terraform};
+use super::{compare, live, merged, only_resource, project, types};
+use crate::support::{STATE_FILE, Scenario, Terraform, in_repository};
+
+const RECORDINGS: &str = "tests/integration/catalog/recordings.json";
+const OUT_OF_DATE: &str = "recordings.json is out of date: CONTRIBUTING.md says how to renew it";
 
 pub const POLICIES: [&str; 3] = [
     "locations/global/firewallPolicies/123456789012",
@@ -33,7 +41,12 @@ pub fn create_policy(scenario: &Scenario, name: &str, rule: &Json) {
     create(
         scenario,
         name,
-        json!({"id": "123456789012", "parent": "organizations/1", "shortName": "edge", "rules": [rule]}),
+        json!({
+            "id": "123456789012",
+            "parent": "organizations/1",
+            "shortName": "edge",
+            "rules": [rule],
+        }),
     );
 }
 
@@ -49,7 +62,12 @@ fn seed(of: &str, cluster: &str) -> Json {
             json!({"project": "acme", "firewall_policy": "edge", "priority": 100})
         }
         types::REGIONAL_RULE => {
-            json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "priority": 100})
+            json!({
+                "project": "acme",
+                "region": "us-east1",
+                "firewall_policy": "edge",
+                "priority": 100,
+            })
         }
         types::HIERARCHICAL_POLICY => json!({"policy_id": "123456789012"}),
         types::NETWORK_POLICY => json!({"project": "acme", "name": "edge"}),
@@ -61,91 +79,122 @@ fn seed(of: &str, cluster: &str) -> Json {
         types::NODE_POOL | types::FIREWALL => 1,
         _ => 0,
     };
-    let id = json!({"id": format!("projects/acme/locations/us-east1/clusters/{cluster}/nodePools/main")});
+    let id = format!("projects/acme/locations/us-east1/clusters/{cluster}/nodePools/main");
+    let attributes = merged(attributes, json!({"id": id}));
     json!({
         "mode": "managed",
         "type": of,
         "name": cluster,
         "provider": "provider[\"registry.terraform.io/hashicorp/google\"]",
-        "instances": [{"schema_version": version, "attributes": merged(attributes, id)}],
+        "instances": [{"schema_version": version, "attributes": attributes}],
     })
 }
 
+/// The API object with every attribute set. A cluster has one kind of maintenance window or the
+/// other, so there are two clusters.
+fn full_reply(resource_type: ResourceType, cluster: &str) -> Json {
+    let without = if cluster == "daily" {
+        "maintenance_policy.recurring_window"
+    } else {
+        "maintenance_policy.daily_maintenance_window"
+    };
+    Sample { without, ..Sample::of(resource_type) }.api()
+}
+
+/// One resource as the API described it, and as the real provider then stored it.
+#[derive(Debug, PartialEq, Deserialize, Serialize)]
+struct Recording {
+    terraform_type: String,
+    cluster: String,
+    reply: Json,
+    state: Json,
+}
+
+fn committed_recordings() -> Vec<Recording> {
+    serde_json::from_str(&fs::read_to_string(in_repository(RECORDINGS)).unwrap()).unwrap()
+}
+
+/// With UPDATE_RECORDINGS=1 it rewrites the file instead.
 #[test]
 #[ignore = "needs terraform"]
-fn the_provider_reads_every_row_from_the_same_field() {
+fn the_recordings_are_what_the_provider_writes() {
     let scenario = Scenario::empty();
-    // A cluster has one kind of maintenance window or the other, so there are two.
-    let sample = |resource_type, cluster: &str| {
-        let without = if cluster == "daily" {
-            "maintenance_policy.recurring_window"
-        } else {
-            "maintenance_policy.daily_maintenance_window"
-        };
-        Sample { without, ..Sample::of(resource_type) }.api()
-    };
     for cluster in ["daily", "recurring"] {
-        let pool = merged(
-            sample(ResourceType::NodePool, cluster),
-            json!({"name": "main", "status": "RUNNING"}),
-        );
+        let running = json!({"name": "main", "status": "RUNNING"});
+        let pool = merged(full_reply(ResourceType::NodePool, cluster), running);
         let fields = json!({"location": "us-east1", "status": "RUNNING", "nodePools": [pool]});
         let name = format!("projects/acme/locations/us-east1/clusters/{cluster}");
-        create(&scenario, &name, merged(sample(ResourceType::Cluster, cluster), fields));
+        create(&scenario, &name, merged(full_reply(ResourceType::Cluster, cluster), fields));
     }
-    create(&scenario, "projects/acme/global/firewalls/ssh", sample(ResourceType::Firewall, ""));
-    POLICIES
-        .iter()
-        .for_each(|policy| create_policy(&scenario, policy, &sample(ResourceType::PolicyRule, "")));
+    create(&scenario, "projects/acme/global/firewalls/ssh", full_reply(ResourceType::Firewall, ""));
+    for policy in POLICIES {
+        create_policy(&scenario, policy, &full_reply(ResourceType::PolicyRule, ""));
+    }
     let seeds: Json = TerraformType::iter()
         .map(|of| seed(of.into(), "daily"))
         .chain([seed(types::CLUSTER, "recurring")])
         .collect();
-    scenario.write(
-        STATE_FILE,
-        json!({"version": 4, "serial": 1, "lineage": "catalog", "resources": seeds}).to_string(),
-    );
+    let seeded = json!({"version": 4, "serial": 1, "lineage": "catalog", "resources": seeds});
+    scenario.write(STATE_FILE, seeded.to_string());
+
     let state = Terraform::init(&scenario, "").refresh();
 
-    let (mut names, mut recorded) = (BTreeSet::new(), BTreeSet::new());
+    let record = |resource: &Json| {
+        let terraform_type = resource["type"].as_str().unwrap().to_owned();
+        let resource_type = terraform_type.parse::<TerraformType>().unwrap().resource_type();
+        let cluster = resource["name"].as_str().unwrap().to_owned();
+        let reply = full_reply(resource_type, &cluster);
+        let mut state = resource["instances"][0]["attributes"].clone();
+        if resource_type == ResourceType::Cluster {
+            // These repeat the pool's own recording.
+            state["node_config"] = json!([]);
+            state["node_pool"] = json!([]);
+        }
+        Recording { terraform_type, cluster, reply, state }
+    };
+    let recordings: Vec<_> = state["resources"].as_array().unwrap().iter().map(record).collect();
+    if std::env::var_os("UPDATE_RECORDINGS").is_some() {
+        let text = serde_json::to_string_pretty(&recordings).unwrap();
+        fs::write(in_repository(RECORDINGS), text + "\n").unwrap();
+    }
+    assert!(recordings == committed_recordings(), "{OUT_OF_DATE}");
     for resource in state["resources"].as_array().unwrap() {
-        let of: TerraformType = resource["type"].as_str().unwrap().parse().unwrap();
-        let projected = project(of.into(), &resource["instances"][0]["attributes"], &[]).unwrap();
-        assert_eq!(projected.not_checked, [""; 0], "{of:?}");
-        let (name, stored) = match projected.resource {
-            Stored::Cluster(cluster) => (cluster.name, cluster.attributes),
-            Stored::NodePool(pool) => (pool.name, pool.attributes),
-            Stored::Plain(rule) => (rule.name, rule.attributes),
-            Stored::Policy(mut policy) => {
-                policy.rules.pop().map(|rule| (rule.name, rule.attributes)).unwrap()
-            }
-        };
-        let now = live(
-            of.resource_type(),
-            sample(of.resource_type(), resource["name"].as_str().unwrap()),
-        );
-        assert_eq!(
-            compare(Sources { state: Some(&stored), ..Sources::default() }, &now),
-            [],
-            "{of:?}"
-        );
-        let known =
-            catalog::attributes(of.resource_type()).iter().filter(|row| stored.get(row).is_some());
-        recorded.extend(known.map(|row| (row.resource_type, &*row.path)));
-        names.insert((of.is_policy(), name.to_string()));
+        let attributes = &resource["instances"][0]["attributes"];
+        let projected = project(resource["type"].as_str().unwrap(), attributes, &[]).unwrap();
+        assert_eq!(projected.not_checked, [""; 0], "{}", resource["type"]);
     }
-    for (policy, in_policy) in POLICIES.iter().flat_map(|policy| [(policy, false), (policy, true)])
-    {
-        assert!(names.contains(&(in_policy, format!("{policy}/rules/100"))), "{names:#?}");
+}
+
+#[test]
+fn the_provider_reads_every_row_from_the_same_field() {
+    let mut names = BTreeSet::new();
+    let mut recorded_rows = BTreeSet::new();
+    for Recording { terraform_type, cluster, reply, state } in committed_recordings() {
+        let parsed_type: TerraformType = terraform_type.parse().unwrap();
+        let resource_type = parsed_type.resource_type();
+        let projected = project(&terraform_type, &state, &[]).unwrap();
+        assert_eq!(projected.not_checked, [""; 0], "{terraform_type}");
+        let stored = only_resource(projected.resource);
+
+        let sources = Sources { state: Some(&stored.attributes), ..Sources::default() };
+        assert_eq!(compare(sources, &live(resource_type, reply.clone())), [], "{terraform_type}");
+        // A row that the reply lacks would be empty on both sides, and so prove nothing.
+        assert!(reply == full_reply(resource_type, &cluster), "{OUT_OF_DATE}");
+
+        let rows = catalog::attributes(resource_type).iter();
+        let known = rows.filter(|row| stored.attributes.get(row).is_some());
+        recorded_rows.extend(known.map(|row| (resource_type, &*row.path)));
+        names.insert((parsed_type.is_policy(), stored.name.to_string()));
     }
-    for row in ResourceType::iter()
-        .flat_map(catalog::attributes)
-        .filter(|row| row.special != Some(Special::PoolSize))
-    {
-        assert!(
-            recorded.contains(&(row.resource_type, &*row.path)),
-            "the provider never recorded {row:?}"
-        );
+    for policy in POLICIES {
+        for is_policy in [false, true] {
+            assert!(names.contains(&(is_policy, format!("{policy}/rules/100"))), "{names:#?}");
+        }
+    }
+    let rows = ResourceType::iter().flat_map(catalog::attributes);
+    for row in rows.filter(|row| row.special != Some(Special::PoolSize)) {
+        let is_recorded = recorded_rows.contains(&(row.resource_type, &*row.path));
+        assert!(is_recorded, "the provider never recorded {row:?}");
     }
 }
 
@@ -167,7 +216,11 @@ pub fn policy_rule() -> Json {
         "action": "deny",
         "direction": "INGRESS",
         "enableLogging": true,
-        "match": {"srcIpRanges": ["10.0.0.0/8"], "srcRegionCodes": ["AQ"], "layer4Configs": [{"ipProtocol": "tcp", "ports": ["22"]}]},
+        "match": {
+            "srcIpRanges": ["10.0.0.0/8"],
+            "srcRegionCodes": ["AQ"],
+            "layer4Configs": [{"ipProtocol": "tcp", "ports": ["22"]}],
+        },
         "targetSecureTags": [{"name": "tagValues/7"}],
     })
 }
@@ -176,7 +229,9 @@ pub fn policy_rule() -> Json {
 pub fn create_rules(scenario: &Scenario) -> Vec<(ResourceName, Json)> {
     let classic = "projects/acme/global/firewalls/ssh";
     create(scenario, classic, firewall_rule());
-    POLICIES.iter().for_each(|policy| create_policy(scenario, policy, &policy_rule()));
+    for policy in POLICIES {
+        create_policy(scenario, policy, &policy_rule());
+    }
     let in_policies =
         POLICIES.map(|policy| (ResourceName::policy_rule(policy, 100).unwrap(), policy_rule()));
     [(classic.parse().unwrap(), firewall_rule())].into_iter().chain(in_policies).collect()

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use gke_drift::catalog::{self, Attribute, Direction, Form, Special};
 use gke_drift::model::{ResourceType, Severity};
+use strum::EnumCount;
 
 use crate::support::in_repository;
 
@@ -11,17 +12,20 @@ const INTRODUCTION: &str = "\
 # Attributes
 
 What gke-drift compares, by the Terraform path that findings, `expect` and `ignore` use.
-This page is generated from `src/catalog`: run `UPDATE_DOCS=1 cargo test --test integration reference` after changing a row.
+This page is generated from `src/catalog`: run
+`UPDATE_DOCS=1 cargo test --test integration reference` after changing a row.
 
-An attribute is compared when an expectation, the code or the state has a value for it. One that the state's provider did not
-know is skipped. One that a state sets and this page lacks is listed in the report as not checked.
+An attribute is compared when an expectation, the code or the state has a value for it. One that
+the state's provider did not know is skipped. One that a state sets and this page lacks is listed
+in the report as not checked.
 
 | Note | Meaning |
 |---|---|
 | replaces | Terraform can change it only by destroying and recreating the resource |
 | filled in | GKE chooses a value when none is given; that value appearing is info |
 | GKE adds | GKE adds members of its own, which are at most info |
-| own keys | Code and expectations declare only the keys that they name; the state still reveals a key added by hand |
+| own keys | Code and expectations declare only the keys that they name; \
+the state still reveals a key added by hand |
 | Autopilot | On an Autopilot cluster GKE decides it, so a change is at most info |
 | follows X | When X changed too, only X is reported |
 | needs X | The same, and while X is off a change is at most info |
@@ -40,7 +44,7 @@ In an expectation, write a value as a report shows it:
 | blocks | `[{key: gpu, effect: NO_SCHEDULE}]`, or just each one's first field: `[10.0.0.0/8]` |
 ";
 
-const SECTIONS: [(ResourceType, &str, &str); 4] = [
+const SECTIONS: [(ResourceType, &str, &str); ResourceType::COUNT] = [
     (ResourceType::Cluster, "Clusters", "`google_container_cluster`."),
     (
         ResourceType::NodePool,
@@ -50,12 +54,14 @@ const SECTIONS: [(ResourceType, &str, &str); 4] = [
     (
         ResourceType::Firewall,
         "Firewall rules",
-        "`google_compute_firewall`. A change that exposes something or weakens a deny rule is critical.",
+        "`google_compute_firewall`. \
+         A change that exposes something or weakens a deny rule is critical.",
     ),
     (
         ResourceType::PolicyRule,
         "Firewall policy rules",
-        "The three `*_firewall_policy_rule` resources, and the `rule` blocks of the three `*_firewall_policy_with_rules`.\n\
+        "The three `*_firewall_policy_rule` resources, \
+         and the `rule` blocks of the three `*_firewall_policy_with_rules`.\n\
          They are judged by effect, as firewall rules are.",
     ),
 ];
@@ -138,10 +144,8 @@ fn exclusions(nodes: &[Attribute]) -> Vec<(&str, &str)> {
 fn page() -> Result<String, std::fmt::Error> {
     let mut page = INTRODUCTION.to_owned();
     for (resource_type, title, scope) in SECTIONS {
-        writeln!(
-            page,
-            "\n## {title}\n\n{scope}\n\n| Attribute | Type | Check | Severity | Notes |\n|---|---|---|---|---|"
-        )?;
+        writeln!(page, "\n## {title}\n\n{scope}\n")?;
+        writeln!(page, "| Attribute | Type | Check | Severity | Notes |\n|---|---|---|---|---|")?;
         let mut rows = catalog::attributes(resource_type).to_vec();
         rows.sort_by_key(|row| &row.path);
         for row in rows {

@@ -130,7 +130,8 @@ fn texts(spelling: Spelling) -> [&'static str; 2] {
 /// The API sends these numbers as text.
 fn is_64_bit(node: &Attribute) -> bool {
     let field = node.api.rsplit('.').next().unwrap();
-    let fields = "maxPodsPerNode minimum maximum acceleratorCount maxSharedClientsPerGpu threadsPerCore sizeGb \
-                  provisionedIops provisionedThroughput podPidsLimit swapSizeGib diskCount";
+    let fields = "maxPodsPerNode minimum maximum acceleratorCount maxSharedClientsPerGpu \
+                  threadsPerCore sizeGb provisionedIops provisionedThroughput podPidsLimit \
+                  swapSizeGib diskCount";
     fields.split_whitespace().any(|listed| listed == field)
 }

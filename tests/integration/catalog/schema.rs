@@ -29,7 +29,13 @@ fn uncovered(block: &Json, nodes: &[Attribute], prefix: &str) -> Vec<String> {
 
 #[test]
 fn an_attribute_without_a_row_is_noticed() {
-    let inner = json!({"attributes": {"metadata": {"required": true}, "new": {"optional": true}, "read": {"computed": true}}});
+    let inner = json!({
+        "attributes": {
+            "metadata": {"required": true},
+            "new": {"optional": true},
+            "read": {"computed": true},
+        },
+    });
     let block = json!({"block_types": {"log_config": {"block": inner}}});
     assert_eq!(uncovered(&block, catalog::tree(ResourceType::Firewall), ""), ["log_config.new"]);
 }

@@ -20,7 +20,11 @@ fn recent_state(more: Json) -> Json {
 }
 
 fn ip_endpoints(fields: Json) -> Json {
-    json!({"controlPlaneEndpointsConfig": {"ipEndpointsConfig": merged(json!({"enabled": true}), fields)}})
+    json!({
+        "controlPlaneEndpointsConfig": {"ipEndpointsConfig": merged(json!({
+            "enabled": true,
+        }), fields)},
+    })
 }
 
 fn node_config(state: Json, config: Json) -> Vec<gke_drift::diff::attributes::Difference> {
@@ -44,9 +48,11 @@ fn each_provider_is_judged_by_the_fields_that_it_read() {
 
 #[test]
 fn authorized_networks_are_judged_by_what_they_admit() {
-    let state = recent_state(
-        json!({AUTHORIZED: [{"cidr_blocks": [{"cidr_block": "198.51.100.0/24", "display_name": "hq"}]}]}),
-    );
+    let state = recent_state(json!({
+        AUTHORIZED: [{
+            "cidr_blocks": [{"cidr_block": "198.51.100.0/24", "display_name": "hq"}],
+        }],
+    }));
     let with = |enabled: bool, ranges: &[&str]| {
         let blocks: Json = ranges.iter().map(|range| json!({"cidrBlock": range})).collect();
         drift(
@@ -71,7 +77,12 @@ fn authorized_networks_are_judged_by_what_they_admit() {
 
 #[test]
 fn turning_authorized_networks_on_is_one_warning() {
-    let on = json!({"authorizedNetworksConfig": {"enabled": true, "cidrBlocks": [{"cidrBlock": "203.0.113.0/24"}]}});
+    let on = json!({
+        "authorizedNetworksConfig": {
+            "enabled": true,
+            "cidrBlocks": [{"cidrBlock": "203.0.113.0/24"}],
+        },
+    });
     assert_eq!(
         verdicts(&drift(Cluster, recent_state(json!({AUTHORIZED: []})), ip_endpoints(on))),
         [(AUTHORIZED, Warning)]
@@ -121,7 +132,10 @@ fn what_terraform_stores_twice_is_one_finding() {
         json!({"diskSizeGb": 200, "bootDisk": {"sizeGb": "200"}}),
     );
     assert_eq!(verdicts(&found), [("node_config.disk_size_gb", Warning)]);
-    let logging = json!({"logging_service": "logging.googleapis.com/kubernetes", "logging_config": [{"enable_components": ["WORKLOADS"]}]});
+    let logging = json!({
+        "logging_service": "logging.googleapis.com/kubernetes",
+        "logging_config": [{"enable_components": ["WORKLOADS"]}],
+    });
     let found = drift(Cluster, logging, json!({"loggingService": "none"}));
     assert_eq!(verdicts(&found), [("logging_config.enable_components", Warning)]);
 }
@@ -136,12 +150,20 @@ fn a_field_of_something_that_is_off_is_info() {
 #[test]
 fn a_server_default_appearing_is_info() {
     let found = node_config(
-        json!({"boot_disk": [], "kubelet_config": [], "logging_variant": "", "guest_accelerator": [{"type": "l4", "gpu_driver_installation_config": []}]}),
+        json!({
+            "boot_disk": [],
+            "kubelet_config": [],
+            "logging_variant": "",
+            "guest_accelerator": [{"type": "l4", "gpu_driver_installation_config": []}],
+        }),
         json!({
             "bootDisk": {"sizeGb": "100"},
             "kubeletConfig": {"insecureKubeletReadonlyPortEnabled": true},
             "loggingConfig": {"variantConfig": {"variant": "DEFAULT"}},
-            "accelerators": [{"acceleratorType": "l4", "gpuDriverInstallationConfig": {"gpuDriverVersion": "DEFAULT"}}],
+            "accelerators": [{
+                "acceleratorType": "l4",
+                "gpuDriverInstallationConfig": {"gpuDriverVersion": "DEFAULT"},
+            }],
         }),
     );
     assert_eq!(found.iter().map(|difference| difference.severity).collect::<Vec<_>>(), [Info; 3]);
@@ -168,7 +190,10 @@ fn labels_and_taints_are_seen_unless_they_are_gkes() {
     );
     let by_hand = node_config(
         state,
-        json!({"taints": [gpu, {"key": "mine", "effect": "NO_EXECUTE"}], "resourceLabels": {"team": "b", "goog-gke-x": "1"}}),
+        json!({
+            "taints": [gpu, {"key": "mine", "effect": "NO_EXECUTE"}],
+            "resourceLabels": {"team": "b", "goog-gke-x": "1"},
+        }),
     );
     assert_eq!(
         verdicts(&by_hand),
@@ -200,7 +225,11 @@ fn metrics_that_gke_turns_on_are_info() {
 
 #[test]
 fn what_autopilot_decides_is_info() {
-    let dns = json!({"networkConfig": {"dnsConfig": {"clusterDns": "CLOUD_DNS", "clusterDnsScope": "CLUSTER_SCOPE"}}});
+    let dns = json!({
+        "networkConfig": {
+            "dnsConfig": {"clusterDns": "CLOUD_DNS", "clusterDnsScope": "CLUSTER_SCOPE"},
+        },
+    });
     let severity = |autopilot| {
         verdicts(&drift(
             Cluster,
@@ -251,7 +280,11 @@ fn only_a_fixed_size_is_compared() {
 #[test]
 fn an_exclusion_counts_until_it_ends() {
     let removed = |end| {
-        let exclusion = json!({"exclusion_name": "sale", "start_time": "2029-01-01T00:00:00Z", "end_time": end});
+        let exclusion = json!({
+            "exclusion_name": "sale",
+            "start_time": "2029-01-01T00:00:00Z",
+            "end_time": end,
+        });
         drift(
             Cluster,
             json!({"maintenance_policy": [{"maintenance_exclusion": [exclusion]}]}),
@@ -261,7 +294,11 @@ fn an_exclusion_counts_until_it_ends() {
     };
     assert_eq!((removed("2029-12-31T00:00:00Z"), removed("2030-01-02T00:00:00Z")), (0, 1));
     // The provider does not record exclusions where there is no window.
-    let alone = json!({"maintenancePolicy": {"window": {"maintenanceExclusions": {"sale": {"endTime": "2031-01-01T00:00:00Z"}}}}});
+    let alone = json!({
+        "maintenancePolicy": {
+            "window": {"maintenanceExclusions": {"sale": {"endTime": "2031-01-01T00:00:00Z"}}},
+        },
+    });
     assert_eq!(drift(Cluster, json!({"maintenance_policy": []}), alone), []);
 }
 
@@ -270,13 +307,23 @@ fn older_providers_raise_no_alarm() {
     let state = json!({
         "enable_binary_authorization": true,
         "binary_authorization": [],
-        "cluster_autoscaling": [{"enabled": false, "resource_limits": [], "auto_provisioning_defaults": []}],
+        "cluster_autoscaling": [{
+            "enabled": false,
+            "resource_limits": [],
+            "auto_provisioning_defaults": [],
+        }],
         "node_locations": ["us-east1-c"],
         "enable_shielded_nodes": true,
     });
     let now = json!({
-        "binaryAuthorization": {"enabled": true, "evaluationMode": "PROJECT_SINGLETON_POLICY_ENFORCE"},
-        "autoscaling": {"resourceLimits": [{"resourceType": "cpu"}], "autoprovisioningNodePoolDefaults": {"diskSizeGb": 9}},
+        "binaryAuthorization": {
+            "enabled": true,
+            "evaluationMode": "PROJECT_SINGLETON_POLICY_ENFORCE",
+        },
+        "autoscaling": {
+            "resourceLimits": [{"resourceType": "cpu"}],
+            "autoprovisioningNodePoolDefaults": {"diskSizeGb": 9},
+        },
         "locations": ["us-east1-b", "us-east1-c"],
     });
     assert_eq!(drift(Cluster, state, now), []);
