@@ -111,7 +111,9 @@ fn fields_that_the_api_adds_change_nothing() {
         let newer =
             merged(sample.api(), json!({"future": [{"mode": 1}], "config": {"future": true}}));
         assert_eq!(live(sample.resource_type, newer), live(sample.resource_type, sample.api()));
-        assert!(stored(sample.resource_type, sample.state()).count() > 10);
+        let known = stored(sample.resource_type, sample.state()).count();
+        let all = catalog::attributes(sample.resource_type).len();
+        assert!(known * 10 >= all * 9, "the sample sets only {known} of {all} attributes");
     }
 }
 
