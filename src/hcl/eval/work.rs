@@ -1,5 +1,7 @@
 //! Runs a piece of an evaluation within the limits, and no more often than it must.
 
+use std::collections::hash_map::Entry;
+
 use super::host::Host;
 use super::runtime::{CachedOperation, OperationKey};
 use crate::hcl::limits;
@@ -41,17 +43,21 @@ pub fn once<'a, H: Host<'a>>(
     slot: H::Slot,
     work: impl FnOnce(&mut H) -> EvalResult,
 ) -> EvalResult {
-    let slots = &mut host.runtime().slots;
-    match slots.get(&slot) {
-        Some(Some(value)) => return Ok(value.clone()),
-        Some(None) => {
-            return Err(EvalError::refused(format!("{slot} is part of a cycle of references")));
+    match host.runtime().slots.entry(slot) {
+        Entry::Occupied(entry) => {
+            let cycle = || EvalError::refused(format!("{slot} is part of a cycle of references"));
+            return entry.get().clone().ok_or_else(cycle);
         }
-        None => slots.insert(slot, None),
+        Entry::Vacant(entry) => entry.insert(None),
     };
-    let value = isolated(host, work)?;
-    host.runtime().slots.insert(slot, Some(value.clone()));
-    Ok(value)
+    let result = isolated(host, work);
+    let slots = &mut host.runtime().slots;
+    match &result {
+        Ok(value) => slots.insert(slot, Some(value.clone())),
+        // A slot that stayed in progress would pass for a cycle when it is next read.
+        Err(_) => slots.remove(&slot),
+    };
+    result
 }
 
 /// Applies the operation that is written at `site`, which costs `cost` steps. A costly result is

@@ -263,7 +263,11 @@ impl Value {
         self.summary().has_lazy
     }
 
+    /// Refuses a value that is too large or too deep. The result of every expression comes here.
     pub fn within_limits(self) -> EvalResult {
+        if !matches!(self.data, Data::Text(_) | Data::Sequence(..) | Data::Mapping(..)) {
+            return Ok(self);
+        }
         let ContentSummary { weight, depth, .. } = self.summary();
         if weight > limits::VALUE_ELEMENTS {
             Err(EvalError::too_large())

@@ -76,6 +76,7 @@ fn what_is_unknown_spreads_only_as_far_as_it_matters() {
         ("try(timestamp(), 1)", json!(UNKNOWN)),
         ("try(local.failing, 1)", json!(UNKNOWN)),
         ("try(local.absent, 1)", json!(UNKNOWN)),
+        ("[local.absent, local.absent]", json!(UNKNOWN)),
         ("var.u == null", json!(UNKNOWN)),
         ("var.u ? 1 : 2", json!(UNKNOWN)),
         ("\"a${var.u}\"", json!(UNKNOWN)),

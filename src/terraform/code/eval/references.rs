@@ -95,9 +95,11 @@ fn next_name(steps: &[TraversalStep]) -> EvalResult<(&str, &[TraversalStep])> {
 
 impl<'a> Evaluator<'a> {
     fn local(&mut self, scope: ScopeId, name: &'a str) -> EvalResult {
-        let local = self.module(scope).locals.get(name);
-        let local = local.ok_or_else(|| undeclared(&format!("local.{name}")))?;
-        hcl::once(self, ValueSlot::Local(scope, name), |this| this.module_argument(scope, local))
+        hcl::once(self, ValueSlot::Local(scope, name), |this| {
+            let local = this.module(scope).locals.get(name);
+            let local = local.ok_or_else(|| undeclared(&format!("local.{name}")))?;
+            this.module_argument(scope, local)
+        })
     }
 
     fn called_module(&mut self, scope: ScopeId, name: &str) -> EvalResult {

@@ -16,9 +16,9 @@ impl<'a> Evaluator<'a> {
                 _ => Ok(this.passed(scope, name)?.unwrap_or_else(Value::null)),
             });
         }
-        let variable = self.module(scope).variables.get(name);
-        let variable = variable.ok_or_else(|| undeclared(&format!("var.{name}")))?;
         hcl::once(self, slot, |this| {
+            let variable = this.module(scope).variables.get(name);
+            let variable = variable.ok_or_else(|| undeclared(&format!("var.{name}")))?;
             let given =
                 if scope == ROOT { this.given_to_root(name)? } else { this.passed(scope, name)? };
             let value = match given.filter(|given| variable.nullable || !given.is_null()) {
