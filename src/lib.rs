@@ -2,21 +2,29 @@
 //!
 //! `ARCHITECTURE.md` maps the modules and the order in which they may import each other.
 
-pub mod backend;
-pub mod catalog;
-pub mod cli;
-pub mod config;
-pub mod diff;
-pub mod google;
-pub mod hcl;
-pub mod history;
-pub mod http;
-pub mod metrics;
-pub mod model;
-pub mod projection;
-pub mod remedy;
-pub mod resolve;
-pub mod scan;
-pub mod simulator;
-pub mod terraform;
-pub mod web;
+// The simulator is exported only to tests, so only their build can tell what is unreachable.
+#![cfg_attr(feature = "test-support", warn(unreachable_pub))]
+
+mod backend;
+mod catalog;
+mod cli;
+mod config;
+mod diff;
+mod google;
+mod hcl;
+mod history;
+mod http;
+mod lifecycle;
+mod metrics;
+mod model;
+mod projection;
+mod remedy;
+mod resolve;
+mod scan;
+mod simulator;
+mod terraform;
+#[cfg(feature = "test-support")]
+pub mod testing;
+mod web;
+
+pub use cli::main;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    gke_drift::cli::main()
+    gke_drift::main()
 }

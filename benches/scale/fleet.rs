@@ -6,8 +6,8 @@ use std::io::{BufWriter, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use gke_drift::simulator::sample::{Project, Sample};
-use gke_drift::simulator::{Simulator, World};
+use gke_drift::testing::sample::{Project, Sample};
+use gke_drift::testing::{Simulator, World};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use wait4::Wait4;
@@ -126,7 +126,8 @@ impl Fleet {
     }
 
     pub fn command(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gke-drift"));
+        let binary = std::env::var_os("BENCH_BINARY");
+        let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_gke-drift").into()));
         command
             .current_dir(self.folder.path())
             .env_clear()

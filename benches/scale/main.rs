@@ -2,7 +2,7 @@
 //! missed.
 //!
 //! `cargo bench --bench scale [-- [cold] [formats] [rescan] [http] [memory]]`.
-//! It needs Linux, for `/proc`.
+//! It needs Linux, for `/proc`. `BENCH_BINARY` names another build to measure in place of this one.
 
 mod daemon;
 mod fleet;

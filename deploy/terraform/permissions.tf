@@ -9,6 +9,7 @@ locals {
     "compute.networks.getRegionEffectiveFirewalls",
     "compute.regionFirewallPolicies.get",
     "container.clusters.list",
+    "resourcemanager.projects.get",
   ]
 
   audit_log_permissions = [

@@ -10,7 +10,7 @@ pub(super) struct SourceAddress<'a> {
 }
 
 impl<'a> SourceAddress<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, BackendError> {
+    pub(super) fn parse(text: &'a str) -> Result<Self, BackendError> {
         let (path, query) = text.split_once('?').unwrap_or((text, ""));
         let (authority, _) = path.split_once('/').unwrap_or((path, ""));
         if authority.contains(['@', ':']) {
@@ -25,7 +25,7 @@ impl<'a> SourceAddress<'a> {
     }
 
     /// Refuses any parameter but these. The error does not name it, since it may be a secret.
-    pub fn allow_only(&self, known: &[&str]) -> Result<(), BackendError> {
+    pub(super) fn allow_only(&self, known: &[&str]) -> Result<(), BackendError> {
         if self.parameters.iter().all(|(name, _)| known.contains(&name.as_str())) {
             return Ok(());
         }
@@ -38,7 +38,7 @@ impl<'a> SourceAddress<'a> {
         ))
     }
 
-    pub fn parameter(&self, wanted: &str) -> Option<&str> {
+    pub(super) fn parameter(&self, wanted: &str) -> Option<&str> {
         self.parameters.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
     }
 }

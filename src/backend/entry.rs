@@ -11,7 +11,7 @@ use super::lock::Lock;
 
 /// A state as it was when its source was listed.
 #[derive(Clone, Debug)]
-pub struct StateEntry {
+pub(crate) struct StateEntry {
     /// The name that people see: a URL without credentials or query, or a path as they wrote it.
     pub url: String,
     /// A key that is the same however the state is reached, be it by two sources or by a link.
@@ -20,18 +20,17 @@ pub struct StateEntry {
     /// The state's folder relative to the source, or `.`.
     pub path: String,
     pub revision: Revision,
-    /// The lock that the listing saw. One that could not be read is `None` here, so that it does
-    /// not cost the whole listing; only a recheck proves that a state is unlocked.
-    pub lock: Option<Lock>,
+    /// The lock that the listing saw. Failing to read one lock does not cost the whole listing.
+    pub lock: Result<Option<Lock>, BackendError>,
     pub(super) handle: Arc<dyn StateHandle>,
 }
 
 /// A version of a state. Equal revisions of one state have equal content.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Revision(String);
+pub(crate) struct Revision(String);
 
 impl Revision {
-    pub fn new(version: impl Into<String>) -> Self {
+    pub(crate) fn new(version: impl Into<String>) -> Self {
         Self(version.into())
     }
 
@@ -42,7 +41,7 @@ impl Revision {
 
 /// A state's revision and lock at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StateStatus {
+pub(crate) struct StateStatus {
     pub revision: Revision,
     pub lock: Option<Lock>,
 }
@@ -76,14 +75,14 @@ mod in_memory {
     impl StateEntry {
         /// Makes an unlocked entry of the default workspace, which is read and rechecked with no
         /// I/O.
-        pub fn in_memory(url: &str, revision: Revision, content: impl Into<Bytes>) -> Self {
+        pub(crate) fn in_memory(url: &str, revision: Revision, content: impl Into<Bytes>) -> Self {
             Self {
                 url: url.to_owned(),
                 identity: url.to_owned(),
                 workspace: DEFAULT_WORKSPACE.to_owned(),
                 path: ".".to_owned(),
                 revision: revision.clone(),
-                lock: None,
+                lock: Ok(None),
                 handle: Arc::new(InMemoryState { revision, content: content.into() }),
             }
         }

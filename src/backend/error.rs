@@ -12,31 +12,20 @@ const SPLIT_THE_STATE: &str = "check that this is a state, and split it if so";
 /// A cause, which `Display` shows, and its fix. The caller knows which state it asked for.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
-pub struct BackendError {
+pub(crate) struct BackendError {
     cause: String,
     fix: String,
-    kind: BackendErrorKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum BackendErrorKind {
-    Gone,
-    EmptySource,
-    Other,
+    is_gone: bool,
 }
 
 impl BackendError {
-    pub(super) fn new(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
-        Self { cause: cause.to_string(), fix: fix.into(), kind: BackendErrorKind::Other }
+    pub(crate) fn new(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
+        Self { cause: cause.to_string(), fix: fix.into(), is_gone: false }
     }
 
-    pub(super) fn gone() -> Self {
+    pub(crate) fn gone() -> Self {
         let cause = "the state was replaced or deleted while it was being read";
-        Self { kind: BackendErrorKind::Gone, ..Self::new(cause, "try again") }
-    }
-
-    pub(super) fn empty_source(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
-        Self { kind: BackendErrorKind::EmptySource, ..Self::new(cause, fix) }
+        Self { is_gone: true, ..Self::new(cause, "try again") }
     }
 
     pub(super) fn too_large(max_bytes: usize) -> Self {
@@ -50,13 +39,6 @@ impl BackendError {
             _ => "check the file and its disk",
         };
         Self::new(format!("cannot read {}: {error}", path.display()), fix)
-    }
-
-    /// Describes a failure on the very file or folder that a source names.
-    pub(super) fn of_source_path(path: &Path, error: &io::Error) -> Self {
-        let kind =
-            if is_missing(error) { BackendErrorKind::EmptySource } else { BackendErrorKind::Other };
-        Self { kind, ..Self::of_file(path, error) }
     }
 
     /// Describes a failed request. `access_fix` says how to give this backend its credentials.
@@ -85,17 +67,11 @@ impl BackendError {
     }
 
     /// Whether the state is no longer what was listed. If so, list its source again.
-    pub fn is_gone(&self) -> bool {
-        self.kind == BackendErrorKind::Gone
+    pub(crate) fn is_gone(&self) -> bool {
+        self.is_gone
     }
 
-    /// Whether the source is known to hold no state: it was listed and has none, or the file or
-    /// object that it names does not exist. After any other error, what it holds is unknown.
-    pub fn is_empty_source(&self) -> bool {
-        self.kind == BackendErrorKind::EmptySource
-    }
-
-    pub fn fix(&self) -> &str {
+    pub(crate) fn fix(&self) -> &str {
         &self.fix
     }
 }

@@ -30,12 +30,12 @@ pub(super) struct HttpStates {
 }
 
 impl HttpStates {
-    pub fn new(http: HttpClient, environment: Environment) -> Self {
+    pub(super) fn new(http: HttpClient, environment: Environment) -> Self {
         Self { http, environment, states: Mutex::default() }
     }
 
     /// Returns the state at this address, or `None` if the server has none there.
-    pub async fn find(&self, url: &Url) -> Result<Option<StateEntry>, BackendError> {
+    pub(super) async fn find(&self, url: &Url) -> Result<Option<StateEntry>, BackendError> {
         let state = self.state_at(url);
         let Some(revision) = state.revision().await? else { return Ok(None) };
         let shown = web::without_secrets(url);
@@ -47,7 +47,7 @@ impl HttpStates {
             workspace: DEFAULT_WORKSPACE.to_owned(),
             path: ".".to_owned(),
             revision,
-            lock: None,
+            lock: Ok(None),
             handle: state,
         }))
     }

@@ -22,7 +22,7 @@ pub(super) enum Layout {
 
 impl Layout {
     /// Whether a search of a folder takes this file.
-    pub fn is_state(self, name: &str) -> bool {
+    pub(super) fn is_state(self, name: &str) -> bool {
         let key = match (self, azure_workspace(name)) {
             (Self::Azure, Some((key, _))) => key,
             _ => name,
@@ -30,7 +30,7 @@ impl Layout {
         key.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("tfstate"))
     }
 
-    pub fn workspace(self, name: &str) -> &str {
+    pub(super) fn workspace(self, name: &str) -> &str {
         let mut upwards = name.rsplit('/');
         let file = upwards.next().unwrap_or_default();
         let parent = upwards.next();
@@ -46,7 +46,7 @@ impl Layout {
 
     /// Returns the folder of the state `name` below `root`, without the parts that only hold
     /// workspaces or a cache.
-    pub fn folder(self, root: &str, name: &str) -> String {
+    pub(super) fn folder(self, root: &str, name: &str) -> String {
         let mut below = name.strip_prefix(root).unwrap_or(name);
         if self == Self::S3
             && let Some((_, key)) = s3_workspace(name)

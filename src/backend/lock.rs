@@ -8,7 +8,7 @@ use crate::model::text;
 
 /// A lock that Terraform holds, or left behind when it crashed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lock {
+pub(crate) struct Lock {
     pub operation: Operation,
     pub who: String,
     pub created: Option<Timestamp>,
@@ -16,7 +16,7 @@ pub struct Lock {
 
 /// What a lock was taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub(crate) enum Operation {
     Apply,
     /// A plan, an edit of the state, or a lock taken by hand.
     Other,
@@ -37,7 +37,7 @@ impl Lock {
     /// A larger file is not one of Terraform's locks.
     pub(super) const MAX_BYTES: usize = 64 << 10;
 
-    pub fn is_apply(&self) -> bool {
+    pub(crate) fn is_apply(&self) -> bool {
         self.operation == Operation::Apply
     }
 

@@ -12,6 +12,8 @@ mod lock;
 mod secrets;
 mod source;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod web;
 
 use std::sync::Arc;
@@ -19,14 +21,16 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::bucket::Buckets;
-pub use self::entry::{Revision, StateEntry, StateStatus};
-pub use self::error::BackendError;
+pub(crate) use self::entry::{Revision, StateEntry, StateStatus};
+pub(crate) use self::error::BackendError;
 use self::hcp::HcpClient;
 use self::http_state::HttpStates;
-pub use self::lock::{Lock, Operation};
+pub(crate) use self::lock::Lock;
+#[cfg(test)]
+pub(crate) use self::lock::Operation;
 pub(crate) use self::secrets::redact_source;
 use self::source::SourceKind;
-pub use self::source::StateSource;
+pub(crate) use self::source::StateSource;
 use self::stream::Streams;
 use crate::config::Environment;
 use crate::google::Google;
@@ -34,7 +38,7 @@ use crate::google::Google;
 /// Every backend. Keep one for the life of the process, because it remembers what standard input
 /// held. Clones share that memory.
 #[derive(Clone)]
-pub struct Backends {
+pub(crate) struct Backends {
     max_state_bytes: usize,
     streams: Arc<Streams>,
     buckets: Arc<Buckets>,
@@ -45,7 +49,7 @@ pub struct Backends {
 impl Backends {
     /// Does no I/O. A backend's settings are checked when it is first used, so a mistake in those
     /// of an unused backend does no harm.
-    pub fn new(google: Google, environment: &Environment) -> Self {
+    pub(crate) fn new(google: Google, environment: &Environment) -> Self {
         let http = google.http().clone();
         Self {
             max_state_bytes: http.limits().state_bytes,
@@ -58,8 +62,8 @@ impl Backends {
 
     /// Lists the states that a source holds now, sorted by URL.
     ///
-    /// The list is never empty: a source with no state is [`BackendError::is_empty_source`].
-    pub async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
+    /// The list is never empty: a source with no state is an error.
+    pub(crate) async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
         let mut entries = match source.kind() {
             SourceKind::Stdin => vec![self.streams.entry(source.to_string(), None)],
             SourceKind::Local(pattern) => local::list(pattern, &self.streams).await?,
@@ -77,7 +81,7 @@ impl Backends {
     /// Reads a state at the revision that was listed.
     ///
     /// If that revision has been replaced or deleted, the error is [`BackendError::is_gone`].
-    pub async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError> {
+    pub(crate) async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError> {
         entry.handle.read(&entry.revision, self.max_state_bytes).await
     }
 
@@ -85,7 +89,7 @@ impl Backends {
     ///
     /// It is an error if the lock cannot be looked up or downloaded, since an apply may hold it.
     /// If the state has been deleted, the error is [`BackendError::is_gone`].
-    pub async fn recheck(&self, entry: &StateEntry) -> Result<StateStatus, BackendError> {
+    pub(crate) async fn recheck(&self, entry: &StateEntry) -> Result<StateStatus, BackendError> {
         entry.handle.status().await
     }
 }

@@ -16,7 +16,7 @@ use crate::http::{one_line, parse_web_url};
 
 /// A place that holds states. Neither `Display` nor `Debug` shows credentials or a query.
 #[derive(Clone, PartialEq, Eq)]
-pub struct StateSource(SourceKind);
+pub(crate) struct StateSource(SourceKind);
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum SourceKind {
@@ -29,7 +29,7 @@ pub(super) enum SourceKind {
 
 impl StateSource {
     /// Parses a source, with no I/O. A relative path starts at `base_dir`.
-    pub fn parse(text: &str, base_dir: &Path) -> Result<Self, BackendError> {
+    pub(crate) fn parse(text: &str, base_dir: &Path) -> Result<Self, BackendError> {
         let kind = match text.trim() {
             "" => {
                 let fix = "give a file, a folder, a glob or a URL";
@@ -47,7 +47,7 @@ impl StateSource {
     /// Parses the sources of one configuration, each a text and its base folder.
     ///
     /// It refuses a set in which a password could reach a host that it is not for.
-    pub fn parse_all<'a>(
+    pub(crate) fn parse_all<'a>(
         sources: impl IntoIterator<Item = (&'a str, &'a Path)>,
         environment: &Environment,
     ) -> Result<Vec<Self>, BackendError> {
@@ -64,7 +64,7 @@ impl StateSource {
     }
 
     /// Whether this source's states are read over the network.
-    pub fn is_remote(&self) -> bool {
+    pub(crate) fn is_remote(&self) -> bool {
         !matches!(self.0, SourceKind::Stdin | SourceKind::Local(_))
     }
 
@@ -84,7 +84,7 @@ impl StateSource {
                 check the path, or name other files with a glob"
             }
         };
-        BackendError::empty_source(format!("{self} holds no state"), fix)
+        BackendError::new(format!("{self} holds no state"), fix)
     }
 }
 

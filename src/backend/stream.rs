@@ -28,7 +28,7 @@ pub(super) struct Streams(Mutex<HashMap<Option<PathBuf>, Arc<StreamState>>>);
 
 impl Streams {
     /// Returns the entry for the pipe at `path`, or for standard input if there is no path.
-    pub fn entry(&self, url: String, path: Option<PathBuf>) -> StateEntry {
+    pub(super) fn entry(&self, url: String, path: Option<PathBuf>) -> StateEntry {
         let mut streams = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let stream = streams
             .entry(path.clone())
@@ -39,7 +39,7 @@ impl Streams {
             workspace: DEFAULT_WORKSPACE.to_owned(),
             path: ".".to_owned(),
             revision: Revision::new(ONLY_REVISION),
-            lock: None,
+            lock: Ok(None),
             handle: stream.clone(),
         }
     }

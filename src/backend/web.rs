@@ -41,7 +41,7 @@ pub(super) struct GetRequest<'a> {
 
 impl GetRequest<'_> {
     /// Returns a 2xx or a 304. An error's body is dropped, since it may echo the credentials.
-    pub async fn send(&self, http: &HttpClient) -> Result<HttpReply, RequestError> {
+    pub(super) async fn send(&self, http: &HttpClient) -> Result<HttpReply, RequestError> {
         let host = self.url.host_str().unwrap_or_default();
         http.retry(host, self.payload, || self.follow_redirects(http)).await
     }

@@ -2,7 +2,7 @@
 
 /// The gcloud flag that sets an attribute. A boolean is set by `--NAME` or `--no-NAME`.
 #[derive(Clone, Copy, Debug)]
-pub struct GcloudFlag {
+pub(crate) struct GcloudFlag {
     /// The name, without its leading dashes.
     pub name: &'static str,
     pub limit: Option<GcloudLimit>,
@@ -12,7 +12,7 @@ pub struct GcloudFlag {
 
 /// What a gcloud flag cannot do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GcloudLimit {
+pub(crate) enum GcloudLimit {
     /// The resource keeps the value for life, so only `create` has the flag.
     CreateOnly,
     /// The flag takes no empty value.
@@ -21,7 +21,7 @@ pub enum GcloudLimit {
 
 /// A warning that goes with the remedy for a change to an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Caution {
+pub(crate) enum Caution {
     Always(&'static str),
     /// The warning applies to a resource that lives in one zone.
     IfZonal(&'static str),

@@ -10,7 +10,7 @@ use super::{Caution, GcloudFlag, Key, Role, Spelling};
 use crate::model::{Check, ResourceType, Severity, Value};
 
 /// One row of the catalog. The builder of the same name in `row.rs` documents each field.
-pub struct Attribute {
+pub(crate) struct Attribute {
     pub name: &'static str,
     /// The dotted Terraform path, without indexes.
     pub path: Box<str>,
@@ -65,7 +65,7 @@ pub struct Attribute {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub(crate) enum Form {
     Flag,
     Number,
     Text(Spelling),
@@ -89,13 +89,13 @@ pub enum Form {
 
 /// The way in which a security setting gets weaker, and how much that matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Risk {
+pub(crate) struct Risk {
     pub direction: Direction,
     pub severity: Severity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
+pub(crate) enum Direction {
     On,
     Off,
     To(&'static str),
@@ -104,7 +104,7 @@ pub enum Direction {
 
 /// Marks the attributes that the diff has a rule of its own for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Special {
+pub(crate) enum Special {
     MasterVersion,
     PoolVersion,
     PoolSize,
@@ -121,7 +121,7 @@ pub enum Special {
 
 /// Another attribute whose change explains a change in this one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Leader {
+pub(crate) struct Leader {
     /// The name is looked up from the enclosing block outwards.
     pub name: &'static str,
     /// Whether the attribute has no effect while its leader is off.
@@ -130,36 +130,36 @@ pub struct Leader {
 
 impl Attribute {
     /// Whether this is compared, as opposed to a mere block or an exclusion.
-    pub fn has_value(&self) -> bool {
+    pub(crate) fn has_value(&self) -> bool {
         !matches!(self.form, Form::Block | Form::Excluded(_) | Form::BetaOnly)
     }
 
     /// Whether its children are attributes of their own.
-    pub fn is_block(&self) -> bool {
+    pub(crate) fn is_block(&self) -> bool {
         matches!(self.form, Form::Block | Form::Presence)
     }
 
     /// The compared attributes at and below this node.
-    pub fn compared(&self) -> &'static [&'static Self] {
+    pub(crate) fn compared(&self) -> &'static [&'static Self] {
         &super::attributes(self.resource_type)[self.slots.clone()]
     }
 
     /// What to call it in a sentence.
-    pub fn label(&self) -> &str {
+    pub(crate) fn label(&self) -> &str {
         self.label.unwrap_or(&self.path)
     }
 
     /// The child that Terraform knows by this name.
-    pub fn child(&self, name: &str) -> Option<&Self> {
+    pub(crate) fn child(&self, name: &str) -> Option<&Self> {
         self.children.iter().find(|child| child.answers_to(name))
     }
 
-    pub fn answers_to(&self, name: &str) -> bool {
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
         self.name == name || self.stored_as == Some(name)
     }
 
     /// The attribute that [`Self::leader`] names.
-    pub fn led_by(&self) -> Option<&'static Self> {
+    pub(crate) fn led_by(&self) -> Option<&'static Self> {
         let name = self.leader?.name;
         let enclosing_blocks = self.path.rmatch_indices('.').map(|(dot, _)| &self.path[..=dot]);
         enclosing_blocks
@@ -169,12 +169,12 @@ impl Attribute {
     }
 
     /// The cluster's attribute whose changes GKE passes on to this attribute of its pools.
-    pub fn inherited_from(&self) -> Option<&'static Self> {
+    pub(crate) fn inherited_from(&self) -> Option<&'static Self> {
         self.inherits.map(Key::attribute)
     }
 
     /// A value of this attribute as a report shows it.
-    pub fn render(&self, value: &Value) -> Json {
+    pub(crate) fn render(&self, value: &Value) -> Json {
         match (value, self.form) {
             (Value::Zero, Form::Flag | Form::Presence) => json!(false),
             (Value::Zero, Form::Number) => json!(0),
@@ -196,13 +196,13 @@ impl Attribute {
     }
 
     /// What names one member of a rendered list: a record's first field, or else the text itself.
-    pub fn rendered_member_key<'a>(&self, member: &'a Json) -> Option<&'a str> {
+    pub(crate) fn rendered_member_key<'a>(&self, member: &'a Json) -> Option<&'a str> {
         let first_field = self.children.first().and_then(|field| member.get(field.name));
         first_field.unwrap_or(member).as_str()
     }
 
     /// Whether code or a command that makes a whole resource leaves this rendered value out.
-    pub fn is_omitted(&self, value: &Json) -> bool {
+    pub(crate) fn is_omitted(&self, value: &Json) -> bool {
         self.omit_default && self.default.is_some_and(|default| value == default)
     }
 }

@@ -5,7 +5,7 @@ use crate::model::{NameForm, ResourceType, Severity};
 
 /// Describes one resource type. Each is written beside its rows, under `rows/`.
 #[derive(Debug)]
-pub struct Descriptor {
+pub(crate) struct Descriptor {
     /// What to call one in a sentence.
     pub noun: &'static str,
     pub plural: &'static str,
@@ -50,7 +50,7 @@ pub enum Service {
 
 /// Which list holds the live resources of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Listed {
+pub(crate) enum Listed {
     /// Each project has one list.
     PerProject {
         /// What follows `projects/P/` in the name of every one.
@@ -66,7 +66,7 @@ pub enum Listed {
 
 /// The words between `gcloud` and the verb.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GcloudGroup {
+pub(crate) enum GcloudGroup {
     /// The group's flags are named like the Terraform arguments in the resource's name.
     Plain(&'static str),
     /// The rules of hierarchical policies and of network policies have a group each.

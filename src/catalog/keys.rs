@@ -10,7 +10,7 @@ use super::Attribute;
 use crate::model::ResourceType;
 
 /// Names one attribute, block or exclusion, and dereferences to it.
-pub struct Key {
+pub(crate) struct Key {
     resource_type: ResourceType,
     path: &'static str,
     attribute: OnceLock<&'static Attribute>,
@@ -21,7 +21,7 @@ impl Key {
         Self { resource_type, path, attribute: OnceLock::new() }
     }
 
-    pub fn attribute(&self) -> &'static Attribute {
+    pub(crate) fn attribute(&self) -> &'static Attribute {
         self.attribute.get_or_init(|| {
             super::node(self.resource_type, self.path).expect("every key names a row")
         })
@@ -45,12 +45,12 @@ impl fmt::Debug for Key {
 /// Declares a module of keys for each resource type, and a list of them all for the test.
 macro_rules! keys {
     ($($module:ident: $resource_type:ident { $($name:ident = $path:literal,)* })*) => {
-        $(pub mod $module {
+        $(pub(crate) mod $module {
             use super::{Key, ResourceType};
 
             $(
                 #[doc = concat!("`", $path, "`")]
-                pub static $name: Key = Key::new(ResourceType::$resource_type, $path);
+                pub(crate) static $name: Key = Key::new(ResourceType::$resource_type, $path);
             )*
         })*
 
@@ -114,7 +114,6 @@ keys! {
         PRIVATE_NODES = "network_config.enable_private_nodes",
     }
     firewall: Firewall {
-        ALLOW = "allow",
         DENY = "deny",
         DESCRIPTION = "description",
         DESTINATION_RANGES = "destination_ranges",

@@ -7,30 +7,32 @@
 mod advice;
 mod attribute;
 mod descriptor;
-pub mod keys;
+pub(crate) mod keys;
 mod role;
 mod row;
 mod rows;
 mod spelling;
 mod terraform_type;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-pub use advice::{Caution, GcloudFlag, GcloudLimit};
-pub use attribute::{Attribute, Direction, Form, Leader, Risk, Special};
-pub use descriptor::{Descriptor, GcloudGroup, Listed, Service};
-pub use keys::Key;
-pub use role::Role;
-pub use rows::{descriptor, exclusions_in_force};
-pub use spelling::Spelling;
+pub(crate) use advice::{Caution, GcloudFlag, GcloudLimit};
+pub(crate) use attribute::{Attribute, Direction, Form, Leader, Risk, Special};
+pub(crate) use descriptor::{Descriptor, GcloudGroup, Listed, Service};
+pub(crate) use keys::Key;
+pub(crate) use role::Role;
+pub(crate) use rows::{descriptor, exclusions_in_force};
+pub(crate) use spelling::Spelling;
 use strum::EnumCount;
-pub use terraform_type::{TerraformType, TypeNotCompared};
+pub(crate) use terraform_type::TerraformType;
 
 use crate::model::ResourceType;
 
 /// The most attributes that one resource type may have, since a set of them is a fixed bitset.
-pub const CAPACITY: usize = 256;
+pub(crate) const CAPACITY: usize = 256;
 
 /// A value for each resource type, built when it is first used.
 type PerType<T> = [OnceLock<T>; ResourceType::COUNT];
@@ -41,7 +43,7 @@ struct Index {
 }
 
 /// The top-level attributes, blocks and exclusions of a type.
-pub fn tree(resource_type: ResourceType) -> &'static [Attribute] {
+pub(crate) fn tree(resource_type: ResourceType) -> &'static [Attribute] {
     static TREES: PerType<Vec<Attribute>> = [const { OnceLock::new() }; _];
     TREES[resource_type as usize].get_or_init(|| {
         let mut tree = rows::of(resource_type);
@@ -71,27 +73,27 @@ fn index(resource_type: ResourceType) -> &'static Index {
 }
 
 /// Every attribute that is compared, in the order of the tree.
-pub fn attributes(resource_type: ResourceType) -> &'static [&'static Attribute] {
+pub(crate) fn attributes(resource_type: ResourceType) -> &'static [&'static Attribute] {
     &index(resource_type).attributes
 }
 
 /// The compared attribute at a dotted Terraform path.
-pub fn find(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
+pub(crate) fn find(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
     node(resource_type, path).filter(|node| node.has_value())
 }
 
 /// The attribute, block or exclusion at a dotted Terraform path.
-pub fn node(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
+pub(crate) fn node(resource_type: ResourceType, path: &str) -> Option<&'static Attribute> {
     index(resource_type).by_path.get(path).copied()
 }
 
 /// Whether the path is a compared attribute, or a block above some.
-pub fn is_known(resource_type: ResourceType, path: &str) -> bool {
+pub(crate) fn is_known(resource_type: ResourceType, path: &str) -> bool {
     node(resource_type, path).is_some_and(|node| !node.slots.is_empty())
 }
 
 /// The attribute or block that a path which is not in the catalog most likely meant.
-pub fn suggest(resource_type: ResourceType, misspelt: &str) -> Option<&'static str> {
+pub(crate) fn suggest(resource_type: ResourceType, misspelt: &str) -> Option<&'static str> {
     let misspelt = misspelt.to_ascii_lowercase();
     let similarity = |node: &Attribute| {
         let to_path = strsim::normalized_damerau_levenshtein(&misspelt, &node.path);

@@ -2,7 +2,7 @@
 
 /// The part that an attribute plays in choosing a rule's packets and what happens to them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(crate) enum Role {
     Action,
     Allowed,
     Denied,
@@ -34,7 +34,7 @@ pub enum Role {
 
 impl Role {
     /// Whether the attribute says where packets come from.
-    pub fn is_about_sources(self) -> bool {
+    pub(crate) fn is_about_sources(self) -> bool {
         matches!(
             self,
             Self::Sources | Self::InternalSources | Self::ExternalSources | Self::SourceContext
@@ -42,7 +42,7 @@ impl Role {
     }
 
     /// Whether the attribute says where packets go.
-    pub fn is_about_destinations(self) -> bool {
+    pub(crate) fn is_about_destinations(self) -> bool {
         matches!(self, Self::Destinations | Self::OtherDestinations | Self::DestinationContext)
     }
 }

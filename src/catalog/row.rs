@@ -69,75 +69,75 @@ fn camel_case(name: &str) -> CompactString {
     camel
 }
 
-pub fn flag(name: &'static str) -> Attribute {
+pub(super) fn flag(name: &'static str) -> Attribute {
     node(name, Form::Flag, Vec::new())
 }
 
-pub fn number(name: &'static str) -> Attribute {
+pub(super) fn number(name: &'static str) -> Attribute {
     node(name, Form::Number, Vec::new())
 }
 
-pub fn spelt(name: &'static str, spelling: Spelling) -> Attribute {
+pub(super) fn spelt(name: &'static str, spelling: Spelling) -> Attribute {
     node(name, Form::Text(spelling), Vec::new())
 }
 
-pub fn text(name: &'static str) -> Attribute {
+pub(super) fn text(name: &'static str) -> Attribute {
     spelt(name, Spelling::Exact)
 }
 
-pub fn choice(name: &'static str) -> Attribute {
+pub(super) fn choice(name: &'static str) -> Attribute {
     spelt(name, Spelling::Choice)
 }
 
-pub fn link(name: &'static str) -> Attribute {
+pub(super) fn link(name: &'static str) -> Attribute {
     spelt(name, Spelling::Link)
 }
 
-pub fn duration(name: &'static str) -> Attribute {
+pub(super) fn duration(name: &'static str) -> Attribute {
     spelt(name, Spelling::Duration)
 }
 
-pub fn range(name: &'static str) -> Attribute {
+pub(super) fn range(name: &'static str) -> Attribute {
     spelt(name, Spelling::Range)
 }
 
-pub fn set_of(name: &'static str, spelling: Spelling) -> Attribute {
+pub(super) fn set_of(name: &'static str, spelling: Spelling) -> Attribute {
     node(name, Form::Set(spelling), Vec::new())
 }
 
-pub fn set(name: &'static str) -> Attribute {
+pub(super) fn set(name: &'static str) -> Attribute {
     set_of(name, Spelling::Exact)
 }
 
-pub fn map(name: &'static str) -> Attribute {
+pub(super) fn map(name: &'static str) -> Attribute {
     node(name, Form::Map, Vec::new())
 }
 
-pub fn addresses(name: &'static str) -> Attribute {
+pub(super) fn addresses(name: &'static str) -> Attribute {
     node(name, Form::Addresses, Vec::new())
 }
 
 /// Repeated blocks that each hold `ports`, and a protocol under the given name.
-pub fn traffic(name: &'static str, protocol_field: &'static str) -> Attribute {
+pub(super) fn traffic(name: &'static str, protocol_field: &'static str) -> Attribute {
     Attribute { protocol_field, ..node(name, Form::Traffic, Vec::new()) }
 }
 
 /// A resource's description. Only people write it, so a change is never GKE's own doing.
-pub fn description() -> Attribute {
+pub(super) fn description() -> Attribute {
     Attribute { is_prose: true, ..text("description").cosmetic() }
 }
 
-pub fn block(name: &'static str, children: impl Into<Vec<Attribute>>) -> Attribute {
+pub(super) fn block(name: &'static str, children: impl Into<Vec<Attribute>>) -> Attribute {
     node(name, Form::Block, children.into())
 }
 
 /// A block that holds nothing but `enabled`.
-pub fn toggle(name: &'static str) -> Attribute {
+pub(super) fn toggle(name: &'static str) -> Attribute {
     block(name, [flag("enabled")])
 }
 
 /// A block that turns a feature on by being there, where the API has the boolean `switch`.
-pub fn presence(
+pub(super) fn presence(
     name: &'static str,
     switch: &'static str,
     children: impl Into<Vec<Attribute>>,
@@ -147,40 +147,40 @@ pub fn presence(
 }
 
 /// A block whose fields only make sense together.
-pub fn record(name: &'static str, fields: impl Into<Vec<Attribute>>) -> Attribute {
+pub(super) fn record(name: &'static str, fields: impl Into<Vec<Attribute>>) -> Attribute {
     node(name, Form::Record, fields.into())
 }
 
 /// A repeated block. Its first field names each one.
-pub fn records(name: &'static str, fields: impl Into<Vec<Attribute>>) -> Attribute {
+pub(super) fn records(name: &'static str, fields: impl Into<Vec<Attribute>>) -> Attribute {
     node(name, Form::Records, fields.into())
 }
 
-pub fn excluded(name: &'static str, reason: &'static str) -> Attribute {
+pub(super) fn excluded(name: &'static str, reason: &'static str) -> Attribute {
     node(name, Form::Excluded(reason), Vec::new())
 }
 
 /// Something that Terraform reads and nobody can set.
-pub fn output(name: &'static str) -> Attribute {
+pub(super) fn output(name: &'static str) -> Attribute {
     excluded(name, "Output only")
 }
 
 /// Part of the resource's name.
-pub fn identity(name: &'static str) -> Attribute {
+pub(super) fn identity(name: &'static str) -> Attribute {
     excluded(name, "Identifies the resource")
 }
 
 /// A setting of Terraform's own.
-pub fn client_side(name: &'static str) -> Attribute {
+pub(super) fn client_side(name: &'static str) -> Attribute {
     excluded(name, "Steers Terraform; Google does not store it")
 }
 
-pub fn beta_only(name: &'static str) -> Attribute {
+pub(super) fn beta_only(name: &'static str) -> Attribute {
     node(name, Form::BetaOnly, Vec::new())
 }
 
 /// Rows that share a check, apart from those that name their own.
-pub fn topic(check: Check, rows: impl IntoIterator<Item = Attribute>) -> Vec<Attribute> {
+pub(super) fn topic(check: Check, rows: impl IntoIterator<Item = Attribute>) -> Vec<Attribute> {
     rows.into_iter().map(|row| row.check(check)).collect()
 }
 

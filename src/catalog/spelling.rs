@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::model::{Version, relative_link};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spelling {
+pub(crate) enum Spelling {
     Exact,
     /// An enum value, in any case. `..._UNSPECIFIED` is the same as no value.
     Choice,
@@ -35,7 +35,7 @@ pub enum Spelling {
 
 impl Spelling {
     /// The one way to write what `text` means, or `None` for a range that is not valid.
-    pub fn canonical(self, text: &str) -> Option<CompactString> {
+    pub(crate) fn canonical(self, text: &str) -> Option<CompactString> {
         Some(match self {
             _ if text.is_empty() => CompactString::default(),
             Self::Exact | Self::Version => text.into(),
@@ -60,7 +60,7 @@ impl Spelling {
     }
 
     /// Whether two different canonical texts name one thing, because one is less specific.
-    pub fn matches(self, declared: &str, live: &str) -> bool {
+    pub(crate) fn matches(self, declared: &str, live: &str) -> bool {
         let is_tail = |short: &str, long: &str| {
             long.strip_suffix(short).is_some_and(|head| head.ends_with('/'))
         };

@@ -53,7 +53,7 @@ Examples:
 /// It only reads.
 #[derive(Debug, clap::Parser)]
 #[command(name = "gke-drift", version, after_help = EXAMPLES)]
-pub struct CliArgs {
+pub(super) struct CliArgs {
     #[command(subcommand)]
     pub command: CliCommand,
     /// How logs are written to standard error; RUST_LOG sets their level
@@ -63,7 +63,7 @@ pub struct CliArgs {
 }
 
 #[derive(Debug, clap::Subcommand)]
-pub enum CliCommand {
+pub(super) enum CliCommand {
     /// Scan a built-in sample fleet, print its findings, then serve them
     Demo(DemoArgs),
     /// Compare once, print a report and exit
@@ -84,7 +84,7 @@ pub enum CliCommand {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct CheckArgs {
+pub(super) struct CheckArgs {
     /// The form of the report
     #[arg(long, short, value_name = "FORMAT", default_value = "table", ignore_case = true)]
     pub output: OutputFormat,
@@ -104,14 +104,14 @@ fn severity_parser() -> impl TypedValueParser<Value = Severity> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum OutputFormat {
+pub(super) enum OutputFormat {
     Table,
     Json,
     Markdown,
 }
 
 #[derive(Debug, clap::Args)]
-pub struct DaemonArgs {
+pub(super) struct DaemonArgs {
     #[command(flatten)]
     pub inputs: InputFlags,
     #[command(flatten)]
@@ -119,7 +119,7 @@ pub struct DaemonArgs {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct DemoArgs {
+pub(super) struct DemoArgs {
     /// Where to serve the pages, metrics and API
     #[arg(long, value_name = "ADDRESS", default_value_t = crate::config::DEFAULT_LISTEN)]
     #[arg(value_parser = crate::config::parse_listen)]

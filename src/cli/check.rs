@@ -6,7 +6,10 @@ use super::{CommandError, Exit, loader, terminal};
 use crate::config::{Environment, LoadMode};
 use crate::model::{Report, Severity};
 
-pub async fn run(arguments: CheckArgs, environment: Environment) -> Result<Exit, CommandError> {
+pub(super) async fn run(
+    arguments: CheckArgs,
+    environment: Environment,
+) -> Result<Exit, CommandError> {
     let config = loader(arguments.inputs, LoadMode::Check, environment).load()?;
     let report = terminal::scan_with_progress(&config).await?;
     match arguments.output {

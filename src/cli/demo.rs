@@ -18,7 +18,7 @@ use crate::web;
 /// How long the table waits for the audit log to name who made the critical change.
 const AUTHOR_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub async fn run(listen: SocketAddr) -> Result<Exit, CommandError> {
+pub(super) async fn run(listen: SocketAddr) -> Result<Exit, CommandError> {
     let stop = StopSignals::on_signals()?;
     let (listener, address) = serve::bind(listen).await?;
     let history = History::in_memory();

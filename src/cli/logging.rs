@@ -17,13 +17,13 @@ use super::render::sanitize;
 use crate::config::Environment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum LogFormat {
+pub(super) enum LogFormat {
     Text,
     Json,
 }
 
 /// Logs at `default` and above, or as `RUST_LOG` says.
-pub fn start(format: LogFormat, default: LevelFilter, environment: &Environment) {
+pub(super) fn start(format: LogFormat, default: LevelFilter, environment: &Environment) {
     let asked = environment.get("RUST_LOG").map(str::parse::<Targets>).transpose();
     let targets = asked.as_ref().ok().cloned().flatten().unwrap_or_default();
     let targets =

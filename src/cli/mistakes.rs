@@ -6,7 +6,7 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use super::arguments::CliArgs;
 use crate::backend::redact_source;
 
-pub fn with_tip(mut error: clap::Error) -> clap::Error {
+pub(super) fn with_tip(mut error: clap::Error) -> clap::Error {
     let words: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     if let Some(tip) = tip(&error, &words) {
@@ -16,7 +16,7 @@ pub fn with_tip(mut error: clap::Error) -> clap::Error {
 }
 
 /// A state's URL that is given without `--state` is quoted in the error, and may hold a password.
-pub fn without_secrets(mut error: clap::Error) -> clap::Error {
+pub(super) fn without_secrets(mut error: clap::Error) -> clap::Error {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand] {
         if let Some(ContextValue::String(word)) = error.get(kind) {
             error.insert(kind, ContextValue::String(redact_source(word)));

@@ -39,7 +39,7 @@ enum CommandError {
     #[error(transparent)]
     Configuration(#[from] Problems),
     #[error(transparent)]
-    Scan(#[from] scan::Error),
+    Scan(#[from] scan::StartError),
     #[error("cannot listen on {address}: {cause}; choose another address with --listen")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error("cannot write to standard output: {0}")]

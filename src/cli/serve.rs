@@ -12,13 +12,13 @@ use super::watch::FileWatch;
 use super::{CommandError, Exit, arguments, loader};
 use crate::config::{Config, ConfigLoader, Environment, LoadMode, Server};
 use crate::history::History;
-use crate::scan::Daemon;
+use crate::scan::{Daemon, Runtime};
 use crate::web;
 
 /// How long a stop may take. Kubernetes kills the process after 30 seconds.
 const STOP_TIMEOUT: Duration = Duration::from_secs(25);
 
-pub async fn run(
+pub(super) async fn run(
     arguments: arguments::DaemonArgs,
     environment: Environment,
 ) -> Result<Exit, CommandError> {
@@ -29,7 +29,7 @@ pub async fn run(
     let config = loader.load()?;
     let server = config.server.clone();
     let history = History::open(&server.data_dir);
-    let daemon = Daemon::new(config, history.clone())?;
+    let daemon = Daemon::new(config, history.clone(), Runtime::default())?;
     let (listener, address) = bind(server.listen).await?;
     tracing::info!(
         version = env!("CARGO_PKG_VERSION"),
@@ -45,7 +45,7 @@ pub async fn run(
     until_stopped(daemon, listener, options, history, stop).await
 }
 
-pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), CommandError> {
+pub(super) async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), CommandError> {
     let failure = |cause| CommandError::Listen { address, cause };
     let listener = TcpListener::bind(address).await.map_err(failure)?;
     let bound = listener.local_addr().map_err(failure)?;
@@ -53,7 +53,7 @@ pub async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Comm
 }
 
 /// Scans and serves until a signal comes, then lets requests finish and history reach the disk.
-pub async fn until_stopped(
+pub(super) async fn until_stopped(
     daemon: Daemon,
     listener: TcpListener,
     options: web::Options,
@@ -122,10 +122,10 @@ async fn reload_on_request(
 }
 
 /// SIGTERM and SIGINT, caught from the moment this is made.
-pub struct StopSignals([Signal; 2]);
+pub(super) struct StopSignals([Signal; 2]);
 
 impl StopSignals {
-    pub fn on_signals() -> Result<Self, CommandError> {
+    pub(super) fn on_signals() -> Result<Self, CommandError> {
         Ok(Self([listen_for(SignalKind::terminate())?, listen_for(SignalKind::interrupt())?]))
     }
 

@@ -12,14 +12,14 @@ use crate::model::Report;
 use crate::scan;
 
 /// The terminal's width, as far as long lines stay readable; 80 for a file or a pipe.
-pub fn width() -> usize {
+pub(super) fn width() -> usize {
     terminal_size::terminal_size_of(io::stdout())
         .map_or(80, |(width, _)| usize::from(width.0).clamp(40, 120))
 }
 
 /// Prints coloured text. The colour stays only on a terminal, and as `NO_COLOR` and
 /// `CLICOLOR_FORCE` say.
-pub fn print_styled(text: &str) -> Result<(), CommandError> {
+pub(super) fn print_styled(text: &str) -> Result<(), CommandError> {
     // The text is converted in memory, so that a long report is one write and not one for each
     // change of colour.
     let mut converted =
@@ -29,7 +29,7 @@ pub fn print_styled(text: &str) -> Result<(), CommandError> {
 }
 
 /// Writes to standard output. A closed pipe, as from `head`, is not an error.
-pub fn print(bytes: &[u8]) -> Result<(), CommandError> {
+pub(super) fn print(bytes: &[u8]) -> Result<(), CommandError> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(CommandError::Output(error)),
@@ -39,7 +39,7 @@ pub fn print(bytes: &[u8]) -> Result<(), CommandError> {
 
 /// Scans once. A scan that takes long shows how far it is: in place on a terminal, and now and then
 /// in a log.
-pub async fn scan_with_progress(config: &Config) -> Result<Report, scan::Error> {
+pub(super) async fn scan_with_progress(config: &Config) -> Result<Report, scan::StartError> {
     let (sender, latest) = watch::channel((0, 0));
     let scan = scan::once(config, move |progress| _ = sender.send((progress.done, progress.total)));
     let in_place = io::stderr().is_terminal() && config.environment.get("TERM") != Some("dumb");

@@ -9,7 +9,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Compares a file's text from time to time. Unlike file events, that sees through a ConfigMap's
 /// swapped links.
-pub struct FileWatch {
+pub(super) struct FileWatch {
     path: Option<PathBuf>,
     /// `None` while the file cannot be read.
     text: Option<String>,
@@ -17,7 +17,7 @@ pub struct FileWatch {
 
 impl FileWatch {
     /// Start this before the file is loaded, so that no edit can fall between the two.
-    pub async fn start(path: Option<PathBuf>) -> Self {
+    pub(super) async fn start(path: Option<PathBuf>) -> Self {
         let mut watch = Self { path, text: None };
         watch.text = watch.read().await;
         watch
@@ -25,7 +25,7 @@ impl FileWatch {
 
     /// Returns once the text has changed and then stood still, so that a half-written file is not
     /// taken for the new one.
-    pub async fn changed(&mut self) {
+    pub(super) async fn changed(&mut self) {
         let mut previous = self.text.clone();
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;

@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 4 << 20;
 
 /// What the file says, with its paths joined to its folder.
 #[derive(Default)]
-pub struct Settings {
+pub(super) struct Settings {
     pub stacks: Vec<Stack>,
     pub module_checkouts: BTreeMap<String, PathBuf>,
     pub projects: Vec<ProjectId>,
@@ -33,7 +33,7 @@ pub struct Settings {
 }
 
 /// The text of a configuration or token file.
-pub fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
@@ -45,7 +45,7 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text::decode(&bytes).into_owned())
 }
 
-pub fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Option<Settings> {
+pub(super) fn read(file: &Path, shard: Option<Shard>, problems: &mut Problems) -> Option<Settings> {
     let text = read_text(file).map_err(|cause| {
         format!("cannot read the configuration: {cause}; check the path given to --config")
     });

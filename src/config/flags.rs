@@ -8,7 +8,7 @@ use std::path::PathBuf;
 /// What to compare.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Inputs")]
-pub struct InputFlags {
+pub(crate) struct InputFlags {
     /// YAML file with stacks, expectations and ignore rules
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -39,7 +39,7 @@ pub struct InputFlags {
 /// How the daemon runs. Each flag overrides the file's key of the same name.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Daemon")]
-pub struct DaemonFlags {
+pub(crate) struct DaemonFlags {
     /// Where to serve metrics, pages and the API [default: 127.0.0.1:9843]
     #[arg(long, value_name = "ADDRESS")]
     pub listen: Option<String>,

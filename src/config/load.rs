@@ -13,10 +13,10 @@ use super::{
 const STANDARD_INPUT: &str = "-";
 
 /// The state and workspace of the Terraform root in a folder, or `None` if the folder is no root.
-pub type Discover = fn(&Path, &Environment) -> Result<Option<Stack>, String>;
+pub(super) type Discover = fn(&Path, &Environment) -> Result<Option<Stack>, String>;
 
 #[derive(Clone, Debug)]
-pub enum LoadMode {
+pub(crate) enum LoadMode {
     /// The file's daemon settings are parsed but not used, so its token file need not exist.
     Check,
     Serve(DaemonFlags),
@@ -25,7 +25,7 @@ pub enum LoadMode {
 
 /// Makes a [`Config`], and makes it afresh at each reload.
 #[derive(Clone, Debug)]
-pub struct ConfigLoader {
+pub(crate) struct ConfigLoader {
     pub inputs: InputFlags,
     pub mode: LoadMode,
     pub environment: Environment,
@@ -33,7 +33,7 @@ pub struct ConfigLoader {
 }
 
 impl ConfigLoader {
-    pub fn load(&self) -> Result<Config, Problems> {
+    pub(crate) fn load(&self) -> Result<Config, Problems> {
         let mut problems = Problems::default();
         let shard = self
             .inputs
@@ -47,7 +47,7 @@ impl ConfigLoader {
     }
 
     /// Loads again, unless the file is a pipe, which would now read as an empty configuration.
-    pub fn reload(&self) -> Result<Config, Problems> {
+    pub(crate) fn reload(&self) -> Result<Config, Problems> {
         let Some(pipe) =
             self.inputs.config.as_deref().filter(|path| path.exists() && !path.is_file())
         else {

@@ -18,13 +18,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use environment::Environment;
-pub use file::read_text;
-pub use flags::{DaemonFlags, InputFlags};
-pub use load::{ConfigLoader, Discover, LoadMode};
-pub use problems::Problems;
-pub use server::{DEFAULT_LISTEN, Server};
-pub use values::{Shard, listen as parse_listen};
+pub(crate) use environment::Environment;
+pub(crate) use file::read_text;
+pub(crate) use flags::{DaemonFlags, InputFlags};
+pub(crate) use load::{ConfigLoader, LoadMode};
+pub(crate) use problems::Problems;
+pub(crate) use server::{DEFAULT_LISTEN, Server};
+pub(crate) use values::{Shard, listen as parse_listen};
 
 use crate::model::ProjectId;
 use crate::resolve::Policy;
@@ -33,7 +33,7 @@ const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Everything that a command was told. [`ConfigLoader`] makes one from flags and the file.
 #[derive(Clone, Debug)]
-pub struct Config {
+pub(crate) struct Config {
     pub stacks: Vec<Stack>,
     /// A module's `source`, and the folder that holds a copy of it.
     pub module_checkouts: BTreeMap<String, PathBuf>,
@@ -78,7 +78,7 @@ impl Default for Config {
 
 /// A source of states, and the code that wrote them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Stack {
+pub(crate) struct Stack {
     /// A file, folder, glob or URL as it was written, or `-` for standard input. A URL may hold
     /// credentials.
     pub state: String,

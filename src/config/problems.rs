@@ -8,7 +8,7 @@ const MAX_SHOWN: usize = 50;
 
 /// Each entry reads `place: cause; fix`, the place being a flag, or a file and line.
 #[derive(Debug, Default, thiserror::Error)]
-pub struct Problems(Vec<(Option<usize>, String)>);
+pub(crate) struct Problems(Vec<(Option<usize>, String)>);
 
 impl Problems {
     pub(super) fn add(&mut self, place: impl fmt::Display, message: impl fmt::Display) {

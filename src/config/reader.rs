@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use super::Problems;
 use super::yaml::{YamlEntry, YamlNode, YamlValue};
 
-pub struct YamlReader<'a> {
+pub(super) struct YamlReader<'a> {
     pub file: &'a Path,
     pub problems: &'a mut Problems,
 }
 
 /// A map with a fixed set of keys, which are those that are asked for.
-pub struct YamlSection<'n> {
+pub(super) struct YamlSection<'n> {
     node: &'n YamlNode,
     known_keys: Vec<&'static str>,
 }
 
 /// A key of a [`YamlSection`], and its value. A null value counts as absent.
 #[derive(Clone, Copy)]
-pub struct YamlField<'n> {
+pub(super) struct YamlField<'n> {
     key: &'static str,
     pub node: Option<&'n YamlNode>,
     /// The line of the value, or of its map where there is no value.
@@ -27,16 +27,19 @@ pub struct YamlField<'n> {
 }
 
 impl YamlReader<'_> {
-    pub fn fail(&mut self, line: usize, message: impl Display) {
+    pub(super) fn fail(&mut self, line: usize, message: impl Display) {
         self.problems.add_at(self.file, line, message);
     }
 
-    pub fn check<T>(&mut self, line: usize, result: Result<T, impl Display>) -> Option<T> {
+    pub(super) fn check<T>(&mut self, line: usize, result: Result<T, impl Display>) -> Option<T> {
         result.map_err(|error| self.fail(line, error)).ok()
     }
 
     /// Records each key of the section that was not asked for. Returns `None` if it is no map.
-    pub fn check_keys(&mut self, YamlSection { node, known_keys }: YamlSection) -> Option<()> {
+    pub(super) fn check_keys(
+        &mut self,
+        YamlSection { node, known_keys }: YamlSection,
+    ) -> Option<()> {
         let YamlValue::Map(entries) = &node.value else {
             let keys = known_keys.join(", ");
             self.fail(node.line, format!("expected `key: value` lines here, with the keys {keys}"));
@@ -49,22 +52,22 @@ impl YamlReader<'_> {
     }
 
     /// Records a mistake if the field is absent. `purpose` continues "it", as in "names a file".
-    pub fn required(&mut self, field: YamlField, purpose: &str) {
+    pub(super) fn required(&mut self, field: YamlField, purpose: &str) {
         if field.node.is_none() {
             self.fail(field.line, format!("`{}` is missing; it {purpose}", field.key));
         }
     }
 
     /// A path, which starts at `folder` if it is relative.
-    pub fn path(&mut self, field: YamlField, folder: &Path) -> Option<PathBuf> {
+    pub(super) fn path(&mut self, field: YamlField, folder: &Path) -> Option<PathBuf> {
         self.text(field).map(|path| folder.join(path))
     }
 
-    pub fn text(&mut self, field: YamlField) -> Option<String> {
+    pub(super) fn text(&mut self, field: YamlField) -> Option<String> {
         self.parsed(field, |text| Ok::<_, String>(text.to_owned()))
     }
 
-    pub fn parsed<T, E: Display>(
+    pub(super) fn parsed<T, E: Display>(
         &mut self,
         field: YamlField,
         parse: impl Fn(&str) -> Result<T, E>,
@@ -86,7 +89,7 @@ impl YamlReader<'_> {
         self.check(node.line, result.map_err(|error| format!("`{}`: {error}", field.key)))
     }
 
-    pub fn each_parsed<T, E: Display>(
+    pub(super) fn each_parsed<T, E: Display>(
         &mut self,
         field: YamlField,
         parse: impl Fn(&str) -> Result<T, E>,
@@ -99,7 +102,7 @@ impl YamlReader<'_> {
     }
 
     /// The entries of a map whose keys the user chooses.
-    pub fn entries<'n>(&mut self, field: YamlField<'n>) -> &'n [YamlEntry] {
+    pub(super) fn entries<'n>(&mut self, field: YamlField<'n>) -> &'n [YamlEntry] {
         match field.node.map(|node| &node.value) {
             Some(YamlValue::Map(entries)) => return entries,
             Some(_) => self.fail(field.line, format!("`{}` takes `name: value` lines", field.key)),
@@ -110,11 +113,11 @@ impl YamlReader<'_> {
 }
 
 impl<'n> YamlSection<'n> {
-    pub fn of(node: &'n YamlNode) -> Self {
+    pub(super) fn of(node: &'n YamlNode) -> Self {
         Self { node, known_keys: Vec::new() }
     }
 
-    pub fn field(&mut self, key: &'static str) -> YamlField<'n> {
+    pub(super) fn field(&mut self, key: &'static str) -> YamlField<'n> {
         self.known_keys.push(key);
         let entry = match &self.node.value {
             YamlValue::Map(entries) => entries.iter().find(|entry| &*entry.key == key),
@@ -129,7 +132,7 @@ impl<'n> YamlSection<'n> {
 
 impl<'n> YamlField<'n> {
     /// The items of a list. One value stands for a list of one.
-    pub fn items(&self) -> &'n [YamlNode] {
+    pub(super) fn items(&self) -> &'n [YamlNode] {
         match self.node {
             Some(YamlNode { value: YamlValue::List(items), .. }) => items,
             single => single.map_or(&[], std::slice::from_ref),
@@ -137,7 +140,7 @@ impl<'n> YamlField<'n> {
     }
 
     /// One entry of this field's map, to be read as a value of its own.
-    pub fn entry(&self, entry: &'n YamlEntry) -> Self {
+    pub(super) fn entry(&self, entry: &'n YamlEntry) -> Self {
         Self { key: self.key, node: Some(&entry.node), line: entry.line }
     }
 }

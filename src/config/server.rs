@@ -8,11 +8,12 @@ use secrecy::{ExposeSecret, SecretString};
 use super::file::{self, Settings};
 use super::{DaemonFlags, Environment, Problems, Shard, values};
 
-pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9843));
+pub(crate) const DEFAULT_LISTEN: SocketAddr =
+    SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 9843));
 
 /// What the daemon needs besides its inputs.
 #[derive(Clone, Debug)]
-pub struct Server {
+pub(crate) struct Server {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
     /// The token that every request needs, except those for metrics and health.
@@ -27,7 +28,7 @@ impl Default for Server {
 
 impl Server {
     /// Compares the settings, which cannot derive `PartialEq` because the token is a secret.
-    pub fn has_same_settings(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_settings(&self, other: &Self) -> bool {
         let [token, other_token] =
             [self, other].map(|server| server.token.as_ref().map(ExposeSecret::expose_secret));
         (self.listen, &self.data_dir, token) == (other.listen, &other.data_dir, other_token)

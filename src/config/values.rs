@@ -13,7 +13,7 @@ use crate::model::ProjectId;
 /// This process's share of the projects: `index` of `count`, counted from zero as StatefulSet
 /// ordinals are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
+pub(crate) struct Shard {
     pub index: u32,
     pub count: u32,
 }
@@ -24,7 +24,7 @@ impl fmt::Display for Shard {
     }
 }
 
-pub fn shard(text: &str) -> Result<Shard, String> {
+pub(super) fn shard(text: &str) -> Result<Shard, String> {
     let numbers =
         text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     match numbers {
@@ -36,7 +36,7 @@ pub fn shard(text: &str) -> Result<Shard, String> {
     }
 }
 
-pub fn project(text: &str) -> Result<ProjectId, String> {
+pub(super) fn project(text: &str) -> Result<ProjectId, String> {
     let lower = text.to_ascii_lowercase();
     let id = lower.strip_prefix("projects/").unwrap_or(&lower);
     if is_number(id) {
@@ -55,7 +55,7 @@ pub fn project(text: &str) -> Result<ProjectId, String> {
     ))
 }
 
-pub fn parent(text: &str) -> Result<String, String> {
+pub(super) fn parent(text: &str) -> Result<String, String> {
     match text.to_ascii_lowercase().split_once('/') {
         Some(("folders" | "folder", id)) if is_number(id) => Ok(format!("folders/{id}")),
         Some(("organizations" | "organization", id)) if is_number(id) => {
@@ -69,7 +69,7 @@ fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-pub fn interval(text: &str) -> Result<Duration, String> {
+pub(super) fn interval(text: &str) -> Result<Duration, String> {
     const ALLOWED: std::ops::RangeInclusive<Duration> =
         Duration::from_millis(100)..=Duration::from_secs(24 * 3600);
     let spelt = if is_number(text) { format!("{text}s") } else { text.to_ascii_lowercase() };
@@ -80,7 +80,7 @@ pub fn interval(text: &str) -> Result<Duration, String> {
     })
 }
 
-pub fn listen(text: &str) -> Result<SocketAddr, String> {
+pub(crate) fn listen(text: &str) -> Result<SocketAddr, String> {
     let on = |host: Ipv4Addr, port: &str| {
         port.parse().ok().map(|port: u16| SocketAddr::from((host, port)))
     };
@@ -98,7 +98,7 @@ pub fn listen(text: &str) -> Result<SocketAddr, String> {
 
 /// Parses the URL, filling in `{shard}` and dropping a closing slash. The message never repeats the
 /// URL, which may hold a password.
-pub fn external_url(text: &str, shard: Option<Shard>) -> Result<String, &'static str> {
+pub(super) fn external_url(text: &str, shard: Option<Shard>) -> Result<String, &'static str> {
     let text = text.replace("{shard}", &shard.map_or(0, |shard| shard.index).to_string());
     let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("not a web address; write it as https://drift.example.com")?;
@@ -114,7 +114,7 @@ pub fn external_url(text: &str, shard: Option<Shard>) -> Result<String, &'static
     Ok(url.as_str().trim_end_matches('/').to_owned())
 }
 
-pub fn boolean(text: &str) -> Result<bool, String> {
+pub(super) fn boolean(text: &str) -> Result<bool, String> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Ok(true),
         "false" | "no" | "off" => Ok(false),
@@ -123,7 +123,7 @@ pub fn boolean(text: &str) -> Result<bool, String> {
 }
 
 /// A path in which `{workspace}` and `{path}` stand for parts of each state's name.
-pub fn var_file(text: &str) -> Result<String, String> {
+pub(super) fn var_file(text: &str) -> Result<String, String> {
     if text.replace("{workspace}", "").replace("{path}", "").contains(['{', '}']) {
         return Err(format!(
             "{text:?} has an unknown placeholder; there are {{workspace}} and {{path}}"
@@ -133,7 +133,7 @@ pub fn var_file(text: &str) -> Result<String, String> {
 }
 
 /// A day in any common spelling that can mean only one day.
-pub fn date(text: &str) -> Result<Date, String> {
+pub(super) fn date(text: &str) -> Result<Date, String> {
     const ORDERS: [&str; 9] = [
         "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
         "%Y %b %d", "%Y %B %d",

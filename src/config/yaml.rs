@@ -16,7 +16,7 @@ const MAX_EXPANDED_SIZE: usize = 32 << 20;
 const NODE_SIZE: usize = 32;
 
 #[derive(Clone, Debug)]
-pub struct YamlNode {
+pub(super) struct YamlNode {
     pub line: usize,
     pub value: YamlValue,
     /// The size with every alias written out.
@@ -26,7 +26,7 @@ pub struct YamlNode {
 }
 
 #[derive(Clone, Debug)]
-pub enum YamlValue {
+pub(super) enum YamlValue {
     Null,
     Scalar { text: Rc<str>, quoted: bool },
     List(Rc<[YamlNode]>),
@@ -34,14 +34,14 @@ pub enum YamlValue {
 }
 
 #[derive(Clone, Debug)]
-pub struct YamlEntry {
+pub(super) struct YamlEntry {
     pub key: Rc<str>,
     pub line: usize,
     pub node: YamlNode,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct YamlError {
+pub(super) struct YamlError {
     pub line: usize,
     pub message: String,
 }
@@ -53,7 +53,7 @@ fn invalid<T>(line: usize, message: impl Into<String>) -> Result<T, YamlError> {
 impl YamlNode {
     /// Only a plain whole number becomes a number. `1.40` and `007` stay text, which converts where
     /// a number is wanted.
-    pub fn to_json(&self) -> Json {
+    pub(super) fn to_json(&self) -> Json {
         match &self.value {
             YamlValue::Null => Json::Null,
             YamlValue::Scalar { text, quoted: true } => Json::from(&**text),
@@ -71,7 +71,7 @@ impl YamlNode {
 }
 
 /// The one document in `text`, or `None` if there is nothing but comments.
-pub fn parse(text: &str) -> Result<Option<YamlNode>, YamlError> {
+pub(super) fn parse(text: &str) -> Result<Option<YamlNode>, YamlError> {
     let mut builder = Builder { events: Parser::new_from_str(text), anchors: BTreeMap::new() };
     let mut root = None;
     while let Some(node) = builder.node(0)? {

@@ -1,89 +1,93 @@
-//! Turns what is declared and what is live in one project into findings. It reads nothing and keeps nothing.
+//! Turns what is declared and what is live in one scope into differences.
+//!
+//! It reads nothing and remembers nothing. [`diff`] runs every stage in order: compare, weigh,
+//! ignore, fold, redact and describe. For a finding that is no longer among the differences,
+//! `proof` then looks for evidence that it has ended.
 
-pub mod attributes;
-mod clusters;
-mod control_plane;
-mod effect;
-mod fate;
-mod made_by_gke;
-mod networks;
-mod observation;
-mod pools;
-mod resource;
-mod rule;
-mod rules;
-mod shadow;
-mod sheet;
-mod unmanaged;
+mod attributes;
+mod compare;
+mod describe;
+mod difference;
+mod drift;
+mod firewall;
+mod fold;
+mod gaps;
+mod ignore;
+mod input;
+mod origin;
+mod proof;
+mod redact;
+mod snapshot;
 mod version;
+mod weigh;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+#[cfg(test)]
+pub(crate) use self::difference::Severities;
+pub(crate) use self::difference::{Dependency, Description, Difference, Origin, Values};
+pub(crate) use self::gaps::Shortfall;
+pub(crate) use self::input::DiffInput;
+pub(crate) use self::proof::{Proof, Resolution};
+pub(crate) use self::snapshot::{
+    Details, List, PrecedingPolicy, ReadError, Snapshot, UnreadableItem, region_of,
+};
+use crate::model::{FindingId, Inventory, ResourceName};
+use crate::resolve::Collection;
 
-pub use fate::Fate;
-pub use observation::{Listed, Listing, Observation, PrecedingPolicy, Service, Unread, region_of};
-pub use unmanaged::OpenRules;
-
-use self::sheet::Sheet;
-use crate::model::{Finding, FindingId, Gap, Notice, ProjectId, Resource, Severity};
-use crate::projection::LiveCluster;
-use crate::resolve::{Declared, Policy, PolicyUse};
-
-/// Findings by id.
-pub type Findings = HashMap<FindingId, Arc<Finding>>;
-
-/// All that a judgement rests on.
-#[derive(Clone, Copy)]
-pub struct Evidence<'a> {
-    pub declared: &'a Declared,
-    pub live: &'a Observation,
-    /// The clusters of the projects that have a declared cluster on this project's networks.
-    pub guests: &'a BTreeMap<ProjectId, Listing<LiveCluster>>,
-    /// The networks that carry another project's cluster, in the whole fleet. See [`Judgement::needs_shared_networks`].
-    pub shared_networks: Option<&'a HashSet<String>>,
-    pub policy: &'a Policy,
-    /// The findings and the open rules of the scan before this one.
-    pub earlier: &'a Findings,
-    pub earlier_open_rules: &'a OpenRules,
-    /// Every state that the sources now hold.
-    pub watched_states: &'a HashSet<Arc<str>>,
-    pub now: Timestamp,
-}
-
+/// Everything that one look at one scope shows.
 #[derive(Debug)]
-pub struct Verdict {
-    /// Its `witnessed` says whether live is ahead of state just now.
-    pub finding: Finding,
-    /// The severity that it keeps if an earlier scan saw it begin as a live change.
-    pub if_witnessed: Severity,
-}
-
-#[derive(Debug, Default)]
-pub struct Judgement {
+pub(crate) struct ScopeDiff {
     /// The ignored ones too.
-    pub verdicts: Vec<Verdict>,
-    /// What became of each earlier finding that is not among the verdicts.
-    pub fates: HashMap<FindingId, Fate>,
-    pub gaps: Vec<Gap>,
-    /// The APIs that are to blame for the gaps.
-    pub failing: BTreeSet<Service>,
-    pub notices: Vec<Notice>,
-    /// In order of name.
-    pub inventory: Vec<Resource>,
-    pub open_rules: OpenRules,
-    pub policy_use: PolicyUse,
-    /// A verdict depends on `shared_networks`, which was not given. It costs a look at every project, and is seldom needed.
+    pub differences: HashMap<FindingId, Arc<Difference>>,
+    /// For the earlier findings that have ended. One with neither a difference nor a
+    /// proof could not be checked.
+    pub proofs: HashMap<FindingId, Proof>,
+    pub shortfall: Shortfall,
+    pub inventory: Arc<Inventory>,
+    /// The rules that may admit public addresses, for each list of rules that was read.
+    pub open_rules: Vec<(Collection, BTreeSet<ResourceName>)>,
+    /// The positions of the expectations that matched a live resource.
+    pub used_expectations: BTreeSet<usize>,
+    /// A severity depends on [`Snapshot::shared_networks`], which was not read.
     pub needs_shared_networks: bool,
 }
 
-pub fn judge(evidence: Evidence<'_>) -> Judgement {
-    let mut sheet = Sheet::new(evidence);
-    let networks = networks::Networks::new(&evidence);
-    clusters::judge(&mut sheet);
-    pools::judge(&mut sheet);
-    rules::judge(&mut sheet, &networks);
-    control_plane::judge(&mut sheet, &networks);
-    sheet.finish()
+/// Compares one scope, and answers for each of its earlier findings whether it has ended.
+pub(crate) fn diff(input: &DiffInput<'_>, earlier: &[Arc<Description>]) -> ScopeDiff {
+    let mut compared = compare::scope(input);
+    let drifts = std::mem::take(&mut compared.drifts).into_iter();
+    let weighed = drifts.map(weigh::weigh);
+    let drafts = weighed.map(|weighed| ignore::apply(weighed, input));
+    let folded = fold::fold(drafts.collect());
+    let described = folded.shown.into_iter().map(|draft| {
+        let visibility = redact::visibility(&draft.drift);
+        describe::difference(draft, visibility, input)
+    });
+    let differences: HashMap<FindingId, Arc<Difference>> =
+        described.map(|it| (it.description.id.clone(), Arc::new(it))).collect();
+
+    let shortfall =
+        gaps::shortfall(input, earlier, std::mem::take(&mut compared.unreadable_values));
+    let evidence = proof::Evidence {
+        input,
+        compared: &compared,
+        folded: &folded.hidden,
+        lost_states: &shortfall.lost_states,
+    };
+    let unanswered = earlier.iter().filter(|it| !differences.contains_key(&it.id));
+    let proofs = unanswered.filter_map(|it| Some((it.id.clone(), evidence.prove(it)?)));
+    ScopeDiff {
+        proofs: proofs.collect(),
+        differences,
+        shortfall,
+        inventory: Arc::new(Inventory {
+            scope: input.declared.scope.clone(),
+            resources: compared.inventory,
+        }),
+        open_rules: firewall::open_rules(input),
+        used_expectations: compared.used_expectations,
+        needs_shared_networks: compared.needs_shared_networks,
+    }
 }

@@ -1,14 +1,16 @@
-//! The control plane's version, against the one that was asked for and the one that state last saw.
+//! The control plane's version, against the one that was asked for and the one that the state saw.
 
 use std::cmp::Ordering;
 
-use crate::model::{DeclaredBy, Severity, Version};
+use crate::model::code::CodeLocation;
+use crate::model::{DeclaredBy, Version};
+use crate::resolve::MinVersion;
 
 /// Every version that bears on one control plane.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(super) struct Versions {
-    /// An expectation's version, or the floor that code or state sets.
-    pub declared: Option<(Version, DeclaredBy)>,
+    /// An expectation's version, or the minimum that the code or the state sets.
+    pub declared: Option<MinVersion>,
     /// What the control plane ran when the state was written.
     pub recorded: Option<Version>,
     /// What it ran when it was created.
@@ -16,112 +18,147 @@ pub(super) struct Versions {
     pub live: Version,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct Departure {
-    pub from: Version,
-    pub declared_by: DeclaredBy,
-    pub severity: Severity,
-    /// Follows the cluster's name in a sentence.
-    pub summary: String,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum VersionMove {
+    NotAsExpected,
+    BelowMinimum,
+    /// It has moved to a minor version past the declared one since the state was written.
+    MovedPastMinor,
+    CreatedPastMinor,
+    Downgraded,
+    Upgraded,
+}
+
+#[derive(Debug)]
+pub(super) struct VersionChange {
+    pub how: VersionMove,
+    pub by: DeclaredBy,
+    pub declared: Version,
+    pub live: Version,
+    pub at: Option<CodeLocation>,
+    pub is_sensitive: bool,
+    /// `None` if the state has no version.
+    pub state_agrees: Option<bool>,
 }
 
 impl Versions {
-    pub(super) fn departure(&self) -> Option<Departure> {
-        self.departure_from_declared().or_else(|| self.departure_from_recorded())
+    pub(super) fn change(&self) -> Option<VersionChange> {
+        self.change_from_declared().or_else(|| self.change_from_recorded())
     }
 
-    fn departure_from_declared(&self) -> Option<Departure> {
-        let Self { live, .. } = self;
-        let (declared, declared_by) = self.declared?;
-        let past = |later: &Version, earlier: &Version| {
-            later.minor().compare(&earlier.minor()) == Ordering::Greater
-        };
-        let summary = match live.compare(&declared) {
+    /// Whether live is past the declared minor version. That is no difference once the state has
+    /// recorded it, since old minimums are left in code for years.
+    pub(super) fn is_past_declared(&self) -> bool {
+        self.declared.as_ref().is_some_and(|declared| is_past(self.live, declared.version))
+    }
+
+    fn change_from_declared(&self) -> Option<VersionChange> {
+        let declared = self.declared.as_ref()?;
+        let how = match self.live.compare(&declared.version) {
             Ordering::Equal => return None,
-            _ if declared_by == DeclaredBy::Expectation => {
-                format!("runs {live}, but {declared} is expected")
+            _ if declared.declared_by == DeclaredBy::Expectation => VersionMove::NotAsExpected,
+            Ordering::Less => VersionMove::BelowMinimum,
+            Ordering::Greater if !self.is_past_declared() => return None,
+            Ordering::Greater if self.recorded.is_some_and(|it| is_past(self.live, it)) => {
+                VersionMove::MovedPastMinor
             }
-            Ordering::Less => format!("runs {live}, below the declared {declared}"),
-            Ordering::Greater if !past(live, &declared) => return None,
-            Ordering::Greater if self.recorded.is_some_and(|recorded| past(live, &recorded)) => {
-                format!("has moved to {live}, a minor version past the declared {declared}")
+            Ordering::Greater if self.initial.is_some_and(|it| is_past(it, declared.version)) => {
+                VersionMove::CreatedPastMinor
             }
-            Ordering::Greater if self.initial.is_some_and(|initial| past(&initial, &declared)) => {
-                format!(
-                    "runs {live}, and was created on a minor version past the declared {declared}"
-                )
-            }
-            // A floor that the state has long passed.
             Ordering::Greater => return None,
         };
-        Some(Departure { from: declared, declared_by, severity: Severity::Warning, summary })
+        Some(VersionChange {
+            how,
+            by: declared.declared_by,
+            declared: declared.version,
+            live: self.live,
+            at: declared.at.clone(),
+            is_sensitive: declared.is_sensitive,
+            state_agrees: self.recorded.map(|recorded| recorded == self.live),
+        })
     }
 
-    fn departure_from_recorded(&self) -> Option<Departure> {
-        let (live, recorded) = (self.live, self.recorded?);
-        let (severity, summary) = match live.compare(&recorded) {
+    fn change_from_recorded(&self) -> Option<VersionChange> {
+        let recorded = self.recorded?;
+        let how = match self.live.compare(&recorded) {
             Ordering::Equal => return None,
-            Ordering::Less => {
-                (Severity::Warning, format!("has gone back from {recorded} to {live}"))
-            }
-            Ordering::Greater => {
-                (Severity::Info, format!("was upgraded from {recorded} to {live}"))
-            }
+            Ordering::Less => VersionMove::Downgraded,
+            Ordering::Greater => VersionMove::Upgraded,
         };
-        Some(Departure { from: recorded, declared_by: DeclaredBy::State, severity, summary })
+        let is_recorded = |declared: &&MinVersion| declared.version == recorded;
+        Some(VersionChange {
+            how,
+            by: DeclaredBy::State,
+            declared: recorded,
+            live: self.live,
+            at: None,
+            is_sensitive: self.declared.iter().filter(is_recorded).any(|it| it.is_sensitive),
+            state_agrees: Some(false),
+        })
     }
+}
+
+fn is_past(later: Version, earlier: Version) -> bool {
+    later.minor().compare(&earlier.minor()).is_gt()
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
+    use super::VersionMove::*;
     use super::*;
     use crate::model::DeclaredBy::{Code, Expectation, State};
-    use crate::model::Severity::{Info, Warning};
 
-    fn verdict(
-        declared: &str,
-        by: DeclaredBy,
-        initial: &str,
-        recorded: &str,
-        live: &str,
-    ) -> Option<(Severity, DeclaredBy)> {
-        let versions = Versions {
-            declared: declared.parse().ok().map(|version| (version, by)),
-            recorded: recorded.parse().ok(),
-            initial: initial.parse().ok(),
-            live: live.parse().unwrap(),
-        };
-        versions.departure().map(|departure| (departure.severity, departure.declared_by))
+    fn change(by: DeclaredBy, versions: [&str; 4]) -> Option<(VersionMove, DeclaredBy)> {
+        let [declared, initial, recorded, live] = versions.map(|text| text.parse().ok());
+        let minimum =
+            |version| MinVersion { version, declared_by: by, at: None, is_sensitive: false };
+        let versions =
+            Versions { declared: declared.map(minimum), recorded, initial, live: live.unwrap() };
+        versions.change().map(|change| (change.how, change.by))
     }
 
     #[test]
     fn each_row_of_the_version_table() {
-        // Declared, by, created on, recorded in state, live.
-        assert_eq!(
-            verdict("1.33", Expectation, "1.31.1", "1.34.1", "1.34.1"),
-            Some((Warning, Expectation))
-        );
-        assert_eq!(verdict("1.33.5", Code, "1.33.1", "1.33.1", "1.33.1"), Some((Warning, Code)));
-        assert_eq!(verdict("1.31", Code, "1.31.1", "1.33.2", "1.33.1"), Some((Warning, State)));
-        assert_eq!(verdict("1.33", Code, "1.33.1", "1.33.1", "1.34.1"), Some((Warning, Code)));
-        assert_eq!(verdict("1.32", Code, "1.33.1", "1.33.1", "1.33.1"), Some((Warning, Code)));
-        assert_eq!(verdict("1.33.1", Code, "1.33.1", "1.33.1", "1.33.9"), Some((Info, State)));
-        assert_eq!(verdict("1.34", Expectation, "1.33.1", "1.33.1", "1.34.1"), Some((Info, State)));
-        assert_eq!(verdict("latest", Code, "1.33.1", "1.33.1", "1.34.1"), Some((Info, State)));
-        assert_eq!(verdict("1.31", State, "1.31.4", "1.33.1", "1.33.1"), None);
+        // Declared, created on, recorded in the state, and live.
+        let rows = [
+            (
+                Expectation,
+                ["1.33", "1.31.1", "1.34.1", "1.34.1"],
+                Some((NotAsExpected, Expectation)),
+            ),
+            (Code, ["1.33.5", "1.33.1", "1.33.1", "1.33.1"], Some((BelowMinimum, Code))),
+            (Code, ["1.31", "1.31.1", "1.33.2", "1.33.1"], Some((Downgraded, State))),
+            (Code, ["1.33", "1.33.1", "1.33.1", "1.34.1"], Some((MovedPastMinor, Code))),
+            (Code, ["1.32", "1.33.1", "1.33.1", "1.33.1"], Some((CreatedPastMinor, Code))),
+            (Code, ["1.33.1", "1.33.1", "1.33.1", "1.33.9"], Some((Upgraded, State))),
+            (Expectation, ["1.34", "1.33.1", "1.33.1", "1.34.1"], Some((Upgraded, State))),
+            (Code, ["latest", "1.33.1", "1.33.1", "1.34.1"], Some((Upgraded, State))),
+            (State, ["1.31", "1.31.4", "1.33.1", "1.33.1"], None),
+        ];
+        for (by, versions, expected) in rows {
+            assert_eq!(change(by, versions), expected, "{versions:?}");
+        }
     }
 
     proptest! {
         #![proptest_config(crate::model::seeded())]
 
         #[test]
-        fn patches_never_make_a_ticket_and_falls_always_do(floor in 0u32..9, recorded in 0u32..9, live in 0u32..9) {
-            let [floor_text, recorded_text, live_text] = [floor, recorded, live].map(|patch| format!("1.33.{patch}"));
-            let severity = verdict(&floor_text, Code, "1.33.0", &recorded_text, &live_text).map(|found| found.0);
-            let expected = if live < floor.max(recorded) { Some(Warning) } else { (live > recorded).then_some(Info) };
-            prop_assert_eq!(severity, expected);
+        fn a_later_patch_is_an_upgrade_and_any_fall_is_more(
+            patches in prop::array::uniform3(0u32..9),
+        ) {
+            let [minimum, recorded, live] = patches;
+            let texts = patches.map(|patch| format!("1.33.{patch}"));
+            let found = change(Code, [&texts[0], "1.33.0", &texts[1], &texts[2]]).map(|it| it.0);
+            let expected = match live.cmp(&recorded) {
+                _ if live < minimum => Some(BelowMinimum),
+                Ordering::Less => Some(Downgraded),
+                Ordering::Equal => None,
+                Ordering::Greater => Some(Upgraded),
+            };
+            prop_assert_eq!(found, expected);
         }
     }
 }

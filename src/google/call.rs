@@ -5,7 +5,7 @@ use std::fmt;
 use strum::EnumIter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
-pub enum Api {
+pub(crate) enum Api {
     Container,
     Compute,
     Storage,
@@ -15,12 +15,12 @@ pub enum Api {
 
 impl Api {
     /// The short name, as in `container`.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         self.service().trim_end_matches(".googleapis.com")
     }
 
     /// The name that `gcloud services enable` takes, which is also the API's host.
-    pub fn service(self) -> &'static str {
+    pub(crate) fn service(self) -> &'static str {
         match self {
             Self::Container => "container.googleapis.com",
             Self::Compute => "compute.googleapis.com",
@@ -31,7 +31,7 @@ impl Api {
     }
 
     /// The variable with which Terraform's provider moves this API, and the API's default path.
-    pub fn endpoint(self) -> (&'static str, &'static str) {
+    pub(crate) fn endpoint(self) -> (&'static str, &'static str) {
         match self {
             Self::Container => ("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", "v1/"),
             Self::Compute => ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", "compute/v1/"),
@@ -43,7 +43,7 @@ impl Api {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
-pub enum Call {
+pub(crate) enum Call {
     ListClusters,
     ListFirewalls,
     ListInstanceGroupManagers,
@@ -56,12 +56,13 @@ pub enum Call {
     ListObjects,
     GetObject,
     ListLogEntries,
+    GetProject,
     ListProjects,
     ListFolders,
 }
 
 impl Call {
-    pub fn api(self) -> Api {
+    pub(crate) fn api(self) -> Api {
         match self {
             Self::ListClusters => Api::Container,
             Self::ListFirewalls
@@ -74,11 +75,11 @@ impl Call {
             | Self::GetRegionFirewallPolicy => Api::Compute,
             Self::ListObjects | Self::GetObject => Api::Storage,
             Self::ListLogEntries => Api::Logging,
-            Self::ListProjects | Self::ListFolders => Api::ResourceManager,
+            Self::GetProject | Self::ListProjects | Self::ListFolders => Api::ResourceManager,
         }
     }
 
-    pub fn permission(self) -> &'static str {
+    pub(crate) fn permission(self) -> &'static str {
         match self {
             Self::ListClusters => "container.clusters.list",
             Self::ListFirewalls => "compute.firewalls.list",
@@ -93,13 +94,14 @@ impl Call {
             Self::ListObjects => "storage.objects.list",
             Self::GetObject => "storage.objects.get",
             Self::ListLogEntries => "logging.logEntries.list",
+            Self::GetProject => "resourcemanager.projects.get",
             Self::ListProjects => "resourcemanager.projects.list",
             Self::ListFolders => "resourcemanager.folders.list",
         }
     }
 
     /// A predefined read-only role that holds the permission.
-    pub fn role(self) -> &'static str {
+    pub(crate) fn role(self) -> &'static str {
         match self.api() {
             Api::Container => "roles/container.clusterViewer",
             Api::Compute => "roles/compute.viewer",
@@ -128,11 +130,11 @@ pub(super) enum CallTarget {
 }
 
 impl CallTarget {
-    pub fn project(id: &str) -> Self {
+    pub(super) fn project(id: &str) -> Self {
         Self::Project(id.to_owned())
     }
 
-    pub fn name(&self) -> &str {
+    pub(super) fn name(&self) -> &str {
         let (Self::Project(name)
         | Self::Bucket(name)
         | Self::Folder(name)

@@ -16,7 +16,7 @@ use crate::http::{ErrorClass, HttpClient, Limits, Payload, Proxies, SettingsErro
 
 /// A handle on Google's APIs. Clones share connections, tokens and counters.
 #[derive(Clone)]
-pub struct Google {
+pub(crate) struct Google {
     http: HttpClient,
     credentials: Arc<Credentials>,
     /// One client for each [`Api`], in its order.
@@ -25,7 +25,7 @@ pub struct Google {
 
 /// One API's totals since the client was made. Each retry and each page counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ApiCounts {
+pub(crate) struct ApiCounts {
     pub api: Api,
     pub requests: u64,
     pub failures: u64,
@@ -33,11 +33,14 @@ pub struct ApiCounts {
 
 impl Google {
     /// Checks every setting. The only I/O is to read the credentials file, if there is one.
-    pub fn new(environment: &Environment) -> Result<Self, SettingsError> {
+    pub(crate) fn new(environment: &Environment) -> Result<Self, SettingsError> {
         Self::with_limits(environment, Limits::default())
     }
 
-    pub fn with_limits(environment: &Environment, limits: Limits) -> Result<Self, SettingsError> {
+    pub(crate) fn with_limits(
+        environment: &Environment,
+        limits: Limits,
+    ) -> Result<Self, SettingsError> {
         let mut errors = SettingsError::default();
         let mut proxies = Proxies::from_environment(environment, &mut errors);
         if let Ok(server) = credentials::metadata_server(environment) {
@@ -66,7 +69,7 @@ impl Google {
         Ok(Self { http, credentials, apis })
     }
 
-    pub fn counters(&self) -> Vec<ApiCounts> {
+    pub(crate) fn counters(&self) -> Vec<ApiCounts> {
         let counts = |(api, client): (Api, &ApiClient)| ApiCounts {
             api,
             requests: client.requests.load(Ordering::Relaxed),
@@ -76,12 +79,12 @@ impl Google {
     }
 
     /// Says in words which credentials are in use and where they came from.
-    pub fn credentials(&self) -> &str {
+    pub(crate) fn credentials(&self) -> &str {
         self.credentials.description()
     }
 
     /// Gets a token, to try the credentials apart from any permission.
-    pub async fn authenticate(&self) -> Result<(), ApiError> {
+    pub(crate) async fn authenticate(&self) -> Result<(), ApiError> {
         let token = self.http.retry("", Payload::Reply, || self.credentials.token(None)).await;
         let Err(mut cause) = token else { return Ok(()) };
         // An error of this class names neither its call nor its target, so any will do.

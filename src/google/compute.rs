@@ -19,7 +19,7 @@ const GROUP_FIELDS: &str = "items/*/instanceGroupManagers(selfLink,targetSize),\
 
 /// The sizes of a project's managed instance groups.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct GroupSizes {
+pub(crate) struct GroupSizes {
     /// The key is a group's zone and name, which a pool's `instanceGroupUrls` end in.
     sizes: BTreeMap<(String, String), u64>,
     /// Some zone did not answer, so a group that is not here may still exist.
@@ -28,8 +28,14 @@ pub struct GroupSizes {
 
 impl GroupSizes {
     /// Returns the target size of the group at a link like `.../zones/Z/instanceGroupManagers/N`.
-    pub fn get(&self, link: &str) -> Option<u64> {
+    pub(crate) fn get(&self, link: &str) -> Option<u64> {
         self.sizes.get(&zone_and_name(link)?).copied()
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of<'a>(sizes_by_link: impl Iterator<Item = (&'a String, &'a u64)>) -> Self {
+        let sizes = sizes_by_link.filter_map(|(link, size)| Some((zone_and_name(link)?, *size)));
+        Self { sizes: sizes.collect(), partial: false }
     }
 }
 
@@ -42,7 +48,7 @@ fn zone_and_name(link: &str) -> Option<(String, String)> {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct FirewallPolicy {
+pub(crate) struct FirewallPolicy {
     /// A hierarchical policy's name is a number.
     pub name: String,
     pub short_name: String,
@@ -64,7 +70,7 @@ struct Association {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum PolicyId {
+pub(crate) enum PolicyId {
     Hierarchical { id: String },
     Global { project: String, name: String },
     Regional { project: String, region: String, name: String },
@@ -105,13 +111,13 @@ struct InstanceGroup {
 
 impl Google {
     /// Lists the VPC firewall rules of all the project's networks.
-    pub async fn firewalls(&self, project: &str) -> Result<RawItems, ApiError> {
+    pub(crate) async fn firewalls(&self, project: &str) -> Result<RawItems, ApiError> {
         self.in_project(Call::ListFirewalls, project, &["global", "firewalls"])
             .list(ReplyShape::list("items", LIST_FIELDS), read_whole_list)
             .await
     }
 
-    pub async fn group_sizes(&self, project: &str) -> Result<GroupSizes, ApiError> {
+    pub(crate) async fn group_sizes(&self, project: &str) -> Result<GroupSizes, ApiError> {
         let path = ["aggregated", "instanceGroupManagers"];
         let shape = ReplyShape { items: None, known: LIST_FIELDS, may_be_empty: true };
         self.in_project(Call::ListInstanceGroupManagers, project, &path)
@@ -123,7 +129,7 @@ impl Google {
 
     /// Lists the policies that apply to a network, which is given by its bare name. Regional
     /// policies are included only if a region is given.
-    pub async fn effective_policies(
+    pub(crate) async fn effective_policies(
         &self,
         project: &str,
         network: &str,
@@ -158,7 +164,7 @@ impl Google {
 
     /// Whether the network's own firewall policies are evaluated before its VPC rules. By default
     /// they come after.
-    pub async fn policies_come_first(
+    pub(crate) async fn policies_come_first(
         &self,
         project: &str,
         network: &str,
@@ -172,7 +178,10 @@ impl Google {
             .await
     }
 
-    pub async fn firewall_policy(&self, policy: &PolicyId) -> Result<FirewallPolicy, ApiError> {
+    pub(crate) async fn firewall_policy(
+        &self,
+        policy: &PolicyId,
+    ) -> Result<FirewallPolicy, ApiError> {
         let request = match policy {
             PolicyId::Hierarchical { id } => {
                 let path = ["locations", "global", "firewallPolicies", id];

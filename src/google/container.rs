@@ -3,30 +3,22 @@
 use super::call::{Call, CallTarget};
 use super::client::Google;
 use super::error::ApiError;
-use super::page::{RawItems, ReplyPage, ReplyShape};
+use super::page::{RawItems, RawList, ReplyPage, ReplyShape};
 use crate::http::RequestError;
 
-#[derive(Clone, Debug, Default)]
-pub struct Clusters {
-    /// Each cluster holds its node pools.
-    pub listing: RawItems,
-    /// The zones that did not answer. A cluster there may exist although it is not listed.
-    pub missing_zones: Vec<String>,
-}
-
 impl Google {
-    /// Lists the project's clusters in every location.
-    pub async fn clusters(&self, project: &str) -> Result<Clusters, ApiError> {
+    /// Lists the project's clusters in every location. Each holds its node pools.
+    pub(crate) async fn clusters(&self, project: &str) -> Result<RawList, ApiError> {
         let path = ["projects", project, "locations", "-", "clusters"];
         let request = self.request(Call::ListClusters, CallTarget::project(project), &path);
         request.list(ReplyShape::list("clusters", &["missingZones"]), read_clusters).await
     }
 }
 
-fn read_clusters(pages: Vec<ReplyPage>) -> Result<Clusters, RequestError> {
-    let mut missing_zones = Vec::new();
+fn read_clusters(pages: Vec<ReplyPage>) -> Result<RawList, RequestError> {
+    let mut silent_zones = Vec::new();
     for page in &pages {
-        missing_zones.extend(page.field::<Vec<String>>("missingZones")?);
+        silent_zones.extend(page.field::<Vec<String>>("missingZones")?);
     }
-    Ok(Clusters { listing: RawItems::from_pages(pages), missing_zones })
+    Ok(RawList { items: RawItems::from_pages(pages), silent_zones, ..RawList::default() })
 }

@@ -10,7 +10,7 @@ use crate::http::{ErrorClass, RequestError};
 
 /// A call that failed after all its retries.
 #[derive(Clone, Debug)]
-pub struct ApiError(Box<FailedCall>);
+pub(crate) struct ApiError(Box<FailedCall>);
 
 #[derive(Clone, Debug)]
 struct FailedCall {
@@ -44,11 +44,11 @@ impl ApiError {
         self.0.cause.status
     }
 
-    pub fn call(&self) -> Call {
+    pub(crate) fn call(&self) -> Call {
         self.0.call
     }
 
-    pub fn class(&self) -> ErrorClass {
+    pub(crate) fn class(&self) -> ErrorClass {
         self.0.cause.class
     }
 
@@ -56,7 +56,7 @@ impl ApiError {
     ///
     /// That project need not be the one that was called: it may be the caller's own. Where Google
     /// names none, it is taken to be the one that was called, unless a quota project is in use.
-    pub fn disabled_in(&self) -> Option<&str> {
+    pub(crate) fn disabled_in(&self) -> Option<&str> {
         if self.class() != ErrorClass::ApiDisabled {
             return None;
         }
@@ -67,7 +67,7 @@ impl ApiError {
     }
 
     /// Says what to do about the error, with the gcloud command where there is one.
-    pub fn fix(&self) -> String {
+    pub(crate) fn fix(&self) -> String {
         if let Some(fix) = &self.0.cause.fix {
             return fix.clone();
         }

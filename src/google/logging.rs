@@ -22,7 +22,7 @@ const FILTER: &str = concat!(
 );
 
 #[derive(Clone, Debug, Default)]
-pub struct AuditLog {
+pub(crate) struct AuditLog {
     /// The newest entry comes first.
     pub entries: Vec<AuditEntry>,
     /// The search was cut short, so older entries may exist.
@@ -31,7 +31,7 @@ pub struct AuditLog {
 
 /// One logged change. All of its text comes from outside, and its author chose the user agent.
 #[derive(Clone, Debug)]
-pub struct AuditEntry {
+pub(crate) struct AuditEntry {
     pub time: Timestamp,
     pub principal: Option<String>,
     pub user_agent: Option<String>,
@@ -110,7 +110,7 @@ impl From<LogEntry> for AuditEntry {
 
 impl Google {
     /// Lists changes to the project's clusters, node pools, firewall rules and firewall policies.
-    pub async fn admin_activity(
+    pub(crate) async fn admin_activity(
         &self,
         project: &str,
         since: Timestamp,

@@ -12,14 +12,16 @@ mod logging;
 mod page;
 mod projects;
 mod request;
+mod resources;
 mod storage;
+#[cfg(test)]
+pub(crate) mod tests;
 
-pub use call::{Api, Call};
-pub use client::{ApiCounts, Google};
-pub use compute::{FirewallPolicy, GroupSizes, PolicyId};
-pub use container::Clusters;
-pub use error::ApiError;
-pub use logging::{AuditEntry, AuditLog};
-pub use page::RawItems;
-pub use projects::ListedProject;
-pub use storage::{CustomerKey, StorageObject};
+pub(crate) use call::Api;
+pub(crate) use client::Google;
+pub(crate) use compute::{FirewallPolicy, GroupSizes};
+pub(crate) use error::ApiError;
+pub(crate) use logging::{AuditEntry, AuditLog};
+pub(crate) use page::RawList;
+pub(crate) use projects::ListedProject;
+pub(crate) use storage::{CustomerKey, StorageObject};

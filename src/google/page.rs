@@ -14,10 +14,20 @@ use crate::http::{ErrorClass, RequestError};
 /// The pass that finds a page's token also cuts out its items, so no second pass is needed.
 #[derive(Clone, Default, Deserialize)]
 #[serde(transparent)]
-pub struct RawItems(Vec<Box<RawValue>>);
+pub(crate) struct RawItems(Vec<Box<RawValue>>);
+
+/// A list whose items are still text.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RawList {
+    pub items: RawItems,
+    /// The zones that did not answer. A resource there may exist although it is not listed.
+    pub silent_zones: Vec<String>,
+    /// What the firewall policy that holds the items is attached to.
+    pub attached_to: Vec<String>,
+}
 
 impl RawItems {
-    pub fn items(&self) -> impl ExactSizeIterator<Item = &RawValue> {
+    pub(crate) fn items(&self) -> impl ExactSizeIterator<Item = &RawValue> {
         self.0.iter().map(|item| &**item)
     }
 
@@ -49,9 +59,9 @@ pub(super) struct ReplyShape {
 }
 
 impl ReplyShape {
-    pub const RESOURCE: Self = Self { items: None, known: &["name"], may_be_empty: false };
+    pub(super) const RESOURCE: Self = Self { items: None, known: &["name"], may_be_empty: false };
 
-    pub const fn list(items: &'static str, known: &'static [&'static str]) -> Self {
+    pub(super) const fn list(items: &'static str, known: &'static [&'static str]) -> Self {
         Self { items: Some(items), known, may_be_empty: true }
     }
 }
@@ -67,7 +77,7 @@ pub(super) struct ReplyPage {
 impl ReplyPage {
     /// Refuses anything but the expected object. Read as an empty list, a strange reply would
     /// make every resource look missing.
-    pub fn parse(body: &[u8], shape: ReplyShape) -> Result<Self, RequestError> {
+    pub(super) fn parse(body: &[u8], shape: ReplyShape) -> Result<Self, RequestError> {
         let page = Self::split(body, shape).map_err(|error| {
             if !error.is_eof() {
                 return RequestError::bad_reply("it is not the expected JSON object");
@@ -103,11 +113,14 @@ impl ReplyPage {
     }
 
     /// Returns a field's value, or its default: Google leaves out fields that are empty.
-    pub fn field<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T, RequestError> {
+    pub(super) fn field<T: DeserializeOwned + Default>(
+        &self,
+        key: &str,
+    ) -> Result<T, RequestError> {
         self.fields.get(key).map_or_else(|| Ok(T::default()), |value| parse_part(key, value))
     }
 
-    pub fn into_items(self) -> RawItems {
+    pub(super) fn into_items(self) -> RawItems {
         self.items.unwrap_or_default()
     }
 }

@@ -12,7 +12,7 @@ use super::page::{RawItems, ReplyShape};
 
 /// A project under both of its names. Google's errors may use either.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ListedProject {
+pub(crate) struct ListedProject {
     pub id: String,
     pub number: String,
 }
@@ -39,7 +39,10 @@ impl Google {
     ///
     /// This walks the tree because a search covers one level, lags, and silently omits what the
     /// caller cannot see.
-    pub async fn projects_under(&self, parent: &str) -> Result<Vec<ListedProject>, ApiError> {
+    pub(crate) async fn projects_under(
+        &self,
+        parent: &str,
+    ) -> Result<Vec<ListedProject>, ApiError> {
         let mut found = BTreeSet::new();
         let mut level = vec![parent.to_owned()];
         let mut seen_folders = BTreeSet::from([parent.to_owned()]);
@@ -61,6 +64,14 @@ impl Google {
             level = next_level;
         }
         Ok(found.into_iter().collect())
+    }
+
+    /// The number by which Google's errors name the project.
+    pub(crate) async fn project_number(&self, project: &str) -> Result<String, ApiError> {
+        let request =
+            self.request(Call::GetProject, CallTarget::project(project), &["projects", project]);
+        let name = request.get(ReplyShape::RESOURCE, |page| page.field::<String>("name")).await?;
+        Ok(name.trim_start_matches("projects/").to_owned())
     }
 
     async fn children(

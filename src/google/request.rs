@@ -28,11 +28,11 @@ pub(super) struct ApiClient {
 }
 
 impl ApiClient {
-    pub fn new(http: HttpClient, base_url: Url, credentials: Arc<Credentials>) -> Self {
+    pub(super) fn new(http: HttpClient, base_url: Url, credentials: Arc<Credentials>) -> Self {
         Self { http, base_url, credentials, requests: 0.into(), failures: 0.into() }
     }
 
-    pub fn request(&self, call: Call, target: CallTarget, path: &[&str]) -> ApiRequest<'_> {
+    pub(super) fn request(&self, call: Call, target: CallTarget, path: &[&str]) -> ApiRequest<'_> {
         let url = join_segments(&self.base_url, path);
         ApiRequest { api: self, call, target, url, headers: HeaderMap::new(), body: None }
             .query("prettyPrint", "false")
@@ -49,22 +49,22 @@ pub(super) struct ApiRequest<'a> {
 }
 
 impl ApiRequest<'_> {
-    pub fn query(mut self, name: &str, value: &str) -> Self {
+    pub(super) fn query(mut self, name: &str, value: &str) -> Self {
         self.url.query_pairs_mut().append_pair(name, value);
         self
     }
 
-    pub fn headers(self, headers: HeaderMap) -> Self {
+    pub(super) fn headers(self, headers: HeaderMap) -> Self {
         Self { headers, ..self }
     }
 
     /// Makes the request a POST. Logging's search is one, although it only reads.
-    pub fn body(self, body: Value) -> Self {
+    pub(super) fn body(self, body: Value) -> Self {
         Self { body: Some(body), ..self }
     }
 
     /// Makes a call that has one reply.
-    pub async fn get<T>(
+    pub(super) async fn get<T>(
         self,
         shape: ReplyShape,
         read: impl FnOnce(ReplyPage) -> Result<T, RequestError>,
@@ -74,7 +74,7 @@ impl ApiRequest<'_> {
     }
 
     /// Reads every page of a list. If one page fails, so does the whole list.
-    pub async fn list<T>(
+    pub(super) async fn list<T>(
         self,
         shape: ReplyShape,
         read: impl FnOnce(Vec<ReplyPage>) -> Result<T, RequestError>,
@@ -91,7 +91,7 @@ impl ApiRequest<'_> {
     }
 
     /// Reads the first pages of a list. `read` is also told whether there are more.
-    pub async fn list_first<T>(
+    pub(super) async fn list_first<T>(
         self,
         max_pages: usize,
         shape: ReplyShape,
@@ -103,7 +103,7 @@ impl ApiRequest<'_> {
     }
 
     /// Makes a call whose reply is a file.
-    pub async fn download(self, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
+    pub(super) async fn download(self, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
         let attempt = || self.attempt("", max_bytes, |body| async { Ok(body) });
         let content = self.api.http.retry(self.target.name(), Payload::State, attempt).await;
         content.map_err(|error| self.error(error))

@@ -17,7 +17,7 @@ use crate::http::secret_header;
 const OBJECT_FIELDS: &str = "name,generation,size,customerEncryption";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StorageObject {
+pub(crate) struct StorageObject {
     pub name: String,
     /// The generation changes whenever the content does.
     pub generation: String,
@@ -51,11 +51,11 @@ impl From<ObjectMetadata> for StorageObject {
 
 /// A customer-supplied encryption key, as the headers that present it.
 #[derive(Clone, Debug)]
-pub struct CustomerKey(HeaderMap);
+pub(crate) struct CustomerKey(HeaderMap);
 
 impl CustomerKey {
     /// Reads a key from the base64 of 32 bytes.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let key = BASE64_STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32)?;
         let mut headers = HeaderMap::new();
         headers.insert("x-goog-encryption-algorithm", HeaderValue::from_static("AES256"));
@@ -70,7 +70,7 @@ impl CustomerKey {
 
 impl Google {
     /// Lists every object whose name starts with `prefix`, at any depth.
-    pub async fn objects(
+    pub(crate) async fn objects(
         &self,
         bucket: &str,
         prefix: &str,
@@ -86,7 +86,7 @@ impl Google {
             .await
     }
 
-    pub async fn object(&self, bucket: &str, name: &str) -> Result<StorageObject, ApiError> {
+    pub(crate) async fn object(&self, bucket: &str, name: &str) -> Result<StorageObject, ApiError> {
         let read = |page: ReplyPage| {
             Ok(StorageObject::from(ObjectMetadata {
                 name: page.field("name")?,
@@ -102,7 +102,7 @@ impl Google {
     }
 
     /// Downloads exactly this generation. If it has been replaced, the error is "not found".
-    pub async fn download(
+    pub(crate) async fn download(
         &self,
         bucket: &str,
         object: &StorageObject,

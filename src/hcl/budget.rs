@@ -8,7 +8,7 @@ use super::limits;
 
 /// How many elements one file, or one text that is decoded, has used.
 #[derive(Default)]
-pub struct ElementBudget {
+pub(super) struct ElementBudget {
     spent: usize,
 }
 
@@ -18,21 +18,21 @@ pub struct ElementBudget {
      split it, or take out what is not needed",
     limits::TEXT_ELEMENTS
 )]
-pub struct TooManyElements;
+pub(super) struct TooManyElements;
 
 impl ElementBudget {
-    pub fn spend(&mut self, elements: usize) -> Result<(), TooManyElements> {
+    pub(super) fn spend(&mut self, elements: usize) -> Result<(), TooManyElements> {
         self.spent += elements;
         if self.is_exceeded() { Err(TooManyElements) } else { Ok(()) }
     }
 
-    pub fn is_exceeded(&self) -> bool {
+    pub(super) fn is_exceeded(&self) -> bool {
         self.spent > limits::TEXT_ELEMENTS
     }
 
     /// Spends one element on each key and value of a JSON text, and builds nothing. It fails if
     /// the budget is exceeded, or if the text is not JSON or is nested past serde_json's limit.
-    pub fn spend_on_json(&mut self, text: &str) -> serde_json::Result<()> {
+    pub(super) fn spend_on_json(&mut self, text: &str) -> serde_json::Result<()> {
         let mut deserializer = serde_json::Deserializer::from_str(text);
         ElementCounter(self).deserialize(&mut deserializer)?;
         deserializer.end()

@@ -4,7 +4,7 @@ use super::syntax::{Expr, parse_expression};
 use super::value::{Data, ObjectField, Type, Value};
 
 /// Returns `None` if the expression is not a type.
-pub fn parse_type(expr: &Expr) -> Option<Type> {
+pub(crate) fn parse_type(expr: &Expr) -> Option<Type> {
     match expr {
         // JSON has no other way to write a type than in quotes, and old code does so too.
         Expr::Literal(Value { data: Data::Text(text), .. }) => {

@@ -2,29 +2,29 @@
 
 /// The names, values, brackets and operators in one file, or in one text that is decoded. Parsing
 /// takes a few hundred bytes for each, so the length of a text alone does not bound its memory.
-pub const TEXT_ELEMENTS: usize = 1_000_000;
+pub(super) const TEXT_ELEMENTS: usize = 1_000_000;
 /// Brackets, blocks and templates within one another. hcl-edit has the same limit built in.
-pub const NESTING: usize = 64;
+pub(super) const NESTING: usize = 64;
 /// Brackets within one another that each follow two or more operators. Each such bracket doubles
 /// the parser's work on bad input.
-pub const CHAINED_NESTING: usize = 6;
+pub(super) const CHAINED_NESTING: usize = 6;
 /// Expressions under evaluation at once, as in a chain of names that each read the last.
-pub const EVALUATION_DEPTH: usize = 4_000;
-pub const VALUE_DEPTH: u8 = 128;
+pub(super) const EVALUATION_DEPTH: usize = 4_000;
+pub(super) const VALUE_DEPTH: u8 = 128;
 /// The elements of one value, at any depth.
-pub const VALUE_ELEMENTS: usize = 2_000_000;
+pub(super) const VALUE_ELEMENTS: usize = 2_000_000;
 /// In a value, this much text counts as one element.
-pub const TEXT_BYTES_PER_ELEMENT: usize = 16;
+pub(super) const TEXT_BYTES_PER_ELEMENT: usize = 16;
 /// The matches of a regular expression times the length of the text, since the search for each
 /// match may read all of it.
-pub const REGEX_SEARCH_BYTES: usize = 1 << 30;
+pub(super) const REGEX_SEARCH_BYTES: usize = 1 << 30;
 
 /// This leaves room for `EVALUATION_DEPTH` in a debug build. Untouched pages take no memory.
 const STACK_BYTES: usize = 128 << 20;
 
 /// Runs parsing or evaluation on a stack that the limits are known to fit, whatever thread the
 /// caller is on.
-pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().name("hcl".into()).stack_size(STACK_BYTES);
         let thread = builder.spawn_scoped(scope, work)?;

@@ -15,18 +15,18 @@ mod limits;
 mod syntax;
 mod value;
 
-pub use self::constraint::parse_type;
-pub use self::eval::{
+pub(crate) use self::constraint::parse_type;
+pub(crate) use self::eval::{
     EvalRuntime, Frame, Host, HostFunction, cached, convert, evaluate, force, isolated,
     mark_unknown, nested, once, reads_sensitive,
 };
-pub use self::functions::clean_path;
-pub use self::limits::on_deep_stack;
-pub use self::syntax::{
+pub(crate) use self::functions::clean_path;
+pub(crate) use self::limits::on_deep_stack;
+pub(crate) use self::syntax::{
     Block, Expr, JsonProperty, JsonSchema, ParsedAttribute, ParsedBody, Segment, SyntaxError,
     SyntaxErrorKind, TraversalStep, parse_body, parse_expression, parse_json_body, static_address,
 };
-pub use self::value::{
-    Data, EvalError, EvalResult, LazyHandle, MappingKind, Marks, ObjectField, Refusal,
-    SequenceKind, Type, Value,
+pub(crate) use self::value::{
+    Data, EvalError, EvalResult, LazyHandle, MappingKind, Marks, ObjectField, SequenceKind, Type,
+    Value,
 };

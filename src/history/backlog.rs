@@ -4,20 +4,20 @@ use std::collections::{HashMap, VecDeque};
 
 use jiff::Timestamp;
 
-use super::{Change, Level};
+use super::{Change, Level, StateChange, StateKey};
 use crate::model::FindingId;
 
 /// How many changes may wait. Past it, the oldest lose their events.
 const MAX_CHANGES: usize = 100_000;
 
 /// Changes that happened together, and how many findings they left open.
-pub struct Batch {
+pub(super) struct Batch {
     pub changes: Vec<Change>,
     pub level: Level,
 }
 
 #[derive(Default)]
-pub struct Backlog {
+pub(super) struct Backlog {
     /// The last change of each finding among the batches that did not fit. Without it, a finding
     /// that ended would stay open in the file.
     overflow: HashMap<FindingId, (Timestamp, Change)>,
@@ -25,34 +25,45 @@ pub struct Backlog {
     batches: VecDeque<Batch>,
     /// The number of changes in `batches`.
     changes: usize,
+    /// The last change of each state.
+    states: HashMap<StateKey, StateChange>,
 }
 
 impl Backlog {
-    pub fn is_empty(&self) -> bool {
-        self.batches.is_empty()
+    pub(super) fn is_empty(&self) -> bool {
+        self.batches.is_empty() && self.states.is_empty()
     }
 
-    pub fn overflow(&self) -> impl Iterator<Item = &(Timestamp, Change)> {
+    pub(super) fn states(&self) -> impl Iterator<Item = &StateChange> {
+        self.states.values()
+    }
+
+    pub(super) fn push_state(&mut self, change: StateChange) {
+        self.states.insert(change.key().clone(), change);
+    }
+
+    pub(super) fn overflow(&self) -> impl Iterator<Item = &(Timestamp, Change)> {
         self.overflow.values()
     }
 
-    pub fn batches(&self) -> impl DoubleEndedIterator<Item = &Batch> {
+    pub(super) fn batches(&self) -> impl DoubleEndedIterator<Item = &Batch> {
         self.batches.iter()
     }
 
     /// Adds a batch. The newest batch is always kept whole, even if it is over the limit.
-    pub fn push(&mut self, batch: Batch) {
+    pub(super) fn push(&mut self, batch: Batch) {
         self.make_room(batch.changes.len());
         self.changes += batch.changes.len();
         self.batches.push_back(batch);
     }
 
     /// Adds everything that was recorded after this backlog was taken to be written.
-    pub fn append(&mut self, newer: Self) {
+    pub(super) fn append(&mut self, newer: Self) {
         if !newer.overflow.is_empty() {
             self.make_room(MAX_CHANGES);
             self.overflow.extend(newer.overflow);
         }
+        self.states.extend(newer.states);
         for batch in newer.batches {
             self.push(batch);
         }
@@ -64,7 +75,7 @@ impl Backlog {
         {
             self.changes -= oldest.changes.len();
             for change in oldest.changes {
-                self.overflow.insert(change.finding().id.clone(), (oldest.level.at, change));
+                self.overflow.insert(change.finding.id.clone(), (oldest.level.at, change));
             }
         }
     }

@@ -5,11 +5,15 @@
 //! in memory until it can.
 
 mod backlog;
+mod change;
 mod queries;
 mod retention;
+mod rows;
 mod state;
 mod store;
 mod stored;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::path::Path;
@@ -20,44 +24,22 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-pub use queries::{End, Event, EventFilter, EventType, Level, Recorded};
+pub(crate) use change::{Change, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
+pub(crate) use queries::{End, Event, EventFilter, EventType, Level, Recorded};
 use state::State;
 use writer::Writer;
-
-use crate::model::{Ending, Finding};
 
 /// How long a shutdown waits for a disk that does not answer.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Something that happened to a finding.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Change {
-    Opened(Arc<Finding>),
-    /// Its values or its severity moved.
-    Changed(Arc<Finding>),
-    /// More is known about it, such as its author. It is stored, but is no event.
-    Amended(Arc<Finding>),
-    Ended(Arc<Finding>, Ending),
-}
-
-impl Change {
-    pub fn finding(&self) -> &Arc<Finding> {
-        let (Self::Opened(finding)
-        | Self::Changed(finding)
-        | Self::Amended(finding)
-        | Self::Ended(finding, _)) = self;
-        finding
-    }
-}
-
 /// A query that could not be answered.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Unavailable(String);
+pub(crate) struct Unavailable(String);
 
 /// A handle on the history. Clones share it, and dropping the last writes what is still waiting.
 #[derive(Clone)]
-pub struct History {
+pub(crate) struct History {
     // Fields drop in order: the channel closes, which ends the writer, which is then waited for.
     wakeups: SyncSender<()>,
     state: Arc<Mutex<State>>,
@@ -66,12 +48,12 @@ pub struct History {
 
 impl History {
     /// The history in this folder, which is created if need be.
-    pub fn open(dir: impl AsRef<Path>) -> Self {
+    pub(crate) fn open(dir: impl AsRef<Path>) -> Self {
         Self::start(Some(dir.as_ref()))
     }
 
     /// A history that lasts as long as the process.
-    pub fn in_memory() -> Self {
+    pub(crate) fn in_memory() -> Self {
         Self::start(None)
     }
 
@@ -91,15 +73,21 @@ impl History {
         Self { wakeups, state, _writer: Arc::new(guard) }
     }
 
-    /// The findings that have not ended, in no order. Straight after [`Self::open`], they are
-    /// those that the last run left.
-    pub fn open_findings(&self) -> Vec<Finding> {
-        let open = lock(&self.state).open_findings();
-        open.into_iter().map(Arc::unwrap_or_clone).collect()
+    /// What the daemon tracks. Straight after [`Self::open`], that is what the last run left.
+    pub(crate) fn saved_work(&self) -> SavedWork {
+        lock(&self.state).saved_work()
+    }
+
+    /// Queues changes to the list of states that have been read.
+    pub(crate) fn record_states(&self, changes: Vec<StateChange>) {
+        if !changes.is_empty() {
+            lock(&self.state).record_states(changes);
+            self.wake_writer();
+        }
     }
 
     /// Queues the changes, to be written together. It never waits for the disk.
-    pub fn record(&self, at: Timestamp, changes: Vec<Change>) {
+    pub(crate) fn record(&self, at: Timestamp, changes: Vec<Change>) {
         if !changes.is_empty() {
             lock(&self.state).record(at, changes);
             self.wake_writer();
@@ -108,7 +96,7 @@ impl History {
 
     /// Blocks until everything recorded so far is in the database file itself, and not only in
     /// its write-ahead log, or until that has failed.
-    pub fn flush(&self) {
+    pub(crate) fn flush(&self) {
         let (flush, flushed) = mpsc::channel();
         lock(&self.state).flushes.push(flush);
         self.wake_writer();
@@ -120,7 +108,7 @@ impl History {
     }
 
     /// Why history is not being kept, with the fix.
-    pub fn problem(&self) -> Option<String> {
+    pub(crate) fn problem(&self) -> Option<String> {
         lock(&self.state).problem()
     }
 

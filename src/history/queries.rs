@@ -22,7 +22,7 @@ vocabulary! {
 
 /// A finding opened, changed or ended.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-pub struct Event {
+pub(crate) struct Event {
     /// Rises with every event.
     pub sequence: i64,
     #[schema(value_type = String, format = DateTime)]
@@ -43,7 +43,7 @@ pub struct Event {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct EventFilter {
+pub(crate) struct EventFilter {
     pub finding_id: Option<String>,
     pub event: Option<EventType>,
     pub project: Option<String>,
@@ -58,14 +58,14 @@ pub struct EventFilter {
 
 /// The last that was stored of a finding.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Recorded {
+pub(crate) struct Recorded {
     pub finding: Finding,
     pub end: Option<End>,
 }
 
 /// When and how a finding ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct End {
+pub(crate) struct End {
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,
     pub ending: Ending,
@@ -73,7 +73,7 @@ pub struct End {
 
 /// How many findings were open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Level {
+pub(crate) struct Level {
     pub at: Timestamp,
     pub critical: u32,
     pub warning: u32,
@@ -90,7 +90,7 @@ impl Level {
     }
 
     /// The counts, worst first.
-    pub fn counts(&self) -> [(Severity, u32); 3] {
+    pub(crate) fn counts(&self) -> [(Severity, u32); 3] {
         [
             (Severity::Critical, self.critical),
             (Severity::Warning, self.warning),
@@ -101,7 +101,11 @@ impl Level {
 
 impl History {
     /// Newest first.
-    pub fn events(&self, filter: &EventFilter, limit: u32) -> Result<Vec<Event>, Unavailable> {
+    pub(crate) fn events(
+        &self,
+        filter: &EventFilter,
+        limit: u32,
+    ) -> Result<Vec<Event>, Unavailable> {
         fn text(value: Option<impl ToString>) -> Option<Value> {
             value.map(|value| value.to_string().into())
         }
@@ -132,7 +136,7 @@ impl History {
     }
 
     /// The latest events of one finding, newest first, from every time that it was open.
-    pub fn timeline(&self, id: &str, limit: u32) -> Result<Vec<Event>, Unavailable> {
+    pub(crate) fn timeline(&self, id: &str, limit: u32) -> Result<Vec<Event>, Unavailable> {
         self.events(
             &EventFilter { finding_id: Some(id.to_owned()), ..EventFilter::default() },
             limit,
@@ -140,7 +144,7 @@ impl History {
     }
 
     /// A finding by its id, ended or not.
-    pub fn finding(&self, id: &str) -> Result<Option<Recorded>, Unavailable> {
+    pub(crate) fn finding(&self, id: &str) -> Result<Option<Recorded>, Unavailable> {
         let recorded = |row: &Row| {
             let finding = stored::decode(&row.get::<_, String>("body")?).map_err(unreadable)?;
             let end = ending(row)?
@@ -155,7 +159,7 @@ impl History {
 
     /// The worst moment of each of `steps` periods from `start`, so that a short spike shows at
     /// any scale. Periods before the first record are left out.
-    pub fn levels(
+    pub(crate) fn levels(
         &self,
         start: Timestamp,
         step: SignedDuration,

@@ -1,4 +1,4 @@
-//! Which rows are dropped from the history. An open finding never is.
+//! Which rows are dropped from the history. An open or ignored finding never is.
 
 use jiff::SignedDuration;
 use rusqlite::Connection;
@@ -8,17 +8,17 @@ const RETENTION: SignedDuration = SignedDuration::from_hours(90 * 24);
 /// The most that the time between two consecutive events adds to the age of earlier ones.
 const MAX_GAP: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// The limit for each of events, ended findings and levels.
-pub const MAX_ROWS: u32 = 250_000;
+pub(super) const MAX_ROWS: u32 = 250_000;
 
 /// Drops the events that are past the retention, and what is older than every remaining event.
-pub fn trim_by_age(connection: &Connection) -> rusqlite::Result<()> {
+pub(super) fn trim_by_age(connection: &Connection) -> rusqlite::Result<()> {
     let Some(sequence) = newest_expired_event(connection)? else {
         return Ok(());
     };
     connection.execute("DELETE FROM events WHERE sequence <= ?", [sequence])?;
     // The last level before the oldest event stays, because it holds until that event.
     connection.execute_batch(
-        "DELETE FROM findings WHERE ended_at < (SELECT min(at) FROM events);
+        "DELETE FROM findings WHERE memory IS NULL AND ended_at < (SELECT min(at) FROM events);
          DELETE FROM levels WHERE at < (
              SELECT max(at) FROM levels WHERE at < (SELECT min(at) FROM events));",
     )
@@ -48,11 +48,11 @@ fn newest_expired_event(connection: &Connection) -> rusqlite::Result<Option<i64>
 }
 
 /// Keeps only the newest `rows` of events, of ended findings and of levels.
-pub fn trim_by_count(connection: &Connection, rows: u32) -> rusqlite::Result<()> {
+pub(super) fn trim_by_count(connection: &Connection, rows: u32) -> rusqlite::Result<()> {
     let statements = [
         "DELETE FROM events WHERE sequence <= (SELECT max(sequence) FROM events) - ?",
         "DELETE FROM findings WHERE rowid IN (
-             SELECT rowid FROM findings WHERE ended_at NOT NULL
+             SELECT rowid FROM findings WHERE ended_at NOT NULL AND memory IS NULL
              ORDER BY ended_at DESC LIMIT -1 OFFSET ?)",
         "DELETE FROM levels WHERE at <= (SELECT at FROM levels ORDER BY at DESC LIMIT 1 OFFSET ?)",
     ];

@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::backlog::{Backlog, Batch};
-use super::{Change, Level};
-use crate::model::{Finding, FindingId};
+use super::{Change, Level, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
+use crate::model::FindingId;
 
 /// A write that takes longer than this is reported as a disk that does not answer.
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct State {
+pub(super) struct State {
     pub backlog: Backlog,
     /// The callers of `flush`, each waiting to be told that the next write is over.
     pub flushes: Vec<Sender<()>>,
@@ -24,50 +24,72 @@ pub struct State {
     pub writing_since: Option<Instant>,
     /// The connection for queries, or `None` while the file cannot be used.
     pub reader: Option<Arc<Mutex<Connection>>>,
-    open: HashMap<FindingId, Arc<Finding>>,
+    findings: HashMap<FindingId, TrackedFinding>,
+    states: HashMap<StateKey, Arc<StoredState>>,
     level: Level,
     problem: Option<String>,
 }
 
 impl State {
-    pub fn open_findings(&self) -> Vec<Arc<Finding>> {
-        self.open.values().cloned().collect()
+    /// What is tracked now, whatever has become of the disk.
+    pub(super) fn saved_work(&self) -> SavedWork {
+        SavedWork {
+            findings: self.findings.values().cloned().collect(),
+            states: self.states.values().cloned().collect(),
+        }
     }
 
-    pub fn record(&mut self, at: Timestamp, changes: Vec<Change>) {
+    pub(super) fn restore(&mut self, saved: SavedWork) {
+        for tracked in saved.findings {
+            self.track(&tracked.finding.id.clone(), Some(tracked));
+        }
+        self.states.extend(saved.states.into_iter().map(|state| (state.key.clone(), state)));
+    }
+
+    pub(super) fn record(&mut self, at: Timestamp, changes: Vec<Change>) {
         for change in &changes {
-            self.track(change);
+            self.track(&change.finding.id, change.tracked());
         }
         self.backlog.push(Batch { changes, level: Level { at, ..self.level } });
     }
 
-    /// Keeps the open findings and their count up to date, whatever becomes of the disk.
-    pub fn track(&mut self, change: &Change) {
-        let finding = change.finding();
-        let previous = if let Change::Ended(..) = change {
-            self.open.remove(&finding.id)
-        } else {
-            *self.level.count_mut(finding.severity) += 1;
-            self.open.insert(finding.id.clone(), Arc::clone(finding))
-        };
-        if let Some(previous) = previous {
-            *self.level.count_mut(previous.severity) -= 1;
+    pub(super) fn record_states(&mut self, changes: Vec<StateChange>) {
+        for change in changes {
+            match &change {
+                StateChange::Put(state) => self.states.insert(state.key.clone(), state.clone()),
+                StateChange::Remove(key) => self.states.remove(key),
+            };
+            self.backlog.push_state(change);
         }
     }
 
-    pub fn is_stalled(&self) -> bool {
+    /// Replaces or removes a tracked finding, and keeps the count of open ones in step.
+    fn track(&mut self, id: &FindingId, tracked: Option<TrackedFinding>) {
+        let open_severity = |tracked: &TrackedFinding| {
+            tracked.finding.ignored_because.is_none().then_some(tracked.finding.severity)
+        };
+        if let Some(severity) = self.findings.remove(id).as_ref().and_then(open_severity) {
+            *self.level.count_mut(severity) -= 1;
+        }
+        if let Some(severity) = tracked.as_ref().and_then(open_severity) {
+            *self.level.count_mut(severity) += 1;
+        }
+        self.findings.extend(tracked.map(|tracked| (id.clone(), tracked)));
+    }
+
+    pub(super) fn is_stalled(&self) -> bool {
         self.writing_since.is_some_and(|since| since.elapsed() > STALL_TIMEOUT)
     }
 
     /// A stalled writer cannot report itself, so whoever asks does it.
-    pub fn problem(&mut self) -> Option<String> {
+    pub(super) fn problem(&mut self) -> Option<String> {
         if self.is_stalled() {
             self.set_problem("the disk does not answer. Check the volume that holds --data-dir");
         }
         self.problem.clone()
     }
 
-    pub fn set_problem(&mut self, cause: &str) {
+    pub(super) fn set_problem(&mut self, cause: &str) {
         let problem = format!("history is not being kept: {cause}");
         if self.problem.as_ref() != Some(&problem) {
             tracing::error!("{problem}");
@@ -75,7 +97,7 @@ impl State {
         }
     }
 
-    pub fn clear_problem(&mut self) {
+    pub(super) fn clear_problem(&mut self) {
         if self.problem.take().is_some() {
             tracing::info!("history is being kept again");
         }

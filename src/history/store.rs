@@ -6,26 +6,24 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::Offset;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::backlog::{Backlog, Batch};
-use super::{Change, End, EventType, lock, retention, stored};
-use crate::model::{Attribution, Author, Finding};
+use super::backlog::Backlog;
+use super::{SavedWork, lock, retention, rows};
 
 const FILE: &str = "history.sqlite3";
 const LOCK_FILE: &str = "history.lock";
 
 /// Each step takes the schema one version on; `PRAGMA user_version` counts those applied.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 const DISK_FIX: &str =
     "Make the folder writable and free some space, or choose another with --data-dir";
 
 #[derive(Debug, thiserror::Error)]
-pub enum StoreError {
+pub(super) enum StoreError {
     #[error("{0}. {DISK_FIX}")]
     Io(#[from] io::Error),
     #[error("another gke-drift is using this folder. Give each its own --data-dir")]
@@ -44,8 +42,6 @@ pub enum StoreError {
     Removed,
     #[error("{FILE}: {0}. {DISK_FIX}")]
     Sqlite(rusqlite::Error),
-    #[error("a finding could not be encoded: {0}")]
-    Encode(#[from] serde_json::Error),
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -59,7 +55,7 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-pub struct Store {
+pub(super) struct Store {
     // Fields drop in order. SQLite removes its side files only if the writer closes last.
     pub reader: Arc<Mutex<Connection>>,
     writer: Arc<Mutex<Connection>>,
@@ -76,14 +72,14 @@ struct LockedFile {
 }
 
 impl Store {
-    pub fn in_memory() -> Result<Self, StoreError> {
+    pub(super) fn in_memory() -> Result<Self, StoreError> {
         let mut connection = Connection::open_in_memory()?;
         migrate(&mut connection, 0)?;
         let writer = Arc::new(Mutex::new(connection));
         Ok(Self { reader: Arc::clone(&writer), writer, file: None, trimmed_on: None })
     }
 
-    pub fn open(dir: &Path) -> Result<Self, StoreError> {
+    pub(super) fn open(dir: &Path) -> Result<Self, StoreError> {
         DirBuilder::new().mode(0o700).recursive(true).create(dir)?;
         let folder_lock = open_private(&dir.join(LOCK_FILE))?;
         folder_lock.try_lock().map_err(|error| match error {
@@ -116,44 +112,43 @@ impl Store {
         })
     }
 
-    pub fn open_findings(&self) -> Result<Vec<Finding>, StoreError> {
+    pub(super) fn load(&self) -> Result<SavedWork, StoreError> {
         let connection = lock(&self.writer);
-        let mut statement =
-            connection.prepare("SELECT id, body FROM findings WHERE ended_at IS NULL")?;
-        let mut findings = Vec::new();
-        let mut rows = statement.query([])?;
-        while let Some(row) = rows.next()? {
-            let id: String = row.get("id")?;
-            let body: String = row.get("body")?;
-            match stored::decode(&body) {
-                Ok(finding) => findings.push(finding),
-                Err(error) => tracing::error!(
-                    "finding {id} could not be read from history, and starts anew: {error}"
-                ),
-            }
-        }
-        Ok(findings)
+        Ok(SavedWork {
+            findings: rows::tracked_findings(&connection)?,
+            states: rows::states(&connection)?,
+        })
     }
 
-    /// Writes the backlog, then stores `open` as it is, all in one transaction.
-    pub fn write(&mut self, backlog: &Backlog, open: &[Arc<Finding>]) -> Result<(), StoreError> {
+    /// Writes the backlog, then stores `tracked` as it is, all in one transaction.
+    pub(super) fn write(
+        &mut self,
+        backlog: &Backlog,
+        tracked: &SavedWork,
+    ) -> Result<(), StoreError> {
         if self.file.as_ref().is_some_and(|file| !file.path.exists()) {
             return Err(StoreError::Removed);
         }
         let mut connection = lock(&self.writer);
         let transaction = connection.transaction()?;
         for (at, change) in backlog.overflow() {
-            put_finding(&transaction, change.finding(), end_of(change, *at))?;
+            rows::put_finding(&transaction, *at, change)?;
         }
         for batch in backlog.batches() {
-            write_batch(&transaction, batch)?;
+            rows::put_batch(&transaction, batch)?;
         }
-        for finding in open {
-            put_finding(&transaction, finding, None)?;
+        for change in backlog.states() {
+            rows::change_state(&transaction, change)?;
         }
-
+        for finding in &tracked.findings {
+            rows::put_tracked(&transaction, finding)?;
+        }
+        for state in &tracked.states {
+            rows::put_state(&transaction, state)?;
+        }
         let newest = backlog.batches().next_back();
         let today = newest.map(|batch| Offset::UTC.to_datetime(batch.level.at).date());
+        let today = today.or(self.trimmed_on);
         if today != self.trimmed_on {
             retention::trim_by_age(&transaction)?;
         }
@@ -164,7 +159,7 @@ impl Store {
     }
 
     /// Moves the write-ahead log into the database file, so that the file alone holds everything.
-    pub fn checkpoint(&self) -> Result<(), StoreError> {
+    pub(super) fn checkpoint(&self) -> Result<(), StoreError> {
         let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
         let is_blocked: bool = lock(&self.writer).query_row(sql, [], |row| row.get(0))?;
         if is_blocked {
@@ -199,101 +194,14 @@ fn migrate(connection: &mut Connection, from: u32) -> rusqlite::Result<()> {
     transaction.commit()
 }
 
-fn write_batch(
-    transaction: &Transaction,
-    Batch { changes, level }: &Batch,
-) -> Result<(), StoreError> {
-    for change in changes {
-        put_finding(transaction, change.finding(), end_of(change, level.at))?;
-        put_event(transaction, level.at, change)?;
-    }
-    let values = params![level.at.as_millisecond(), level.critical, level.warning, level.info];
-    transaction.prepare_cached("REPLACE INTO levels VALUES (?, ?, ?, ?)")?.execute(values)?;
-    Ok(())
-}
-
-fn end_of(change: &Change, at: Timestamp) -> Option<End> {
-    match change {
-        Change::Ended(_, ending) => Some(End { at, ending: *ending }),
-        Change::Opened(_) | Change::Changed(_) | Change::Amended(_) => None,
-    }
-}
-
-fn put_finding(
-    transaction: &Transaction,
-    finding: &Finding,
-    end: Option<End>,
-) -> Result<(), StoreError> {
-    transaction.prepare_cached("REPLACE INTO findings VALUES (?, ?, ?, ?)")?.execute(params![
-        finding.id.as_str(),
-        stored::encode(finding)?,
-        end.map(|end| end.at.as_millisecond()),
-        end.map(|end| <&str>::from(end.ending)),
-    ])?;
-    Ok(())
-}
-
-fn put_event(transaction: &Transaction, at: Timestamp, change: &Change) -> rusqlite::Result<()> {
-    let finding = change.finding();
-    // Whoever opened a finding need not be the one who changed it again or ended it.
-    let (event, principal) = match change {
-        Change::Opened(_) => (EventType::Opened, author_of(finding).and_then(certain_principal)),
-        Change::Changed(_) => (EventType::Changed, None),
-        Change::Ended(..) => (EventType::Ended, None),
-        Change::Amended(_) => return attribute_event(transaction, finding),
-    };
-    let sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    transaction.prepare_cached(sql)?.execute(params![
-        at.as_millisecond(),
-        <&str>::from(event),
-        end_of(change, at).map(|end| <&str>::from(end.ending)),
-        finding.id.as_str(),
-        <&str>::from(finding.severity),
-        <&str>::from(finding.kind),
-        <&str>::from(finding.check),
-        finding.resource.scope_label(),
-        finding.resource.as_str(),
-        finding.attribute.as_deref(),
-        finding.summary,
-        principal,
-    ])?;
-    Ok(())
-}
-
-/// Names the finding's author on the first event after the author's call, allowing five seconds
-/// of difference between Google's clock and ours.
-fn attribute_event(transaction: &Transaction, finding: &Finding) -> rusqlite::Result<()> {
-    let Some(author) = author_of(finding) else {
-        return Ok(());
-    };
-    let sql = "UPDATE events SET principal = ?1 WHERE event != 'ended' AND sequence = (
-        SELECT min(sequence) FROM events WHERE finding = ?2 AND at >= max(?3 - 5000, ?4))";
-    transaction.prepare_cached(sql)?.execute(params![
-        certain_principal(author),
-        finding.id.as_str(),
-        author.at.as_millisecond(),
-        finding.first_seen.as_millisecond(),
-    ])?;
-    Ok(())
-}
-
-fn author_of(finding: &Finding) -> Option<&Author> {
-    match &finding.author {
-        Some(Attribution::Found(author)) => Some(author),
-        _ => None,
-    }
-}
-
-/// An event has no room for a caveat, so it names only an author who has none.
-fn certain_principal(author: &Author) -> Option<&str> {
-    author.caveat.is_none().then_some(&author.principal)
-}
-
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
-    use crate::history::Level;
-    use crate::model::{Ending, Kind, ResourceName};
+    use crate::history::backlog::Batch;
+    use crate::history::{Change, Level};
+    use crate::model::{Ending, Finding, Kind, ResourceName};
 
     fn batch(second: i64, change: impl Fn(Arc<Finding>) -> Change) -> Batch {
         let at = Timestamp::from_second(second).unwrap();
@@ -320,11 +228,11 @@ mod tests {
     #[test]
     fn only_the_newest_rows_and_open_findings_are_kept() {
         let mut store = Store::in_memory().unwrap();
-        let mut batches = vec![batch(0, Change::Opened)];
+        let mut batches = vec![batch(0, Change::opened)];
         batches.extend(
-            (1..10).map(|second| batch(second, |finding| Change::Ended(finding, Ending::Reverted))),
+            (1..10).map(|second| batch(second, |finding| Change::ended(finding, Ending::Reverted))),
         );
-        store.write(&backlog(batches), &[]).unwrap();
+        store.write(&backlog(batches), &SavedWork::default()).unwrap();
 
         let mut connection = lock(&store.writer);
         let transaction = connection.transaction().unwrap();
@@ -335,11 +243,11 @@ mod tests {
     #[test]
     fn a_full_disk_loses_nothing_that_was_written() {
         let mut store = Store::in_memory().unwrap();
-        store.write(&backlog([batch(0, Change::Opened)]), &[]).unwrap();
+        store.write(&backlog([batch(0, Change::opened)]), &SavedWork::default()).unwrap();
         lock(&store.writer).pragma_update(None, "max_page_count", 1).unwrap();
 
-        let batches: Vec<Batch> = (1..200).map(|second| batch(second, Change::Opened)).collect();
-        let error = store.write(&backlog(batches), &[]).unwrap_err().to_string();
+        let batches: Vec<Batch> = (1..200).map(|second| batch(second, Change::opened)).collect();
+        let error = store.write(&backlog(batches), &SavedWork::default()).unwrap_err().to_string();
         assert!(error.contains("disk is full") && error.contains("free some space"), "{error}");
         assert_eq!(rows(&lock(&store.writer)), [1, 1, 1]);
     }

@@ -7,12 +7,12 @@ use serde_json::{Map, Value as Json};
 
 use crate::model::{Finding, Kind, ResourceName};
 
-pub fn encode(finding: &Finding) -> serde_json::Result<String> {
+pub(super) fn encode(finding: &Finding) -> serde_json::Result<String> {
     serde_json::to_string(finding)
 }
 
 /// A field that the writer did not know takes the value that it has in a new finding.
-pub fn decode(body: &str) -> serde_json::Result<Finding> {
+pub(super) fn decode(body: &str) -> serde_json::Result<Finding> {
     #[derive(Deserialize)]
     struct Identity {
         resource: ResourceName,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::backlog::Backlog;
 use super::state::State;
 use super::store::{Store, StoreError};
-use super::{Change, lock};
+use super::{SavedWork, lock};
 
 /// How long a start waits for another daemon to release the folder.
 const HANDOVER_TIMEOUT: Duration = Duration::from_secs(2);
@@ -17,7 +17,7 @@ const HANDOVER_POLL_INTERVAL: Duration = Duration::from_millis(50);
 const MIN_BACKOFF: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
-pub struct Writer {
+pub(super) struct Writer {
     /// `None` for a history in memory.
     dir: Option<PathBuf>,
     state: Arc<Mutex<State>>,
@@ -33,13 +33,13 @@ struct Retry {
 }
 
 impl Writer {
-    /// Opens the store and loads the findings that were open in it.
-    pub fn restore(dir: Option<PathBuf>, state: Arc<Mutex<State>>) -> Self {
+    /// Opens the store and loads what was tracked in it.
+    pub(super) fn restore(dir: Option<PathBuf>, state: Arc<Mutex<State>>) -> Self {
         let mut writer = Self { dir, state, store: None, retry: None };
         // Giving up at once on a daemon that is just leaving would cost every finding its age.
         let deadline = Instant::now() + HANDOVER_TIMEOUT;
         let restored = loop {
-            match writer.store().and_then(|store| store.open_findings()) {
+            match writer.store().and_then(|store| store.load()) {
                 Err(StoreError::InUse) if Instant::now() < deadline => {
                     std::thread::sleep(HANDOVER_POLL_INTERVAL);
                 }
@@ -47,19 +47,14 @@ impl Writer {
             }
         };
         match restored {
-            Ok(findings) => {
-                let mut state = lock(&writer.state);
-                for finding in findings {
-                    state.track(&Change::Opened(finding.into()));
-                }
-            }
+            Ok(saved) => lock(&writer.state).restore(saved),
             Err(error) => writer.fail(&error),
         }
         writer
     }
 
     /// Writes whenever it is woken, until every handle on the history has been dropped.
-    pub fn run(mut self, wakeups: &Receiver<()>) {
+    pub(super) fn run(mut self, wakeups: &Receiver<()>) {
         while wakeups.recv_timeout(self.time_to_retry()) != Err(RecvTimeoutError::Disconnected) {
             let flushes = mem::take(&mut lock(&self.state).flushes);
             let is_flush = !flushes.is_empty();
@@ -103,11 +98,11 @@ impl Writer {
             return Ok(());
         }
         let backlog = mem::take(&mut state.backlog);
-        // After a failure the file may be a new one, which lacks the findings that are open.
-        let open = if self.retry.is_some() { state.open_findings() } else { Vec::new() };
+        // After a failure the file may be a new one, which lacks all that is tracked.
+        let tracked = if self.retry.is_some() { state.saved_work() } else { SavedWork::default() };
         drop(state);
 
-        let outcome = self.store().and_then(|store| store.write(&backlog, &open));
+        let outcome = self.store().and_then(|store| store.write(&backlog, &tracked));
         if outcome.is_err() {
             self.requeue(backlog);
         }

@@ -24,7 +24,7 @@ pub(crate) struct HttpClient {
 
 impl HttpClient {
     /// Makes a client. No I/O happens until the first request.
-    pub fn new(proxies: Proxies, limits: Limits) -> Self {
+    pub(crate) fn new(proxies: Proxies, limits: Limits) -> Self {
         Self {
             limits,
             transport: Arc::new(Transport::new(proxies, limits.stall)),
@@ -32,12 +32,12 @@ impl HttpClient {
         }
     }
 
-    pub fn limits(&self) -> &Limits {
+    pub(crate) fn limits(&self) -> &Limits {
         &self.limits
     }
 
     /// Sends a request once and returns the reply, whatever its status. Redirects are not followed.
-    pub async fn send(
+    pub(crate) async fn send(
         &self,
         request: Request,
         max_bytes: usize,
@@ -46,14 +46,14 @@ impl HttpClient {
     }
 
     /// Makes a connector to `url`, for a library that cannot send its requests through `send`.
-    pub async fn hyper_connector(&self, url: &Url) -> Result<HyperConnector, RequestError> {
+    pub(crate) async fn hyper_connector(&self, url: &Url) -> Result<HyperConnector, RequestError> {
         HyperConnector::for_url(url, self.transport.proxies()).await
     }
 
     /// Repeats `attempt` until it works, fails for good or runs out of time.
     ///
     /// `group` names the project, bucket or host whose share of the slots each attempt uses.
-    pub async fn retry<T, E, F>(
+    pub(crate) async fn retry<T, E, F>(
         &self,
         group: &str,
         payload: Payload,

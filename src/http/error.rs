@@ -11,7 +11,7 @@ const MAX_QUOTED: usize = 300;
 
 /// The kind of a failure, which decides whether it is retried and which fix is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ErrorClass {
+pub(crate) enum ErrorClass {
     /// The caller lacks a permission.
     Denied,
     /// The API is switched off. No status says so by itself: only a service's own client can tell.
@@ -32,7 +32,7 @@ pub enum ErrorClass {
 
 impl ErrorClass {
     /// Whether asking again may help.
-    pub fn is_transient(self) -> bool {
+    pub(crate) fn is_transient(self) -> bool {
         matches!(self, Self::Throttled | Self::Unavailable)
     }
 
@@ -62,13 +62,13 @@ pub(crate) struct RequestError {
 }
 
 impl RequestError {
-    pub fn new(class: ErrorClass, message: impl fmt::Display) -> Self {
+    pub(crate) fn new(class: ErrorClass, message: impl fmt::Display) -> Self {
         let message = one_line(&message.to_string());
         Self { class, status: None, message, retry_after: None, fix: None }
     }
 
     /// Describes an unwanted reply by its status and headers. Its body may echo credentials.
-    pub fn of_status(status: StatusCode, headers: &HeaderMap) -> Self {
+    pub(crate) fn of_status(status: StatusCode, headers: &HeaderMap) -> Self {
         let reason = status.canonical_reason().unwrap_or("no reason given");
         Self {
             status: Some(status),
@@ -77,11 +77,11 @@ impl RequestError {
         }
     }
 
-    pub fn bad_reply(why: impl fmt::Display) -> Self {
+    pub(crate) fn bad_reply(why: impl fmt::Display) -> Self {
         Self::new(ErrorClass::BadReply, format_args!("unusable reply: {why}"))
     }
 
-    pub fn too_large(max_bytes: usize) -> Self {
+    pub(crate) fn too_large(max_bytes: usize) -> Self {
         let limit = match max_bytes >> 20 {
             0 => format!("{max_bytes} bytes"),
             mebibytes => format!("{mebibytes} MiB"),
@@ -89,7 +89,7 @@ impl RequestError {
         Self::new(ErrorClass::TooLarge, format!("larger than the limit of {limit}"))
     }
 
-    pub fn with_fix(self, fix: impl Into<String>) -> Self {
+    pub(crate) fn with_fix(self, fix: impl Into<String>) -> Self {
         Self { fix: Some(fix.into()), ..self }
     }
 }

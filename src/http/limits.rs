@@ -7,7 +7,7 @@ pub(crate) const SMALL_REPLY_BYTES: usize = 1 << 20;
 
 /// The bounds that every client keeps to. Only tests change them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
+pub(crate) struct Limits {
     /// The time for one request with all its retries. Waiting for a free slot does not count.
     pub call: Duration,
     /// The same once a request has been throttled. It outlasts a quota that refills each minute.

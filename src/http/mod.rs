@@ -15,13 +15,13 @@ mod urls;
 
 pub(crate) use client::HttpClient;
 pub(crate) use connector::HyperConnector;
-pub use error::ErrorClass;
+pub(crate) use error::ErrorClass;
 pub(crate) use error::{RequestError, one_line, root_cause};
-pub use limits::Limits;
+pub(crate) use limits::Limits;
 pub(crate) use limits::SMALL_REPLY_BYTES;
 pub(crate) use proxy::Proxies;
 pub(crate) use retry::Payload;
-pub use settings::SettingsError;
+pub(crate) use settings::SettingsError;
 pub(crate) use settings::first_set;
 pub(crate) use tls::connection_error;
 pub(crate) use transport::{HttpReply, secret_header};

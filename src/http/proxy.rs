@@ -18,7 +18,7 @@ pub(crate) struct Proxies {
 }
 
 impl Proxies {
-    pub fn from_environment(environment: &Environment, errors: &mut SettingsError) -> Self {
+    pub(crate) fn from_environment(environment: &Environment, errors: &mut SettingsError) -> Self {
         let mut proxy_in = |names| {
             let (name, value) = first_set(environment, names)?;
             errors.check(parse_web_url_or_host(value, "http").ok_or_else(|| {
@@ -35,7 +35,7 @@ impl Proxies {
     }
 
     /// Makes requests to this server skip the proxy, whatever the variables say.
-    pub fn bypass_for(&mut self, server: &Url) {
+    pub(crate) fn bypass_for(&mut self, server: &Url) {
         self.direct.push(server.origin());
     }
 

@@ -29,11 +29,11 @@ pub(super) struct Retrier {
 }
 
 impl Retrier {
-    pub fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: Limits) -> Self {
         Self { slots: Slots::new(&limits), limits }
     }
 
-    pub async fn run<T, E, F>(
+    pub(super) async fn run<T, E, F>(
         &self,
         group: &str,
         payload: Payload,

@@ -7,7 +7,7 @@ use crate::config::Environment;
 /// Every setting that is wrong, each with its fix, so that one run lists them all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, thiserror::Error)]
 #[error("{}", Vec::from_iter(problems.iter().cloned()).join("\n"))]
-pub struct SettingsError {
+pub(crate) struct SettingsError {
     pub problems: BTreeSet<String>,
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn new(limits: &Limits) -> Self {
+    pub(super) fn new(limits: &Limits) -> Self {
         Self {
             quick: Semaphore::new(limits.in_flight),
             slow: Semaphore::new(limits.in_flight * 4),
@@ -33,7 +33,7 @@ impl Slots {
     }
 
     /// Starts `work` once there is room for it.
-    pub async fn run<T>(&self, group: &str, work: impl Future<Output = T>) -> T {
+    pub(super) async fn run<T>(&self, group: &str, work: impl Future<Output = T>) -> T {
         let share = self.share_of(group);
         // The semaphores are never closed, so each result holds a permit.
         let _share = share.acquire().await;

@@ -36,15 +36,15 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    pub fn new(proxies: Proxies, stall: Duration) -> Self {
+    pub(super) fn new(proxies: Proxies, stall: Duration) -> Self {
         Self { proxies, stall, without_roots: OnceCell::new(), with_roots: OnceCell::new() }
     }
 
-    pub fn proxies(&self) -> &Proxies {
+    pub(super) fn proxies(&self) -> &Proxies {
         &self.proxies
     }
 
-    pub async fn send(
+    pub(super) async fn send(
         &self,
         request: Request,
         max_bytes: usize,

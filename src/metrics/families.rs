@@ -8,19 +8,21 @@ use strum::IntoEnumIterator;
 use super::FamilyBuilder;
 use crate::model::{Finding, Kind, Report, ResourceType, Severity};
 
-pub const MAX_FINDINGS: usize = 10_000;
+pub(super) const MAX_FINDINGS: usize = 10_000;
 const MAX_CLUSTERS: usize = 20_000;
 const MAX_SOURCES: usize = 20_000;
 
 /// The families that change from one report to the next.
-pub fn others(report: &Report) -> Vec<FamilyBuilder> {
+pub(super) fn others(report: &Report) -> Vec<FamilyBuilder> {
     [finding_counts, sources, coverage, scanner, daemon]
         .into_iter()
         .flat_map(|part| part(report))
         .collect()
 }
 
-pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> FamilyBuilder {
+pub(super) fn dropped<'a>(
+    counts: impl Iterator<Item = &'a (&'static str, usize)>,
+) -> FamilyBuilder {
     FamilyBuilder::gauge(
         "gke_drift_series_dropped",
         "Series left out because their metric is at its cap.",
@@ -29,7 +31,7 @@ pub fn dropped<'a>(counts: impl Iterator<Item = &'a (&'static str, usize)>) -> F
 }
 
 /// The families that depend on `report.findings` alone.
-pub fn of_findings(report: &Report) -> Vec<FamilyBuilder> {
+pub(super) fn of_findings(report: &Report) -> Vec<FamilyBuilder> {
     let alerting = || {
         report
             .findings
@@ -117,7 +119,7 @@ fn finding_labels(finding: &Finding) -> [String; 10] {
 }
 
 fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> {
-    let projects = report.inventory.iter().map(|inventory| inventory.project.as_str());
+    let projects = report.inventory.iter().map(|inventory| inventory.scope.label());
     let mut counts: HashMap<&str, [u32; 3]> = projects.map(|project| (project, [0; 3])).collect();
     for finding in &report.findings {
         counts.entry(finding.resource.scope_label()).or_default()[finding.severity as usize] +=
@@ -133,7 +135,7 @@ fn counts_by_project(report: &Report) -> impl Iterator<Item = ([&str; 2], f64)> 
 }
 
 /// The families that depend on `report.inventory` alone.
-pub fn of_clusters(report: &Report) -> Vec<FamilyBuilder> {
+pub(super) fn of_clusters(report: &Report) -> Vec<FamilyBuilder> {
     let resources = report.inventory.iter().flat_map(|inventory| &inventory.resources);
     let series = resources.filter_map(|resource| {
         let name = &resource.name;

@@ -10,12 +10,12 @@ use prometheus::proto::{Counter, Gauge, LabelPair, Metric, MetricFamily, MetricT
 
 use crate::model::{Finding, Inventory, Report};
 
-pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+pub(crate) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Encodes one report after another. The series of findings and of clusters are most of a scrape
 /// and seldom change, so their text is kept for as long as they stay the same.
 #[derive(Default)]
-pub struct Encoder {
+pub(crate) struct Encoder {
     findings: SectionCache<Finding>,
     clusters: SectionCache<Inventory>,
 }
@@ -33,7 +33,7 @@ struct Section {
 impl Encoder {
     /// Encodes the whole report. That takes milliseconds on a large fleet, so call it once for each
     /// report, off the async threads.
-    pub fn encode(&mut self, report: &Report) -> prometheus::Result<String> {
+    pub(crate) fn encode(&mut self, report: &Report) -> prometheus::Result<String> {
         let sections = [
             self.findings.section(&report.findings, || families::of_findings(report))?,
             self.clusters.section(&report.inventory, || families::of_clusters(report))?,
@@ -85,7 +85,7 @@ impl Section {
 }
 
 /// CPU, memory and file descriptors as they are now. Only Linux has them.
-pub fn encode_process() -> prometheus::Result<String> {
+pub(crate) fn encode_process() -> prometheus::Result<String> {
     let registry = prometheus::Registry::new();
     #[cfg(target_os = "linux")]
     registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;

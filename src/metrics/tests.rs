@@ -4,7 +4,9 @@ use jiff::Timestamp;
 
 use super::families::MAX_FINDINGS;
 use super::*;
-use crate::model::{Finding, Inventory, Kind, ResourceName, Severity, SourceStatus, SourceType};
+use crate::model::{
+    Finding, Inventory, Kind, ResourceName, Scope, Severity, SourceStatus, SourceType,
+};
 
 fn finding(name: &str, severity: Severity, settling: bool) -> Arc<Finding> {
     let rule = ResourceName::firewall("acme", name).unwrap();
@@ -75,7 +77,8 @@ fn info_and_settling_findings_have_no_series() {
 
 #[test]
 fn no_project_reads_as_clean_before_ready() {
-    let inventory = vec![Arc::new(Inventory { project: "acme".into(), resources: vec![] })];
+    let inventory =
+        vec![Arc::new(Inventory { scope: Scope::Project("acme".into()), resources: vec![] })];
     let report = Report { inventory, ..Report::default() };
     assert_eq!(series(&report, "gke_drift_findings").len(), 0);
     assert_eq!(series(&Report { ready: true, ..report }, "gke_drift_findings").len(), 3);

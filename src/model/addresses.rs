@@ -11,14 +11,14 @@ use rangemap::RangeInclusiveSet;
 use super::text::listed;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AddressSet {
+pub(crate) struct AddressSet {
     v4: RangeInclusiveSet<u32>,
     v6: RangeInclusiveSet<u128>,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not an IP address or CIDR range")]
-pub struct InvalidAddress(String);
+pub(crate) struct InvalidAddress(String);
 
 /// The addresses that the internet can send from. The documentation ranges count as public, since
 /// examples use them for real addresses.
@@ -41,7 +41,7 @@ static PUBLIC: LazyLock<AddressSet> = LazyLock::new(|| {
 
 impl AddressSet {
     /// Each entry is a CIDR range or a bare address.
-    pub fn parse<T: AsRef<str>>(
+    pub(crate) fn parse<T: AsRef<str>>(
         entries: impl IntoIterator<Item = T>,
     ) -> Result<Self, InvalidAddress> {
         let mut set = Self::default();
@@ -65,19 +65,19 @@ impl AddressSet {
     }
 
     /// `0.0.0.0/0`, which is what Google makes of a rule that names no peer.
-    pub fn any_ipv4() -> Self {
+    pub(crate) fn any_ipv4() -> Self {
         Self::of_constants(&["0.0.0.0/0"])
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.v4.is_empty() && self.v6.is_empty()
     }
 
-    pub fn intersection(&self, other: &Self) -> Self {
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
         Self { v4: &self.v4 & &other.v4, v6: &self.v6 & &other.v6 }
     }
 
-    pub fn without(&self, other: &Self) -> Self {
+    pub(crate) fn without(&self, other: &Self) -> Self {
         let mut rest = self.clone();
         for range in other.v4.iter() {
             rest.v4.remove(range.clone());
@@ -88,31 +88,31 @@ impl AddressSet {
         rest
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.v4.iter().any(|range| other.v4.overlaps(range))
             || self.v6.iter().any(|range| other.v6.overlaps(range))
     }
 
-    pub fn covers(&self, other: &Self) -> bool {
+    pub(crate) fn covers(&self, other: &Self) -> bool {
         other.without(self).is_empty()
     }
 
-    pub fn has_public(&self) -> bool {
+    pub(crate) fn has_public(&self) -> bool {
         self.overlaps(&PUBLIC)
     }
 
-    pub fn public(&self) -> Self {
+    pub(crate) fn public(&self) -> Self {
         self.intersection(&PUBLIC)
     }
 
     /// Whether it holds every public address of either family.
-    pub fn has_whole_internet(&self) -> bool {
+    pub(crate) fn has_whole_internet(&self) -> bool {
         let left_out = PUBLIC.without(self);
         left_out.v4.is_empty() || left_out.v6.is_empty()
     }
 
     /// The fewest CIDR ranges that spell the set, in order.
-    pub fn ranges(&self) -> impl Iterator<Item = IpNet> {
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = IpNet> {
         let v4 = self
             .v4
             .iter()
@@ -124,7 +124,7 @@ impl AddressSet {
         v4.map(IpNet::V4).chain(v6.map(IpNet::V6))
     }
 
-    pub fn cidrs(&self) -> Vec<String> {
+    pub(crate) fn cidrs(&self) -> Vec<String> {
         self.ranges().map(|range| range.to_string()).collect()
     }
 }

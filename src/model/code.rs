@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 /// A place in the code.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-pub struct CodeLocation {
+pub(crate) struct CodeLocation {
     #[schema(value_type = String)]
     pub file: Arc<str>,
     pub line: u32,
@@ -22,17 +22,17 @@ impl fmt::Display for CodeLocation {
 }
 
 /// The arguments and nested blocks that a block sets, by name. What is null or left out is absent.
-pub type Body = BTreeMap<String, Argument>;
+pub(crate) type Body = BTreeMap<String, Argument>;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Argument {
+pub(crate) struct Argument {
     pub written: Written,
     pub at: CodeLocation,
     pub sensitive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Written {
+pub(crate) enum Written {
     /// A wholly known value, not yet converted to the type that the provider gives the argument.
     Value(serde_json::Value),
     /// Nested blocks of one name, static and dynamic together. Never empty.

@@ -19,7 +19,8 @@ macro_rules! vocabulary {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[derive(strum::Display, strum::EnumIter, strum::EnumString, strum::IntoStaticStr, strum::VariantNames)]
+        #[derive(strum::Display, strum::EnumIter, strum::EnumString)]
+        #[derive(strum::IntoStaticStr, strum::VariantNames)]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
@@ -94,16 +95,22 @@ vocabulary! {
 vocabulary! {
     /// How a finding came to an end.
     Ending {
-        /// Live moved back.
+        /// Live moved to match a declaration that stood still.
         Reverted,
-        /// The code or an expectation moved.
+        /// The finding began in the code, and live moved to match it.
+        Applied,
+        /// The code or an expectation moved to match live, the resource was imported, or an apply
+        /// recorded its own change.
         Adopted,
-        /// Only the state moved to match: nobody fixed anything.
+        /// Only the state moved to match live, so nobody fixed anything.
         Absorbed,
+        /// The resource left both Google Cloud and its declarations.
+        Destroyed,
+        /// An ignore rule or `lifecycle.ignore_changes` now covers it.
         Ignored,
         /// Its state or project is no longer watched.
         OutOfScope,
-        /// Its resource is gone, and the finding that says so takes over.
+        /// Another finding takes over, such as the one that says that its resource is missing.
         Superseded,
     }
 }
@@ -111,10 +118,10 @@ vocabulary! {
 /// Twelve hex digits that stay the same for as long as the finding is about the same thing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = String, example = "5be1c0de7a41")]
-pub struct FindingId(CompactString);
+pub(crate) struct FindingId(CompactString);
 
 impl FindingId {
-    pub fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>) -> Self {
+    pub(crate) fn new(resource: &ResourceName, kind: Kind, attribute: Option<&str>) -> Self {
         let digest = Sha256::digest(
             [resource.as_str(), kind.into(), attribute.unwrap_or_default()].join("\0"),
         );
@@ -122,7 +129,7 @@ impl FindingId {
         Self(format_compact!("{leading:012x}"))
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 }
@@ -135,7 +142,7 @@ impl fmt::Display for FindingId {
 
 /// One difference between what is declared and what is live.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Finding {
+pub(crate) struct Finding {
     pub id: FindingId,
     pub kind: Kind,
     pub check: Check,
@@ -185,7 +192,8 @@ pub struct Finding {
     pub ignored_because: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub first_seen: Timestamp,
-    /// It was seen as a change to live that no state had, so a state that later agrees does not soften it.
+    /// Live was seen to differ from the state, or the resource to appear. A state that later
+    /// agrees does not lower its severity.
     pub witnessed: bool,
     /// It could not be checked again; this is the last that was known.
     pub stale: bool,
@@ -195,7 +203,7 @@ pub struct Finding {
 
 impl Finding {
     /// A warning about the inventory with nothing but its identity, for the caller to fill in.
-    pub fn new(
+    pub(crate) fn new(
         resource: &ResourceName,
         kind: Kind,
         attribute: Option<&str>,
@@ -233,14 +241,14 @@ impl Finding {
     }
 
     /// The order of every list of findings: worst first, then by resource.
-    pub fn rank(&self) -> impl Ord + '_ {
+    pub(crate) fn rank(&self) -> impl Ord + '_ {
         (std::cmp::Reverse(self.severity), &self.resource, self.kind, &self.attribute)
     }
 }
 
 /// What to do about a finding, both ways.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Remedy {
+pub(crate) struct Remedy {
     /// How to keep the change.
     pub adopt: Option<Fix>,
     /// How to undo it.
@@ -250,7 +258,7 @@ pub struct Remedy {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Fix {
+pub(crate) struct Fix {
     pub advice: String,
     /// Terraform code or a shell command, ready to copy.
     pub snippet: Option<String>,
@@ -259,13 +267,13 @@ pub struct Fix {
 /// What the audit log says about a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "status", rename_all = "snake_case")]
-pub enum Attribution {
+pub(crate) enum Attribution {
     Found(Author),
     Unknown { reason: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Author {
+pub(crate) struct Author {
     pub principal: String,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,

@@ -1,32 +1,34 @@
 //! The vocabulary that every other module shares. Nothing here touches the outside world.
 
 mod addresses;
-pub mod code;
+pub(crate) mod code;
 mod finding;
 mod name;
 mod report;
 mod resource_type;
 mod scope;
-pub mod text;
+mod source;
+pub(crate) mod text;
 mod traffic;
 mod value;
 mod version;
 
-pub use addresses::{AddressSet, InvalidAddress};
+pub(crate) use addresses::AddressSet;
 pub(crate) use finding::vocabulary;
-pub use finding::{
+pub(crate) use finding::{
     Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity,
 };
-pub use name::{InvalidName, ResourceName, relative_link};
-pub use report::{
-    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
-    Resource, SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
+pub(crate) use name::{InvalidName, ResourceName, relative_link};
+pub(crate) use report::{
+    ApiCalls, Basis, ClusterInfo, Gap, Health, Inventory, Notice, NoticeKind, Report, Resource,
+    SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
 };
-pub use resource_type::{NameForm, NameSegment, ResourceType};
-pub use scope::{ProjectId, Scope};
-pub use traffic::{InvalidTraffic, Traffic};
-pub use value::Value;
-pub use version::{InvalidVersion, RELEASE_CHANNELS, Version};
+pub(crate) use resource_type::{NameForm, NameSegment, ResourceType};
+pub(crate) use scope::{ProjectId, Scope};
+pub(crate) use source::Source;
+pub(crate) use traffic::Traffic;
+pub(crate) use value::Value;
+pub(crate) use version::{InvalidVersion, RELEASE_CHANNELS, Version};
 
 /// Property tests run a fixed, quick sample, so that a failure repeats without a saved file.
 #[cfg(test)]

@@ -11,7 +11,7 @@ use super::scope::ORGANIZATION_LABEL;
 use super::{NameForm, NameSegment, ResourceType, Scope};
 
 /// A Google link or relative path, from `projects/` on. Anything else is returned whole.
-pub fn relative_link(link: &str) -> &str {
+pub(crate) fn relative_link(link: &str) -> &str {
     link.find("/projects/")
         .filter(|_| !link.starts_with("projects/"))
         .map_or(link, |slash| &link[slash + 1..])

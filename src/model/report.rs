@@ -10,10 +10,10 @@ use utoipa::ToSchema;
 
 use super::code::CodeLocation;
 use super::finding::vocabulary;
-use super::{Finding, ProjectId, ResourceName};
+use super::{Finding, ProjectId, ResourceName, Scope};
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
-pub struct Report {
+pub(crate) struct Report {
     /// When the latest project was scanned.
     #[schema(value_type = String, format = DateTime)]
     pub scanned_at: Timestamp,
@@ -29,7 +29,7 @@ pub struct Report {
     pub gaps: Vec<Gap>,
     pub coverage: Coverage,
     pub sources: Vec<SourceStatus>,
-    /// In order of project.
+    /// In order of each scope's label.
     #[serde(skip)]
     pub inventory: Vec<Arc<Inventory>>,
     #[serde(skip)]
@@ -38,12 +38,24 @@ pub struct Report {
 
 /// Something declared that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-pub struct Gap {
+pub(crate) struct Gap {
     pub scope: String,
     pub reason: String,
     pub fix: String,
     #[schema(value_type = Option<String>)]
     pub project: Option<ProjectId>,
+}
+
+impl Gap {
+    /// A gap that belongs to no project.
+    pub(crate) fn new(scope: impl ToString, reason: impl ToString, fix: impl ToString) -> Self {
+        Self {
+            scope: scope.to_string(),
+            reason: reason.to_string(),
+            fix: fix.to_string(),
+            project: None,
+        }
+    }
 }
 
 vocabulary! {
@@ -65,7 +77,7 @@ vocabulary! {
 
 /// Something worth knowing that changes neither `complete` nor the exit code.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-pub struct Notice {
+pub(crate) struct Notice {
     pub kind: NoticeKind,
     pub scope: String,
     pub message: String,
@@ -73,7 +85,7 @@ pub struct Notice {
 
 /// How much was compared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Coverage {
+pub(crate) struct Coverage {
     pub projects: usize,
     /// Declared resources that were compared with live, by Terraform type.
     #[schema(value_type = BTreeMap<String, usize>)]
@@ -92,7 +104,7 @@ vocabulary! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct StateCoverage {
+pub(crate) struct StateCoverage {
     #[schema(value_type = String)]
     pub state: Arc<str>,
     pub judged_from: Basis,
@@ -103,7 +115,7 @@ pub struct StateCoverage {
 
 /// A piece of code whose value is unknown, so that state stands in for it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-pub struct Unevaluated {
+pub(crate) struct Unevaluated {
     pub address: String,
     pub attribute: Option<String>,
     pub at: CodeLocation,
@@ -121,7 +133,7 @@ vocabulary! {
 
 /// Whether something that a scan must read could be read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct SourceStatus {
+pub(crate) struct SourceStatus {
     pub source_type: SourceType,
     /// Set for an API.
     #[schema(value_type = Option<String>)]
@@ -134,10 +146,10 @@ pub struct SourceStatus {
     pub last_success: Option<Timestamp>,
 }
 
-/// One project's resources, in order of name.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Inventory {
-    pub project: ProjectId,
+/// One scope's resources, in order of name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Inventory {
+    pub scope: Scope,
     pub resources: Vec<Resource>,
 }
 
@@ -155,7 +167,7 @@ vocabulary! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Resource {
+pub(crate) struct Resource {
     #[schema(value_type = String)]
     pub name: ResourceName,
     #[schema(value_type = String)]
@@ -170,7 +182,7 @@ pub struct Resource {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct ClusterInfo {
+pub(crate) struct ClusterInfo {
     #[schema(value_type = String)]
     pub master_version: CompactString,
     #[schema(value_type = Option<String>)]
@@ -182,7 +194,7 @@ pub struct ClusterInfo {
 
 /// How the scanner itself is doing.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Health {
+pub(crate) struct Health {
     /// The time between polls of one project, against which staleness is measured.
     pub interval_seconds: f64,
     /// The longest that any project's latest scan took.
@@ -202,7 +214,7 @@ pub struct Health {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ApiCalls {
+pub(crate) struct ApiCalls {
     pub api: &'static str,
     pub requests: u64,
     pub failures: u64,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub type ProjectId = compact_str::CompactString;
+pub(crate) type ProjectId = compact_str::CompactString;
 
 pub(super) const ORGANIZATION_LABEL: &str = "(organization)";
 

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 use std::fmt::Display;
 
 /// Bytes as text: UTF-8, or what a byte-order mark says (PowerShell redirects to UTF-16).
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// `a, b, c and 4 more`: a list short enough for a summary line.
-pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 4;
     let mut items = items.into_iter();
     let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
@@ -21,6 +21,6 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 }
 
 /// `1 rule`, `2 rules`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -9,10 +9,10 @@ use super::text::listed;
 
 /// Each protocol takes 65,536 consecutive points of one number line, one for each port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Traffic(RangeInclusiveSet<u32>);
+pub(crate) struct Traffic(RangeInclusiveSet<u32>);
 
 #[derive(Debug, thiserror::Error)]
-pub enum InvalidTraffic {
+pub(crate) enum InvalidTraffic {
     #[error(
         "{0:?} is not a protocol: \
          use tcp, udp, icmp, esp, ah, sctp, ipip, all or a number up to 255"
@@ -35,7 +35,7 @@ const fn point(protocol: u32, port: u32) -> u32 {
 
 impl Traffic {
     /// Adds one `allow` or `deny` entry. No ports means every port.
-    pub fn add<T: AsRef<str>>(
+    pub(crate) fn add<T: AsRef<str>>(
         &mut self,
         protocol: &str,
         ports: &[T],
@@ -66,15 +66,15 @@ impl Traffic {
         Ok(())
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn intersection(&self, other: &Self) -> Self {
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
         Self(&self.0 & &other.0)
     }
 
-    pub fn without(&self, other: &Self) -> Self {
+    pub(crate) fn without(&self, other: &Self) -> Self {
         let mut rest = self.0.clone();
         for range in other.0.iter() {
             rest.remove(range.clone());
@@ -83,7 +83,7 @@ impl Traffic {
     }
 
     /// The set as gcloud spells it: `all`, or entries such as `icmp`, `tcp:22` and `udp:8000-8080`.
-    pub fn entries(&self) -> Vec<String> {
+    pub(crate) fn entries(&self) -> Vec<String> {
         if self.0.first() == Some(&EVERYTHING) {
             return vec!["all".to_owned()];
         }
@@ -106,7 +106,7 @@ impl Traffic {
     }
 
     /// What this set has beyond `other`, in few entries: `all` less a port would take hundreds.
-    pub fn entries_beyond(&self, other: &Self) -> Vec<String> {
+    pub(crate) fn entries_beyond(&self, other: &Self) -> Vec<String> {
         let beyond = self.without(other);
         if !beyond.is_empty() && !other.is_empty() && self.0.first() == Some(&EVERYTHING) {
             return vec![format!("everything but {other}")];

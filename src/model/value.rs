@@ -9,7 +9,7 @@ use super::{AddressSet, Traffic};
 
 /// Build one with the constructors, which turn whatever is false or empty into [`Value::Zero`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Value {
+pub(crate) enum Value {
     /// False, 0 or empty. Google's APIs and Terraform's state do not tell these from absence.
     #[default]
     Zero,
@@ -28,7 +28,7 @@ pub enum Value {
 
 /// A number in millionths, so that `0.3` equals its round trip through a 32-bit float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Number {
+pub(crate) struct Number {
     whole: i64,
     millionths: i32,
 }
@@ -36,11 +36,11 @@ pub struct Number {
 const MILLION: f64 = 1e6;
 
 impl Value {
-    pub fn flag(on: bool) -> Self {
+    pub(crate) fn flag(on: bool) -> Self {
         if on { Self::True } else { Self::Zero }
     }
 
-    pub fn number(number: f64) -> Self {
+    pub(crate) fn number(number: f64) -> Self {
         let rounded = (number * MILLION).round() / MILLION;
         match (rounded.trunc() as i64, (rounded.fract() * MILLION).round() as i32) {
             (0, 0) => Self::Zero,
@@ -48,12 +48,12 @@ impl Value {
         }
     }
 
-    pub fn text(text: impl Into<CompactString>) -> Self {
+    pub(crate) fn text(text: impl Into<CompactString>) -> Self {
         let text = text.into();
         if text.is_empty() { Self::Zero } else { Self::Text(text) }
     }
 
-    pub fn set(mut members: Vec<Self>) -> Self {
+    pub(crate) fn set(mut members: Vec<Self>) -> Self {
         members.retain(|member| !member.is_zero());
         members.sort_unstable();
         members.dedup();
@@ -61,51 +61,51 @@ impl Value {
     }
 
     /// Of two entries with one key, the first is kept.
-    pub fn map(mut entries: Vec<(CompactString, CompactString)>) -> Self {
+    pub(crate) fn map(mut entries: Vec<(CompactString, CompactString)>) -> Self {
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
         if entries.is_empty() { Self::Zero } else { Self::Map(entries.into()) }
     }
 
-    pub fn addresses(addresses: AddressSet) -> Self {
+    pub(crate) fn addresses(addresses: AddressSet) -> Self {
         if addresses.is_empty() { Self::Zero } else { Self::Addresses(addresses.into()) }
     }
 
-    pub fn traffic(traffic: Traffic) -> Self {
+    pub(crate) fn traffic(traffic: Traffic) -> Self {
         if traffic.is_empty() { Self::Zero } else { Self::Traffic(traffic.into()) }
     }
 
-    pub fn is_zero(&self) -> bool {
+    pub(crate) fn is_zero(&self) -> bool {
         matches!(self, Self::Zero)
     }
 
     /// The whole part of a number; 0 for anything else.
-    pub fn as_integer(&self) -> i64 {
+    pub(crate) fn as_integer(&self) -> i64 {
         if let Self::Number(number) = self { number.whole } else { 0 }
     }
 
     /// Empty for anything but text.
-    pub fn as_text(&self) -> &str {
+    pub(crate) fn as_text(&self) -> &str {
         if let Self::Text(text) = self { text } else { "" }
     }
 
     /// Empty for anything but a set.
-    pub fn members(&self) -> &[Self] {
+    pub(crate) fn members(&self) -> &[Self] {
         if let Self::Set(members) = self { members } else { &[] }
     }
 
     /// Empty for anything but a map.
-    pub fn entries(&self) -> &[(CompactString, CompactString)] {
+    pub(crate) fn entries(&self) -> &[(CompactString, CompactString)] {
         if let Self::Map(entries) = self { entries } else { &[] }
     }
 
     /// Empty for anything but a record.
-    pub fn fields(&self) -> &[(&'static str, Self)] {
+    pub(crate) fn fields(&self) -> &[(&'static str, Self)] {
         if let Self::Record(fields) = self { fields } else { &[] }
     }
 
     /// A record's field, or zero.
-    pub fn field(&self, name: &str) -> &Self {
+    pub(crate) fn field(&self, name: &str) -> &Self {
         self.fields()
             .iter()
             .find(|(field, _)| *field == name)
@@ -113,30 +113,30 @@ impl Value {
     }
 
     /// What names a member of a set: a record's first field, or else the text itself.
-    pub fn member_key(&self) -> &str {
+    pub(crate) fn member_key(&self) -> &str {
         self.fields().first().map_or(self, |(_, first)| first).as_text()
     }
 
     /// A record less the fields that `is_dropped` picks.
-    pub fn without_fields(&self, is_dropped: impl Fn(&str) -> bool) -> Self {
+    pub(crate) fn without_fields(&self, is_dropped: impl Fn(&str) -> bool) -> Self {
         let kept = self.fields().iter().filter(|(name, _)| !is_dropped(name));
         Self::Record(kept.cloned().collect())
     }
 
     /// Empty for anything but addresses.
-    pub fn as_addresses(&self) -> &AddressSet {
+    pub(crate) fn as_addresses(&self) -> &AddressSet {
         static EMPTY: LazyLock<AddressSet> = LazyLock::new(AddressSet::default);
         if let Self::Addresses(addresses) = self { addresses } else { &EMPTY }
     }
 
     /// Empty for anything but traffic.
-    pub fn as_traffic(&self) -> &Traffic {
+    pub(crate) fn as_traffic(&self) -> &Traffic {
         static EMPTY: LazyLock<Traffic> = LazyLock::new(Traffic::default);
         if let Self::Traffic(traffic) = self { traffic } else { &EMPTY }
     }
 
     /// Zero becomes null here. Only the catalog knows how each attribute writes its zero.
-    pub fn to_json(&self) -> Json {
+    pub(crate) fn to_json(&self) -> Json {
         match self {
             Self::Zero => Json::Null,
             Self::True => true.into(),

@@ -5,11 +5,12 @@ use std::fmt;
 use std::str::FromStr;
 
 /// The release channels, fastest first. A cluster on no channel has the last.
-pub const RELEASE_CHANNELS: [&str; 5] = ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
+pub(crate) const RELEASE_CHANNELS: [&str; 5] =
+    ["RAPID", "REGULAR", "STABLE", "EXTENDED", "UNSPECIFIED"];
 
 /// `1.33`, `1.33.5` or `1.33.5-gke.1080000`. Semver would rank the last below the second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
+pub(crate) struct Version {
     parts: [u32; 4],
     /// How many of the parts were written.
     given: usize,
@@ -17,29 +18,29 @@ pub struct Version {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not a GKE version: write it as 1.33, 1.33.5 or 1.33.5-gke.1080000")]
-pub struct InvalidVersion(String);
+pub(crate) struct InvalidVersion(String);
 
 impl Version {
     /// Whether this text leaves the choice of version to GKE, and so declares none.
-    pub fn is_alias(text: &str) -> bool {
+    pub(crate) fn is_alias(text: &str) -> bool {
         ["", "-", "latest", "upgrade-target"]
             .iter()
             .any(|alias| text.trim().eq_ignore_ascii_case(alias))
     }
 
     /// Compares the parts that both give, so `1.33` equals `1.33.5-gke.1` and is above `1.4`.
-    pub fn compare(&self, other: &Self) -> Ordering {
+    pub(crate) fn compare(&self, other: &Self) -> Ordering {
         let shared = self.given.min(other.given);
         self.parts[..shared].cmp(&other.parts[..shared])
     }
 
     /// Just the major and minor parts.
-    pub fn minor(&self) -> Self {
+    pub(crate) fn minor(&self) -> Self {
         Self { parts: [self.parts[0], self.parts[1], 0, 0], given: self.given.min(2) }
     }
 
     /// The minor version after this one, or `None` if this one gives no minor part.
-    pub fn next_minor(&self) -> Option<Self> {
+    pub(crate) fn next_minor(&self) -> Option<Self> {
         let minor = self.parts[1].checked_add(1).filter(|_| self.given >= 2)?;
         Some(Self { parts: [self.parts[0], minor, 0, 0], given: 2 })
     }

@@ -11,7 +11,7 @@ use crate::model::{ResourceType, Value};
 ///
 /// A fleet keeps hundreds of thousands of these, so only values other than zero take memory.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Attributes {
+pub(crate) struct Attributes {
     resource_type: ResourceType,
     values: SlotMap<Value>,
     known: SlotSet,
@@ -21,7 +21,7 @@ pub struct Attributes {
 
 /// What a source says about one attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting<'a> {
+pub(crate) enum Setting<'a> {
     /// The source says nothing about it.
     Unset,
     /// The source sets it, to a value that could not be worked out.
@@ -77,7 +77,7 @@ impl PartialEq for BoxedExtras {
 
 impl Attributes {
     /// Every attribute is unset.
-    pub fn new(resource_type: ResourceType) -> Self {
+    pub(crate) fn new(resource_type: ResourceType) -> Self {
         Self {
             resource_type,
             values: SlotMap::new(),
@@ -88,7 +88,7 @@ impl Attributes {
     }
 
     /// Every attribute is set but unknown, as for code that could not be read.
-    pub fn all_unknown(resource_type: ResourceType) -> Self {
+    pub(crate) fn all_unknown(resource_type: ResourceType) -> Self {
         let mut attributes = Self::new(resource_type);
         for node in catalog::tree(resource_type) {
             attributes.set_unknown(node);
@@ -96,11 +96,11 @@ impl Attributes {
         attributes
     }
 
-    pub fn resource_type(&self) -> ResourceType {
+    pub(crate) fn resource_type(&self) -> ResourceType {
         self.resource_type
     }
 
-    pub fn setting(&self, attribute: &Attribute) -> Setting<'_> {
+    pub(crate) fn setting(&self, attribute: &Attribute) -> Setting<'_> {
         match self.get(attribute) {
             Some(value) => Setting::Known(value),
             None if self.extras.get().unknown.contains(attribute) => Setting::Unknown,
@@ -109,7 +109,7 @@ impl Attributes {
     }
 
     /// The value, or `None` if the attribute is unset or unknown.
-    pub fn get(&self, attribute: &Attribute) -> Option<&Value> {
+    pub(crate) fn get(&self, attribute: &Attribute) -> Option<&Value> {
         debug_assert_eq!(attribute.resource_type, self.resource_type);
         debug_assert!(attribute.has_value(), "{attribute:?} has no value of its own");
         let value = || self.values.get(attribute).unwrap_or(&Value::Zero);
@@ -117,32 +117,32 @@ impl Attributes {
     }
 
     /// The value, or zero if the attribute is unset or unknown. Zero from here proves nothing.
-    pub fn get_or_zero(&self, attribute: &Attribute) -> &Value {
+    pub(crate) fn get_or_zero(&self, attribute: &Attribute) -> &Value {
         self.get(attribute).unwrap_or(&Value::Zero)
     }
 
     /// How many attributes are known.
-    pub fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.known.len()
     }
 
     /// Whether the attribute is zero only because it is null or its block is absent.
-    pub fn is_blank(&self, attribute: &Attribute) -> bool {
+    pub(crate) fn is_blank(&self, attribute: &Attribute) -> bool {
         self.blank.contains(attribute)
     }
 
     /// Whether the state or the code marks the attribute sensitive.
-    pub fn is_sensitive(&self, attribute: &Attribute) -> bool {
+    pub(crate) fn is_sensitive(&self, attribute: &Attribute) -> bool {
         self.extras.get().sensitive.contains(attribute)
     }
 
     /// Where the code sets the attribute's known value.
-    pub fn location(&self, attribute: &Attribute) -> Option<&CodeLocation> {
+    pub(crate) fn location(&self, attribute: &Attribute) -> Option<&CodeLocation> {
         self.extras.get().locations.get(attribute)
     }
 
     /// These live attributes as the provider that wrote `state` would read them.
-    pub fn as_read_by(&self, state: Option<&Self>) -> &Self {
+    pub(crate) fn as_read_by(&self, state: Option<&Self>) -> &Self {
         let state_family = state.map(|state| &state.extras.get().family);
         match (&self.extras.get().family, state_family) {
             (Family::Both(former), Some(Family::Former)) => former,
@@ -151,7 +151,7 @@ impl Attributes {
     }
 
     /// One attribute as a report shows it: null unless it is known and may be shown.
-    pub fn render(&self, attribute: &Attribute) -> Json {
+    pub(crate) fn render(&self, attribute: &Attribute) -> Json {
         let is_hidden = attribute.secret || self.is_sensitive(attribute);
         match self.get(attribute) {
             Some(value) if !is_hidden => attribute.render(value),
@@ -160,7 +160,7 @@ impl Attributes {
     }
 
     /// An object of what is known in a block, by name. Empty text and 0 are left out.
-    pub fn render_block(&self, block: &Attribute) -> Json {
+    pub(crate) fn render_block(&self, block: &Attribute) -> Json {
         let is_known = |child: &&Attribute| child.has_value() && self.get(child).is_some();
         let known = block.children.iter().filter(is_known);
         known
@@ -170,7 +170,7 @@ impl Attributes {
     }
 
     /// An object of all that is set, by Terraform path. What may not be shown is null.
-    pub fn render_all(&self) -> Json {
+    pub(crate) fn render_all(&self) -> Json {
         let is_set = |attribute: &Attribute| match self.get(attribute) {
             None => false,
             // A rule's priority of 0 is its strongest, and not the default.
@@ -186,7 +186,7 @@ impl Attributes {
             .collect()
     }
 
-    pub fn set(&mut self, attribute: &Attribute, value: Value) {
+    pub(crate) fn set(&mut self, attribute: &Attribute, value: Value) {
         self.unset(attribute);
         self.known.insert(attribute);
         if !value.is_zero() {
@@ -195,7 +195,7 @@ impl Attributes {
     }
 
     /// Records that an attribute, or everything in a block, is set but unknown.
-    pub fn set_unknown(&mut self, node: &Attribute) {
+    pub(crate) fn set_unknown(&mut self, node: &Attribute) {
         for attribute in node.compared() {
             self.unset(attribute);
             self.extras.get_mut().unknown.insert(attribute);
@@ -203,15 +203,9 @@ impl Attributes {
     }
 
     /// Marks an attribute, or everything in a block, as not to be shown.
-    pub fn mark_sensitive(&mut self, node: &Attribute) {
+    pub(crate) fn mark_sensitive(&mut self, node: &Attribute) {
         for attribute in node.compared() {
             self.extras.get_mut().sensitive.insert(attribute);
-        }
-    }
-
-    pub fn mark_all_sensitive(&mut self) {
-        for node in catalog::tree(self.resource_type) {
-            self.mark_sensitive(node);
         }
     }
 

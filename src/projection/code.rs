@@ -16,7 +16,7 @@ use crate::model::{ResourceType, Value, Version};
 
 /// What the code declares in one `resource` block.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Coded {
+pub(crate) struct Coded {
     /// Every attribute is unset for a `*_with_rules` resource.
     pub attributes: Attributes,
     /// The arguments that would be compared if they could be evaluated.
@@ -31,14 +31,14 @@ pub struct Coded {
 
 /// The parts that only a cluster has.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct CodedCluster {
+pub(crate) struct CodedCluster {
     pub min_master_version: Option<CodedVersion>,
     /// The `node_pool` blocks, by name.
     pub pools: Vec<(CompactString, Attributes)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct CodedVersion {
+pub(crate) struct CodedVersion {
     /// The text as written, so it may be `latest`. `None` means set but unknown.
     pub text: Option<CompactString>,
     pub at: CodeLocation,
@@ -46,13 +46,13 @@ pub struct CodedVersion {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct UnknownArgument {
+pub(crate) struct UnknownArgument {
     pub attribute: String,
     pub at: CodeLocation,
     pub reason: Arc<str>,
 }
 
-pub fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
+pub(crate) fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
     let resource_type = terraform_type.resource_type();
     let mut reader = CodeReader::default();
     let mut attributes = Attributes::new(resource_type);

@@ -10,13 +10,13 @@ use crate::model::{ResourceType, Value, Version};
 
 /// One attribute and the value that it must have.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expected {
+pub(crate) struct Expected {
     pub attribute: &'static Attribute,
     pub value: Value,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum InvalidExpectation {
+pub(crate) enum InvalidExpectation {
     #[error("a {noun} has no attribute {path:?}; {}", suggestion.map_or_else(
         || "docs/attributes.md lists them".to_owned(),
         |suggestion| format!("did you mean {suggestion:?}?"),
@@ -34,7 +34,7 @@ pub enum InvalidExpectation {
 
 impl Expected {
     /// A version must arrive as text, since the number 1.40 is 1.4.
-    pub fn parse(
+    pub(crate) fn parse(
         resource_type: ResourceType,
         path: &str,
         json: &Json,
@@ -127,7 +127,7 @@ fn expectable(
 
 impl Attributes {
     /// Of two expectations for one attribute, the later wins. Those for other types are skipped.
-    pub fn expecting<'a>(
+    pub(crate) fn expecting<'a>(
         resource_type: ResourceType,
         expected: impl IntoIterator<Item = &'a Expected>,
     ) -> Self {

@@ -18,7 +18,7 @@ impl Attributes {
     /// Gives `0.0.0.0/0` to a classic rule that names no peer, as Google does.
     ///
     /// A rule whose direction or other peers are unknown is left alone, since it may name some.
-    pub fn imply_any_peer(&mut self) {
+    pub(crate) fn imply_any_peer(&mut self) {
         if self.resource_type() != ResourceType::Firewall {
             return;
         }

@@ -8,7 +8,7 @@ use std::fmt;
 use compact_str::{CompactString, format_compact};
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-pub struct JsonTree<'a>(Vec<Token<'a>>);
+pub(super) struct JsonTree<'a>(Vec<Token<'a>>);
 
 struct Token<'a> {
     /// The key is empty unless the parent is an object.
@@ -18,7 +18,7 @@ struct Token<'a> {
     length: usize,
 }
 
-pub enum Shape<'a> {
+pub(super) enum Shape<'a> {
     Null,
     Bool(bool),
     Number(f64),
@@ -29,36 +29,39 @@ pub enum Shape<'a> {
 
 /// One value of a [`JsonTree`].
 #[derive(Clone, Copy)]
-pub struct Node<'a>(&'a [Token<'a>]);
+pub(super) struct Node<'a>(&'a [Token<'a>]);
 
 impl<'a> JsonTree<'a> {
     /// Top-level keys in `skipped` are passed over unread.
-    pub fn parse<D: Deserializer<'a>>(source: D, skipped: &[&str]) -> Result<Self, D::Error> {
+    pub(super) fn parse<D: Deserializer<'a>>(
+        source: D,
+        skipped: &[&str],
+    ) -> Result<Self, D::Error> {
         let mut tokens = Vec::with_capacity(64);
         TokenSeed { tokens: &mut tokens, key: Cow::Borrowed(""), skipped }.deserialize(source)?;
         Ok(Self(tokens))
     }
 
-    pub fn from_text(text: &'a str, skipped: &[&str]) -> serde_json::Result<Self> {
+    pub(super) fn from_text(text: &'a str, skipped: &[&str]) -> serde_json::Result<Self> {
         Self::parse(&mut serde_json::Deserializer::from_str(text), skipped)
     }
 
-    pub fn root(&self) -> Node<'_> {
+    pub(super) fn root(&self) -> Node<'_> {
         Node(&self.0)
     }
 }
 
 impl<'a> Node<'a> {
-    pub fn key(self) -> &'a str {
+    pub(super) fn key(self) -> &'a str {
         &self.0[0].key
     }
 
-    pub fn shape(self) -> &'a Shape<'a> {
+    pub(super) fn shape(self) -> &'a Shape<'a> {
         &self.0[0].shape
     }
 
     /// A list's items or an object's members.
-    pub fn children(self) -> impl Iterator<Item = Self> {
+    pub(super) fn children(self) -> impl Iterator<Item = Self> {
         let mut rest = &self.0[1..];
         std::iter::from_fn(move || {
             let (child, after) = rest.split_at(rest.first()?.length);
@@ -68,17 +71,17 @@ impl<'a> Node<'a> {
     }
 
     /// A member, even a null one.
-    pub fn member(self, key: &str) -> Option<Self> {
+    pub(super) fn member(self, key: &str) -> Option<Self> {
         self.children().find(|child| child.key() == key)
     }
 
     /// A member that is not null.
-    pub fn get(self, key: &str) -> Option<Self> {
+    pub(super) fn get(self, key: &str) -> Option<Self> {
         self.member(key).filter(|member| !member.is_null())
     }
 
     /// Follows a dotted path, stepping into the one-item lists that stand for blocks in state.
-    pub fn at(self, path: &str) -> Option<Self> {
+    pub(super) fn at(self, path: &str) -> Option<Self> {
         path.split('.').try_fold(self, |node, key| match node.shape() {
             Shape::List => node.children().next()?.get(key),
             _ => node.get(key),
@@ -86,7 +89,7 @@ impl<'a> Node<'a> {
     }
 
     /// The text at a path, unless it is empty.
-    pub fn text_at(self, path: &str) -> Option<&'a str> {
+    pub(super) fn text_at(self, path: &str) -> Option<&'a str> {
         match self.at(path)?.shape() {
             Shape::Text(text) if !text.is_empty() => Some(text),
             _ => None,
@@ -94,7 +97,7 @@ impl<'a> Node<'a> {
     }
 
     /// The value as text, if it is a number or text that is not empty.
-    pub fn to_text(self) -> Option<CompactString> {
+    pub(super) fn to_text(self) -> Option<CompactString> {
         match self.shape() {
             Shape::Number(number) => Some(format_compact!("{number}")),
             Shape::Text(text) if !text.is_empty() => Some(CompactString::new(text)),
@@ -102,20 +105,20 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn has_children(self) -> bool {
+    pub(super) fn has_children(self) -> bool {
         self.0.len() > 1
     }
 
-    pub fn is_true_at(self, path: &str) -> bool {
+    pub(super) fn is_true_at(self, path: &str) -> bool {
         self.at(path).is_some_and(|node| matches!(node.shape(), Shape::Bool(true)))
     }
 
-    pub fn is_null(self) -> bool {
+    pub(super) fn is_null(self) -> bool {
         matches!(self.shape(), Shape::Null)
     }
 
     /// Whether there is nothing in it but null, false, 0 and empty text.
-    pub fn is_zero(self) -> bool {
+    pub(super) fn is_zero(self) -> bool {
         self.0.iter().all(|token| match &token.shape {
             Shape::Bool(on) => !on,
             Shape::Number(number) => *number == 0.0,
@@ -125,7 +128,7 @@ impl<'a> Node<'a> {
     }
 
     /// Names the type for an error, which must not quote a value that may be a secret.
-    pub fn describe(self) -> &'static str {
+    pub(super) fn describe(self) -> &'static str {
         match self.shape() {
             Shape::Null => "null",
             Shape::Bool(_) => "a boolean",

@@ -18,7 +18,7 @@ const FIRST_PREDEFINED_PRIORITY: i64 = 2_147_483_548;
 
 /// A live resource of any type that has a list of its own.
 #[derive(Clone, Debug, PartialEq)]
-pub enum LiveResource {
+pub(crate) enum LiveResource {
     Cluster(Box<LiveCluster>),
     /// A resource that is nothing but its attributes.
     Plain(Attributes),
@@ -26,7 +26,7 @@ pub enum LiveResource {
 
 impl LiveResource {
     /// Reads one item of the list of `parent`, which is `projects/P` or a policy's full name.
-    pub fn parse(
+    pub(crate) fn parse(
         listed_type: ResourceType,
         parent: &str,
         raw: &RawValue,
@@ -46,7 +46,7 @@ impl LiveResource {
     }
 
     /// The name of an item that [`Self::parse`] refuses, if enough of it makes sense.
-    pub fn name_of(
+    pub(crate) fn name_of(
         listed_type: ResourceType,
         parent: &str,
         raw: &RawValue,
@@ -58,14 +58,14 @@ impl LiveResource {
         Namer::new(&field).listed(listed_type, parent).ok()
     }
 
-    pub fn attributes(&self) -> &Attributes {
+    pub(crate) fn attributes(&self) -> &Attributes {
         match self {
             Self::Cluster(cluster) => &cluster.attributes,
             Self::Plain(attributes) => attributes,
         }
     }
 
-    pub fn as_cluster(&self) -> Option<&LiveCluster> {
+    pub(crate) fn as_cluster(&self) -> Option<&LiveCluster> {
         match self {
             Self::Cluster(cluster) => Some(cluster),
             Self::Plain(_) => None,
@@ -74,7 +74,7 @@ impl LiveResource {
 }
 
 /// Whether this is a rule that Google puts in every policy, and that no resource can declare.
-pub fn is_predefined_rule(name: &ResourceName) -> bool {
+pub(crate) fn is_predefined_rule(name: &ResourceName) -> bool {
     name.resource_type() == ResourceType::PolicyRule
         && name.leaf().parse().is_ok_and(|priority: i64| priority >= FIRST_PREDEFINED_PRIORITY)
 }
@@ -91,31 +91,13 @@ fn plain_attributes(resource_type: ResourceType, leaf: &str, json: Node) -> Resu
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct LiveFirewall {
-    pub name: CompactString,
-    /// A link from `projects/` on.
-    pub network: CompactString,
-    pub attributes: Attributes,
-}
-
-impl LiveFirewall {
-    pub fn parse(raw: &RawValue) -> Result<Self> {
-        let tree = JsonTree::from_text(raw.get(), &[])?;
-        let name = tree.root().text_at("name").ok_or(ProjectionError::Lacks("name"))?;
-        let attributes = plain_attributes(ResourceType::Firewall, name, tree.root())?;
-        let network = attributes.get_or_zero(&keys::firewall::NETWORK).as_text().into();
-        Ok(Self { name: name.into(), network, attributes })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct LivePolicyRule {
+pub(crate) struct LivePolicyRule {
     pub priority: i64,
     pub attributes: Attributes,
 }
 
 impl LivePolicyRule {
-    pub fn parse(raw: &RawValue) -> Result<Self> {
+    pub(crate) fn parse(raw: &RawValue) -> Result<Self> {
         let tree = JsonTree::from_text(raw.get(), &[])?;
         let json = tree.root();
         let field = keys::policy_rule::PRIORITY.name;
@@ -123,10 +105,5 @@ impl LivePolicyRule {
         let priority = number(field, priority)?.as_integer();
         let attributes = plain_attributes(ResourceType::PolicyRule, &priority.to_string(), json)?;
         Ok(Self { priority, attributes })
-    }
-
-    /// Whether Google put the rule there, so that no resource can declare it.
-    pub fn is_predefined(&self) -> bool {
-        self.priority >= FIRST_PREDEFINED_PRIORITY
     }
 }

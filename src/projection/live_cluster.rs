@@ -1,10 +1,9 @@
 //! A cluster and its node pools, as GKE describes them.
 
 use compact_str::CompactString;
-use serde_json::value::RawValue;
 
 use super::attributes::Family;
-use super::json::{JsonTree, Node};
+use super::json::Node;
 use super::read::{AttributeReader, Dialect, items};
 use super::{Attributes, ProjectionError, Result};
 use crate::catalog::keys::{cluster, pool};
@@ -17,7 +16,7 @@ const IP_ENDPOINTS: &str = "controlPlaneEndpointsConfig.ipEndpointsConfig";
 
 /// A live cluster. Text that the reply leaves out is empty.
 #[derive(Clone, Debug, PartialEq)]
-pub struct LiveCluster {
+pub(crate) struct LiveCluster {
     pub name: CompactString,
     pub location: CompactString,
     pub id: CompactString,
@@ -43,7 +42,7 @@ pub struct LiveCluster {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct LivePool {
+pub(crate) struct LivePool {
     pub name: CompactString,
     pub status: CompactString,
     pub autoprovisioned: bool,
@@ -55,12 +54,8 @@ pub struct LivePool {
 }
 
 impl LiveCluster {
-    pub fn parse(raw: &RawValue) -> Result<Self> {
-        Self::read(JsonTree::from_text(raw.get(), SKIPPED_FIELDS)?.root())
-    }
-
     /// Whether GKE is working on neither the cluster nor any of its pools.
-    pub fn is_steady(&self) -> bool {
+    pub(crate) fn is_steady(&self) -> bool {
         !is_transient(&self.status) && self.pools.iter().all(LivePool::is_steady)
     }
 
@@ -137,13 +132,8 @@ fn read_family(json: Node, location: &str, dialect: Dialect) -> Result<Attribute
 
 impl LivePool {
     /// Whether GKE is not creating, changing or deleting the pool.
-    pub fn is_steady(&self) -> bool {
+    pub(crate) fn is_steady(&self) -> bool {
         !is_transient(&self.status)
-    }
-
-    /// Records the nodes in each zone. Only the instance groups know it, so it starts unset.
-    pub fn set_node_count(&mut self, per_zone: u32) {
-        self.attributes.set(&pool::NODE_COUNT, Value::number(per_zone.into()));
     }
 
     fn read(json: Node, in_private_cluster: bool) -> Result<Self> {

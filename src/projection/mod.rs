@@ -14,20 +14,22 @@ mod read;
 mod slots;
 mod state;
 
-pub use attributes::{Attributes, Setting};
-pub use code::{Coded, CodedCluster, CodedVersion, UnknownArgument, from_code};
-pub use expectation::{Expected, InvalidExpectation};
-pub use live::{LiveFirewall, LivePolicyRule, LiveResource, is_predefined_rule};
-pub use live_cluster::{LiveCluster, LivePool};
-pub use naming::{ProviderDefaults, name_in_code};
-pub use state::{Projected, Stored, StoredCluster, StoredPolicy, StoredResource, from_state};
+pub(crate) use attributes::{Attributes, Setting};
+pub(crate) use code::{CodedVersion, from_code};
+pub(crate) use expectation::Expected;
+pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
+pub(crate) use live_cluster::{LiveCluster, LivePool};
+pub(crate) use naming::{ProviderDefaults, name_in_code};
+pub(crate) use state::{Stored, StoredCluster, from_state};
 
-pub use crate::catalog::TerraformType;
+#[cfg(test)]
+pub(crate) use self::{code::Coded, state::Projected, state::StoredResource};
+pub(crate) use crate::catalog::TerraformType;
 use crate::model::InvalidName;
 
 /// Why a resource could not be read. The caller knows which file or call it came from.
 #[derive(Debug, thiserror::Error)]
-pub enum ProjectionError {
+pub(crate) enum ProjectionError {
     #[error("its JSON cannot be read: {0}")]
     Json(#[from] serde_json::Error),
     #[error("{attribute}: {problem}")]

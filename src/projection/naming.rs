@@ -10,14 +10,14 @@ use crate::model::{NameForm, NameSegment, ResourceName, ResourceType};
 
 /// What the provider block supplies to a resource that leaves these out.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct ProviderDefaults<'a> {
+pub(crate) struct ProviderDefaults<'a> {
     pub project: Option<&'a str>,
     pub region: Option<&'a str>,
     pub zone: Option<&'a str>,
 }
 
 /// The name of a resource that is only in code, if its arguments give it.
-pub fn name_in_code(
+pub(crate) fn name_in_code(
     terraform_type: TerraformType,
     body: &Body,
     defaults: ProviderDefaults,
@@ -55,17 +55,17 @@ pub(super) struct Namer<'a> {
 }
 
 impl<'a> Namer<'a> {
-    pub fn new(argument: &'a dyn Fn(&str) -> Option<CompactString>) -> Self {
+    pub(super) fn new(argument: &'a dyn Fn(&str) -> Option<CompactString>) -> Self {
         Self { argument }
     }
 
     /// The name of an instance of a Terraform type that declares one resource.
-    pub fn resource(&self, terraform_type: TerraformType) -> Result<ResourceName> {
+    pub(super) fn resource(&self, terraform_type: TerraformType) -> Result<ResourceName> {
         Ok(ResourceName::of(terraform_type.resource_type(), self.instance(terraform_type)?)?)
     }
 
     /// The name of any instance. That of a `*_with_rules` resource is its policy's.
-    pub fn instance(&self, terraform_type: TerraformType) -> Result<String> {
+    pub(super) fn instance(&self, terraform_type: TerraformType) -> Result<String> {
         // A pool's `cluster` may be a full ID, which then overrides its project and location.
         let parent_id = match terraform_type.resource_type() {
             ResourceType::NodePool => (self.argument)(keys::pool::CLUSTER.name),
@@ -75,7 +75,7 @@ impl<'a> Namer<'a> {
     }
 
     /// The name of an item in the list of `parent`, which is a project or an enclosing resource.
-    pub fn listed(&self, resource_type: ResourceType, parent: &str) -> Result<ResourceName> {
+    pub(super) fn listed(&self, resource_type: ResourceType, parent: &str) -> Result<ResourceName> {
         // The forms of one type differ only in the part that the parent gives.
         let form = &resource_type.name_forms()[0];
         let mut segments = form.segments().rev();

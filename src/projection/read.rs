@@ -9,7 +9,7 @@ use crate::model::{AddressSet, ResourceType, Traffic, Value};
 
 /// Whose names and conventions a JSON object follows.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
+pub(super) enum Dialect {
     /// Terraform's names. A missing key is one that the provider did not know.
     State,
     /// The API's names. A missing key is zero.
@@ -21,7 +21,7 @@ pub enum Dialect {
 }
 
 /// Reads attributes from JSON in one dialect.
-pub struct AttributeReader {
+pub(super) struct AttributeReader {
     dialect: Dialect,
     /// Paths in a state that hold something and are not compared.
     pub not_checked: Vec<String>,
@@ -41,7 +41,7 @@ fn mismatch(attribute: &str, expected: &str, found: Node) -> ProjectionError {
 }
 
 /// The items of a list, nulls aside.
-pub fn items<'a>(
+pub(super) fn items<'a>(
     attribute: &str,
     json: Option<Node<'a>>,
 ) -> Result<impl Iterator<Item = Node<'a>> + use<'a>> {
@@ -62,11 +62,15 @@ fn object<'a>(attribute: &str, json: Node<'a>) -> Result<Node<'a>> {
 }
 
 impl AttributeReader {
-    pub fn new(dialect: Dialect) -> Self {
+    pub(super) fn new(dialect: Dialect) -> Self {
         Self { dialect, not_checked: Vec::new() }
     }
 
-    pub fn resource(&mut self, resource_type: ResourceType, json: Node) -> Result<Attributes> {
+    pub(super) fn resource(
+        &mut self,
+        resource_type: ResourceType,
+        json: Node,
+    ) -> Result<Attributes> {
         let mut attributes = Attributes::new(resource_type);
         let json = object(resource_type.noun(), json)?;
         self.note_unchecked("", catalog::tree(resource_type), json);
@@ -175,7 +179,7 @@ impl AttributeReader {
     }
 
     /// The value of one attribute, or of one field of a record.
-    pub fn value(&mut self, node: &Attribute, json: Option<Node>) -> Result<Value> {
+    pub(super) fn value(&mut self, node: &Attribute, json: Option<Node>) -> Result<Value> {
         let path = &*node.path;
         Ok(match (node.form, json) {
             (Form::Flag | Form::Presence, _) => {
@@ -298,7 +302,7 @@ impl AttributeReader {
         }
     }
 
-    pub fn texts(&self, path: &str, json: Option<Node>) -> Result<Vec<CompactString>> {
+    pub(super) fn texts(&self, path: &str, json: Option<Node>) -> Result<Vec<CompactString>> {
         items(path, json)?.map(|item| self.text(path, item)).collect()
     }
 
@@ -317,7 +321,7 @@ impl AttributeReader {
 }
 
 /// Reads a number, which may be text, since the API sends 64-bit numbers that way.
-pub fn number(path: &str, json: Node) -> Result<Value> {
+pub(super) fn number(path: &str, json: Node) -> Result<Value> {
     let number = match json.shape() {
         Shape::Number(number) => Some(*number),
         Shape::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),

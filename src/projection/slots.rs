@@ -6,27 +6,27 @@ const WORD_BITS: usize = u64::BITS as usize;
 
 /// A set of attributes, with one bit for each.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SlotSet([u64; catalog::CAPACITY / WORD_BITS]);
+pub(super) struct SlotSet([u64; catalog::CAPACITY / WORD_BITS]);
 
 impl SlotSet {
-    pub const EMPTY: Self = Self([0; _]);
+    pub(super) const EMPTY: Self = Self([0; _]);
 
-    pub fn contains(&self, attribute: &Attribute) -> bool {
+    pub(super) fn contains(&self, attribute: &Attribute) -> bool {
         let (word, mask) = bit_of(attribute);
         self.0[word] & mask != 0
     }
 
-    pub fn insert(&mut self, attribute: &Attribute) {
+    pub(super) fn insert(&mut self, attribute: &Attribute) {
         let (word, mask) = bit_of(attribute);
         self.0[word] |= mask;
     }
 
-    pub fn remove(&mut self, attribute: &Attribute) {
+    pub(super) fn remove(&mut self, attribute: &Attribute) {
         let (word, mask) = bit_of(attribute);
         self.0[word] &= !mask;
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 }
@@ -39,32 +39,32 @@ fn bit_of(attribute: &Attribute) -> (usize, u64) {
 
 /// A map from attributes, as a vector that is sorted by slot.
 #[derive(Clone, Debug, PartialEq)]
-pub struct SlotMap<T>(Vec<(u16, T)>);
+pub(super) struct SlotMap<T>(Vec<(u16, T)>);
 
 impl<T> SlotMap<T> {
-    pub const fn new() -> Self {
+    pub(super) const fn new() -> Self {
         Self(Vec::new())
     }
 
-    pub fn get(&self, attribute: &Attribute) -> Option<&T> {
+    pub(super) fn get(&self, attribute: &Attribute) -> Option<&T> {
         let index = self.search(attribute).ok()?;
         Some(&self.0[index].1)
     }
 
-    pub fn insert(&mut self, attribute: &Attribute, value: T) {
+    pub(super) fn insert(&mut self, attribute: &Attribute, value: T) {
         match self.search(attribute) {
             Ok(index) => self.0[index].1 = value,
             Err(index) => self.0.insert(index, (attribute.slots.start as u16, value)),
         }
     }
 
-    pub fn remove(&mut self, attribute: &Attribute) {
+    pub(super) fn remove(&mut self, attribute: &Attribute) {
         if let Ok(index) = self.search(attribute) {
             self.0.remove(index);
         }
     }
 
-    pub fn shrink_to_fit(&mut self) {
+    pub(super) fn shrink_to_fit(&mut self) {
         self.0.shrink_to_fit();
     }
 

@@ -13,7 +13,7 @@ use crate::catalog::{self, Attribute, TerraformType};
 use crate::model::{ResourceName, ResourceType, Value};
 
 #[derive(Debug, PartialEq)]
-pub struct Projected {
+pub(crate) struct Projected {
     pub resource: Stored,
     /// Paths that hold something and are neither compared nor excluded. Sorted, without repeats.
     pub not_checked: Vec<String>,
@@ -21,7 +21,7 @@ pub struct Projected {
 
 /// What one instance of a state declares.
 #[derive(Debug, PartialEq)]
-pub enum Stored {
+pub(crate) enum Stored {
     Cluster(Box<StoredCluster>),
     NodePool(StoredResource),
     /// A resource of any other type, which is nothing but its attributes.
@@ -30,7 +30,7 @@ pub enum Stored {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct StoredCluster {
+pub(crate) struct StoredCluster {
     pub name: ResourceName,
     pub attributes: Attributes,
     pub min_master_version: Option<CompactString>,
@@ -44,14 +44,14 @@ pub struct StoredCluster {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct StoredResource {
+pub(crate) struct StoredResource {
     pub name: ResourceName,
     pub attributes: Attributes,
 }
 
 /// A `*_with_rules` resource, which owns every rule of its policy.
 #[derive(Clone, Debug, PartialEq)]
-pub struct StoredPolicy {
+pub(crate) struct StoredPolicy {
     pub name: String,
     pub rules: Vec<StoredResource>,
 }
@@ -60,7 +60,7 @@ pub struct StoredPolicy {
 ///
 /// `sensitive` holds paths of attribute names and map keys. `wants_pool` picks the inline pools
 /// that are worth projecting.
-pub fn from_state(
+pub(crate) fn from_state(
     terraform_type: TerraformType,
     attributes: &RawValue,
     sensitive: &[Vec<String>],

@@ -8,7 +8,7 @@ use crate::catalog::{self, Attribute, Caution, Role, Special, keys};
 use crate::model::{DeclaredBy, Finding, Fix, Remedy, Severity, Version};
 
 /// The remedy is empty for an attribute that is not in the catalog.
-pub fn remedy(finding: &Finding) -> Remedy {
+pub(super) fn remedy(finding: &Finding) -> Remedy {
     let path = finding.attribute.as_deref().unwrap_or_default();
     let Some(attribute) = catalog::find(finding.resource.resource_type(), path) else {
         return Remedy::default();

@@ -1,29 +1,29 @@
 //! A shell command in which outside text stays one word.
 
 /// A command line, or `None` once some part of it could not be written safely.
-pub struct Command(Option<String>);
+pub(super) struct Command(Option<String>);
 
 impl Command {
     /// `start` is our own text, and is not quoted.
-    pub fn new(start: impl Into<String>) -> Self {
+    pub(super) fn new(start: impl Into<String>) -> Self {
         Self(Some(start.into()))
     }
 
     /// A command that cannot be written.
-    pub fn impossible() -> Self {
+    pub(super) fn impossible() -> Self {
         Self(None)
     }
 
-    pub fn switch(self, name: &str) -> Self {
+    pub(super) fn switch(self, name: &str) -> Self {
         Self(self.0.map(|line| format!("{line} {name}")))
     }
 
-    pub fn option(self, name: &str, value: &str) -> Self {
+    pub(super) fn option(self, name: &str, value: &str) -> Self {
         self.quoted(&format!("{name}="), value)
     }
 
     /// An operand that starts with a dash would be read as an option.
-    pub fn operand(self, value: &str) -> Self {
+    pub(super) fn operand(self, value: &str) -> Self {
         if value.starts_with('-') { Self::impossible() } else { self.quoted("", value) }
     }
 
@@ -38,7 +38,7 @@ impl Command {
     }
 
     /// Returns `None` if some part could not be written safely.
-    pub fn finish(self) -> Option<String> {
+    pub(super) fn finish(self) -> Option<String> {
         self.0
     }
 }

@@ -8,19 +8,19 @@ use crate::catalog::keys::cluster;
 use crate::catalog::{self, Attribute, Form, GcloudGroup, GcloudLimit, Role, Special};
 use crate::model::{ResourceName, Severity};
 
-pub fn delete(name: &ResourceName) -> Option<String> {
+pub(super) fn delete(name: &ResourceName) -> Option<String> {
     start("delete", name).finish()
 }
 
 /// Moves a control plane or a pool to a version.
-pub fn upgrade(name: &ResourceName, version: &str) -> Option<String> {
+pub(super) fn upgrade(name: &ResourceName, version: &str) -> Option<String> {
     let command =
         start_on_pool("upgrade", name).unwrap_or_else(|| start("upgrade", name).switch("--master"));
     command.option("--cluster-version", version).finish()
 }
 
 /// Sets attributes, given by path. Returns `None` where gcloud cannot make the change.
-pub fn update<'a>(
+pub(super) fn update<'a>(
     name: &ResourceName,
     values: impl IntoIterator<Item = (&'a str, &'a Json)>,
 ) -> Option<String> {
@@ -42,7 +42,7 @@ pub fn update<'a>(
 }
 
 /// Recreates a firewall or policy rule from an object of all its attributes, by path.
-pub fn create_rule(name: &ResourceName, attributes: &Json) -> Option<String> {
+pub(super) fn create_rule(name: &ResourceName, attributes: &Json) -> Option<String> {
     let values: Vec<(&Attribute, &Json)> = attributes
         .as_object()?
         .iter()

@@ -9,12 +9,12 @@ use crate::catalog::{self, Attribute, Form, keys};
 use crate::model::{Finding, ResourceName, ResourceType};
 
 /// One argument on its own.
-pub fn argument(name: &str, value: &Json) -> String {
+pub(super) fn argument(name: &str, value: &Json) -> String {
     format!("{name} = {}", expression(value))
 }
 
 /// The lines that give attributes these values. `None` if the way to say so is to have no block.
-pub fn arguments<'a>(
+pub(super) fn arguments<'a>(
     finding: &Finding,
     values: impl IntoIterator<Item = (&'a str, &'a Json)>,
 ) -> Option<String> {
@@ -30,7 +30,7 @@ pub fn arguments<'a>(
 }
 
 /// The `import` block for a resource.
-pub fn import(name: &ResourceName) -> String {
+pub(super) fn import(name: &ResourceName) -> String {
     let is_regional_rule =
         name.resource_type() == ResourceType::PolicyRule && name.location().is_some();
     let id = match name.parent() {
@@ -45,7 +45,7 @@ pub fn import(name: &ResourceName) -> String {
 }
 
 /// The whole `resource` block, from an object of all attributes by path.
-pub fn resource(name: &ResourceName, attributes: &Json) -> Option<String> {
+pub(super) fn resource(name: &ResourceName, attributes: &Json) -> Option<String> {
     if !catalog::descriptor(name.resource_type()).fits_in_snippet {
         return None;
     }
@@ -57,7 +57,7 @@ pub fn resource(name: &ResourceName, attributes: &Json) -> Option<String> {
 }
 
 /// A `rule` block for a `*_with_rules` resource.
-pub fn rule_block(name: &ResourceName, attributes: &Json) -> Option<String> {
+pub(super) fn rule_block(name: &ResourceName, attributes: &Json) -> Option<String> {
     let header = catalog::descriptor(name.resource_type()).inline_block?;
     let mut block = BlockWriter::new(true);
     block.add_identity(name.arguments().last())?;

@@ -12,7 +12,7 @@ use crate::catalog::{self, TerraformType};
 use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy};
 
 /// A remedy is made from the finding alone, so it shows no value that the finding does not.
-pub fn for_finding(finding: &Finding) -> Remedy {
+pub(crate) fn for_finding(finding: &Finding) -> Remedy {
     match finding.kind {
         Kind::Changed => changed::remedy(finding),
         Kind::Missing => missing(finding),

@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::Sources;
+use super::code::CodeReading;
+use super::values::DeclaredValues;
+use crate::catalog::keys;
 use crate::model::code::CodeLocation;
-use crate::model::{DeclaredBy, ResourceName, Version};
+use crate::model::{DeclaredBy, ProjectId, ResourceName, ResourceType, Version};
 use crate::projection::{Attributes, TerraformType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
+pub(crate) enum InstanceStatus {
     Current,
-    /// To be replaced at the next apply; its attributes may be incomplete.
+    /// To be replaced at the next apply. Its attributes may be incomplete.
     Tainted,
     /// The old object of a create-before-destroy, which may be live or gone.
     Deposed,
@@ -19,34 +21,25 @@ pub enum Claim {
     Planned,
 }
 
-#[derive(Debug)]
-pub struct Declaration {
+#[derive(Clone, Debug)]
+pub(crate) struct Declaration {
     pub name: ResourceName,
     /// The type of the resource at `address`, which for an inline pool is its cluster's.
     pub terraform_type: TerraformType,
     pub address: Arc<str>,
+    /// The URL of the state.
     pub state: Arc<str>,
-    pub claim: Claim,
+    pub status: InstanceStatus,
     /// What the state holds.
     pub recorded: Option<Attributes>,
-    pub code: Option<Box<InCode>>,
+    pub code: CodeReading,
     pub cluster: Option<Box<ClusterFacts>>,
 }
 
-#[derive(Debug)]
-pub struct InCode {
-    pub attributes: Attributes,
-    pub at: CodeLocation,
-    /// The paths in `lifecycle.ignore_changes`, from this resource on. The empty path covers everything.
-    pub ignore_changes: Vec<Vec<String>>,
-    /// False for an inline pool or rule that the state holds and the code does not mention.
-    pub is_written: bool,
-}
-
-/// What is known of a cluster besides its compared attributes.
-#[derive(Debug, Default)]
-pub struct ClusterFacts {
-    pub floor: Option<Floor>,
+/// What a state holds about a cluster besides its compared attributes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ClusterFacts {
+    pub min_version: Option<MinVersion>,
     /// What the control plane ran when the state was written.
     pub recorded_version: Option<Version>,
     pub removes_default_pool: bool,
@@ -54,9 +47,9 @@ pub struct ClusterFacts {
     pub skips_pools: bool,
 }
 
-/// A `min_master_version`.
+/// The version that a control plane is asked to run, as `min_master_version` or an expectation.
 #[derive(Clone, Debug)]
-pub struct Floor {
+pub(crate) struct MinVersion {
     pub version: Version,
     pub declared_by: DeclaredBy,
     pub at: Option<CodeLocation>,
@@ -64,48 +57,71 @@ pub struct Floor {
 }
 
 impl Declaration {
-    pub fn sources<'a>(&'a self, expectation: Option<&'a Attributes>) -> Sources<'a> {
-        Sources {
-            expectation,
-            code: self.code.as_ref().map(|code| &code.attributes),
-            state: self.recorded.as_ref(),
-        }
+    pub(crate) fn values<'a>(&'a self, expectation: Option<&'a Attributes>) -> DeclaredValues<'a> {
+        let code = self.code.latest().map(|code| &code.attributes);
+        DeclaredValues { expectation, code, state: self.recorded.as_ref() }
     }
 
     /// What code and state declare together.
-    pub fn merged(&self) -> Cow<'_, Attributes> {
-        self.sources(None).merged(self.name.resource_type())
+    pub(crate) fn merged(&self) -> Cow<'_, Attributes> {
+        self.values(None).merged(self.name.resource_type())
     }
 
-    pub fn is_inline_pool(&self) -> bool {
-        self.terraform_type.resource_type() == crate::model::ResourceType::Cluster
-            && self.cluster.is_none()
+    /// Whether it is a pool or rule that is written as a block of its cluster or policy.
+    pub(crate) fn is_inline(&self) -> bool {
+        self.is_inline_pool() || self.terraform_type.is_policy()
     }
 
-    pub fn ignore_changes(&self) -> &[Vec<String>] {
-        self.code.as_ref().map_or(&[], |code| &code.ignore_changes)
+    pub(crate) fn is_inline_pool(&self) -> bool {
+        self.name.resource_type() != self.terraform_type.resource_type()
     }
 
-    /// The network of a cluster or a classic rule, from `projects/` on.
-    pub fn network(&self) -> Option<Cow<'_, str>> {
-        let sources = self.recorded.iter().chain(self.code.as_ref().map(|code| &code.attributes));
-        let network = sources
-            .map(|attributes| {
-                crate::catalog::find(attributes.resource_type(), "network")
-                    .map_or("", |row| attributes.get_or_zero(row).as_text())
-            })
-            .find(|text| !text.is_empty())?;
-        Some(if network.starts_with("projects/") {
-            network.into()
-        } else {
-            let name = network.rsplit('/').next().unwrap_or(network);
-            format!("projects/{}/global/networks/{name}", self.name.scope_label()).into()
+    pub(crate) fn is_written_in_code(&self) -> bool {
+        self.code.latest().is_some_and(|code| code.is_written)
+    }
+
+    /// The code's `min_master_version`, or else the state's.
+    pub(crate) fn min_version(&self) -> Option<MinVersion> {
+        let in_state = || self.cluster.as_ref()?.min_version.clone();
+        let in_code = self.code.latest().and_then(|code| code.min_master_version.as_deref());
+        let Some((argument, text)) = in_code.and_then(|it| Some((it, it.text.as_ref()?))) else {
+            return in_state();
+        };
+        // With `latest`, the code asks for no version, whatever the state remembers.
+        if Version::is_alias(text) {
+            return None;
+        }
+        let Ok(version) = text.parse() else { return in_state() };
+        Some(MinVersion {
+            version,
+            declared_by: DeclaredBy::Code,
+            at: Some(argument.at.clone()),
+            is_sensitive: argument.is_sensitive,
         })
     }
 
-    /// The project that holds the network of a Shared VPC guest.
-    pub fn host_project(&self) -> Option<String> {
-        let network = self.cluster.as_ref().and_then(|_| self.network())?;
-        network.split('/').nth(1).filter(|host| *host != self.name.scope_label()).map(str::to_owned)
+    /// The network of a cluster or a classic rule, from `projects/` on.
+    pub(crate) fn network(&self) -> Option<Cow<'_, str>> {
+        let key = match self.name.resource_type() {
+            ResourceType::Cluster => &keys::cluster::NETWORK,
+            ResourceType::Firewall => &keys::firewall::NETWORK,
+            _ => return None,
+        };
+        let in_code = self.code.latest().map(|code| &code.attributes);
+        let mut networks = self.recorded.iter().chain(in_code).map(|it| it.get_or_zero(key));
+        let network = networks.find(|network| !network.is_zero())?.as_text();
+        if network.starts_with("projects/") {
+            return Some(network.into());
+        }
+        let name = network.rsplit('/').next()?;
+        Some(format!("projects/{}/global/networks/{name}", self.name.project()?).into())
+    }
+
+    /// The Shared VPC host project, if this is a cluster on another project's network.
+    pub(crate) fn host_project(&self) -> Option<ProjectId> {
+        self.cluster.as_ref()?;
+        let network = self.network()?;
+        let host = network.split('/').nth(1)?;
+        (Some(host) != self.name.project()).then(|| host.into())
     }
 }

@@ -1,36 +1,73 @@
-//! Everything that all the states declare in one project, with one owner for each resource.
+//! Everything that all the states declare in one scope, with the owners of each resource.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use super::code::CodeStatus;
 use super::control_plane::{self, ControlPlaneRule};
-use super::{Claim, Declaration};
-use crate::model::{ProjectId, ResourceName, ResourceType};
+use super::declaration::{Declaration, InstanceStatus};
+use super::policy::Policy;
+use crate::model::{Kind, ResourceName, ResourceType, Scope};
 
-/// How well a state was read the last time that it was tried.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Reading {
-    /// Its declarations are only what it last held, and are not compared.
-    pub failed: bool,
-    /// Some of its resources could not be read.
-    pub partial: bool,
-    pub code_failed: bool,
+/// What one state declares in one scope.
+#[derive(Debug, Default)]
+pub(crate) struct ScopePart {
+    pub resources: Vec<Arc<Declaration>>,
+    /// The clusters of Shared VPC service projects that are on this project's networks.
+    pub service_clusters: Vec<Arc<Declaration>>,
+    /// The state has a resource here that could not be read.
+    pub has_unreadable: bool,
 }
 
-/// One state's declarations in one project.
+/// Whether a state's declarations are current, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Availability {
+    Fresh,
+    /// The state cannot be read now. Its declarations are from the last good reading, if any.
+    Failing,
+    /// The state is no longer in its source, or another lineage has taken its place.
+    Vanished,
+}
+
+/// One state, as far as it bears on one scope.
 #[derive(Clone, Debug)]
-pub struct Share {
-    pub state: Arc<str>,
-    pub reading: Reading,
-    pub declarations: Arc<[Arc<Declaration>]>,
+pub(crate) struct StatePart {
+    pub url: Arc<str>,
+    pub availability: Availability,
+    pub code: CodeStatus,
+    /// `None` if the state declares nothing in the scope, but an open finding names it.
+    pub declarations: Option<Arc<ScopePart>>,
 }
 
-/// Why a project is scanned, least reason first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Interest {
+impl PartialEq for StatePart {
+    fn eq(&self, other: &Self) -> bool {
+        let allocation = |part: &Self| part.declarations.as_ref().map(Arc::as_ptr);
+        self.url == other.url
+            && self.availability == other.availability
+            && allocation(self) == allocation(other)
+            && self.code == other.code
+    }
+}
+
+impl StatePart {
+    /// What the state and its code declare. A vanished state has no code any more.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &Arc<Declaration>> {
+        let has_vanished = self.availability == Availability::Vanished;
+        let all = self.declarations.iter().flat_map(|part| &part.resources);
+        all.filter(move |it| !(has_vanished && it.status == InstanceStatus::Planned))
+    }
+}
+
+/// Why a scope is scanned, least reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Interest {
+    /// It is no longer watched, and is scanned only to learn how its findings ended.
+    Leaving,
     /// It lies under a folder or organisation that is scanned.
-    #[default]
     Discovered,
     /// A state has resources or a cluster's network in it.
     Declared,
@@ -38,115 +75,109 @@ pub enum Interest {
     Named,
 }
 
+/// The declarations of one resource that rank highest.
 #[derive(Debug)]
-pub enum Ownership {
-    /// More than one is a conflict, unless they are copies of a pool inside two owners of its cluster.
-    Owned(Vec<Arc<Declaration>>),
-    /// A state that cannot be read now declared it when it last could.
-    Unknown(Arc<Declaration>),
+pub(crate) struct Owners {
+    /// Never empty. More than one is a conflict.
+    pub all: Vec<Arc<Declaration>>,
+    /// The worst availability among their states.
+    pub availability: Availability,
 }
 
-impl Ownership {
-    pub fn first(&self) -> &Arc<Declaration> {
-        match self {
-            Self::Owned(owners) => &owners[0],
-            Self::Unknown(owner) => owner,
-        }
+impl Owners {
+    pub(crate) fn first(&self) -> &Declaration {
+        &self.all[0]
     }
 }
 
-#[derive(Debug, Default)]
-pub struct Declared {
-    pub project: ProjectId,
+#[derive(Debug)]
+pub(crate) struct Declared {
+    pub scope: Scope,
     pub interest: Interest,
-    pub resources: BTreeMap<ResourceName, Ownership>,
-    /// Other projects' declared clusters that are on this project's networks.
-    pub guests: Vec<Arc<Declaration>>,
+    pub states: Vec<StatePart>,
+    pub resources: BTreeMap<ResourceName, Owners>,
+    /// The declared clusters of other projects that are on this project's networks.
+    pub service_clusters: Vec<Arc<Declaration>>,
     pub control_plane_rules: Vec<ControlPlaneRule>,
-    /// A state that could not be read may declare more, so nothing can be called unmanaged.
-    pub may_be_incomplete: bool,
-    readings: BTreeMap<Arc<str>, Reading>,
-}
-
-/// A resource of its own outranks the copy inside its cluster, which goes stale whenever the pool changes.
-fn rank(declaration: &Declaration) -> u8 {
-    match (declaration.claim, declaration.is_inline_pool()) {
-        (Claim::Deposed, _) => 0,
-        (Claim::Planned, true) => 1,
-        (Claim::Current | Claim::Tainted, true) => 2,
-        (Claim::Planned, false) => 3,
-        (Claim::Current | Claim::Tainted, false) => 4,
-    }
 }
 
 impl Declared {
-    /// `in_doubt` says that a state that is not among the shares is unread, and could have resources here.
-    pub fn new(
-        project: ProjectId,
+    pub(crate) fn new(
+        scope: Scope,
         interest: Interest,
-        shares: &[Share],
-        guests: Vec<Arc<Declaration>>,
-        in_doubt: bool,
+        states: Vec<StatePart>,
+        policy: &Policy,
+        now: Timestamp,
     ) -> Self {
-        let mut resources: BTreeMap<ResourceName, Ownership> = BTreeMap::new();
-        for Share { reading, declarations, .. } in shares {
-            for declaration in declarations.iter().cloned() {
-                let held = resources.get_mut(&declaration.name);
-                let standing = held
-                    .as_ref()
-                    .map_or(Ordering::Greater, |held| rank(&declaration).cmp(&rank(held.first())));
-                match (standing, held) {
-                    (Ordering::Less, _) | (Ordering::Equal, Some(Ownership::Unknown(_))) => {}
-                    _ if reading.failed
-                        || (reading.code_failed && declaration.claim == Claim::Planned) =>
-                    {
-                        drop(
-                            resources
-                                .insert(declaration.name.clone(), Ownership::Unknown(declaration)),
-                        )
-                    }
-                    (Ordering::Equal, Some(Ownership::Owned(owners))) => owners.push(declaration),
-                    _ => drop(
-                        resources
-                            .insert(declaration.name.clone(), Ownership::Owned(vec![declaration])),
-                    ),
-                }
+        let mut resources = BTreeMap::new();
+        let mut service_clusters = Vec::new();
+        for state in &states {
+            let has_vanished = state.availability == Availability::Vanished;
+            // An ignore rule is how a user says that a vanished state's resource may stay.
+            let is_excused = |name: &ResourceName| {
+                has_vanished && policy.reason_to_ignore(name, Kind::Unmanaged, None, now).is_some()
+            };
+            for declaration in state.resources().filter(|it| !is_excused(&it.name)) {
+                add_owner(&mut resources, declaration, state.availability);
+            }
+            if let Some(part) = state.declarations.as_ref().filter(|_| !has_vanished) {
+                service_clusters.extend_from_slice(&part.service_clusters);
             }
         }
-        Self {
-            control_plane_rules: control_plane::rules(
-                resources.values().map(Ownership::first),
-                &guests,
-            ),
-            may_be_incomplete: in_doubt
-                || shares.iter().any(|share| share.reading.failed || share.reading.partial),
-            readings: shares.iter().map(|share| (share.state.clone(), share.reading)).collect(),
-            project,
-            interest,
-            resources,
-            guests,
-        }
+        let owners = resources.values().map(|owners| &owners.all[0]);
+        let control_plane_rules = control_plane::rules(owners, &service_clusters);
+        Self { scope, interest, states, resources, service_clusters, control_plane_rules }
     }
 
-    /// Nothing for a state that has no resources here.
-    pub fn reading_of(&self, state: &str) -> Option<Reading> {
-        self.readings.get(state).copied()
+    pub(crate) fn owner(&self, name: &ResourceName) -> Option<&Declaration> {
+        self.resources.get(name).map(Owners::first)
     }
 
-    pub fn of_type(
+    pub(crate) fn of_type(
         &self,
         resource_type: ResourceType,
-    ) -> impl Iterator<Item = (&ResourceName, &Ownership)> {
-        self.resources.iter().filter(move |(name, _)| name.resource_type() == resource_type)
+    ) -> impl Iterator<Item = &Declaration> {
+        let owners = self.resources.values().map(Owners::first);
+        owners.filter(move |owner| owner.name.resource_type() == resource_type)
     }
 
-    /// The projects whose clusters bear on this project's rules, itself aside.
-    pub fn guest_projects(&self) -> BTreeSet<&str> {
-        self.guests.iter().map(|guest| guest.name.scope_label()).collect()
+    /// The state that a source holds at this URL now.
+    pub(crate) fn current_state(&self, url: &str) -> Option<&StatePart> {
+        let mut at_url = self.states.iter().filter(|state| &*state.url == url);
+        at_url.find(|state| state.availability != Availability::Vanished)
     }
+}
 
-    /// The firewall policies that hold a declared rule.
-    pub fn policies(&self) -> BTreeSet<&str> {
-        self.of_type(ResourceType::PolicyRule).filter_map(|(name, _)| name.parent()).collect()
+fn add_owner(
+    resources: &mut BTreeMap<ResourceName, Owners>,
+    declaration: &Arc<Declaration>,
+    availability: Availability,
+) {
+    let alone = || Owners { all: vec![declaration.clone()], availability };
+    let owners = match resources.entry(declaration.name.clone()) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => {
+            entry.insert(alone());
+            return;
+        }
+    };
+    match rank(declaration, availability).cmp(&rank(owners.first(), owners.availability)) {
+        Ordering::Less => {}
+        Ordering::Greater => *owners = alone(),
+        Ordering::Equal => {
+            owners.all.push(declaration.clone());
+            owners.availability = owners.availability.max(availability);
+        }
     }
+}
+
+/// Orders the declarations of one resource. The copy of a pool inside its cluster ranks low,
+/// because it goes stale whenever the pool's own resource changes.
+fn rank(declaration: &Declaration, availability: Availability) -> [bool; 4] {
+    [
+        declaration.status != InstanceStatus::Deposed,
+        !declaration.is_inline_pool(),
+        declaration.status != InstanceStatus::Planned,
+        availability != Availability::Vanished,
+    ]
 }

@@ -1,15 +1,20 @@
-//! Which source declares each attribute, who owns each resource, and which extra calls a project needs.
+//! Which source declares each attribute, who owns each resource, and what must be read to check
+//! them.
 
+mod code;
 mod control_plane;
 mod declaration;
 mod declared;
+mod needs;
 mod pattern;
 mod policy;
-mod sources;
+mod values;
 
-pub use control_plane::ControlPlaneRule;
-pub use declaration::{Claim, ClusterFacts, Declaration, Floor, InCode};
-pub use declared::{Declared, Interest, Ownership, Reading, Share};
-pub use pattern::{InvalidPattern, ResourcePattern};
-pub use policy::{Expectation, IgnoreRule, Policy, PolicyUse};
-pub use sources::Sources;
+pub(crate) use code::{CodeKnowledge, CodeReading, CodeStatus, InCode, UnevaluatedParts};
+pub(crate) use control_plane::ControlPlaneRule;
+pub(crate) use declaration::{ClusterFacts, Declaration, InstanceStatus, MinVersion};
+pub(crate) use declared::{Availability, Declared, Interest, Owners, ScopePart, StatePart};
+pub(crate) use needs::{Collection, Need, Needs};
+pub(crate) use pattern::ResourcePattern;
+pub(crate) use policy::{Expectation, IgnoreRule, Policy};
+pub(crate) use values::DeclaredValues;

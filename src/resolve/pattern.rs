@@ -4,7 +4,6 @@ mod trie;
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder};
 use regex_syntax::ParserBuilder;
@@ -14,16 +13,13 @@ use crate::model::{ResourceName, ResourceType, relative_link};
 
 /// A resource name in which `*` stands for any part of one segment, and `**` for any number of
 /// segments. Case does not matter.
-#[derive(Clone, Debug)]
-pub struct ResourcePattern {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ResourcePattern {
     text: String,
-    /// A set of this pattern alone. Most patterns are only matched in larger sets, so it is built
-    /// on first use.
-    alone: OnceLock<Option<Box<Patterns>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum InvalidPattern {
+pub(crate) enum InvalidPattern {
     #[error(transparent)]
     Glob(#[from] globset::Error),
     #[error("{0:?} is too complex: nest fewer braces")]
@@ -37,25 +33,10 @@ pub enum InvalidPattern {
 
 impl ResourcePattern {
     /// The one type of resource that it can match, if it spells that out.
-    pub fn resource_type(&self) -> Option<ResourceType> {
+    pub(crate) fn resource_type(&self) -> Option<ResourceType> {
         self.text.parse::<ResourceName>().ok().map(|name| name.resource_type())
     }
-
-    /// Whether a name that starts with these whole segments could match, as in
-    /// `projects/P/locations`. It may err only towards `true`.
-    pub fn may_match_within(&self, prefix: &str) -> bool {
-        let alone = self.alone.get_or_init(|| Patterns::new([self].into_iter()).ok().map(Box::new));
-        alone.as_ref().is_none_or(|alone| !alone.matching_within(prefix).is_empty())
-    }
 }
-
-impl PartialEq for ResourcePattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
-}
-
-impl Eq for ResourcePattern {}
 
 impl FromStr for ResourcePattern {
     type Err = InvalidPattern;
@@ -67,7 +48,7 @@ impl FromStr for ResourcePattern {
         parse_glob(&path)?;
         let is_open_ended =
             path.contains("**") || (path.contains('*') && path.split('/').count() >= 5);
-        let pattern = Self { text: path, alone: OnceLock::new() };
+        let pattern = Self { text: path };
         if pattern.resource_type().is_none() && !is_open_ended {
             return Err(InvalidPattern::Shape(text.to_owned()));
         }

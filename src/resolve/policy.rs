@@ -7,23 +7,24 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 use super::pattern::{InvalidPattern, Patterns, ResourcePattern};
-use crate::model::{Finding, Kind, Notice, NoticeKind, ResourceName, ResourceType};
+use crate::catalog::{self, Listed};
+use crate::model::{Kind, Notice, NoticeKind, ResourceName, ResourceType};
 use crate::projection::{Attributes, Expected};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Expectation {
+pub(crate) struct Expectation {
     pub resource: ResourcePattern,
     pub attributes: Vec<Expected>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IgnoreRule {
+pub(crate) struct IgnoreRule {
     pub resource: ResourcePattern,
-    /// Covers the attributes below it too.
+    /// The rule covers the attributes below this one too.
     pub attribute: Option<String>,
     pub kind: Option<Kind>,
     pub reason: String,
-    /// The last day on which it holds, in UTC.
+    /// The last day on which the rule holds, in UTC.
     pub until: Option<Date>,
 }
 
@@ -32,133 +33,161 @@ impl IgnoreRule {
         self.until.filter(|until| *until < Offset::UTC.to_datetime(now).date())
     }
 
-    fn covers(&self, finding: &Finding) -> bool {
+    fn covers(&self, kind: Kind, attribute: Option<&str>) -> bool {
         let covers_attribute = |block: &str| {
-            let rest =
-                finding.attribute.as_ref().and_then(|attribute| attribute.strip_prefix(block));
+            let rest = attribute.and_then(|attribute| attribute.strip_prefix(block));
             rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        self.kind.is_none_or(|kind| kind == finding.kind)
+        self.kind.is_none_or(|covered| covered == kind)
             && self.attribute.as_deref().is_none_or(covers_attribute)
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Policy {
+pub(crate) struct Policy {
     expectations: Vec<Expectation>,
     expectation_patterns: Patterns,
+    in_named_parents: Vec<ResourceName>,
     ignores: Vec<IgnoreRule>,
     ignore_patterns: Patterns,
 }
 
-/// The positions of the expectations and ignore rules that matched something.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PolicyUse {
-    expectations: BTreeSet<usize>,
-    ignores: BTreeSet<usize>,
-}
-
-impl PolicyUse {
-    pub fn merge(&mut self, other: &Self) {
-        self.expectations.extend(&other.expectations);
-        self.ignores.extend(&other.ignores);
-    }
-}
-
 impl Policy {
-    pub fn new(
+    pub(crate) fn new(
         expectations: Vec<Expectation>,
         ignores: Vec<IgnoreRule>,
     ) -> Result<Self, InvalidPattern> {
+        let patterns = expectations.iter().map(|expectation| &expectation.resource);
         Ok(Self {
-            expectation_patterns: Patterns::new(
-                expectations.iter().map(|expectation| &expectation.resource),
-            )?,
+            in_named_parents: patterns.clone().filter_map(in_named_parent).collect(),
+            expectation_patterns: Patterns::new(patterns)?,
             ignore_patterns: Patterns::new(ignores.iter().map(|rule| &rule.resource))?,
             expectations,
             ignores,
         })
     }
 
-    pub fn expectations(&self) -> &[Expectation] {
+    #[cfg(test)]
+    pub(crate) fn expectations(&self) -> &[Expectation] {
         &self.expectations
     }
 
-    pub fn ignores(&self) -> &[IgnoreRule] {
+    #[cfg(test)]
+    pub(crate) fn ignores(&self) -> &[IgnoreRule] {
         &self.ignores
     }
 
+    /// The positions of the expectations that match the resource.
+    pub(crate) fn expectations_matching(&self, name: &ResourceName) -> Vec<usize> {
+        self.expectation_patterns.matching(name)
+    }
+
     /// All that is expected of one resource. Where expectations disagree, the later one wins.
-    pub fn expected_of(&self, name: &ResourceName, used: &mut PolicyUse) -> Option<Attributes> {
-        let matching = self.expectation_patterns.matching(name);
-        used.expectations.extend(&matching);
-        let expected =
-            matching.iter().flat_map(|position| &self.expectations[*position].attributes);
+    pub(crate) fn expected_of(&self, name: &ResourceName) -> Option<Attributes> {
+        let matching = self.expectations_matching(name);
+        let expected = matching.iter().flat_map(|index| &self.expectations[*index].attributes);
         (!matching.is_empty()).then(|| Attributes::expecting(name.resource_type(), expected))
     }
 
-    pub fn expects_clusters_in(&self, project: &str) -> bool {
-        let prefix = format!("projects/{project}/locations");
-        let is_on_clusters = |pattern: &ResourcePattern| {
-            matches!(pattern.resource_type(), Some(ResourceType::Cluster | ResourceType::NodePool))
-        };
-        self.expectations
-            .iter()
-            .any(|it| is_on_clusters(&it.resource) && it.resource.may_match_within(&prefix))
+    /// Whether something may be expected of a resource of this type whose name starts so.
+    pub(super) fn expects_within(&self, prefix: &str, resource_type: ResourceType) -> bool {
+        let matching = self.expectation_patterns.matching_within(prefix);
+        let mut expected = matching.iter().flat_map(|index| &self.expectations[*index].attributes);
+        expected.any(|expected| expected.attribute.resource_type == resource_type)
     }
 
-    /// Why a finding is set aside, if a rule in force covers it.
-    pub fn reason_to_ignore(
+    /// The expected resources whose parent, such as a firewall policy, is named in full. Parents
+    /// are not listed, so only these can be read without a state that declares them.
+    pub(crate) fn expected_in_named_parents(&self) -> impl Iterator<Item = &ResourceName> {
+        self.in_named_parents.iter()
+    }
+
+    /// The positions of the ignore rules in force that cover a finding.
+    pub(crate) fn ignores_matching(
         &self,
-        finding: &Finding,
+        resource: &ResourceName,
+        kind: Kind,
+        attribute: Option<&str>,
         now: Timestamp,
-        used: &mut PolicyUse,
-    ) -> Option<String> {
-        let mut matching = self.ignore_patterns.matching(&finding.resource);
-        matching.retain(|position| {
-            self.ignores[*position].covers(finding)
-                && self.ignores[*position].expired_on(now).is_none()
+    ) -> Vec<usize> {
+        let mut matching = self.ignore_patterns.matching(resource);
+        matching.retain(|index| {
+            let rule = &self.ignores[*index];
+            rule.covers(kind, attribute) && rule.expired_on(now).is_none()
         });
-        used.ignores.extend(&matching);
-        let IgnoreRule { reason, until, .. } = &self.ignores[*matching.first()?];
+        matching
+    }
+
+    /// The reason of the first ignore rule in force that covers a finding.
+    pub(crate) fn reason_to_ignore(
+        &self,
+        resource: &ResourceName,
+        kind: Kind,
+        attribute: Option<&str>,
+        now: Timestamp,
+    ) -> Option<String> {
+        let first = *self.ignores_matching(resource, kind, attribute, now).first()?;
+        let IgnoreRule { reason, until, .. } = &self.ignores[first];
         Some(until.map_or_else(|| reason.clone(), |until| format!("{reason} (until {until})")))
     }
 
-    /// The rules that have expired and, if `used` is known for the whole fleet, those that matched nothing.
-    pub fn idle_rules(&self, used: Option<&PolicyUse>, now: Timestamp) -> Vec<Notice> {
-        let notice = |section: &str, pattern: &ResourcePattern, message: String| Notice {
-            kind: NoticeKind::UnusedRule,
-            scope: format!("{section} {pattern}"),
-            message,
-        };
-        let ignores = self.ignores.iter().enumerate().filter_map(|(position, rule)| {
-            let problem = match rule.expired_on(now) {
-                Some(until) => format!("expired on {until}"),
-                None if used?.ignores.contains(&position) => return None,
-                None => "matches no finding".to_owned(),
-            };
-            Some(notice(
-                "ignore",
-                &rule.resource,
-                format!("the ignore rule {:?} {problem}", rule.reason),
-            ))
-        });
-        let expectations =
-            self.expectations.iter().enumerate().filter_map(|(position, expectation)| {
-                let message =
-                    "the expectation matches no live resource in the projects that are scanned";
-                (!used?.expectations.contains(&position))
-                    .then(|| notice("expect", &expectation.resource, message.into()))
-            });
-        ignores.chain(expectations).collect()
+    /// A notice for each ignore rule that has expired.
+    pub(crate) fn expired_rules(&self, now: Timestamp) -> impl Iterator<Item = Notice> {
+        self.ignores.iter().filter_map(move |rule| {
+            Some(ignore_notice(rule, &format!("expired on {}", rule.expired_on(now)?)))
+        })
     }
+
+    /// A notice for each expectation, and each ignore rule in force, that is not among those used.
+    pub(crate) fn unused_rules(
+        &self,
+        used_expectations: &BTreeSet<usize>,
+        used_ignores: &BTreeSet<usize>,
+        now: Timestamp,
+    ) -> Vec<Notice> {
+        let mut notices = Vec::new();
+        for (index, rule) in self.ignores.iter().enumerate() {
+            if !used_ignores.contains(&index) && rule.expired_on(now).is_none() {
+                notices.push(ignore_notice(rule, "matches no finding"));
+            }
+        }
+        for (index, expectation) in self.expectations.iter().enumerate() {
+            if !used_expectations.contains(&index) {
+                notices.push(Notice {
+                    kind: NoticeKind::UnusedRule,
+                    scope: format!("expect {}", expectation.resource),
+                    message: "the expectation matches no live resource in the projects that are \
+                              scanned"
+                        .into(),
+                });
+            }
+        }
+        notices
+    }
+}
+
+fn ignore_notice(rule: &IgnoreRule, problem: &str) -> Notice {
+    Notice {
+        kind: NoticeKind::UnusedRule,
+        scope: format!("ignore {}", rule.resource),
+        message: format!("the ignore rule {:?} {problem}", rule.reason),
+    }
+}
+
+/// The pattern as a name, if it is for a type that is listed by parent and spells that parent out.
+fn in_named_parent(pattern: &ResourcePattern) -> Option<ResourceName> {
+    let name: ResourceName = pattern.to_string().parse().ok()?;
+    let is_per_parent =
+        matches!(catalog::descriptor(name.resource_type()).listed, Listed::PerParent);
+    let is_literal = !name.parent()?.contains(['*', '?', '[', '{']);
+    (is_per_parent && is_literal).then_some(name)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn ignored(attribute: &str, at: &str) -> bool {
+    fn is_ignored(attribute: &str, at: &str) -> bool {
         let rule = IgnoreRule {
             resource: "projects/*/locations/*/clusters/*/nodePools/*".parse().unwrap(),
             attribute: Some("node_config.disk".into()),
@@ -166,26 +195,25 @@ mod tests {
             reason: "migration".into(),
             until: Some(jiff::civil::date(2027, 3, 1)),
         };
-        let (pool, now) =
-            ("projects/a/locations/b/clusters/c/nodePools/d".parse().unwrap(), at.parse().unwrap());
-        let finding = Finding::new(&pool, Kind::Changed, Some(attribute), now);
+        let pool = "projects/a/locations/b/clusters/c/nodePools/d".parse().unwrap();
         let policy = Policy::new(Vec::new(), vec![rule]).unwrap();
-        let mut used = PolicyUse::default();
-        let ignored = policy.reason_to_ignore(&finding, now, &mut used).is_some();
-        assert_eq!(policy.idle_rules(Some(&used), now).is_empty(), ignored);
-        ignored
+        policy
+            .reason_to_ignore(&pool, Kind::Changed, Some(attribute), at.parse().unwrap())
+            .is_some()
     }
 
     #[test]
     fn a_rule_covers_what_is_below_its_attribute_and_nothing_beside_it() {
         let now = "2027-01-01T00:00:00Z";
-        assert!(ignored("node_config.disk", now) && ignored("node_config.disk.size", now));
-        assert!(!ignored("node_config.disk_type", now) && !ignored("node_config", now));
+        assert!(is_ignored("node_config.disk", now));
+        assert!(is_ignored("node_config.disk.size", now));
+        assert!(!is_ignored("node_config.disk_type", now));
+        assert!(!is_ignored("node_config", now));
     }
 
     #[test]
     fn a_rule_holds_through_its_last_day_in_utc() {
-        assert!(ignored("node_config.disk", "2027-03-01T23:59:59Z"));
-        assert!(!ignored("node_config.disk", "2027-03-01T19:00:00-05:00"));
+        assert!(is_ignored("node_config.disk", "2027-03-01T23:59:59Z"));
+        assert!(!is_ignored("node_config.disk", "2027-03-01T19:00:00-05:00"));
     }
 }

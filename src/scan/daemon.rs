@@ -1,4 +1,4 @@
-//! Keeps scanning, tells history and the audit log what changed, and publishes each new report.
+//! Keeps scanning, tells the history and the audit log what changed, and publishes each report.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,24 +9,29 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::authors::{Answer, Authors, Question};
-use super::context::Context;
-use super::engine::{Engine, Mode, News};
-use super::tracker::is_open;
-use super::{Error, Runtime};
+use super::job::Mode;
+use super::scanner::{Runtime, Scanner, Services, StartError};
+use super::store::FindingChanges;
 use crate::config::Config;
+use crate::google::Google;
 use crate::history::{Change, History};
-use crate::model::{Finding, Gap, Notice, NoticeKind, Report, Severity};
+use crate::lifecycle::Event;
+use crate::model::{Gap, Notice, NoticeKind, Report, Severity};
 
 /// The least time between two reports, however many scans end in between.
-const PUBLISH_EVERY: Duration = Duration::from_secs(1);
+const PUBLISH_INTERVAL: Duration = Duration::from_secs(1);
+/// The same before the first full report, which people are waiting for.
+const STARTUP_PUBLISH_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Hands the daemon a new configuration, or the reason why there is none.
-pub type Reloader = mpsc::UnboundedSender<Result<Config, String>>;
+pub(super) type Reloader = mpsc::UnboundedSender<Result<Config, String>>;
 
-pub struct Daemon {
-    engine: Engine,
+pub(crate) struct Daemon {
+    scanner: Scanner,
     history: History,
-    /// Nothing while audit logs are turned off.
+    /// The client for the audit log.
+    google: Option<Google>,
+    /// `None` while the audit log is turned off.
     authors: Option<Authors>,
     reports: watch::Sender<Arc<Report>>,
     reloader: Reloader,
@@ -35,186 +40,180 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn new(config: Config, history: History) -> Result<Self, Error> {
-        Self::with_runtime(config, history, Runtime::default())
+    /// The first report holds the findings that were open when the daemon last stopped, so that no
+    /// alert resolves.
+    pub(crate) fn new(
+        config: Config,
+        history: History,
+        runtime: Runtime,
+    ) -> Result<Self, StartError> {
+        let (services, google) = Services::connect(&config, runtime)?;
+        Ok(Self { google: Some(google), ..Self::with_services(config, history, services)? })
     }
 
-    /// The first report holds the findings that were open when the daemon last stopped, so that no alert resolves.
-    pub fn with_runtime(config: Config, history: History, runtime: Runtime) -> Result<Self, Error> {
-        let mut engine = Engine::new(Context::new(config, runtime, Mode::Repeating)?);
-        for finding in history.open_findings() {
-            engine
-                .records
-                .entry(finding.resource.scope_label().into())
-                .or_default()
-                .tracker
-                .restore(finding);
-        }
+    pub(super) fn with_services(
+        config: Config,
+        history: History,
+        services: Services,
+    ) -> Result<Self, StartError> {
+        let mut scanner = Scanner::new(config, services, Mode::Watch)?;
+        let now = scanner.now();
+        scanner.store.restore(history.saved_work(), &now);
         let (reloader, reloads) = mpsc::unbounded_channel();
-        let daemon = Self {
-            engine,
+        let mut daemon = Self {
+            scanner,
             history,
+            google: None,
             authors: None,
             reports: watch::Sender::default(),
             reloader,
             reloads,
             reload_problem: None,
         };
-        daemon.reports.send_replace(Arc::new(daemon.report()));
+        daemon.publish();
         Ok(daemon)
     }
 
-    pub fn reports(&self) -> watch::Receiver<Arc<Report>> {
+    pub(crate) fn reports(&self) -> watch::Receiver<Arc<Report>> {
         self.reports.subscribe()
     }
 
-    pub fn reloader(&self) -> Reloader {
+    pub(crate) fn reloader(&self) -> Reloader {
         self.reloader.clone()
     }
 
-    pub async fn run(mut self, shutdown: CancellationToken) {
-        self.engine.start();
+    pub(crate) async fn run(mut self, shutdown: CancellationToken) {
+        self.scanner.start();
         self.follow_audit_setting();
-        let (mut next_publish, mut is_outdated) = (Instant::now(), false);
+        let mut next_publish = Instant::now();
+        let mut is_outdated = false;
         loop {
             tokio::select! {
                 biased;
                 () = shutdown.cancelled() => return,
                 () = sleep_until(next_publish), if is_outdated => {
-                    let was_ready = self.reports.borrow().ready;
-                    self.publish();
-                    // The first full report is worth not waiting for.
-                    let pause = if was_ready || self.reports.borrow().ready { PUBLISH_EVERY } else { PUBLISH_EVERY / 4 };
-                    (next_publish, is_outdated) = (Instant::now() + pause, false);
+                    let is_ready = self.publish();
+                    let pause = if is_ready { PUBLISH_INTERVAL } else { STARTUP_PUBLISH_INTERVAL };
+                    next_publish = Instant::now() + pause;
+                    is_outdated = false;
                     continue;
                 }
                 Some(config) = self.reloads.recv() => self.reload(config),
-                Some(answers) = async { self.authors.as_mut()?.answers().await } => self.attribute(answers),
-                () = self.engine.step() => {}
+                Some(answers) = async { self.authors.as_mut()?.answers().await } => {
+                    self.set_authors(answers);
+                }
+                () = self.scanner.step() => {}
             }
-            for news in std::mem::take(&mut self.engine.news) {
-                self.pass_on(news);
+            let updates = self.scanner.take_updates();
+            self.history.record_states(updates.states);
+            for changes in updates.findings {
+                self.pass_on(changes);
             }
             is_outdated = true;
         }
     }
 
     fn reload(&mut self, config: Result<Config, String>) {
-        let context = config.and_then(|config| {
-            self.engine.context.reconfigured(config).map_err(|error| error.to_string())
-        });
-        self.reload_problem = context.map(|context| self.engine.reconfigure(context)).err();
-        self.follow_audit_setting();
-        match &self.reload_problem {
-            Some(problem) => {
-                tracing::error!(
-                    problem,
-                    "the new configuration was refused, and the old one stays in use"
-                )
-            }
-            None => tracing::info!("the configuration was reloaded"),
+        let reloaded = config
+            .and_then(|config| self.scanner.reconfigure(config).map_err(|error| error.to_string()));
+        match &reloaded {
+            Ok(()) => tracing::info!("the configuration was reloaded"),
+            Err(problem) => tracing::error!(
+                problem,
+                "the new configuration was refused, and the old one stays in use"
+            ),
         }
+        self.reload_problem = reloaded.err();
+        self.follow_audit_setting();
     }
 
     /// Starts or stops looking for authors. A start catches up on the findings that have none.
     fn follow_audit_setting(&mut self) {
-        let context = &self.engine.context;
-        if !context.config.audit_log {
-            self.authors = None;
-        } else if self.authors.is_none() {
-            let known =
-                self.engine.records.values().flat_map(|record| record.tracker.known().values());
-            let question = |finding: &Arc<Finding>| Question {
-                finding: finding.clone(),
-                seen_at: finding.first_seen,
-                absent_at: None,
-            };
-            self.authors
-                .insert(Authors::start(context.google.clone()))
-                .ask(known.filter(|finding| is_open(finding)).map(question));
+        let google = self.google.as_ref().filter(|_| self.scanner.store.config().audit_log);
+        match (google, &self.authors) {
+            (None, _) => self.authors = None,
+            (Some(_), Some(_)) => {}
+            (Some(google), None) => {
+                let findings = self.scanner.store.findings();
+                let open = findings.filter(|finding| finding.ignored_because.is_none());
+                let questions = open.map(|finding| Question {
+                    finding: finding.clone(),
+                    seen_at: finding.first_seen,
+                    absent_at: None,
+                });
+                self.authors.insert(Authors::start(google.clone())).ask(questions);
+            }
         }
     }
 
-    fn attribute(&mut self, answers: Vec<Answer>) {
-        let changes = answers.into_iter().filter_map(|(asked, author)| {
-            let tracker = &mut self.engine.records.get_mut(asked.resource.scope_label())?.tracker;
-            // If it has changed since, that is another question, with an answer of its own.
-            tracker.known().get(&asked.id).filter(|now| now.live == asked.live)?;
-            tracker.attribute(&asked.id, author)
-        });
+    fn set_authors(&mut self, answers: Vec<Answer>) {
+        let store = &mut self.scanner.store;
+        let changes =
+            answers.into_iter().filter_map(|(asked, author)| store.set_author(&asked, author));
         let changes = changes.collect();
-        self.history.record(self.engine.context.now(), changes);
+        self.history.record(self.scanner.now().wall, changes);
     }
 
-    fn pass_on(&self, News { at, previous_scan, changes }: News) {
+    fn pass_on(&self, FindingChanges { at, last_steady_scan, changes }: FindingChanges) {
         if let Some(authors) = &self.authors {
-            let new = changes
-                .iter()
-                .filter(|change| matches!(change, Change::Opened(_) | Change::Changed(_)));
+            let new =
+                changes.iter().filter(|it| matches!(it.event, Event::Opened | Event::Changed));
             authors.ask(new.map(|change| Question {
-                finding: change.finding().clone(),
+                finding: change.finding.clone(),
                 seen_at: at,
-                absent_at: previous_scan,
+                absent_at: last_steady_scan,
             }));
         }
-        changes
-            .iter()
-            .filter(|change| change.finding().severity > Severity::Info)
-            .for_each(log_change);
+        for change in changes.iter().filter(|change| change.finding.severity > Severity::Info) {
+            log(change);
+        }
         self.history.record(at, changes);
     }
 
-    fn report(&self) -> Report {
-        let mut report = self.engine.report();
-        report.notices.extend(self.authors.iter().flat_map(Authors::notices));
-        let history_problem = self.history.problem();
-        (report.health.reload_failed, report.health.history_failed) =
-            (self.reload_problem.is_some(), history_problem.is_some());
-        let refused = self
-            .reload_problem
-            .as_ref()
-            .map(|problem| format!("the last reload was refused: {problem}"));
-        for (kind, message) in
-            [(NoticeKind::Configuration, refused), (NoticeKind::History, history_problem)]
-        {
-            report.notices.extend(message.map(|message| Notice {
-                kind,
-                scope: kind.to_string(),
-                message,
-            }));
-        }
-        report
-    }
-
-    fn publish(&self) {
+    /// Publishes a report, and says whether that was ready.
+    fn publish(&mut self) -> bool {
         let report = Arc::new(self.report());
         let earlier = self.reports.send_replace(report.clone());
-        // A report that is not ready has only gaps that the first scan is about to close.
+        // The gaps of a report that is not ready are about to be closed by the first scan.
         if report.ready {
             let known: BTreeSet<&Gap> = earlier.gaps.iter().filter(|_| earlier.ready).collect();
             for Gap { scope, reason, fix, .. } in
-                report.gaps.iter().filter(|gap| !known.contains(gap))
+                report.gaps.iter().filter(|it| !known.contains(it))
             {
                 tracing::warn!(scope, reason, fix, "something could not be checked");
             }
         }
+        report.ready
+    }
+
+    fn report(&mut self) -> Report {
+        let mut report = self.scanner.report();
+        report.notices.extend(self.authors.iter().flat_map(Authors::notices));
+        let notice = |kind: NoticeKind, message| Notice { kind, scope: kind.to_string(), message };
+        if let Some(problem) = &self.reload_problem {
+            report.health.reload_failed = true;
+            let message = format!("the last reload was refused: {problem}");
+            report.notices.push(notice(NoticeKind::Configuration, message));
+        }
+        if let Some(problem) = self.history.problem() {
+            report.health.history_failed = true;
+            report.notices.push(notice(NoticeKind::History, problem));
+        }
+        report
     }
 }
 
-fn log_change(change: &Change) {
-    let finding = change.finding();
-    let (id, severity, resource) =
-        (finding.id.as_str(), <&str>::from(finding.severity), finding.resource.as_str());
-    match change {
-        Change::Opened(_) => {
-            tracing::info!(id, severity, resource, summary = finding.summary, "finding opened")
+fn log(Change { finding, event, .. }: &Change) {
+    let id = finding.id.as_str();
+    let severity = <&str>::from(finding.severity);
+    let resource = finding.resource.as_str();
+    let summary = &finding.summary;
+    match event {
+        Event::Opened => tracing::info!(id, severity, resource, summary, "finding opened"),
+        Event::Changed => tracing::info!(id, severity, resource, summary, "finding changed"),
+        Event::Ended(ending) => {
+            tracing::info!(id, severity, resource, ending = <&str>::from(ending), "finding ended");
         }
-        Change::Changed(_) => {
-            tracing::info!(id, severity, resource, summary = finding.summary, "finding changed")
-        }
-        Change::Ended(_, ending) => {
-            tracing::info!(id, severity, resource, ending = <&str>::from(ending), "finding ended")
-        }
-        Change::Amended(_) => {}
+        Event::Amended | Event::Dropped => {}
     }
 }

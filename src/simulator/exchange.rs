@@ -55,15 +55,15 @@ pub(super) struct JsonReply {
 }
 
 impl JsonReply {
-    pub fn ok(body: impl Into<Bytes>) -> Self {
+    pub(super) fn ok(body: impl Into<Bytes>) -> Self {
         Self { status: StatusCode::OK, body: body.into() }
     }
 
-    pub fn json(value: &Value) -> Self {
+    pub(super) fn json(value: &Value) -> Self {
         Self::ok(value.to_string())
     }
 
-    pub fn error(status: StatusCode, reason: &str, message: &str) -> Self {
+    pub(super) fn error(status: StatusCode, reason: &str, message: &str) -> Self {
         let errors = [json!({"domain": "global", "reason": reason, "message": message})];
         Self {
             status,
@@ -74,7 +74,7 @@ impl JsonReply {
     }
 
     /// A whole list. Like Google, it leaves an empty one out.
-    pub fn list(key: &str, items: &[impl Borrow<str>]) -> Self {
+    pub(super) fn list(key: &str, items: &[impl Borrow<str>]) -> Self {
         Self::ok(if items.is_empty() {
             "{}".to_owned()
         } else {
@@ -83,7 +83,7 @@ impl JsonReply {
     }
 
     /// The page of a list that the request asks for.
-    pub fn page<T: Borrow<str>>(
+    pub(super) fn page<T: Borrow<str>>(
         world: &World,
         request: &Request,
         key: &str,

@@ -1,34 +1,42 @@
 //! A stand-in for Google's APIs on loopback, for the demo, the tests and the benchmarks.
 //!
-//! It serves a [`World`] that can be edited while it runs, and fails on demand. It answers the real
-//! Terraform provider and the real gcloud too; their writes are recorded and change nothing.
+//! It serves a [`World`] that can be edited while it runs. It answers the real Terraform provider
+//! and the real gcloud too, whose writes change nothing. With the `test-support` feature it also
+//! records requests, checks tokens and fails on demand.
 
-mod auth;
 mod compute;
 mod container;
-pub mod demo;
+pub(crate) mod demo;
 mod exchange;
+#[cfg(feature = "test-support")]
 mod fault;
 pub mod sample;
+#[cfg(feature = "test-support")]
+mod script;
 mod server;
 mod services;
+#[cfg(feature = "test-support")]
+mod tokens;
 mod world;
 
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use strum::IntoEnumIterator;
 use tokio_util::sync::DropGuard;
 
-pub use self::auth::TOKEN;
+#[cfg(feature = "test-support")]
 pub use self::exchange::Request;
+#[cfg(feature = "test-support")]
 pub use self::fault::{Effect, Fault};
 use self::server::ServerState;
 pub use self::world::{AuditEvent, World};
 use crate::config::Environment;
 use crate::google::Api;
+
+/// A token that is always valid.
+pub const TOKEN: &str = "simulated-token";
 
 /// A running simulator. It has a thread of its own, so it needs no runtime, and stops when the last
 /// clone is dropped.
@@ -73,50 +81,5 @@ impl Simulator {
     /// Changes the world between two requests.
     pub fn edit<T>(&self, change: impl FnOnce(&mut World) -> T) -> T {
         change(self.shared.cloud().world_mut())
-    }
-
-    /// Delays every reply.
-    pub fn set_latency(&self, latency: Duration) {
-        self.shared.script().latency = latency;
-    }
-
-    /// Adds a fault. Of several that fit a request, the one added first applies.
-    pub fn fault(&self, fault: Fault) {
-        self.shared.script().faults.push(fault);
-    }
-
-    pub fn clear_faults(&self) {
-        self.shared.script().faults.clear();
-    }
-
-    /// Runs `hook` before each request whose path and query contain `text` is answered.
-    pub fn on_request(&self, text: &str, hook: impl FnMut(&mut World) + Send + 'static) {
-        self.shared.script().hooks.push((text.to_owned(), Box::new(hook)));
-    }
-
-    /// Makes every token issued so far get a 401. [`TOKEN`] stays valid.
-    pub fn revoke_tokens(&self) {
-        self.shared.cloud().tokens.revoke();
-    }
-
-    pub fn request_count(&self) -> u64 {
-        self.shared.script().count
-    }
-
-    /// The requests whose path and query contain `text`, oldest first, among the latest ten
-    /// thousand.
-    pub fn requests(&self, text: &str) -> Vec<Request> {
-        self.shared
-            .script()
-            .log
-            .iter()
-            .filter(|request| request.target.contains(text))
-            .cloned()
-            .collect()
-    }
-
-    /// The requests that would have changed something at Google.
-    pub fn writes(&self) -> Vec<Request> {
-        self.requests("").into_iter().filter(Request::is_write).collect()
     }
 }

@@ -1,10 +1,9 @@
-//! The HTTP side: it records each request, plays the script, and routes what is left.
+//! The HTTP side: it routes each request to the API that answers it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -17,69 +16,44 @@ use percent_encoding::percent_decode_str;
 use tokio::net::TcpSocket;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::auth::TokenIssuer;
 use super::exchange::{JsonReply, Request};
-use super::fault::{Effect, Fault};
+#[cfg(feature = "test-support")]
+use super::script::Script;
 use super::world::World;
 use super::{compute, container, services};
 
-const LOG_LENGTH: usize = 10_000;
 /// A scan opens hundreds of connections at once, and one that the kernel drops waits a second.
 const BACKLOG: u32 = 4096;
 
-type Hook = Box<dyn FnMut(&mut World) + Send>;
-
 pub(super) struct ServerState {
-    script: Mutex<Script>,
+    #[cfg(feature = "test-support")]
+    pub script: Mutex<Script>,
     cloud: Mutex<Cloud>,
-}
-
-#[derive(Default)]
-pub(super) struct Script {
-    pub latency: Duration,
-    pub faults: Vec<Fault>,
-    pub hooks: Vec<(String, Hook)>,
-    pub log: VecDeque<Request>,
-    pub count: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Cloud {
     world: World,
-    pub tokens: TokenIssuer,
     /// Compressed replies by target, since the last edit.
     gzip_cache: HashMap<String, Bytes>,
 }
 
 impl ServerState {
-    pub fn new(world: World) -> Self {
-        Self { script: Mutex::default(), cloud: Mutex::new(Cloud { world, ..Cloud::default() }) }
+    pub(super) fn new(world: World) -> Self {
+        Self {
+            #[cfg(feature = "test-support")]
+            script: Mutex::default(),
+            cloud: Mutex::new(Cloud { world, ..Cloud::default() }),
+        }
     }
 
-    pub fn script(&self) -> MutexGuard<'_, Script> {
-        self.script.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn cloud(&self) -> MutexGuard<'_, Cloud> {
+    pub(super) fn cloud(&self) -> MutexGuard<'_, Cloud> {
         self.cloud.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn receive(&self, request: &Request) -> (Duration, Option<Effect>) {
-        let mut script = self.script();
-        script.count += 1;
-        if script.log.len() == LOG_LENGTH {
-            script.log.pop_front();
-        }
-        script.log.push_back(request.clone());
-        for (_, hook) in script.hooks.iter_mut().filter(|(text, _)| request.target.contains(text)) {
-            hook(self.cloud().world_mut());
-        }
-        (script.latency, script.faults.iter_mut().find_map(|fault| fault.hit(&request.target)))
     }
 }
 
 impl Cloud {
-    pub fn world_mut(&mut self) -> &mut World {
+    pub(super) fn world_mut(&mut self) -> &mut World {
         self.gzip_cache.clear();
         &mut self.world
     }
@@ -91,7 +65,7 @@ impl Cloud {
             .all(|name| request.header(name).is_some_and(|value| value.contains("gzip")));
         let same_for_all = request.method == Method::GET
             && request.parameter("alt").is_none_or(|alt| alt != "media");
-        if !(wants_gzip && same_for_all && self.tokens.admits(request)) {
+        if !(wants_gzip && same_for_all) {
             return self.answer(request).into_response();
         }
         if !self.gzip_cache.contains_key(&request.target) {
@@ -110,9 +84,10 @@ impl Cloud {
             .into_response()
     }
 
-    fn answer(&mut self, request: &Request) -> JsonReply {
-        if let Some(reply) = self.tokens.answer(request) {
-            return reply;
+    pub(super) fn answer(&self, request: &Request) -> JsonReply {
+        if let Some(permission) = self.world.denied.get(request.path()) {
+            let message = format!("Required '{permission}' permission.");
+            return JsonReply::error(StatusCode::FORBIDDEN, "forbidden", &message);
         }
         let segments: Vec<_> = request
             .path()
@@ -131,6 +106,7 @@ impl Cloud {
             ["storage", "v1", path @ ..] => services::storage(world, request, path),
             ["v2", "entries:list"] => services::log_entries(world, request),
             ["v3", kind @ ("projects" | "folders")] => services::children(world, request, kind),
+            ["v3", "projects", id] => services::project(world, id),
             _ => None,
         };
         found.unwrap_or_else(|| {
@@ -162,14 +138,11 @@ async fn handle(
     // A CONNECT has only a host.
     let target = uri.path_and_query().map_or_else(|| uri.to_string(), ToString::to_string);
     let request = Request { method, target, headers, body };
-    let (latency, effect) = shared.receive(&request);
-    if !latency.is_zero() {
-        tokio::time::sleep(latency).await;
+    #[cfg(feature = "test-support")]
+    if let Some(response) = shared.play_script(&request).await {
+        return response;
     }
-    match effect {
-        Some(effect) => effect.apply(|| shared.cloud().answer(&request)).await,
-        None => shared.cloud().respond(&request),
-    }
+    shared.cloud().respond(&request)
 }
 
 /// Serves until the guard is dropped.

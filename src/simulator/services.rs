@@ -80,3 +80,8 @@ pub(super) fn children(world: &World, request: &Request, kind: &str) -> Option<J
     );
     Some(JsonReply::page(world, request, kind, children))
 }
+
+pub(super) fn project(world: &World, id: &str) -> Option<JsonReply> {
+    let name = format!("projects/{}", world.project_numbers.get(id)?);
+    Some(JsonReply::json(&json!({"name": name, "projectId": id, "state": "ACTIVE"})))
+}

@@ -19,6 +19,10 @@ pub struct World {
     pub(super) buckets: BTreeMap<String, BTreeMap<String, StoredObject>>,
     pub(super) audit_logs: BTreeMap<String, Vec<(Timestamp, Value)>>,
     pub(super) parents: BTreeMap<String, String>,
+    /// By project ID. Resource Manager describes only these projects.
+    pub project_numbers: BTreeMap<String, u64>,
+    /// The paths that are refused, each with the permission that the caller lacks.
+    pub(super) denied: BTreeMap<String, &'static str>,
     generations: u64,
     /// Items on a page, if fewer than Google's 500.
     pub page_size: Option<usize>,
@@ -79,6 +83,59 @@ impl World {
         found
     }
 
+    /// Writes a new generation of an object, making the bucket if need be.
+    pub fn put_object(&mut self, bucket: &str, name: &str, content: impl Into<Bytes>) {
+        self.put_encrypted_object(bucket, name, content, None);
+    }
+
+    /// Like [`Self::put_object`], under a customer-supplied key that is given in base64.
+    pub fn put_encrypted_object(
+        &mut self,
+        bucket: &str,
+        name: &str,
+        content: impl Into<Bytes>,
+        key: Option<&str>,
+    ) {
+        self.generations += 1;
+        let object = StoredObject {
+            content: content.into(),
+            generation: self.generations,
+            customer_key: key.map(str::to_owned),
+        };
+        self.buckets.entry(bucket.to_owned()).or_default().insert(name.to_owned(), object);
+    }
+
+    pub fn audit(&mut self, event: AuditEvent) {
+        let project = event.resource.split('/').nth(1).unwrap_or_default().to_owned();
+        let entry = json!({
+            "timestamp": event.time,
+            "logName": format!("projects/{project}/logs/cloudaudit.googleapis.com%2Factivity"),
+            "protoPayload": {
+                "methodName": event.method,
+                "resourceName": event.resource,
+                "authenticationInfo": {"principalEmail": event.principal},
+                "requestMetadata": {"callerSuppliedUserAgent": event.user_agent},
+                "status": if event.failed { json!({"code": 7}) } else { json!({}) },
+                "request": event.request,
+            },
+        });
+        let log = self.audit_logs.entry(project).or_default();
+        log.insert(log.partition_point(|(time, _)| *time <= event.time), (event.time, entry));
+    }
+
+    /// The JSON of every resource whose name starts with `prefix`.
+    pub(super) fn below<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        starting_with(&self.resources, prefix).map(|(_, json)| json.as_str())
+    }
+
+    pub(super) fn parsed_below(&self, prefix: &str) -> Vec<Value> {
+        self.below(prefix).filter_map(|json| serde_json::from_str(json).ok()).collect()
+    }
+}
+
+/// The edits that the demo does not make.
+#[cfg(feature = "test-support")]
+impl World {
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         let removed = self.get(name)?;
         if let Some((cluster, _)) = name.split_once("/nodePools/") {
@@ -113,57 +170,8 @@ impl World {
         self.parents.insert(child.to_owned(), parent.to_owned());
     }
 
-    /// Writes a new generation of an object, making the bucket if need be.
-    pub fn put_object(&mut self, bucket: &str, name: &str, content: impl Into<Bytes>) {
-        self.put_encrypted_object(bucket, name, content, None);
-    }
-
-    /// Like [`Self::put_object`], under a customer-supplied key that is given in base64.
-    pub fn put_encrypted_object(
-        &mut self,
-        bucket: &str,
-        name: &str,
-        content: impl Into<Bytes>,
-        key: Option<&str>,
-    ) {
-        self.generations += 1;
-        let object = StoredObject {
-            content: content.into(),
-            generation: self.generations,
-            customer_key: key.map(str::to_owned),
-        };
-        self.buckets.entry(bucket.to_owned()).or_default().insert(name.to_owned(), object);
-    }
-
     pub fn remove_object(&mut self, bucket: &str, name: &str) -> bool {
         self.buckets.get_mut(bucket).and_then(|objects| objects.remove(name)).is_some()
-    }
-
-    pub fn audit(&mut self, event: AuditEvent) {
-        let project = event.resource.split('/').nth(1).unwrap_or_default().to_owned();
-        let entry = json!({
-            "timestamp": event.time,
-            "logName": format!("projects/{project}/logs/cloudaudit.googleapis.com%2Factivity"),
-            "protoPayload": {
-                "methodName": event.method,
-                "resourceName": event.resource,
-                "authenticationInfo": {"principalEmail": event.principal},
-                "requestMetadata": {"callerSuppliedUserAgent": event.user_agent},
-                "status": if event.failed { json!({"code": 7}) } else { json!({}) },
-                "request": event.request,
-            },
-        });
-        let log = self.audit_logs.entry(project).or_default();
-        log.insert(log.partition_point(|(time, _)| *time <= event.time), (event.time, entry));
-    }
-
-    /// The JSON of every resource whose name starts with `prefix`.
-    pub(super) fn below<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
-        starting_with(&self.resources, prefix).map(|(_, json)| json.as_str())
-    }
-
-    pub(super) fn parsed_below(&self, prefix: &str) -> Vec<Value> {
-        self.below(prefix).filter_map(|json| serde_json::from_str(json).ok()).collect()
     }
 }
 

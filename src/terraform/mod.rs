@@ -1,8 +1,10 @@
 //! Terraform's side: state and code, read into declared resources.
 
-pub mod code;
+pub(crate) mod code;
 mod contents;
-mod intent;
-pub mod state;
+mod declare;
+mod resource_code;
+pub(crate) mod state;
 
-pub use contents::Contents;
+pub(crate) use contents::{Contents, by_scope};
+pub(crate) use declare::{StateCode, declare};

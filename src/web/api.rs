@@ -21,7 +21,7 @@ use super::problem::Problem;
 use crate::history::{End, Event, EventType, Recorded};
 use crate::model::{Finding, Report, Resource};
 
-pub fn routes() -> Router<App> {
+pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/api/v1/report", get(report))
         .route("/api/v1/findings", get(findings))
@@ -159,7 +159,7 @@ async fn findings(State(app): State<App>, uri: Uri) -> Result<Json<FindingPage>,
 
 /// A finding, and what became of it.
 #[derive(Serialize, ToSchema)]
-pub struct FindingDetail {
+pub(super) struct FindingDetail {
     #[serde(flatten)]
     pub finding: Finding,
     /// Null while it is open or ignored.

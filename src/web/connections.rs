@@ -20,7 +20,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(1);
 const MAX_HEADER_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug)]
-pub struct ConnectionLimits {
+pub(crate) struct ConnectionLimits {
     /// Past this many, the oldest connection makes way for the new one.
     pub connections: usize,
     /// How long a request's headers may take to arrive, on a new connection or an idle one.
@@ -39,7 +39,7 @@ impl Default for ConnectionLimits {
     }
 }
 
-pub async fn accept(
+pub(super) async fn accept(
     mut listener: TcpListener,
     router: Router,
     limits: ConnectionLimits,

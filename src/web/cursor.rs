@@ -9,21 +9,21 @@ use crate::model::{Finding, Resource, Severity};
 
 /// The list that a cursor belongs to, as its prefix.
 #[derive(Clone, Copy)]
-pub struct PagedList(&'static str);
+pub(super) struct PagedList(&'static str);
 
 impl PagedList {
-    pub const FINDINGS: Self = Self("f.");
-    pub const RESOURCES: Self = Self("r.");
-    pub const EVENTS: Self = Self("e.");
+    pub(super) const FINDINGS: Self = Self("f.");
+    pub(super) const RESOURCES: Self = Self("r.");
+    pub(super) const EVENTS: Self = Self("e.");
 }
 
 /// Bytes that sort as the rows of a list do. The default comes before every row.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CursorKey(Vec<u8>);
+pub(super) struct CursorKey(Vec<u8>);
 
 impl CursorKey {
     /// Sorts as [`Finding::rank`] does.
-    pub fn of_finding(finding: &Finding) -> Self {
+    pub(super) fn of_finding(finding: &Finding) -> Self {
         let worst_first = Severity::Critical as u8 - finding.severity as u8;
         let attribute = finding.attribute.as_deref().unwrap_or_default();
         let kind = [0, 1 + finding.kind as u8];
@@ -33,27 +33,27 @@ impl CursorKey {
         )
     }
 
-    pub fn of_resource(resource: &Resource) -> Self {
+    pub(super) fn of_resource(resource: &Resource) -> Self {
         Self([resource.name.scope_label(), "\0", resource.name.as_str()].concat().into())
     }
 
-    pub fn of_event(event: &Event) -> Self {
+    pub(super) fn of_event(event: &Event) -> Self {
         Self(event.sequence.to_be_bytes().into())
     }
 
     /// The sequence number in an event's key.
-    pub fn sequence(&self) -> Option<i64> {
+    pub(super) fn sequence(&self) -> Option<i64> {
         self.0.first_chunk().copied().map(i64::from_be_bytes)
     }
 
-    pub fn encode(mut self, PagedList(prefix): PagedList) -> String {
+    pub(super) fn encode(mut self, PagedList(prefix): PagedList) -> String {
         // Padding to whole base64 groups makes every text of the documented pattern a valid cursor.
         // Trailing zeros do not move a key past any other row.
         self.0.resize(self.0.len().next_multiple_of(3).max(9), 0);
         format!("{prefix}{}", URL_SAFE_NO_PAD.encode(self.0))
     }
 
-    pub fn decode(cursor: &str, PagedList(prefix): PagedList) -> Option<Self> {
+    pub(super) fn decode(cursor: &str, PagedList(prefix): PagedList) -> Option<Self> {
         let groups = cursor
             .strip_prefix(prefix)
             .filter(|groups| groups.len() >= 12 && groups.len() % 4 == 0)?;

@@ -33,7 +33,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 #[derive(Clone)]
-pub struct Guard {
+pub(super) struct Guard {
     /// Digests are compared, so that the time taken shows neither the token's content nor its
     /// length.
     token_digest: Option<[u8; 32]>,
@@ -41,7 +41,7 @@ pub struct Guard {
     latest: Latest,
 }
 
-pub async fn check(State(guard): State<Guard>, request: Request, next: Next) -> Response {
+pub(super) async fn check(State(guard): State<Guard>, request: Request, next: Next) -> Response {
     let mut response = match guard.refusal(&request) {
         Some(refusal) => refusal,
         None => next.run(request).await,
@@ -53,7 +53,7 @@ pub async fn check(State(guard): State<Guard>, request: Request, next: Next) -> 
 }
 
 impl Guard {
-    pub fn new(token: Option<&SecretString>, bound_to: IpAddr, latest: Latest) -> Self {
+    pub(super) fn new(token: Option<&SecretString>, bound_to: IpAddr, latest: Latest) -> Self {
         let token_digest = token.map(|token| Sha256::digest(token.expose_secret()).into());
         Self { token_digest, on_loopback: bound_to.to_canonical().is_loopback(), latest }
     }

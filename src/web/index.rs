@@ -34,7 +34,7 @@ impl Haystack {
 }
 
 #[derive(Default)]
-pub struct FindingIndex {
+pub(super) struct FindingIndex {
     rows: Vec<Row>,
     haystack: Haystack,
     by_severity: [usize; 3],
@@ -52,7 +52,7 @@ struct Row {
 }
 
 impl FindingIndex {
-    pub fn new(findings: &[Arc<Finding>]) -> Self {
+    pub(super) fn new(findings: &[Arc<Finding>]) -> Self {
         let mut index = Self::default();
         let mut projects = HashSet::new();
         for finding in findings {
@@ -75,20 +75,23 @@ impl FindingIndex {
         index
     }
 
-    pub fn is_index_of(&self, findings: &[Arc<Finding>]) -> bool {
+    pub(super) fn is_index_of(&self, findings: &[Arc<Finding>]) -> bool {
         self.rows.iter().map(|row| Arc::as_ptr(&row.finding)).eq(findings.iter().map(Arc::as_ptr))
     }
 
-    pub fn count(&self, severity: Severity) -> usize {
+    pub(super) fn count(&self, severity: Severity) -> usize {
         self.by_severity[severity as usize]
     }
 
-    pub fn get(&self, id: &str) -> Option<&Arc<Finding>> {
+    pub(super) fn get(&self, id: &str) -> Option<&Arc<Finding>> {
         self.rows.iter().find(|row| row.id.as_str() == id).map(|row| &row.finding)
     }
 
     /// The findings on one resource, worst first.
-    pub fn on<'a>(&'a self, resource: &ResourceName) -> impl Iterator<Item = &'a Arc<Finding>> {
+    pub(super) fn on<'a>(
+        &'a self,
+        resource: &ResourceName,
+    ) -> impl Iterator<Item = &'a Arc<Finding>> {
         Severity::iter().rev().flat_map(move |severity| {
             let order = move |row: &Row| {
                 severity.cmp(&row.severity).then_with(|| row.finding.resource.cmp(resource))
@@ -99,7 +102,10 @@ impl FindingIndex {
     }
 
     /// The findings that pass the filter, worst first.
-    pub fn select<'a>(&'a self, filter: &FindingFilter) -> impl Iterator<Item = &'a Arc<Finding>> {
+    pub(super) fn select<'a>(
+        &'a self,
+        filter: &FindingFilter,
+    ) -> impl Iterator<Item = &'a Arc<Finding>> {
         let passing = self.rows.iter().enumerate().filter(move |&(position, row)| {
             filter.severity.is_none_or(|severity| severity == row.severity)
                 && filter.kind.is_none_or(|kind| kind == row.kind)
@@ -131,14 +137,14 @@ fn searchable(finding: &Finding) -> impl Iterator<Item = Option<&str>> {
 }
 
 /// One project's resources.
-pub struct InventoryIndex {
+pub(super) struct InventoryIndex {
     pub inventory: Arc<Inventory>,
     haystack: Haystack,
     clusters: Vec<usize>,
 }
 
 impl InventoryIndex {
-    pub fn new(inventory: &Arc<Inventory>) -> Self {
+    pub(super) fn new(inventory: &Arc<Inventory>) -> Self {
         let mut index = Self {
             inventory: Arc::clone(inventory),
             haystack: Haystack::default(),
@@ -152,18 +158,18 @@ impl InventoryIndex {
     }
 
     /// Whether every resource here sorts at or before the key.
-    pub fn is_before(&self, key: &CursorKey) -> bool {
+    pub(super) fn is_before(&self, key: &CursorKey) -> bool {
         self.inventory.resources.last().is_none_or(|last| CursorKey::of_resource(last) <= *key)
     }
 
     /// How many resources sort at or before the key.
-    pub fn count_before(&self, key: &CursorKey) -> usize {
+    pub(super) fn count_before(&self, key: &CursorKey) -> usize {
         self.inventory
             .resources
             .partition_point(|resource| CursorKey::of_resource(resource) <= *key)
     }
 
-    pub fn select<'a>(
+    pub(super) fn select<'a>(
         &'a self,
         filter: &ResourceFilter,
         skip: usize,
@@ -171,7 +177,7 @@ impl InventoryIndex {
         self.passing(filter, skip..self.inventory.resources.len())
     }
 
-    pub fn live_clusters<'a>(
+    pub(super) fn live_clusters<'a>(
         &'a self,
         filter: &ResourceFilter,
     ) -> impl Iterator<Item = &'a Resource> {
@@ -184,7 +190,7 @@ impl InventoryIndex {
         positions: impl Iterator<Item = usize>,
     ) -> impl Iterator<Item = &'a Resource> {
         let in_project =
-            filter.project.as_ref().is_none_or(|project| self.inventory.project == *project);
+            filter.project.as_ref().is_none_or(|project| self.inventory.scope.label() == project);
         positions.take_while(move |_| in_project).filter_map(move |position| {
             let resource = &self.inventory.resources[position];
             let passes = filter.standing.is_none_or(|standing| standing == resource.standing)

@@ -9,6 +9,8 @@ mod index;
 mod pages;
 mod params;
 mod problem;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::io;
@@ -29,7 +31,7 @@ use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 
-pub use connections::ConnectionLimits;
+pub(crate) use connections::ConnectionLimits;
 use guard::Guard;
 use problem::Problem;
 use view::{Latest, View};
@@ -39,7 +41,7 @@ use crate::metrics;
 use crate::model::Report;
 
 #[derive(Clone, Debug)]
-pub struct Options {
+pub(crate) struct Options {
     /// When set, everything but `/metrics`, `/healthz` and `/readyz` needs it.
     pub token: Option<SecretString>,
     pub limits: ConnectionLimits,
@@ -54,7 +56,7 @@ impl Default for Options {
 }
 
 /// Serves until `shutdown` is cancelled.
-pub async fn serve(
+pub(crate) async fn serve(
     listener: TcpListener,
     options: Options,
     reports: watch::Receiver<Arc<Report>>,

@@ -15,13 +15,13 @@ use crate::model::{Check, Kind, Severity, Standing};
 
 const MAX_SEARCH_LENGTH: usize = 200;
 
-pub struct Params {
+pub(super) struct Params {
     given: Vec<(String, String)>,
     asked_for: Vec<&'static str>,
 }
 
 impl Params {
-    pub fn of(uri: &Uri) -> Self {
+    pub(super) fn of(uri: &Uri) -> Self {
         let given = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
             .into_owned()
             .collect();
@@ -29,13 +29,13 @@ impl Params {
     }
 
     /// Like [`Self::of`], but drops empty values, because a form sends its empty fields too.
-    pub fn of_form(uri: &Uri) -> Self {
+    pub(super) fn of_form(uri: &Uri) -> Self {
         let mut params = Self::of(uri);
         params.given.retain(|(_, value)| !value.trim().is_empty());
         params
     }
 
-    pub fn text(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
+    pub(super) fn text(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
         self.asked_for.push(name);
         let mut values =
             self.given.iter().filter(|(given, _)| given == name).map(|(_, value)| value);
@@ -45,14 +45,14 @@ impl Params {
         }
     }
 
-    pub fn choice<T: FromStr + VariantNames>(
+    pub(super) fn choice<T: FromStr + VariantNames>(
         &mut self,
         name: &'static str,
     ) -> Result<Option<T>, Problem> {
         self.parsed(name, |text| text.parse().ok(), || format!("one of {}", T::VARIANTS.join(", ")))
     }
 
-    pub fn number(
+    pub(super) fn number(
         &mut self,
         name: &'static str,
         range: RangeInclusive<u32>,
@@ -65,7 +65,7 @@ impl Params {
         )
     }
 
-    pub fn cursor(&mut self, list: PagedList) -> Result<CursorKey, Problem> {
+    pub(super) fn cursor(&mut self, list: PagedList) -> Result<CursorKey, Problem> {
         let expected = || "the `next_cursor` of an earlier page of this list".to_owned();
         Ok(self
             .parsed("cursor", |text| CursorKey::decode(text, list), expected)?
@@ -103,7 +103,7 @@ impl Params {
 
     /// Refuses any parameter that was not asked for. A misspelt filter would otherwise pass
     /// everything.
-    pub fn finish(self) -> Result<(), Problem> {
+    pub(super) fn finish(self) -> Result<(), Problem> {
         match self.given.iter().find(|(name, _)| !self.asked_for.contains(&name.as_str())) {
             Some((name, _)) if self.asked_for.is_empty() => {
                 Err(Problem::parameter(name, "is unknown; this takes none"))
@@ -117,12 +117,12 @@ impl Params {
     }
 
     /// The first value of a parameter as it was typed.
-    pub fn typed(&self, name: &str) -> &str {
+    pub(super) fn typed(&self, name: &str) -> &str {
         self.given.iter().find(|(given, _)| given == name).map_or("", |(_, value)| value)
     }
 
     /// The same query with one parameter set anew, or dropped if the value is empty.
-    pub fn with(&self, name: &str, value: &str) -> String {
+    pub(super) fn with(&self, name: &str, value: &str) -> String {
         let others = self
             .given
             .iter()
@@ -135,17 +135,17 @@ impl Params {
 
 /// Words in lower case, all of which must be found.
 #[derive(Default)]
-pub struct Search(Vec<String>);
+pub(super) struct Search(Vec<String>);
 
 impl Search {
-    pub fn words(&self) -> &[String] {
+    pub(super) fn words(&self) -> &[String] {
         &self.0
     }
 }
 
 #[derive(Default, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct FindingFilter {
+pub(super) struct FindingFilter {
     /// The project of the resource.
     #[param(min_length = 1)]
     pub project: Option<String>,
@@ -158,7 +158,7 @@ pub struct FindingFilter {
 }
 
 impl FindingFilter {
-    pub fn take(params: &mut Params) -> Result<Self, Problem> {
+    pub(super) fn take(params: &mut Params) -> Result<Self, Problem> {
         Ok(Self {
             project: params.name("project")?,
             severity: params.choice("severity")?,
@@ -171,7 +171,7 @@ impl FindingFilter {
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct ResourceFilter {
+pub(super) struct ResourceFilter {
     #[param(min_length = 1)]
     pub project: Option<String>,
     /// A Terraform type, such as `google_container_cluster`.
@@ -184,7 +184,7 @@ pub struct ResourceFilter {
 }
 
 impl ResourceFilter {
-    pub fn take(params: &mut Params) -> Result<Self, Problem> {
+    pub(super) fn take(params: &mut Params) -> Result<Self, Problem> {
         Ok(Self {
             project: params.name("project")?,
             resource_type: params.name("resource_type")?,
@@ -194,7 +194,7 @@ impl ResourceFilter {
     }
 }
 
-pub fn take_event_filter(params: &mut Params) -> Result<EventFilter, Problem> {
+pub(super) fn take_event_filter(params: &mut Params) -> Result<EventFilter, Problem> {
     let FindingFilter { project, severity, kind, check, q: Search(words) } =
         FindingFilter::take(params)?;
     let finding_id = params.name("finding_id")?;

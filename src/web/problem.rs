@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 /// Why a request was not answered.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Problem {
+pub(super) struct Problem {
     #[serde(skip)]
     pub status: StatusCode,
     /// The cause and, where there is one, the fix.
@@ -20,18 +20,18 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, error: impl Display) -> Self {
+    pub(super) fn new(status: StatusCode, error: impl Display) -> Self {
         Self { status, error: error.to_string(), parameter: None }
     }
 
-    pub fn parameter(name: &str, fault: impl Display) -> Self {
+    pub(super) fn parameter(name: &str, fault: impl Display) -> Self {
         Self {
             parameter: Some(name.to_owned()),
             ..Self::new(StatusCode::BAD_REQUEST, format!("parameter `{name}` {fault}"))
         }
     }
 
-    pub fn internal(error: impl Display) -> Self {
+    pub(super) fn internal(error: impl Display) -> Self {
         tracing::error!("a request could not be answered: {error}");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "gke-drift could not answer; its log says why")
     }

@@ -13,9 +13,9 @@ use super::problem::Problem;
 use crate::metrics;
 use crate::model::{Finding, Report};
 
-pub type Latest = watch::Receiver<Arc<View>>;
+pub(super) type Latest = watch::Receiver<Arc<View>>;
 
-pub struct View {
+pub(super) struct View {
     pub report: Arc<Report>,
     pub findings: Arc<FindingIndex>,
     pub ignored: Arc<FindingIndex>,
@@ -28,7 +28,7 @@ pub struct View {
 
 /// Returns the latest view, and a future that indexes each later report and ends only if it fails.
 /// Requests are answered from the previous view while the next is built.
-pub async fn follow(
+pub(super) async fn follow(
     mut reports: watch::Receiver<Arc<Report>>,
 ) -> io::Result<(Latest, impl Future<Output = io::Error>)> {
     let first = Arc::clone(&reports.borrow_and_update());
@@ -83,14 +83,14 @@ impl View {
     }
 
     /// The report as Prometheus text. It blocks while the first caller encodes it.
-    pub fn metrics(&self) -> Result<Bytes, Problem> {
+    pub(super) fn metrics(&self) -> Result<Bytes, Problem> {
         let encode =
             || self.encoder.lock().unwrap_or_else(PoisonError::into_inner).encode(&self.report);
         self.metrics.get_or_init(|| encode().map(Bytes::from).map_err(Problem::internal)).clone()
     }
 
     /// The report as JSON. It blocks while the first caller encodes it.
-    pub fn json(&self) -> Result<Bytes, Problem> {
+    pub(super) fn json(&self) -> Result<Bytes, Problem> {
         self.json
             .get_or_init(|| {
                 serde_json::to_vec(&self.report).map(Bytes::from).map_err(Problem::internal)
@@ -99,12 +99,12 @@ impl View {
     }
 
     /// An open or ignored finding.
-    pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
+    pub(super) fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
         self.findings.get(id).or_else(|| self.ignored.get(id))
     }
 
     /// Whether an empty list means that there is nothing.
-    pub fn is_complete(&self) -> bool {
+    pub(super) fn is_complete(&self) -> bool {
         self.report.ready && self.report.complete
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct ObjectStoreClient {
 }
 
 impl ObjectStoreClient {
-    pub fn new(
+    pub(super) fn new(
         built: object_store::Result<impl ObjectStore>,
         http: &HttpClient,
         bucket: &str,
@@ -39,7 +39,7 @@ impl ObjectStoreClient {
         Ok(Self { store: Box::new(store), http: http.clone(), bucket, access_fix })
     }
 
-    pub async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
         let prefix = parse_path(prefix)?;
         let max_objects = self.http.limits().pages * OBJECTS_PER_PAGE;
         let list = || {
@@ -55,7 +55,7 @@ impl ObjectStoreClient {
     }
 
     /// Returns an object and its metadata, or `None` if there is no such object.
-    pub async fn head(
+    pub(super) async fn head(
         &self,
         name: &str,
     ) -> Result<Option<(StorageObject, Attributes)>, BackendError> {
@@ -69,7 +69,10 @@ impl ObjectStoreClient {
     }
 
     /// Returns `None` if the object has been replaced or deleted.
-    pub async fn download(&self, listed: &StorageObject) -> Result<Option<Bytes>, BackendError> {
+    pub(super) async fn download(
+        &self,
+        listed: &StorageObject,
+    ) -> Result<Option<Bytes>, BackendError> {
         let path = parse_path(&listed.name)?;
         let get = || async {
             let found = self.store.get_opts(&path, GetOptions::default()).await?;

@@ -18,7 +18,7 @@ pub(super) struct GcsBucket {
 }
 
 impl GcsBucket {
-    pub fn new(
+    pub(super) fn new(
         bucket: &Bucket,
         google: &Google,
         environment: &Environment,
@@ -27,16 +27,16 @@ impl GcsBucket {
         Ok(Self { google: google.clone(), name: bucket.name.clone(), key })
     }
 
-    pub async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
         Ok(self.google.objects(&self.name, prefix).await?)
     }
 
-    pub async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {
+    pub(super) async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {
         none_if_not_found(self.google.object(&self.name, name).await)
     }
 
     /// Returns `None` if the object has been replaced or deleted.
-    pub async fn download(
+    pub(super) async fn download(
         &self,
         object: &StorageObject,
         max_bytes: usize,

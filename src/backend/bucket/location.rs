@@ -52,7 +52,7 @@ pub(super) struct Bucket {
 }
 
 impl Bucket {
-    pub fn layout(&self) -> Layout {
+    pub(super) fn layout(&self) -> Layout {
         match self.service {
             StorageService::Gcs => Layout::Gcs,
             StorageService::S3 => Layout::S3,
@@ -60,7 +60,7 @@ impl Bucket {
         }
     }
 
-    pub fn url_of(&self, key: &str) -> String {
+    pub(super) fn url_of(&self, key: &str) -> String {
         format!("{}://{}/{key}", self.service.scheme(), self.name)
     }
 }
@@ -73,7 +73,7 @@ pub(in crate::backend) struct BucketLocation {
 }
 
 impl BucketLocation {
-    pub fn parse(
+    pub(crate) fn parse(
         service: StorageService,
         address: &SourceAddress<'_>,
     ) -> Result<Self, BackendError> {

@@ -22,7 +22,7 @@ use super::entry::StateEntry;
 use super::error::BackendError;
 use super::layout::{self, Layout};
 use crate::config::Environment;
-use crate::google::Google;
+use crate::google::{Google, StorageObject};
 use crate::http::HttpClient;
 
 /// Every bucket that has been listed, so that its credentials are kept between scans.
@@ -34,11 +34,14 @@ pub(super) struct Buckets {
 }
 
 impl Buckets {
-    pub fn new(google: Google, http: HttpClient, environment: Environment) -> Self {
+    pub(super) fn new(google: Google, http: HttpClient, environment: Environment) -> Self {
         Self { google, http, environment, stores: Mutex::default() }
     }
 
-    pub async fn list(&self, location: &BucketLocation) -> Result<Vec<StateEntry>, BackendError> {
+    pub(super) async fn list(
+        &self,
+        location: &BucketLocation,
+    ) -> Result<Vec<StateEntry>, BackendError> {
         let BucketLocation { bucket, key } = location;
         let store = self.store(bucket)?;
         let may_name_an_object =
@@ -74,7 +77,7 @@ async fn find_object(
 ) -> Result<Option<StateEntry>, BackendError> {
     let (object, lock) = join(store.head(name), store.lock(name)).await;
     let (folder, _) = name.rsplit_once('/').unwrap_or_default();
-    Ok(object?.map(|object| store.entry(folder, object, lock.unwrap_or_default())))
+    Ok(object?.map(|object| store.entry(folder, object, lock)))
 }
 
 async fn search(
@@ -85,14 +88,29 @@ async fn search(
     let names: HashSet<&str> = objects.iter().map(|object| object.name.as_str()).collect();
     let states = objects.iter().filter(|object| filter.takes(&object.name));
     let entries = states.map(|object| async {
-        // The listing shows which locks exist, which saves a request for each of the others.
-        let lock = match store.lock_place(&object.name) {
-            LockPlace::Object(lock_name) if !names.contains(lock_name.as_str()) => None,
-            _ => Box::pin(store.lock(&object.name)).await.unwrap_or_default(),
-        };
-        store.entry(&filter.prefix, object.clone(), lock)
+        match store.lock_place(&object.name) {
+            // The listing shows which locks exist, which saves a request for each of the others.
+            LockPlace::Object(lock) if !names.contains(lock.as_str()) => {
+                store.entry(&filter.prefix, object.clone(), Ok(None))
+            }
+            LockPlace::Object(_) => Box::pin(locked_entry(store, &filter.prefix, object)).await,
+            LockPlace::AzureMetadata(_) => {
+                let lock = Box::pin(store.lock(&object.name)).await;
+                store.entry(&filter.prefix, object.clone(), lock)
+            }
+        }
     });
     Ok(join_all(entries).await)
+}
+
+/// Reads the lock, and then looks at the state again. An apply that has released its lock since
+/// the listing has also written a newer revision, and the old one must not pass for unlocked.
+async fn locked_entry(store: &Arc<BucketStore>, root: &str, listed: &StorageObject) -> StateEntry {
+    let lock = store.lock(&listed.name).await;
+    match store.head(&listed.name).await {
+        Ok(object) => store.entry(root, object.unwrap_or_else(|| listed.clone()), lock),
+        Err(error) => store.entry(root, listed.clone(), Err(error)),
+    }
 }
 
 /// Decides which objects a prefix or a glob means.

@@ -37,16 +37,16 @@ pub(super) struct BucketStore {
 }
 
 impl BucketStore {
-    pub fn new(bucket: Bucket, client: BucketClient) -> Self {
+    pub(super) fn new(bucket: Bucket, client: BucketClient) -> Self {
         Self { bucket, client }
     }
 
     /// Makes the entry for a state that was found below the folder `root`.
-    pub fn entry(
+    pub(super) fn entry(
         self: &Arc<Self>,
         root: &str,
         object: StorageObject,
-        lock: Option<Lock>,
+        lock: Result<Option<Lock>, BackendError>,
     ) -> StateEntry {
         let url = self.bucket.url_of(&object.name);
         let identity = match &self.bucket.endpoint {
@@ -65,7 +65,7 @@ impl BucketStore {
         }
     }
 
-    pub async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
         match &self.client {
             BucketClient::Gcs(client) => client.list(prefix).await,
             BucketClient::S3(client) | BucketClient::Azure(client) => client.list(prefix).await,
@@ -73,7 +73,7 @@ impl BucketStore {
     }
 
     /// Returns `None` if there is no such object.
-    pub async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {
+    pub(super) async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {
         match &self.client {
             BucketClient::Gcs(client) => client.head(name).await,
             BucketClient::S3(client) | BucketClient::Azure(client) => {
@@ -94,7 +94,7 @@ impl BucketStore {
         }
     }
 
-    pub fn lock_place(&self, state: &str) -> LockPlace<'_> {
+    pub(super) fn lock_place(&self, state: &str) -> LockPlace<'_> {
         match &self.client {
             BucketClient::Gcs(_) => {
                 let stem = state.strip_suffix(".tfstate").unwrap_or(state);
@@ -106,7 +106,7 @@ impl BucketStore {
     }
 
     /// Returns `None` only if the state is known to have no lock of Terraform's.
-    pub async fn lock(&self, state: &str) -> Result<Option<Lock>, BackendError> {
+    pub(super) async fn lock(&self, state: &str) -> Result<Option<Lock>, BackendError> {
         let lock = match self.lock_place(state) {
             LockPlace::Object(name) => self.lock_in(&name).await,
             LockPlace::AzureMetadata(client) => azure::lock(client, state).await,

@@ -27,7 +27,7 @@ pub(super) struct WorkspacePattern {
 }
 
 impl WorkspacePattern {
-    pub fn parse(address: &SourceAddress<'_>) -> Result<Self, BackendError> {
+    pub(super) fn parse(address: &SourceAddress<'_>) -> Result<Self, BackendError> {
         address.allow_only(&["hostname"])?;
         let (organization, name) = address.path.split_once('/').unwrap_or((address.path, ""));
         let name = match name.trim_end_matches('/') {
@@ -62,12 +62,15 @@ pub(super) struct HcpClient {
 }
 
 impl HcpClient {
-    pub fn new(http: HttpClient, environment: Environment) -> Self {
+    pub(super) fn new(http: HttpClient, environment: Environment) -> Self {
         Self { http, environment: Arc::new(environment) }
     }
 
     /// Lists the workspaces that match and have a state.
-    pub async fn list(&self, wanted: &WorkspacePattern) -> Result<Vec<StateEntry>, BackendError> {
+    pub(super) async fn list(
+        &self,
+        wanted: &WorkspacePattern,
+    ) -> Result<Vec<StateEntry>, BackendError> {
         let server = self.server_of(wanted)?;
         let Some(wildcard) = wanted.name.find(['*', '[', '{']) else {
             return find_one(&server, wanted).await.map_err(|error| server.error(&error));

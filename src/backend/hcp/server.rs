@@ -21,12 +21,16 @@ pub(super) struct HcpServer {
 }
 
 impl HcpServer {
-    pub fn new(http: HttpClient, environment: Arc<Environment>, url: Url) -> Self {
+    pub(super) fn new(http: HttpClient, environment: Arc<Environment>, url: Url) -> Self {
         Self { http, environment, url }
     }
 
     /// Gets a document from the API.
-    pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Value, RequestError> {
+    pub(super) async fn get(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Value, RequestError> {
         let mut url = join_segments(&self.url, &[&["api", "v2"], path].concat());
         url.query_pairs_mut().extend_pairs(query);
         let body = self.download(&url, Payload::Reply).await?;
@@ -37,7 +41,7 @@ impl HcpServer {
     }
 
     /// Gets workspaces together with their current runs, which say what a lock is held for.
-    pub async fn get_with_runs(
+    pub(super) async fn get_with_runs(
         &self,
         path: &[&str],
         query: &[(&str, &str)],
@@ -46,7 +50,11 @@ impl HcpServer {
     }
 
     /// Gets any URL. The token is sent only if the URL is on this server.
-    pub async fn download(&self, url: &Url, payload: Payload) -> Result<Vec<u8>, RequestError> {
+    pub(super) async fn download(
+        &self,
+        url: &Url,
+        payload: Payload,
+    ) -> Result<Vec<u8>, RequestError> {
         let token = self.token_in_variable().or_else(|| self.token_of_terraform_login());
         let Some(bearer) = token.and_then(|it| secret_header(&format!("Bearer {}", it.trim())))
         else {
@@ -58,7 +66,7 @@ impl HcpServer {
         Ok(request.send(&self.http).await?.body)
     }
 
-    pub fn error(&self, error: &RequestError) -> BackendError {
+    pub(super) fn error(&self, error: &RequestError) -> BackendError {
         let host = self.url.host_str().unwrap_or_default();
         let variable = format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"));
         let fix = format!("set {variable} to a token that may read the workspace's state versions");

@@ -28,7 +28,7 @@ pub(super) fn entry(
         workspace: name.to_owned(),
         path: ".".to_owned(),
         revision,
-        lock,
+        lock: Ok(lock),
         handle: Arc::new(HcpWorkspace { server: Arc::clone(server), id: id.to_owned() }),
     })
 }

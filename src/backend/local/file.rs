@@ -20,22 +20,22 @@ pub(super) struct StateFile {
 }
 
 impl StateFile {
-    pub fn new(path: PathBuf) -> Self {
+    pub(super) fn new(path: PathBuf) -> Self {
         Self { path }
     }
 
     /// Returns the path with every symbolic link followed.
-    pub fn real_path(&self) -> Result<PathBuf, BackendError> {
+    pub(super) fn real_path(&self) -> Result<PathBuf, BackendError> {
         fs::canonicalize(&self.path).map_err(|error| self.error(&error))
     }
 
-    pub fn revision(&self) -> Result<Revision, BackendError> {
+    pub(super) fn revision(&self) -> Result<Revision, BackendError> {
         let metadata = fs::metadata(&self.path).map_err(|error| self.error(&error))?;
         Ok(revision_of(&metadata))
     }
 
     /// Terraform puts the lock beside the path that it was given, be that a link or its target.
-    pub fn lock(&self) -> Result<Option<Lock>, BackendError> {
+    pub(super) fn lock(&self) -> Result<Option<Lock>, BackendError> {
         match lock_beside(&self.path)? {
             Some(lock) => Ok(Some(lock)),
             None => lock_beside(&self.real_path()?),

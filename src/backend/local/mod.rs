@@ -23,7 +23,7 @@ pub(super) struct PathPattern {
 }
 
 impl PathPattern {
-    pub fn new(base: &Path, text: &str) -> Self {
+    pub(super) fn new(base: &Path, text: &str) -> Self {
         Self { base: base.to_owned(), text: text.to_owned() }
     }
 
@@ -38,11 +38,11 @@ impl PathPattern {
             Ok(_) => Ok(vec![streams.entry(self.to_string(), Some(path))]),
             Err(error) => {
                 let Some((fixed, glob)) = layout::split_glob(&self.text) else {
-                    return Err(BackendError::of_source_path(&path, &error));
+                    return Err(BackendError::of_file(&path, &error));
                 };
                 let root = self.resolve(fixed);
                 let matcher = layout::compile_glob(glob)?;
-                fs::metadata(&root).map_err(|error| BackendError::of_source_path(&root, &error))?;
+                fs::metadata(&root).map_err(|error| BackendError::of_file(&root, &error))?;
                 entries(&root, &matches_below(&root, glob, &matcher)?)
             }
         }
@@ -89,7 +89,7 @@ fn entry(root: &str, path: PathBuf) -> Result<StateEntry, BackendError> {
         path: Layout::Local.folder(root, &url),
         url,
         revision: file.revision()?,
-        lock: file.lock().unwrap_or_default(),
+        lock: file.lock(),
         handle: Arc::new(file),
     })
 }

@@ -8,7 +8,7 @@ use crate::catalog::{
 };
 use crate::model::{Check, RELEASE_CHANNELS, Severity};
 
-pub static DESCRIPTOR: Descriptor = Descriptor {
+pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     noun: "cluster",
     plural: "clusters",
     service: Service::Container,

@@ -13,7 +13,7 @@ const MAY_LOCK_OUT: Caution = Caution::Always(
     "Reverting may cut off whoever now reaches the control plane this way, you included.",
 );
 
-pub fn access() -> Vec<Attribute> {
+pub(super) fn access() -> Vec<Attribute> {
     topic(Check::ControlPlaneAccess, [private_cluster(), authorized_networks(), endpoints()])
 }
 

@@ -4,7 +4,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Special, Spelling};
 use crate::model::Check;
 
-pub fn rows() -> Vec<Attribute> {
+pub(super) fn rows() -> Vec<Attribute> {
     let fleet = [
         text("project"),
         choice("membership_type").follows("project"),
@@ -66,7 +66,7 @@ fn addons() -> Vec<Attribute> {
     ]
 }
 
-pub fn observability() -> Vec<Attribute> {
+pub(super) fn observability() -> Vec<Attribute> {
     let components =
         || set_of("enable_components", Spelling::Choice).api("componentConfig.enableComponents");
     let prometheus = [

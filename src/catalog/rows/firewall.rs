@@ -4,7 +4,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Caution, Descriptor, GcloudGroup, Listed, Role, Service};
 use crate::model::{Check, Severity};
 
-pub static DESCRIPTOR: Descriptor = Descriptor {
+pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     noun: "firewall rule",
     plural: "firewall rules",
     service: Service::Compute,

@@ -8,7 +8,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Special, Spelling};
 use crate::model::Value;
 
-pub fn policy() -> Attribute {
+pub(super) fn policy() -> Attribute {
     let instant = |name| spelt(name, Spelling::Instant);
     let daily = [
         spelt("start_time", Spelling::TimeOfDay)
@@ -57,7 +57,11 @@ pub fn policy() -> Attribute {
 /// The declared and the live maintenance exclusions, ready to compare.
 ///
 /// Exclusions that have ended are dropped. So is the end time of one whose end GKE moves.
-pub fn exclusions_in_force(declared: &Value, live: &Value, now: Timestamp) -> (Value, Value) {
+pub(crate) fn exclusions_in_force(
+    declared: &Value,
+    live: &Value,
+    now: Timestamp,
+) -> (Value, Value) {
     let has_moving_end = |exclusion: &&Value| {
         !exclusion.field("exclusion_options").field("end_time_behavior").is_zero()
     };

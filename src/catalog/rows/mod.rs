@@ -13,13 +13,13 @@ mod policy_rule;
 mod provisioning;
 mod security;
 
-pub use maintenance::exclusions_in_force;
+pub(crate) use maintenance::exclusions_in_force;
 
 use super::row::{client_side, identity};
 use super::{Attribute, Descriptor};
 use crate::model::ResourceType;
 
-pub fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
+pub(crate) fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
     match resource_type {
         ResourceType::Cluster => &cluster::DESCRIPTOR,
         ResourceType::NodePool => &node_pool::DESCRIPTOR,

@@ -5,7 +5,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Special, Spelling};
 use crate::model::Check;
 
-pub fn rows() -> Vec<Attribute> {
+pub(super) fn rows() -> Vec<Attribute> {
     topic(Check::Networking, addressing().into_iter().chain(data_path()))
 }
 
@@ -107,10 +107,10 @@ fn data_path() -> Vec<Attribute> {
     ]
 }
 
-pub fn pod_cidr_overprovision() -> Attribute {
+pub(super) fn pod_cidr_overprovision() -> Attribute {
     block("pod_cidr_overprovision_config", [flag("disabled").api("disable")]).replaces()
 }
 
-pub fn network_performance() -> Attribute {
+pub(super) fn network_performance() -> Attribute {
     block("network_performance_config", [choice("total_egress_bandwidth_tier")])
 }

@@ -6,7 +6,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Spelling};
 use crate::model::{Check, Value};
 
-pub fn node_config() -> Attribute {
+pub(super) fn node_config() -> Attribute {
     let system = vec![node_system::kubelet(), node_system::linux(), node_system::containerd()];
     let rows: Vec<_> = [machine(), disks(), identity_and_isolation(), labels(), system]
         .into_iter()
@@ -148,11 +148,11 @@ fn is_gkes_taint(key: &str) -> bool {
             .contains(&key)
 }
 
-pub fn service_account() -> Attribute {
+pub(super) fn service_account() -> Attribute {
     text("service_account").usually("default").computed().check(Check::Security)
 }
 
-pub fn oauth_scopes() -> Attribute {
+pub(super) fn oauth_scopes() -> Attribute {
     let is_needed_by_gke = |scope: &str| {
         scope.ends_with("/auth/monitoring.write") || scope.ends_with("/auth/logging.write")
     };
@@ -162,16 +162,16 @@ pub fn oauth_scopes() -> Attribute {
         .check(Check::Security)
 }
 
-pub fn shielded_instance() -> Attribute {
+pub(super) fn shielded_instance() -> Attribute {
     let rows = [flag("enable_secure_boot"), flag("enable_integrity_monitoring").computed()];
     block("shielded_instance_config", rows).weaker(Off).check(Check::Security)
 }
 
-pub fn resource_manager_tags() -> Attribute {
+pub(super) fn resource_manager_tags() -> Attribute {
     map("resource_manager_tags").api("resourceManagerTags.tags")
 }
 
-pub fn logging_variant() -> Attribute {
+pub(super) fn logging_variant() -> Attribute {
     choice("logging_variant")
         .api("loggingConfig.variantConfig.variant")
         .default("DEFAULT")

@@ -8,7 +8,7 @@ use crate::catalog::{
 };
 use crate::model::{Check, ResourceType, Severity};
 
-pub static DESCRIPTOR: Descriptor = Descriptor {
+pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     noun: "node pool",
     plural: "node pools",
     service: Service::Container,
@@ -76,12 +76,12 @@ fn compared() -> Vec<Attribute> {
     )
 }
 
-pub fn management() -> Attribute {
+pub(super) fn management() -> Attribute {
     block("management", [flag("auto_repair"), flag("auto_upgrade"), output("upgrade_options")])
         .check(Check::Upgrades)
 }
 
-pub fn upgrade_settings() -> Attribute {
+pub(super) fn upgrade_settings() -> Attribute {
     let rollout =
         [number("batch_node_count"), number("batch_percentage"), duration("batch_soak_duration")];
     let blue_green =

@@ -14,7 +14,7 @@ const EVICTION_SIGNALS: [&str; 6] = [
     "pid_available",
 ];
 
-pub fn kubelet() -> Attribute {
+pub(super) fn kubelet() -> Attribute {
     block(
         "kubelet_config",
         [
@@ -42,7 +42,7 @@ pub fn kubelet() -> Attribute {
     )
 }
 
-pub fn read_only_port() -> Attribute {
+pub(super) fn read_only_port() -> Attribute {
     spelt("insecure_kubelet_readonly_port_enabled", Spelling::Words { on: "TRUE", off: "FALSE" })
         .usually("FALSE")
         .computed()
@@ -50,7 +50,7 @@ pub fn read_only_port() -> Attribute {
         .check(Check::Security)
 }
 
-pub fn linux() -> Attribute {
+pub(super) fn linux() -> Attribute {
     let size = || [number("swap_size_gib"), number("swap_size_percent")];
     let swap = [
         flag("enabled"),
@@ -75,16 +75,16 @@ pub fn linux() -> Attribute {
     )
 }
 
-pub fn cgroup_mode() -> Attribute {
+pub(super) fn cgroup_mode() -> Attribute {
     choice("cgroup_mode").computed()
 }
 
-pub fn kernel_module_loading() -> Attribute {
+pub(super) fn kernel_module_loading() -> Attribute {
     block("node_kernel_module_loading", [choice("policy").weaker(From("ENFORCE_SIGNED_MODULES"))])
         .check(Check::Security)
 }
 
-pub fn containerd() -> Attribute {
+pub(super) fn containerd() -> Attribute {
     let secret_uri = || [text("gcp_secret_manager_secret_uri")];
     let authority =
         [set("fqdns"), block("gcp_secret_manager_certificate_config", [text("secret_uri")])];

@@ -5,7 +5,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Descriptor, GcloudGroup, Listed, Role, Service, Spelling};
 use crate::model::{Check, NameForm, Severity};
 
-pub static DESCRIPTOR: Descriptor = Descriptor {
+pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     noun: "policy rule",
     plural: "policy rules",
     service: Service::Compute,

@@ -5,7 +5,7 @@ use crate::catalog::Attribute;
 use crate::catalog::row::*;
 use crate::model::Check;
 
-pub fn rows() -> Vec<Attribute> {
+pub(super) fn rows() -> Vec<Attribute> {
     topic(
         Check::Capacity,
         [

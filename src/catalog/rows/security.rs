@@ -5,7 +5,7 @@ use crate::catalog::row::*;
 use crate::catalog::{Attribute, Special};
 use crate::model::Check;
 
-pub fn rows() -> Vec<Attribute> {
+pub(super) fn rows() -> Vec<Attribute> {
     [identity_and_access(), admission(), encryption()]
         .into_iter()
         .flat_map(|rows| topic(Check::Security, rows))
@@ -132,7 +132,7 @@ fn encryption() -> Vec<Attribute> {
     ]
 }
 
-pub fn confidential_nodes() -> Attribute {
+pub(super) fn confidential_nodes() -> Attribute {
     let instance_type =
         choice("confidential_instance_type").usually("SEV").replaces().follows("enabled");
     block("confidential_nodes", [flag("enabled").weaker(Off), instance_type]).check(Check::Security)

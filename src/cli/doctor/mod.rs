@@ -38,7 +38,7 @@ impl Diagnosis {
     }
 }
 
-pub async fn run(
+pub(super) async fn run(
     arguments: arguments::DaemonArgs,
     environment: Environment,
 ) -> Result<Exit, CommandError> {

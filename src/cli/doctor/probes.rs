@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Diagnosis, DiagnosisStatus};
 use crate::google::{ApiError, Google};
 use crate::model::text::listed;
-use crate::model::{Report, ResourceType, Scope};
+use crate::model::{Report, ResourceType};
 
 #[derive(Clone, Copy)]
 enum Feature {
@@ -67,7 +67,11 @@ async fn any_network(google: &Google, project: &str) -> Option<String> {
     Some(rule["network"].as_str()?.rsplit('/').next()?.to_owned())
 }
 
-pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -> Vec<Diagnosis> {
+pub(super) async fn optional_calls(
+    google: &Google,
+    report: &Report,
+    audit_log: bool,
+) -> Vec<Diagnosis> {
     let features = [
         audit_log.then_some(Feature::AuditLog),
         Some(Feature::InstanceGroups),
@@ -79,16 +83,13 @@ pub async fn optional_calls(google: &Google, report: &Report, audit_log: bool) -
 }
 
 async fn in_every_project(google: &Google, report: &Report, feature: Feature) -> Vec<Diagnosis> {
-    let projects = report
-        .inventory
-        .iter()
-        .filter(|inventory| inventory.project != Scope::Organization.label());
-    let outcomes = join_all(projects.map(async |inventory| {
+    let outcomes = join_all(report.inventory.iter().map(async |inventory| {
+        let project = inventory.scope.project()?;
         let has_clusters = inventory
             .resources
             .iter()
             .any(|found| found.name.resource_type() == ResourceType::Cluster);
-        Some((&inventory.project, feature.probe(google, &inventory.project, has_clusters).await?))
+        Some((project, feature.probe(google, project, has_clusters).await?))
     }));
     let (name, loss) = feature.description();
     let mut working = Vec::new();
@@ -114,7 +115,7 @@ async fn in_every_project(google: &Google, report: &Report, feature: Feature) ->
     diagnoses
 }
 
-pub fn data_dir(folder: &Path) -> Diagnosis {
+pub(super) fn data_dir(folder: &Path) -> Diagnosis {
     let subject = format!("history in {}", folder.display());
     match try_writing(folder) {
         Ok(()) => Diagnosis::new(DiagnosisStatus::Works, subject, "writable"),

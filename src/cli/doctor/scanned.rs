@@ -9,7 +9,7 @@ use crate::model::{Basis, NoticeKind, Report, SourceType, StateCoverage};
 /// How many pieces of unevaluated code are quoted for one state.
 const QUOTED: usize = 3;
 
-pub fn diagnoses(report: &Report) -> Vec<Diagnosis> {
+pub(super) fn diagnoses(report: &Report) -> Vec<Diagnosis> {
     let mut working_apis: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for source in
         report.sources.iter().filter(|source| source.up && source.source_type == SourceType::Api)

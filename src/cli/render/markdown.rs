@@ -17,7 +17,7 @@ const MARKER: &str = "<!-- gke-drift -->";
 const BUDGET: usize = 60_000;
 const LINE_LIMIT: usize = 600;
 
-pub fn markdown(report: &Report) -> String {
+pub(crate) fn markdown(report: &Report) -> String {
     let mut out = format!(
         "{MARKER}\n## gke-drift: {}\n\n{}\n",
         wording::verdict(report),

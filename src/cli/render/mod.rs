@@ -2,17 +2,17 @@
 
 mod markdown;
 mod page;
-pub mod sanitize;
+pub(super) mod sanitize;
 mod table;
 mod wording;
 
-pub use markdown::markdown;
-pub use page::{BAD, CAUTION, GOOD, QUIET, STRONG, TerminalPage};
-pub use table::{Detail, table};
+pub(super) use markdown::markdown;
+pub(super) use page::{BAD, CAUTION, GOOD, QUIET, STRONG, TerminalPage};
+pub(super) use table::{Detail, table};
 
 use crate::model::Report;
 
-pub fn json(report: &Report) -> serde_json::Result<String> {
+pub(super) fn json(report: &Report) -> serde_json::Result<String> {
     let mut text = serde_json::to_string_pretty(report)?;
     if let std::borrow::Cow::Owned(escaped) = sanitize::json(&text) {
         text = escaped;

@@ -8,49 +8,49 @@ use textwrap::{Options, WordSeparator, WordSplitter, WrapAlgorithm};
 
 use super::sanitize;
 
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub const STRONG: Style = Style::new().bold();
-pub const QUIET: Style = Style::new().dimmed();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const STRONG: Style = Style::new().bold();
+pub(crate) const QUIET: Style = Style::new().dimmed();
 
 /// The column at which the text beside a label starts.
 const MARGIN: usize = 10;
 const COMMAND: &str = "gcloud ";
 
 /// Lines in two columns: a short label, and text that wraps beside it.
-pub struct TerminalPage {
+pub(crate) struct TerminalPage {
     text: String,
     width: usize,
 }
 
 impl TerminalPage {
-    pub fn new(width: usize) -> Self {
+    pub(crate) fn new(width: usize) -> Self {
         Self { text: String::new(), width }
     }
 
     /// Text across the whole width.
-    pub fn paragraph(&mut self, style: Style, text: &str) {
+    pub(crate) fn paragraph(&mut self, style: Style, text: &str) {
         self.wrapped(0, Style::new(), "", style, text);
     }
 
     /// Starts an entry: its label in the margin, and its title.
-    pub fn entry(&mut self, label_style: Style, label: &str, style: Style, title: &str) {
+    pub(crate) fn entry(&mut self, label_style: Style, label: &str, style: Style, title: &str) {
         self.wrapped(MARGIN, label_style, label, style, title);
     }
 
     /// More text under an entry's title.
-    pub fn text(&mut self, text: &str) {
+    pub(crate) fn text(&mut self, text: &str) {
         self.entry(Style::new(), "", Style::new(), text);
     }
 
     /// A named value under an entry's title.
-    pub fn fact(&mut self, name: &str, style: Style, value: &str) {
+    pub(crate) fn fact(&mut self, name: &str, style: Style, value: &str) {
         self.wrapped(2 * MARGIN, QUIET, &format!("{:MARGIN$}{name}", ""), style, value);
     }
 
     /// How to fix something, in words or as a command.
-    pub fn fix(&mut self, fix: &str) {
+    pub(crate) fn fix(&mut self, fix: &str) {
         let (words, command) = if fix.starts_with(COMMAND) { ("run:", fix) } else { (fix, "") };
         self.fact("to fix", Style::new(), words);
         self.snippet(command);
@@ -58,7 +58,7 @@ impl TerminalPage {
 
     /// Text to copy. Only a command is wrapped: with backslashes, and never where quotes might hold
     /// a space.
-    pub fn snippet(&mut self, text: &str) {
+    pub(crate) fn snippet(&mut self, text: &str) {
         let indent = " ".repeat(MARGIN + 2);
         for line in text.lines().map(sanitize::line) {
             let may_wrap = line.starts_with(COMMAND) && !line.contains(['\'', '"', '\\']);
@@ -69,13 +69,13 @@ impl TerminalPage {
     }
 
     /// One empty line between two things.
-    pub fn space(&mut self) {
+    pub(crate) fn space(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
         }
     }
 
-    pub fn finish(self) -> String {
+    pub(crate) fn finish(self) -> String {
         self.text
     }
 

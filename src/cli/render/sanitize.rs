@@ -13,13 +13,13 @@ fn needs_escaping(c: char) -> bool {
 }
 
 /// One line, in which control and direction characters are spelt out, as `\n` and `\u{202e}`.
-pub fn line(text: &str) -> Cow<'_, str> {
+pub(crate) fn line(text: &str) -> Cow<'_, str> {
     escape_matching(text, needs_escaping, |c, out| out.extend(c.escape_default()))
 }
 
 /// The same JSON, with those characters escaped. Outside strings, JSON has no such character but
 /// the line feed.
-pub fn json(text: &str) -> Cow<'_, str> {
+pub(crate) fn json(text: &str) -> Cow<'_, str> {
     let escape = |c, out: &mut String| _ = write!(out, "\\u{:04x}", u32::from(c));
     escape_matching(text, |c| c > '~' && needs_escaping(c), escape)
 }
@@ -44,7 +44,7 @@ fn escape_matching(
 }
 
 /// At most `limit` characters, the last of which says that there were more.
-pub fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
+pub(crate) fn clipped(text: &str, limit: usize) -> Cow<'_, str> {
     let mut starts = text.char_indices().map(|(start, _)| start).skip(limit.saturating_sub(1));
     match (starts.next(), starts.next()) {
         (Some(end), Some(_)) => format!("{}…", &text[..end]).into(),

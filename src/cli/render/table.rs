@@ -12,14 +12,14 @@ use crate::model::{Finding, Report, Severity};
 const BRIEF_LIMIT: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
+pub(crate) enum Detail {
     /// Findings of this severity and above come with their values; lesser ones are brief.
     From(Severity),
     /// Every finding, ignored ones too, with its values and fixes.
     Everything,
 }
 
-pub fn table(report: &Report, detail: Detail, width: usize) -> String {
+pub(crate) fn table(report: &Report, detail: Detail, width: usize) -> String {
     let mut page = TerminalPage::new(width);
     let (threshold, limit) = match detail {
         Detail::From(severity) => (severity, BRIEF_LIMIT),

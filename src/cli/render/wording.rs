@@ -10,7 +10,7 @@ use crate::model::{Attribution, Finding, Fix, Kind, Report, Severity};
 const VALUE_LIMIT: usize = 240;
 
 /// `1 critical, 2 warnings, 1 info`, or `No drift` only if everything was read.
-pub fn verdict(report: &Report) -> String {
+pub(super) fn verdict(report: &Report) -> String {
     let count =
         |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
     let critical = count(Severity::Critical);
@@ -35,7 +35,7 @@ pub fn verdict(report: &Report) -> String {
 }
 
 /// `Compared 9 resources in 2 projects with 3 states.`
-pub fn coverage(report: &Report) -> String {
+pub(super) fn coverage(report: &Report) -> String {
     let coverage = &report.coverage;
     let mut sentence = format!(
         "Compared {} in {} with {}",
@@ -54,7 +54,7 @@ pub fn coverage(report: &Report) -> String {
 }
 
 /// `acme-prod/us-central1`, or just the project for what is global.
-pub fn place(finding: &Finding) -> String {
+pub(super) fn place(finding: &Finding) -> String {
     let project = finding.resource.scope_label();
     finding
         .resource
@@ -63,7 +63,7 @@ pub fn place(finding: &Finding) -> String {
 }
 
 /// `changed`, `missing, stale`, and so on.
-pub fn standing(finding: &Finding) -> String {
+pub(super) fn standing(finding: &Finding) -> String {
     let flags = [(finding.stale, "stale"), (finding.settling, "settling")];
     let flags = flags.into_iter().filter_map(|(is_set, word)| is_set.then_some(word));
     [finding.kind.into()].into_iter().chain(flags).collect::<Vec<&str>>().join(", ")
@@ -71,20 +71,20 @@ pub fn standing(finding: &Finding) -> String {
 
 /// Which side of a difference a fact is on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub(super) enum Side {
     Declared,
     Live,
     Neither,
 }
 
-pub struct Fact {
+pub(super) struct Fact {
     pub name: &'static str,
     pub side: Side,
     pub value: String,
 }
 
 /// What differs, where it is declared and who changed it, as far as the finding says.
-pub fn facts(finding: &Finding) -> Vec<Fact> {
+pub(super) fn facts(finding: &Finding) -> Vec<Fact> {
     let compares =
         finding.attribute.is_some() && finding.kind == Kind::Changed && !finding.redacted;
     let shown = |json: &Json| {
@@ -132,7 +132,7 @@ pub fn facts(finding: &Finding) -> Vec<Fact> {
 }
 
 /// The ways to end a finding, each with its name.
-pub fn fixes(finding: &Finding) -> impl Iterator<Item = (&'static str, &Fix)> {
+pub(super) fn fixes(finding: &Finding) -> impl Iterator<Item = (&'static str, &Fix)> {
     let both = [("to undo", &finding.remedy.revert), ("to keep", &finding.remedy.adopt)];
     both.into_iter().filter_map(|(name, fix)| Some((name, fix.as_ref()?)))
 }

@@ -16,7 +16,7 @@ const RESOURCE_PURPOSE: &str = "names the resources, as in projects/acme-*/locat
 /// for long ones.
 const MAX_PATH_CHARS: usize = 200;
 
-pub fn read(reader: &mut YamlReader, expect: YamlField, ignore: YamlField) -> Policy {
+pub(super) fn read(reader: &mut YamlReader, expect: YamlField, ignore: YamlField) -> Policy {
     let expectations = expect.items().iter().filter_map(|node| expectation(reader, node)).collect();
     let ignores = ignore.items().iter().filter_map(|node| ignore_rule(reader, node)).collect();
     reader.check(expect.line, Policy::new(expectations, ignores)).unwrap_or_default()

@@ -10,136 +10,130 @@ use crate::catalog::{Attribute, Form};
 use crate::model::{AddressSet, Value};
 
 /// One member of a collection.
-pub struct Member {
-    /// A map's key, a record's first field, or else the member itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Member {
+    /// A map's key, a record's first field, or a set's member. Empty for addresses and ports.
     pub key: CompactString,
-    pub spelt: String,
+    /// The whole member in words, with its value.
+    pub text: String,
 }
 
-impl Member {
-    pub fn shown(&self, redacted: bool) -> &str {
-        if redacted { &self.key } else { &self.spelt }
-    }
-}
-
-#[derive(Default)]
-pub struct Change {
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct MemberChange {
     pub gained: Vec<Member>,
     pub lost: Vec<Member>,
 }
 
-impl Change {
+impl MemberChange {
     /// Empty for an attribute that is no collection.
-    pub fn between(attribute: &Attribute, declared: &Value, live: &Value) -> Self {
+    pub(crate) fn between(attribute: &Attribute, declared: &Value, live: &Value) -> Self {
         match attribute.form {
             Form::Set(_) | Form::Records => {
                 let pairing = pair_up(attribute, declared.members(), live.members());
-                let spell = |members: Vec<&Value>| {
-                    members.into_iter().map(|value| member(attribute, value)).collect()
+                let spell = |values: Vec<&Value>| {
+                    values.into_iter().map(|value| member(attribute, value)).collect()
                 };
                 Self { gained: spell(pairing.gained), lost: spell(pairing.lost) }
             }
-            Form::Map => Self::each_way(declared, live, |ours, theirs| {
-                let beyond = ours
-                    .entries()
-                    .iter()
-                    .filter(|entry| theirs.entries().binary_search(entry).is_err());
-                beyond
-                    .map(|(key, value)| Member {
-                        key: key.clone(),
-                        spelt: format!("{key}={value}"),
-                    })
-                    .collect()
-            }),
+            Form::Map => Self::each_way(declared, live, entries_beyond),
             Form::Addresses => Self::of_addresses(declared.as_addresses(), live.as_addresses()),
             Form::Traffic => Self::each_way(declared, live, |ours, theirs| {
-                plain(ours.as_traffic().entries_beyond(theirs.as_traffic()))
+                keyless(ours.as_traffic().entries_beyond(theirs.as_traffic()))
             }),
             _ => Self::default(),
         }
     }
 
-    pub fn of_addresses(declared: &AddressSet, live: &AddressSet) -> Self {
-        Self::each_way(declared, live, |ours, theirs| plain(ours.without(theirs).cidrs()))
+    pub(crate) fn of_addresses(declared: &AddressSet, live: &AddressSet) -> Self {
+        Self::each_way(declared, live, |ours, theirs| keyless(ours.without(theirs).cidrs()))
     }
 
     fn each_way<T>(declared: &T, live: &T, beyond: impl Fn(&T, &T) -> Vec<Member>) -> Self {
         Self { gained: beyond(live, declared), lost: beyond(declared, live) }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.gained.is_empty() && self.lost.is_empty()
     }
 
-    pub fn keys(&self) -> BTreeSet<&str> {
+    pub(crate) fn keys(&self) -> BTreeSet<&str> {
         self.gained.iter().chain(&self.lost).map(|member| member.key.as_str()).collect()
     }
 
-    /// Takes out what GKE added. Its own labels it also rewrites and removes, unless somebody `chose` them.
-    pub fn set_aside_gkes(&mut self, attribute: &Attribute, chose: impl Fn(&str) -> bool) {
-        let Some(is_gkes) = attribute.added_by_gke else { return };
+    /// Takes out what GKE added. GKE also rewrites and removes its own labels, so those go too,
+    /// unless the code or an expectation has `chosen` them.
+    pub(crate) fn without_gkes(mut self, attribute: &Attribute, chosen: &BTreeSet<&str>) -> Self {
+        let Some(is_gkes) = attribute.added_by_gke else { return self };
         if attribute.form == Form::Map && !attribute.secret {
-            self.lost.retain(|member| !is_gkes(&member.key) || chose(&member.key));
+            self.lost.retain(|member| !is_gkes(&member.key) || chosen.contains(&*member.key));
         }
-        let replaced: BTreeSet<&str> = self.lost.iter().map(|member| member.key.as_str()).collect();
-        self.gained
-            .retain(|member| !is_gkes(&member.key) || replaced.contains(member.key.as_str()));
+        let replaced: BTreeSet<&str> = self.lost.iter().map(|member| &*member.key).collect();
+        self.gained.retain(|member| !is_gkes(&member.key) || replaced.contains(&*member.key));
+        self
     }
 }
 
-fn plain(spellings: Vec<String>) -> Vec<Member> {
-    spellings.into_iter().map(|spelt| Member { key: CompactString::default(), spelt }).collect()
+fn entries_beyond(ours: &Value, theirs: &Value) -> Vec<Member> {
+    let entries = ours.entries().iter();
+    let beyond = entries.filter(|entry| theirs.entries().binary_search(entry).is_err());
+    beyond.map(|(key, value)| Member { key: key.clone(), text: format!("{key}={value}") }).collect()
 }
 
-pub fn key_of(member: &Value) -> &str {
+fn keyless(texts: Vec<String>) -> Vec<Member> {
+    texts.into_iter().map(|text| Member { key: CompactString::default(), text }).collect()
+}
+
+fn key_of(member: &Value) -> &str {
     member.fields().first().map_or(member, |(_, first)| first).as_text()
 }
 
 fn member(attribute: &Attribute, value: &Value) -> Member {
     let key = key_of(value);
-    let spelt = match attribute.name {
-        "taint" => {
-            format!("{key}={}:{}", value.field("value").as_text(), value.field("effect").as_text())
-        }
-        _ if attribute.form == Form::Records => {
-            let mut fields = attribute.render(value);
-            if let (Some(fields), Some((first, _)), false) =
-                (fields.as_object_mut(), value.fields().first(), key.is_empty())
-            {
-                fields.remove(*first);
-            }
-            match (key, in_words(&fields)) {
-                (key, rest) if rest.is_empty() => key.to_owned(),
-                ("", rest) => rest,
-                (key, rest) => format!("{key} ({rest})"),
-            }
-        }
-        _ => key.to_owned(),
+    let text = match attribute.spell_member {
+        Some(spell) => spell(value),
+        None if attribute.form == Form::Records => record_in_words(attribute, value),
+        None => key.to_owned(),
     };
-    Member { key: key.into(), spelt }
+    Member { key: key.into(), text }
+}
+
+/// A record as `KEY (field value, field value)`.
+fn record_in_words(attribute: &Attribute, record: &Value) -> String {
+    let key = key_of(record);
+    let mut fields = attribute.render(record);
+    if !key.is_empty()
+        && let Some(fields) = fields.as_object_mut()
+        && let Some((key_field, _)) = record.fields().first()
+    {
+        fields.remove(*key_field);
+    }
+    match (key, in_words(&fields)) {
+        (key, rest) if rest.is_empty() => key.to_owned(),
+        ("", rest) => rest,
+        (key, rest) => format!("{key} ({rest})"),
+    }
 }
 
 /// Rendered JSON without its quotes and braces.
-pub fn in_words(json: &Json) -> String {
+pub(crate) fn in_words(json: &Json) -> String {
     match json {
         Json::String(text) => text.clone(),
         Json::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(" + "),
-        Json::Object(fields) => fields
-            .iter()
-            .map(|(name, value)| format!("{name} {}", in_words(value)))
-            .collect::<Vec<_>>()
-            .join(", "),
+        Json::Object(fields) => {
+            let fields = fields.iter().map(|(name, value)| format!("{name} {}", in_words(value)));
+            fields.collect::<Vec<_>>().join(", ")
+        }
         other => other.to_string(),
     }
 }
 
 /// The keys of a map, or of the records of a repeated block.
-pub fn keys_in(value: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn keys_in(value: &Value) -> impl Iterator<Item = &str> {
     value.entries().iter().map(|(key, _)| key.as_str()).chain(value.members().iter().map(key_of))
 }
 
 /// `own`, and whatever `base` has under other keys.
-pub fn overlay(own: &Value, base: &Value) -> Value {
+pub(super) fn overlay(own: &Value, base: &Value) -> Value {
     if !own.entries().is_empty() || !base.entries().is_empty() {
         return Value::map([own.entries(), base.entries()].concat());
     }

@@ -40,7 +40,7 @@ struct CachedError {
 }
 
 impl TokenCache {
-    pub fn new(limits: &Limits) -> Self {
+    pub(super) fn new(limits: &Limits) -> Self {
         Self {
             last: Mutex::default(),
             short_pause: limits.first_retry,
@@ -49,7 +49,7 @@ impl TokenCache {
     }
 
     /// Returns the cached token, and calls `fetch` first if that is due for renewal or `refused`.
-    pub async fn get_or_fetch<F>(
+    pub(super) async fn get_or_fetch<F>(
         &self,
         refused: Option<&HeaderValue>,
         fetch: impl FnOnce() -> F,

@@ -33,7 +33,7 @@ pub(super) enum SubjectFormat {
 }
 
 impl Federation {
-    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+    pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
         let subject_token = self.format.extract(&self.subject.read(http).await?)?;
         let form = [
             ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),

@@ -20,7 +20,7 @@ pub(super) enum CredentialsFile {
 
 impl CredentialsFile {
     /// Finds the file that the first of these variables gives, or else the one that gcloud saved.
-    pub fn find(environment: &Environment, variables: &[&'static str]) -> Option<Self> {
+    pub(super) fn find(environment: &Environment, variables: &[&'static str]) -> Option<Self> {
         let Some((variable, value)) = first_set(environment, variables) else {
             return gcloud_path(environment).filter(|path| path.exists()).map(Self::Gcloud);
         };
@@ -35,7 +35,7 @@ impl CredentialsFile {
         Some(Self::Path { variable, path })
     }
 
-    pub fn read(&self) -> Result<Value, String> {
+    pub(super) fn read(&self) -> Result<Value, String> {
         let bytes = match self {
             Self::Inline { json, .. } => json.clone().into_bytes(),
             Self::Path { path, .. } | Self::Gcloud(path) => read_small(path).map_err(|error| {
@@ -51,7 +51,7 @@ impl CredentialsFile {
     }
 
     /// Words the problem that this file is not in Google's format.
-    pub fn malformed(&self, cause: &str) -> String {
+    pub(super) fn malformed(&self, cause: &str) -> String {
         format!("{self} is not a credentials file: {cause}; download or create it again")
     }
 }

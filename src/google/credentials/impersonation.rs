@@ -29,12 +29,12 @@ struct GeneratedToken {
 }
 
 impl Impersonation {
-    pub fn new(url: Url, delegates: Vec<String>) -> Self {
+    pub(super) fn new(url: Url, delegates: Vec<String>) -> Self {
         Self { url, delegates, quota_project: None }
     }
 
     /// Impersonates the account that the first of these variables names, if one is set.
-    pub fn from_environment(
+    pub(super) fn from_environment(
         environment: &Environment,
         variables: &[&'static str],
     ) -> Result<Option<Self>, String> {
@@ -52,12 +52,12 @@ impl Impersonation {
         Ok(Some(Self::new(url, Vec::new())))
     }
 
-    pub fn account(&self) -> String {
+    pub(super) fn account(&self) -> String {
         let (_, method) = self.url.path().rsplit_once('/').unwrap_or_default();
         method.trim_end_matches(":generateAccessToken").to_owned()
     }
 
-    pub async fn token(
+    pub(super) async fn token(
         &self,
         http: &HttpClient,
         caller: &AccessToken,

@@ -49,7 +49,7 @@ enum KeyError {
 }
 
 impl KeyFile {
-    pub fn load(file: &CredentialsFile) -> Result<Self, String> {
+    pub(super) fn load(file: &CredentialsFile) -> Result<Self, String> {
         Self::parse(&file.read()?).map_err(|error| match error {
             KeyError::Malformed(cause) => file.malformed(&cause),
             KeyError::Unusable(cause) => format!("{file} cannot be used: {cause}"),
@@ -57,7 +57,7 @@ impl KeyFile {
     }
 
     /// Returns the service account that the file's tokens belong to, if they belong to one.
-    pub fn service_account(&self) -> Option<String> {
+    pub(super) fn service_account(&self) -> Option<String> {
         match (self.impersonations.last(), &self.key) {
             (Some(impersonation), _) => Some(impersonation.account()),
             (None, Key::ServiceAccount(account)) => Some(account.email.clone()),
@@ -65,7 +65,7 @@ impl KeyFile {
         }
     }
 
-    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+    pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
         let mut token = match &self.key {
             Key::ServiceAccount(account) => account.token(http).await?,
             Key::User(login) => login.token(http).await?,

@@ -33,12 +33,12 @@ pub(super) struct MetadataServer {
 }
 
 impl MetadataServer {
-    pub fn from_environment(environment: &Environment) -> Result<Self, String> {
+    pub(super) fn from_environment(environment: &Environment) -> Result<Self, String> {
         let token_url = join_segments(&metadata_server(environment)?, &TOKEN_PATH);
         Ok(Self { token_url, is_known_to_exist: AtomicBool::new(false) })
     }
 
-    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+    pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
         if self.is_known_to_exist.load(Ordering::Relaxed) {
             return self.ask(http).await;
         }

@@ -34,7 +34,7 @@ pub(super) struct CredentialVariables {
 }
 
 impl CredentialVariables {
-    pub const PROVIDER: Self = Self {
+    pub(super) const PROVIDER: Self = Self {
         file: &[
             "GOOGLE_CREDENTIALS",
             "GOOGLE_CLOUD_KEYFILE_JSON",
@@ -56,7 +56,7 @@ impl CredentialVariables {
     };
 
     /// Returns the gcs backend's variables, if one of them gives it credentials of its own.
-    pub fn backend(environment: &Environment) -> Option<Self> {
+    pub(super) fn backend(environment: &Environment) -> Option<Self> {
         let own = [Self::BACKEND.file[0], Self::BACKEND.impersonate[0]];
         first_set(environment, &own).map(|_| Self::BACKEND)
     }
@@ -75,7 +75,7 @@ pub(super) struct Credentials {
 
 impl Credentials {
     /// Finds the credentials that the variables choose. Every bad setting is added to `errors`.
-    pub fn find(
+    pub(super) fn find(
         environment: &Environment,
         variables: CredentialVariables,
         http: &HttpClient,
@@ -109,30 +109,33 @@ impl Credentials {
         })
     }
 
-    pub fn description(&self) -> &str {
+    pub(super) fn description(&self) -> &str {
         &self.description
     }
 
-    pub fn caller(&self) -> Caller {
+    pub(super) fn caller(&self) -> Caller {
         Caller {
             service_account: self.service_account.clone(),
             quota_project: self.quota_project.as_ref().map(QuotaProject::to_string),
         }
     }
 
-    pub fn add_quota_project(&self, headers: &mut HeaderMap) {
+    pub(super) fn add_quota_project(&self, headers: &mut HeaderMap) {
         if let Some(project) = &self.quota_project {
             project.add_to(headers);
         }
     }
 
     /// Says what to do when Google does not accept these credentials.
-    pub fn how_to_renew(&self) -> String {
+    pub(super) fn how_to_renew(&self) -> String {
         self.source.how_to_renew()
     }
 
     /// Returns an `Authorization` header. `refused` is one that Google has just turned down.
-    pub async fn token(&self, refused: Option<&HeaderValue>) -> Result<HeaderValue, RequestError> {
+    pub(super) async fn token(
+        &self,
+        refused: Option<&HeaderValue>,
+    ) -> Result<HeaderValue, RequestError> {
         if let (TokenSource::Fixed(token), None) = (&self.source, &self.impersonation) {
             return Ok(token.header.clone());
         }

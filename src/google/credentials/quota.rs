@@ -11,11 +11,11 @@ use crate::http::first_set;
 pub(super) struct QuotaProject(HeaderValue);
 
 impl QuotaProject {
-    pub fn parse(project: &str) -> Option<Self> {
+    pub(super) fn parse(project: &str) -> Option<Self> {
         HeaderValue::from_str(project).ok().map(Self)
     }
 
-    pub fn from_environment(environment: &Environment) -> Result<Option<Self>, String> {
+    pub(super) fn from_environment(environment: &Environment) -> Result<Option<Self>, String> {
         let user_override = environment.get("USER_PROJECT_OVERRIDE").unwrap_or_default();
         let variables: &[_] = if user_override.eq_ignore_ascii_case("true") || user_override == "1"
         {
@@ -27,7 +27,7 @@ impl QuotaProject {
         Self::parse(project).map(Some).ok_or_else(|| format!("{variable} is not a project ID"))
     }
 
-    pub fn add_to(&self, headers: &mut HeaderMap) {
+    pub(super) fn add_to(&self, headers: &mut HeaderMap) {
         headers.insert("x-goog-user-project", self.0.clone());
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct ServiceAccount {
 }
 
 impl ServiceAccount {
-    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+    pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
         match http.hyper_connector(&self.token_url).await? {
             HyperConnector::Direct(connector) => self.token_through(connector).await,
             HyperConnector::Tunnel(connector) => self.token_through(*connector).await,

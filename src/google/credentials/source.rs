@@ -30,7 +30,7 @@ impl SourceIdentity {
 
 impl TokenSource {
     /// Returns the first source that exists. `file_variables` may each give a credentials file.
-    pub fn find(
+    pub(super) fn find(
         environment: &Environment,
         file_variables: &[&'static str],
     ) -> Result<(Self, SourceIdentity), String> {
@@ -57,7 +57,7 @@ impl TokenSource {
         Ok((Self::MetadataServer(server), SourceIdentity::described_as("the metadata server")))
     }
 
-    pub async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
+    pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {
         match self {
             Self::Fixed(token) => Ok(token.clone()),
             Self::File(file) => {
@@ -69,7 +69,7 @@ impl TokenSource {
         }
     }
 
-    pub fn how_to_renew(&self) -> String {
+    pub(super) fn how_to_renew(&self) -> String {
         match self {
             Self::Fixed(_) => "a fixed token lasts an hour: \
                 export GOOGLE_OAUTH_ACCESS_TOKEN=$(gcloud auth print-access-token)"

@@ -23,7 +23,7 @@ pub(super) struct AccessToken {
 }
 
 impl AccessToken {
-    pub fn new(token: &str, seconds_left: Option<i64>) -> Result<Self, RequestError> {
+    pub(super) fn new(token: &str, seconds_left: Option<i64>) -> Result<Self, RequestError> {
         if token.is_empty() || token.contains(' ') {
             return Err(no_token());
         }

@@ -8,7 +8,7 @@ use crate::hcl::functions::Function;
 use crate::hcl::syntax::{Expr, FunctionCall};
 use crate::hcl::value::{EvalError, EvalResult, Marks, Value};
 
-pub fn call<'a, H: Host<'a>>(
+pub(super) fn call<'a, H: Host<'a>>(
     host: &mut H,
     call: &'a FunctionCall,
     frame: &mut Frame<'a, H::Context>,

@@ -16,7 +16,7 @@ use crate::hcl::value::{
 
 /// Never fails with `EvalError::Unknown`. That becomes an unknown value, so that what is around it
 /// can stay known. Pass a result that is to be kept through [`mark_unknown`].
-pub fn evaluate<'a, H: Host<'a>>(
+pub(crate) fn evaluate<'a, H: Host<'a>>(
     host: &mut H,
     expr: &'a Expr,
     frame: &mut Frame<'a, H::Context>,

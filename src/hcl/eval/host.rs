@@ -10,7 +10,7 @@ use crate::hcl::value::{EvalResult, LazyHandle, MappingKind, Value};
 
 /// Gives names their meaning, and provides the functions that are not pure. `'a` is the lifetime
 /// of the code under evaluation.
-pub trait Host<'a>: Sized {
+pub(crate) trait Host<'a>: Sized {
     /// Where an expression is written, as far as that changes what its names mean.
     type Context;
     /// Identifies a value that is worked out [`once`](super::once), and names it in a cycle.
@@ -38,22 +38,22 @@ pub trait Host<'a>: Sized {
 }
 
 /// The evaluator passes the marks of the arguments on to the result.
-pub type HostFunction<H, Context> = fn(&mut H, &[Value], &Context) -> EvalResult;
+pub(crate) type HostFunction<H, Context> = fn(&mut H, &[Value], &Context) -> EvalResult;
 
 /// What names mean within one expression.
-pub struct Frame<'a, Context> {
+pub(crate) struct Frame<'a, Context> {
     pub context: Context,
     /// The variables of the enclosing loops, innermost last. They hide the host's names.
     bindings: Vec<(&'a str, Value)>,
 }
 
 impl<'a, Context> Frame<'a, Context> {
-    pub fn new(context: Context) -> Self {
+    pub(crate) fn new(context: Context) -> Self {
         Self { context, bindings: Vec::new() }
     }
 
     /// Runs `work` with more variables in scope.
-    pub fn with_bindings<T>(
+    pub(crate) fn with_bindings<T>(
         &mut self,
         bindings: impl IntoIterator<Item = (&'a str, Value)>,
         work: impl FnOnce(&mut Self) -> T,

@@ -10,9 +10,9 @@ mod sensitivity;
 mod traversal;
 mod work;
 
-pub use self::expression::evaluate;
-pub use self::host::{Frame, Host, HostFunction};
-pub use self::runtime::EvalRuntime;
-pub use self::sensitivity::{mark_unknown, reads_sensitive};
-pub use self::traversal::{convert, force};
-pub use self::work::{cached, isolated, nested, once};
+pub(crate) use self::expression::evaluate;
+pub(crate) use self::host::{Frame, Host, HostFunction};
+pub(crate) use self::runtime::EvalRuntime;
+pub(crate) use self::sensitivity::{mark_unknown, reads_sensitive};
+pub(crate) use self::traversal::{convert, force};
+pub(crate) use self::work::{cached, isolated, nested, once};

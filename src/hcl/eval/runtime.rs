@@ -9,7 +9,7 @@ use crate::hcl::value::{Data, EvalError, EvalResult, LazyHandle, Marks, Value};
 /// Text up to this length is cheap to compare, and so is identified by its content.
 const LONGEST_COMPARED_TEXT: usize = 256;
 
-pub struct EvalRuntime<Slot> {
+pub(crate) struct EvalRuntime<Slot> {
     /// A slot holds `None` while its value is being worked out, which is how a cycle shows.
     pub(super) slots: HashMap<Slot, Option<Value>>,
     pub(super) operations: HashMap<OperationKey, CachedOperation>,
@@ -24,7 +24,7 @@ pub struct EvalRuntime<Slot> {
 
 impl<Slot> EvalRuntime<Slot> {
     /// A step is one expression evaluated, or one element built.
-    pub fn new(step_limit: usize) -> Self {
+    pub(crate) fn new(step_limit: usize) -> Self {
         Self {
             slots: HashMap::new(),
             operations: HashMap::new(),
@@ -36,7 +36,7 @@ impl<Slot> EvalRuntime<Slot> {
         }
     }
 
-    pub fn spend(&mut self, steps: usize) -> EvalResult<()> {
+    pub(crate) fn spend(&mut self, steps: usize) -> EvalResult<()> {
         self.steps = self.steps.saturating_add(steps);
         if self.steps > self.step_limit {
             let limit = self.step_limit;

@@ -11,7 +11,7 @@ use crate::hcl::syntax::{Expr, TraversalStep};
 use crate::hcl::value::{Data, EvalError, EvalResult, Value};
 
 /// Marks `value`, the result of `expr`, as sensitive if it is unknown and may hold a secret.
-pub fn mark_unknown<'a, H: Host<'a>>(
+pub(crate) fn mark_unknown<'a, H: Host<'a>>(
     host: &mut H,
     value: Value,
     expr: &'a Expr,
@@ -24,7 +24,7 @@ pub fn mark_unknown<'a, H: Host<'a>>(
 }
 
 /// Whether any part of the expression refers to something sensitive. It fails only at a limit.
-pub fn reads_sensitive<'a, H: Host<'a>>(
+pub(crate) fn reads_sensitive<'a, H: Host<'a>>(
     host: &mut H,
     expr: &'a Expr,
     frame: &mut Frame<'a, H::Context>,

@@ -7,7 +7,7 @@ use crate::hcl::syntax::TraversalStep;
 use crate::hcl::value::{Data, EvalError, EvalResult, MappingKind, SequenceKind, Type, Value};
 
 /// The value with which a reference starts, and the steps that are still to take from it.
-pub fn resolve<'a, H: Host<'a>>(
+pub(super) fn resolve<'a, H: Host<'a>>(
     host: &mut H,
     root: &'a str,
     steps: &'a [TraversalStep],
@@ -19,7 +19,7 @@ pub fn resolve<'a, H: Host<'a>>(
     }
 }
 
-pub fn traverse<'a, H: Host<'a>>(
+pub(super) fn traverse<'a, H: Host<'a>>(
     host: &mut H,
     start: Value,
     steps: &'a [TraversalStep],
@@ -28,7 +28,7 @@ pub fn traverse<'a, H: Host<'a>>(
     steps.iter().try_fold(start, |value, step| take_step(host, &value, step, frame))
 }
 
-pub fn take_step<'a, H: Host<'a>>(
+pub(super) fn take_step<'a, H: Host<'a>>(
     host: &mut H,
     value: &Value,
     step: &'a TraversalStep,
@@ -87,7 +87,7 @@ fn splat<'a, H: Host<'a>>(
 }
 
 /// Turns a lazy object into an object of all its members. Any other value is returned as it is.
-pub fn force<'a>(host: &mut impl Host<'a>, value: Value) -> EvalResult {
+pub(crate) fn force<'a>(host: &mut impl Host<'a>, value: Value) -> EvalResult {
     let Data::Lazy(object) = value.data else { return Ok(value) };
     let (names, kind) = host.member_names(object);
     host.runtime().spend(names.len())?;
@@ -100,7 +100,7 @@ pub fn force<'a>(host: &mut impl Host<'a>, value: Value) -> EvalResult {
 }
 
 /// Converts a value to a type. Of a lazy object, it reads only the members that the type names.
-pub fn convert<'a>(host: &mut impl Host<'a>, kind: &'a Type, value: Value) -> EvalResult {
+pub(crate) fn convert<'a>(host: &mut impl Host<'a>, kind: &'a Type, value: Value) -> EvalResult {
     let cost = value.weight() + kind.weight();
     cached(host, kind, vec![value], cost, |host, operands| {
         let forced = force_for_type(host, kind, &operands[0])?;

@@ -11,7 +11,7 @@ use crate::hcl::value::{EvalError, EvalResult, Value};
 const CHEAPEST_CACHED: usize = 256;
 
 /// Runs recursive work one level deeper, at the cost of one step.
-pub fn nested<'a, H: Host<'a>, T>(
+pub(crate) fn nested<'a, H: Host<'a>, T>(
     host: &mut H,
     work: impl FnOnce(&mut H) -> EvalResult<T>,
 ) -> EvalResult<T> {
@@ -30,7 +30,7 @@ pub fn nested<'a, H: Host<'a>, T>(
 }
 
 /// Runs `work` so that no enclosing `try` or `can` takes note of the unknowns that it meets.
-pub fn isolated<'a, H: Host<'a>, T>(host: &mut H, work: impl FnOnce(&mut H) -> T) -> T {
+pub(crate) fn isolated<'a, H: Host<'a>, T>(host: &mut H, work: impl FnOnce(&mut H) -> T) -> T {
     let doubt = host.runtime().doubt.take();
     let result = work(host);
     host.runtime().doubt = doubt;
@@ -38,7 +38,7 @@ pub fn isolated<'a, H: Host<'a>, T>(host: &mut H, work: impl FnOnce(&mut H) -> T
 }
 
 /// The value of `slot`, which `work` computes when it is first asked for. A cycle is refused.
-pub fn once<'a, H: Host<'a>>(
+pub(crate) fn once<'a, H: Host<'a>>(
     host: &mut H,
     slot: H::Slot,
     work: impl FnOnce(&mut H) -> EvalResult,
@@ -62,7 +62,7 @@ pub fn once<'a, H: Host<'a>>(
 
 /// Applies the operation that is written at `site`, which costs `cost` steps. A costly result is
 /// cached, since a loop tends to repeat one operation on the same large value.
-pub fn cached<'a, H: Host<'a>, Site>(
+pub(crate) fn cached<'a, H: Host<'a>, Site>(
     host: &mut H,
     site: &'a Site,
     operands: Vec<Value>,

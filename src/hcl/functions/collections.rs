@@ -8,7 +8,7 @@ use crate::hcl::value::{
     Data, EvalError, EvalResult, MappingKind, Marks, SequenceKind, Type, Value, unify,
 };
 
-pub fn length(value: &Value) -> EvalResult {
+pub(super) fn length(value: &Value) -> EvalResult {
     let length = match &value.data {
         Data::Text(_) => ascii(value)?.replace("\r\n", "\n").len(),
         Data::Sequence(_, items) => items.len(),
@@ -17,7 +17,7 @@ pub fn length(value: &Value) -> EvalResult {
     Ok(Value::from(length).marked(value.marks))
 }
 
-pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> EvalResult {
+pub(super) fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> EvalResult {
     let found = map.entry(&key.text()?)?;
     // The default takes the type of a map's elements. If that is a primitive type, the default
     // must fit it even when the key is there.
@@ -41,7 +41,7 @@ pub fn lookup(map: &Value, key: &Value, default: Option<&Value>) -> EvalResult {
         .marked(key.marks))
 }
 
-pub fn element(list: &Value, index: &Value) -> EvalResult {
+pub(super) fn element(list: &Value, index: &Value) -> EvalResult {
     let (_, items) = list.ordered_items()?;
     let position = index.integer()?.checked_rem_euclid(items.len() as i64);
     let position = position.ok_or_else(|| EvalError::invalid("element is given an empty list"))?;
@@ -61,18 +61,18 @@ fn position(list: &Value, wanted: &Value) -> EvalResult<Option<usize>> {
     Ok(None)
 }
 
-pub fn contains(list: &Value, wanted: &Value) -> EvalResult {
+pub(super) fn contains(list: &Value, wanted: &Value) -> EvalResult {
     Ok(Value::from(position(list, wanted)?.is_some()).marked(wanted.all_marks() | list.all_marks()))
 }
 
-pub fn index(list: &Value, wanted: &Value) -> EvalResult {
+pub(super) fn index(list: &Value, wanted: &Value) -> EvalResult {
     list.ordered_items()?;
     let position =
         position(list, wanted)?.ok_or_else(|| EvalError::invalid("index finds no such item"))?;
     Ok(Value::from(position).marked(wanted.all_marks() | list.all_marks()))
 }
 
-pub fn coalesce(values: &[Value]) -> EvalResult {
+pub(super) fn coalesce(values: &[Value]) -> EvalResult {
     // A null without a type keeps collections from being converted.
     let converts = values.iter().any(Value::is_primitive)
         || !values.iter().any(|value| value.type_example().is_null());
@@ -86,7 +86,7 @@ pub fn coalesce(values: &[Value]) -> EvalResult {
     Err(EvalError::invalid("every argument of coalesce is null or empty"))
 }
 
-pub fn coalescelist(lists: &[Value]) -> EvalResult {
+pub(super) fn coalescelist(lists: &[Value]) -> EvalResult {
     let mut first = None;
     for list in lists {
         match &list.data {
@@ -99,7 +99,7 @@ pub fn coalescelist(lists: &[Value]) -> EvalResult {
     first.cloned().ok_or_else(|| EvalError::invalid("every argument of coalescelist is empty"))
 }
 
-pub fn compact(list: &Value) -> EvalResult {
+pub(super) fn compact(list: &Value) -> EvalResult {
     let texts = list
         .items()?
         .iter()
@@ -111,20 +111,20 @@ pub fn compact(list: &Value) -> EvalResult {
     ))
 }
 
-pub fn sort(list: &Value) -> EvalResult {
+pub(super) fn sort(list: &Value) -> EvalResult {
     let mut texts = list.items()?.iter().map(Value::text).collect::<EvalResult<Vec<_>>>()?;
     texts.sort();
     Ok(Value::list(texts.into_iter().map(|text| Data::Text(text).into())))
 }
 
-pub fn distinct(list: &Value) -> EvalResult {
+pub(super) fn distinct(list: &Value) -> EvalResult {
     let mut seen = HashSet::new();
     Ok(Value::list(
         unify(list.items()?.to_vec())?.into_iter().filter(|item| seen.insert(item.fingerprint())),
     ))
 }
 
-pub fn concat(lists: &[Value]) -> EvalResult {
+pub(super) fn concat(lists: &[Value]) -> EvalResult {
     let mut all = Vec::new();
     let mut only_lists = true;
     for list in lists {
@@ -138,7 +138,7 @@ pub fn concat(lists: &[Value]) -> EvalResult {
     }
 }
 
-pub fn flatten(list: &Value) -> EvalResult {
+pub(super) fn flatten(list: &Value) -> EvalResult {
     fn add(list: &Value, flat: &mut Vec<Value>, marks: &mut Marks) -> EvalResult<()> {
         *marks |= list.marks;
         for item in list.items()?.iter() {
@@ -158,13 +158,13 @@ pub fn flatten(list: &Value) -> EvalResult {
     Ok(Value::tuple(flat).marked(marks))
 }
 
-pub fn reverse(list: &Value) -> EvalResult {
+pub(super) fn reverse(list: &Value) -> EvalResult {
     let reversed = list.items()?.iter().rev().cloned();
     let is_tuple = matches!(list.data, Data::Sequence(SequenceKind::Tuple, _));
     Ok(if is_tuple { Value::tuple(reversed) } else { Value::list(reversed) })
 }
 
-pub fn slice(list: &Value, start: &Value, end: &Value) -> EvalResult {
+pub(super) fn slice(list: &Value, start: &Value, end: &Value) -> EvalResult {
     let (kind, items) = list.ordered_items()?;
     let part = items
         .get(start.natural()?..end.natural()?)
@@ -172,17 +172,17 @@ pub fn slice(list: &Value, start: &Value, end: &Value) -> EvalResult {
     Ok(Value::sequence(kind, part.to_vec()))
 }
 
-pub fn min(numbers: &[Value]) -> EvalResult {
+pub(super) fn min(numbers: &[Value]) -> EvalResult {
     let least =
         numbers.iter().try_fold(f64::INFINITY, |least, number| Ok(least.min(number.number()?)))?;
     Ok(Value::from_number(least))
 }
 
-pub fn keys(map: &Value) -> EvalResult {
+pub(super) fn keys(map: &Value) -> EvalResult {
     Ok(sequence_of(map, map.entries()?.keys().map(|key| Data::Text(key.clone()).into())))
 }
 
-pub fn values(map: &Value) -> EvalResult {
+pub(super) fn values(map: &Value) -> EvalResult {
     Ok(sequence_of(map, map.entries()?.values().cloned()))
 }
 
@@ -195,7 +195,7 @@ fn sequence_of(map: &Value, items: impl Iterator<Item = Value>) -> Value {
     }
 }
 
-pub fn merge(maps: &[Value]) -> EvalResult {
+pub(super) fn merge(maps: &[Value]) -> EvalResult {
     if maps.iter().any(Value::is_null) && maps.iter().any(Value::is_sequence) {
         return Err(EvalError::unknown(
             "merge is given a null and a list, which Terraform accepts only at times",
@@ -215,7 +215,7 @@ pub fn merge(maps: &[Value]) -> EvalResult {
     ))
 }
 
-pub fn zipmap(keys: &Value, values: &Value) -> EvalResult {
+pub(super) fn zipmap(keys: &Value, values: &Value) -> EvalResult {
     let names = keys.items()?.iter().map(Value::text).collect::<EvalResult<Vec<_>>>()?;
     let (kind, items) = values.ordered_items()?;
     if names.len() != items.len() {
@@ -231,7 +231,7 @@ fn sets(lists: &[Value]) -> EvalResult<Vec<Value>> {
     unify(lists.iter().map(|list| as_set.convert(list)).collect::<EvalResult<_>>()?)
 }
 
-pub fn setunion(lists: &[Value]) -> EvalResult {
+pub(super) fn setunion(lists: &[Value]) -> EvalResult {
     let mut all = Vec::new();
     for set in sets(lists)? {
         all.extend_from_slice(set.items()?);
@@ -239,7 +239,7 @@ pub fn setunion(lists: &[Value]) -> EvalResult {
     Ok(Value::sequence(SequenceKind::Set, all))
 }
 
-pub fn setintersection(lists: &[Value]) -> EvalResult {
+pub(super) fn setintersection(lists: &[Value]) -> EvalResult {
     let sets = sets(lists)?;
     let mut common = sets[0].items()?.to_vec();
     for set in &sets[1..] {

@@ -11,7 +11,7 @@ fn too_many_elements(function: &str) -> EvalError {
     EvalError::refused(format!("the text given to {function} is {TooManyElements}"))
 }
 
-pub fn json(text: &str) -> EvalResult {
+pub(super) fn json(text: &str) -> EvalResult {
     let mut budget = ElementBudget::default();
     let counted = budget.spend_on_json(text);
     match counted.and_then(|()| serde_json::from_str::<serde_json::Value>(text)) {
@@ -33,7 +33,7 @@ struct OpenCollection {
 }
 
 /// Builds the value from events, since Terraform has its own rules for an unquoted scalar.
-pub fn yaml(text: &str) -> EvalResult {
+pub(super) fn yaml(text: &str) -> EvalResult {
     let not_evaluated = || {
         EvalError::unknown(
             "yamldecode is given YAML that is malformed, tagged or of several documents",

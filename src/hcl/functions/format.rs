@@ -23,7 +23,7 @@ fn not_evaluated() -> EvalError {
     EvalError::unknown("format is given a verb that is not evaluated")
 }
 
-pub fn format(mut template: &str, arguments: &[Value]) -> EvalResult {
+pub(super) fn format(mut template: &str, arguments: &[Value]) -> EvalResult {
     let mut out = String::new();
     // Arguments are numbered from 1.
     let mut position = 0;

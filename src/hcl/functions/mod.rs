@@ -13,8 +13,8 @@ mod strings;
 use std::ops::RangeInclusive;
 
 use self::ReadDepth::{Everything, OneElement, TopLevel};
-pub use self::paths::clean_path;
-pub use self::regexes::RegexCache;
+pub(crate) use self::paths::clean_path;
+pub(super) use self::regexes::RegexCache;
 use super::value::{Data, EvalError, EvalResult, Items, Marks, Type, Value};
 
 /// How far a function looks into its arguments. This decides the marks of its result.
@@ -28,7 +28,7 @@ enum ReadDepth {
 }
 
 #[derive(Clone, Debug)]
-pub struct Function {
+pub(crate) struct Function {
     arity: RangeInclusive<usize>,
     reads: ReadDepth,
     /// The function may visit every element at any depth.
@@ -39,7 +39,7 @@ pub struct Function {
 const UNBOUNDED: usize = usize::MAX;
 
 impl Function {
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         let visits_all = matches!(
             name,
             "coalesce" | "concat" | "contains" | "flatten" | "index" | "tolist" | "tomap"
@@ -117,7 +117,7 @@ impl Function {
     }
 
     /// About how many elements a call visits.
-    pub fn cost(&self, arguments: &[Value]) -> usize {
+    pub(crate) fn cost(&self, arguments: &[Value]) -> usize {
         let cost = |argument: &Value| match (&argument.data, self.reads) {
             (Data::Sequence(_, items), OneElement)
                 if self.visits_all && is_text_search(items, arguments) =>
@@ -132,11 +132,11 @@ impl Function {
     }
 
     /// A function such as `replace` or `split` may build much more than it is given.
-    pub fn cost_of_result(&self, result: &Value) -> usize {
+    pub(crate) fn cost_of_result(&self, result: &Value) -> usize {
         if self.reads == Everything { result.weight() } else { 0 }
     }
 
-    pub fn call(&self, arguments: &[Value], regexes: &mut RegexCache) -> EvalResult {
+    pub(crate) fn call(&self, arguments: &[Value], regexes: &mut RegexCache) -> EvalResult {
         if !self.arity.contains(&arguments.len()) {
             return Err(EvalError::invalid("a function has the wrong number of arguments"));
         }

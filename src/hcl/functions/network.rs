@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use crate::hcl::value::{EvalError, EvalResult, Value};
 
-pub fn cidrsubnet(prefix: &Value, new_bits: &Value, number: &Value) -> EvalResult {
+pub(super) fn cidrsubnet(prefix: &Value, new_bits: &Value, number: &Value) -> EvalResult {
     let prefix = prefix.text()?;
     let Ok(network) = prefix.parse::<IpNet>() else {
         // Terraform forgives leading zeros, which ipnet does not.

@@ -2,13 +2,13 @@
 
 use crate::hcl::value::{EvalError, EvalResult, Value};
 
-pub fn dirname(path: &Value) -> EvalResult {
+pub(super) fn dirname(path: &Value) -> EvalResult {
     let path = path.text()?;
     Ok(clean_path(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]).into())
 }
 
 /// The home folder of whoever runs the code is not known, so only other paths have a result.
-pub fn pathexpand(path: &Value) -> EvalResult {
+pub(super) fn pathexpand(path: &Value) -> EvalResult {
     let path = path.text()?;
     if path.starts_with('~') {
         Err(EvalError::unknown("a path starts at a home folder"))
@@ -18,7 +18,7 @@ pub fn pathexpand(path: &Value) -> EvalResult {
 }
 
 /// Resolves `.` and `..` by the text alone, as Go's `path.Clean` does.
-pub fn clean_path(path: &str) -> String {
+pub(crate) fn clean_path(path: &str) -> String {
     let absolute = path.starts_with('/');
     let mut parts = Vec::new();
     for part in path.split('/') {

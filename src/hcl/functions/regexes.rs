@@ -10,7 +10,7 @@ use crate::hcl::value::{EvalError, EvalResult, Value, check_text_length};
 
 /// The regular expressions of one evaluation, each compiled once.
 #[derive(Default)]
-pub struct RegexCache(HashMap<String, Option<Regex>>);
+pub(crate) struct RegexCache(HashMap<String, Option<Regex>>);
 
 impl RegexCache {
     /// Further patterns give an unknown, since compiling costs far more than any other step.
@@ -28,7 +28,7 @@ impl RegexCache {
         self.0.entry(pattern.to_owned()).or_insert_with(compile).as_ref().ok_or_else(unknown)
     }
 
-    pub fn regexall(&mut self, pattern: &Value, text: &Value) -> EvalResult {
+    pub(crate) fn regexall(&mut self, pattern: &Value, text: &Value) -> EvalResult {
         let regex = self.compiled(&pattern.text()?)?;
         let text = ascii(text)?;
         let names: Vec<_> = regex.capture_names().flatten().collect();
@@ -53,7 +53,7 @@ impl RegexCache {
         })))
     }
 
-    pub fn replace(&mut self, text: &Value, old: &Value, new: &Value) -> EvalResult {
+    pub(crate) fn replace(&mut self, text: &Value, old: &Value, new: &Value) -> EvalResult {
         let old = old.text()?;
         let new = new.text()?;
         let Some(pattern) = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {

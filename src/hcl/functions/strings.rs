@@ -7,7 +7,7 @@ use crate::hcl::value::{EvalError, EvalResult, Value, check_text_length};
 
 /// The text for a function that counts characters or changes case. Terraform does both by Unicode
 /// tables of its own, so the result is unknown unless the text is ASCII.
-pub fn ascii(value: &Value) -> EvalResult<Arc<str>> {
+pub(super) fn ascii(value: &Value) -> EvalResult<Arc<str>> {
     let text = value.text()?;
     if text.is_ascii() {
         Ok(text)
@@ -16,7 +16,7 @@ pub fn ascii(value: &Value) -> EvalResult<Arc<str>> {
     }
 }
 
-pub fn join(separator: &Value, lists: &[Value]) -> EvalResult {
+pub(super) fn join(separator: &Value, lists: &[Value]) -> EvalResult {
     let separator = separator.text()?;
     let mut parts = Vec::new();
     for list in lists {
@@ -26,7 +26,7 @@ pub fn join(separator: &Value, lists: &[Value]) -> EvalResult {
     Ok(parts.join(&separator).into())
 }
 
-pub fn split(separator: &Value, text: &Value) -> EvalResult {
+pub(super) fn split(separator: &Value, text: &Value) -> EvalResult {
     let separator = separator.text()?;
     let text = text.text()?;
     if text.matches(&*separator).count() > limits::VALUE_ELEMENTS {
@@ -36,7 +36,7 @@ pub fn split(separator: &Value, text: &Value) -> EvalResult {
     Ok(Value::list(parts.map(Value::from)))
 }
 
-pub fn substr(text: &Value, offset: &Value, length: &Value) -> EvalResult {
+pub(super) fn substr(text: &Value, offset: &Value, length: &Value) -> EvalResult {
     let text = ascii(text)?;
     let offset = offset.integer()?;
     let length = length.integer()?;

@@ -7,13 +7,13 @@ use super::native::parse_expression;
 use crate::hcl::value::{Data, Value};
 
 #[derive(Clone, Debug)]
-pub enum Segment {
+pub(crate) enum Segment {
     Name(Arc<str>),
     Key(Value),
 }
 
 impl Segment {
-    pub fn name(&self) -> Option<&Arc<str>> {
+    pub(crate) fn name(&self) -> Option<&Arc<str>> {
         match self {
             Self::Name(name) => Some(name),
             Self::Key(_) => None,
@@ -23,7 +23,7 @@ impl Segment {
 
 /// Splits an address such as `a.b["x"]`. It may be in quotes, since JSON has no other way to
 /// write it. Returns `None` for any other expression.
-pub fn static_address(expr: &Expr) -> Option<Vec<Segment>> {
+pub(crate) fn static_address(expr: &Expr) -> Option<Vec<Segment>> {
     match expr {
         Expr::Literal(Value { data: Data::Text(text), .. }) => {
             unquoted(&parse_expression(text).ok()?)

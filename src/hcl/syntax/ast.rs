@@ -2,27 +2,27 @@
 
 use std::sync::Arc;
 
-pub use hcl_edit::expr::BinaryOperator;
+pub(crate) use hcl_edit::expr::BinaryOperator;
 
 use crate::hcl::functions::Function;
 use crate::hcl::value::{Data, Value};
 use crate::model::code::CodeLocation;
 
 #[derive(Clone, Debug, Default)]
-pub struct ParsedBody {
+pub(crate) struct ParsedBody {
     pub attributes: Vec<ParsedAttribute>,
     pub blocks: Vec<Block>,
 }
 
 #[derive(Clone, Debug)]
-pub struct ParsedAttribute {
+pub(crate) struct ParsedAttribute {
     pub name: Arc<str>,
     pub expr: Expr,
     pub at: CodeLocation,
 }
 
 #[derive(Clone, Debug)]
-pub struct Block {
+pub(crate) struct Block {
     pub kind: Arc<str>,
     pub labels: Vec<Arc<str>>,
     pub body: ParsedBody,
@@ -30,7 +30,7 @@ pub struct Block {
 }
 
 #[derive(Clone, Debug)]
-pub enum Expr {
+pub(crate) enum Expr {
     /// A constant tuple or object is folded into a literal, which every evaluation shares.
     Literal(Value),
     Name(Arc<str>),
@@ -47,7 +47,7 @@ pub enum Expr {
 }
 
 #[derive(Clone, Debug)]
-pub struct FunctionCall {
+pub(crate) struct FunctionCall {
     pub name: Arc<str>,
     /// This is `None` unless the name is that of a pure function.
     pub function: Option<Function>,
@@ -57,7 +57,7 @@ pub struct FunctionCall {
 }
 
 #[derive(Clone, Debug)]
-pub enum TraversalStep {
+pub(crate) enum TraversalStep {
     Attribute(Arc<str>),
     Index(Expr),
     /// The steps to take from each element.
@@ -66,14 +66,14 @@ pub enum TraversalStep {
 
 /// The head of a loop: `for key, value in collection`.
 #[derive(Clone, Debug)]
-pub struct Loop {
+pub(crate) struct Loop {
     pub key: Option<Arc<str>>,
     pub value: Arc<str>,
     pub collection: Expr,
 }
 
 #[derive(Clone, Debug)]
-pub struct For {
+pub(crate) struct For {
     pub each: Loop,
     /// The key is present when the result is an object.
     pub key: Option<Expr>,
@@ -84,43 +84,43 @@ pub struct For {
 }
 
 #[derive(Clone, Debug)]
-pub enum TemplatePart {
+pub(crate) enum TemplatePart {
     Insert(Expr),
     If(Expr, Vec<TemplatePart>, Vec<TemplatePart>),
     For(Box<Loop>, Vec<TemplatePart>),
 }
 
 impl ParsedBody {
-    pub fn attribute(&self, name: &str) -> Option<&ParsedAttribute> {
+    pub(crate) fn attribute(&self, name: &str) -> Option<&ParsedAttribute> {
         self.attributes.iter().find(|attribute| &*attribute.name == name)
     }
 
-    pub fn take(&mut self, name: &str) -> Option<ParsedAttribute> {
+    pub(crate) fn take(&mut self, name: &str) -> Option<ParsedAttribute> {
         self.attributes.extract_if(.., |attribute| &*attribute.name == name).next()
     }
 
-    pub fn block(&self, kind: &str) -> Option<&Block> {
+    pub(crate) fn block(&self, kind: &str) -> Option<&Block> {
         self.blocks.iter().find(|block| &*block.kind == kind)
     }
 
-    pub fn literal(&self, name: &str) -> Option<&Value> {
+    pub(crate) fn literal(&self, name: &str) -> Option<&Value> {
         self.attribute(name)?.expr.literal()
     }
 
-    pub fn literal_text(&self, name: &str) -> Option<Arc<str>> {
+    pub(crate) fn literal_text(&self, name: &str) -> Option<Arc<str>> {
         self.literal(name)?.text().ok()
     }
 }
 
 impl Block {
     /// The kind of the blocks that this one stands for. For a `dynamic` block, that is its label.
-    pub fn generated_kind(&self) -> &Arc<str> {
+    pub(crate) fn generated_kind(&self) -> &Arc<str> {
         self.labels.first().filter(|_| &*self.kind == "dynamic").unwrap_or(&self.kind)
     }
 }
 
 impl Expr {
-    pub fn literal(&self) -> Option<&Value> {
+    pub(crate) fn literal(&self) -> Option<&Value> {
         match self {
             Self::Literal(value) => Some(value),
             _ => None,
@@ -128,7 +128,7 @@ impl Expr {
     }
 
     /// The text of a bare name, which JSON writes as a string.
-    pub fn word(&self) -> Option<&Arc<str>> {
+    pub(crate) fn word(&self) -> Option<&Arc<str>> {
         match self {
             Self::Name(word) | Self::Literal(Value { data: Data::Text(word), .. }) => Some(word),
             _ => None,
@@ -155,7 +155,7 @@ impl Expr {
     }
 
     /// The first name and the steps of a reference such as `a.b[0]`.
-    pub fn as_reference(&self) -> Option<(&Arc<str>, &[TraversalStep])> {
+    pub(crate) fn as_reference(&self) -> Option<(&Arc<str>, &[TraversalStep])> {
         match self {
             Self::Name(name) => Some((name, &[])),
             Self::Traversal(start, steps) => match &**start {
@@ -167,7 +167,7 @@ impl Expr {
     }
 
     /// The expressions directly within this one. The first name of a reference is not one of them.
-    pub fn subexpressions(&self) -> Vec<&Self> {
+    pub(crate) fn subexpressions(&self) -> Vec<&Self> {
         match self {
             Self::Literal(_) | Self::Name(_) => Vec::new(),
             Self::Tuple(items) => items.iter().collect(),

@@ -4,14 +4,14 @@ use crate::hcl::budget::TooManyElements;
 
 /// An error never quotes the text, which may be a file of secrets.
 #[derive(Debug)]
-pub struct SyntaxError {
+pub(crate) struct SyntaxError {
     pub kind: SyntaxErrorKind,
     pub line: usize,
     pub problem: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SyntaxErrorKind {
+pub(crate) enum SyntaxErrorKind {
     Invalid,
     /// The text may be valid, but is past one of the stated limits.
     PastLimit,

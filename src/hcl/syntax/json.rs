@@ -16,7 +16,7 @@ use crate::model::code::CodeLocation;
 
 /// What the properties of one body mean. JSON spells a block and a map alike, so only the
 /// application can tell them apart.
-pub trait JsonSchema: Copy {
+pub(crate) trait JsonSchema: Copy {
     /// `holds_objects` says whether the value is an object, or an array that starts with one.
     fn property(self, name: &str, holds_objects: bool) -> JsonProperty;
 
@@ -25,7 +25,7 @@ pub trait JsonSchema: Copy {
     fn within(self, kind: &str, labels: &[Arc<str>]) -> Self;
 }
 
-pub enum JsonProperty {
+pub(crate) enum JsonProperty {
     Block {
         labels: usize,
     },
@@ -38,7 +38,7 @@ pub enum JsonProperty {
     Skipped,
 }
 
-pub fn parse_json_body(
+pub(crate) fn parse_json_body(
     text: &str,
     file: &Arc<str>,
     schema: impl JsonSchema,

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use crate::model::code::CodeLocation;
 
-pub struct LineIndex {
+pub(super) struct LineIndex {
     file: Arc<str>,
     /// The offset of each line end. A file may hold millions, so they are kept small.
     ends: Vec<u32>,
 }
 
 impl LineIndex {
-    pub fn new(file: &Arc<str>, text: &str) -> Self {
+    pub(super) fn new(file: &Arc<str>, text: &str) -> Self {
         let ends = text.match_indices('\n').map(|(offset, _)| offset as u32).collect();
         Self { file: file.clone(), ends }
     }
 
-    pub fn locate(&self, offset: usize) -> CodeLocation {
+    pub(super) fn locate(&self, offset: usize) -> CodeLocation {
         let lines_before = self.ends.partition_point(|end| (*end as usize) < offset);
         CodeLocation { file: self.file.clone(), line: lines_before as u32 + 1 }
     }

@@ -11,11 +11,11 @@ mod native;
 mod prepare;
 mod template;
 
-pub use self::address::{Segment, static_address};
-pub use self::ast::{
+pub(crate) use self::address::{Segment, static_address};
+pub(crate) use self::ast::{
     BinaryOperator, Block, Expr, For, FunctionCall, Loop, ParsedAttribute, ParsedBody,
     TemplatePart, TraversalStep,
 };
-pub use self::error::{SyntaxError, SyntaxErrorKind};
-pub use self::json::{JsonProperty, JsonSchema, parse_json_body};
-pub use self::native::{parse_body, parse_expression};
+pub(crate) use self::error::{SyntaxError, SyntaxErrorKind};
+pub(crate) use self::json::{JsonProperty, JsonSchema, parse_json_body};
+pub(crate) use self::native::{parse_body, parse_expression};

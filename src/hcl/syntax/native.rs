@@ -19,20 +19,20 @@ use crate::hcl::functions::Function;
 use crate::hcl::limits;
 use crate::hcl::value::{Marks, Value};
 
-pub fn parse_body(text: &str, file: &Arc<str>) -> Result<ParsedBody, SyntaxError> {
+pub(crate) fn parse_body(text: &str, file: &Arc<str>) -> Result<ParsedBody, SyntaxError> {
     let text = prepare(text, ScanMode::Body, &mut ElementBudget::default())?;
     let body = parser::parse_body(&text).map_err(|error| explain(&error, &text))?;
     Ok(lower_body(body, &LineIndex::new(file, &text), 0))
 }
 
-pub fn parse_expression(text: &str) -> Result<Expr, SyntaxError> {
+pub(crate) fn parse_expression(text: &str) -> Result<Expr, SyntaxError> {
     let text = prepare(text.trim(), ScanMode::Expression, &mut ElementBudget::default())?;
     let expression = parser::parse_expr(&text).map_err(|error| explain(&error, &text))?;
     Ok(lower(&expression))
 }
 
 /// Parses a string of a JSON file. All the strings of one file share a budget.
-pub fn parse_template(text: &str, budget: &mut ElementBudget) -> Result<Expr, SyntaxError> {
+pub(super) fn parse_template(text: &str, budget: &mut ElementBudget) -> Result<Expr, SyntaxError> {
     let text = prepare(text, ScanMode::Template, budget)?;
     let parsed = parser::parse_template(&text).map_err(|error| explain(&error, &text))?;
     Ok(template::lower(&parsed, Quoting::Bare))
@@ -93,7 +93,7 @@ fn name(ident: &Decorated<Ident>) -> Arc<str> {
     ident.as_str().into()
 }
 
-pub fn lower_loop(
+pub(super) fn lower_loop(
     key: Option<&Decorated<Ident>>,
     value: &Decorated<Ident>,
     collection: &Expression,
@@ -101,7 +101,7 @@ pub fn lower_loop(
     Loop { key: key.map(name), value: name(value), collection: lower(collection) }
 }
 
-pub fn lower(expression: &Expression) -> Expr {
+pub(super) fn lower(expression: &Expression) -> Expr {
     match expression {
         Expression::Null(_) => Expr::Literal(Value::null()),
         Expression::Bool(flag) => Expr::Literal((**flag).into()),

@@ -21,8 +21,8 @@ use crate::hcl::budget::ElementBudget;
 use crate::hcl::limits;
 
 const RESERVED: &str = "_gke_drift_syntax_";
-pub const GROUPS_KEY: &str = "_gke_drift_syntax_groups";
-pub const INDENTED_HEREDOC: &str = "_gke_drift_syntax_indented";
+pub(super) const GROUPS_KEY: &str = "_gke_drift_syntax_groups";
+pub(super) const INDENTED_HEREDOC: &str = "_gke_drift_syntax_indented";
 const PLAIN_HEREDOC: &str = "_gke_drift_syntax_heredoc";
 
 const ITEMS_PER_GROUP: usize = 128;
@@ -32,7 +32,7 @@ const ELEMENTS_PER_OBJECT: usize = 3;
 
 /// The part of the grammar that the scanner is in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ScanMode<'a> {
+pub(super) enum ScanMode<'a> {
     Body,
     /// Within brackets, where line ends mean nothing.
     Expression,
@@ -94,7 +94,7 @@ struct Scanner<'a> {
     outer: Vec<Region<'a>>,
 }
 
-pub fn prepare(
+pub(super) fn prepare(
     text: &str,
     mode: ScanMode<'static>,
     budget: &mut ElementBudget,

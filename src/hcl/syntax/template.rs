@@ -8,7 +8,7 @@ use super::native::{self, lower_loop};
 use crate::hcl::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Quoting {
+pub(super) enum Quoting {
     Quoted,
     Heredoc {
         indented: bool,
@@ -33,7 +33,7 @@ struct TemplateTokens {
     strip_next: bool,
 }
 
-pub fn lower(template: &Template, quoting: Quoting) -> Expr {
+pub(super) fn lower(template: &Template, quoting: Quoting) -> Expr {
     // The template "${x}" is x itself, whatever its type.
     if let Some(Element::Interpolation(only)) = template.as_single_element() {
         return native::lower(&only.expr);

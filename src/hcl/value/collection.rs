@@ -10,7 +10,7 @@ use super::{Data, EvalError, EvalResult, Marks, Value};
 use crate::hcl::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SequenceKind {
+pub(crate) enum SequenceKind {
     Tuple,
     List,
     /// A set is sorted, has no repeats and is wholly known.
@@ -18,7 +18,7 @@ pub enum SequenceKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MappingKind {
+pub(crate) enum MappingKind {
     Object,
     Map,
     /// An object that may have further keys, which are not known.
@@ -53,7 +53,7 @@ impl ContentSummary {
 type Positions = HashMap<Arc<str>, usize>;
 
 #[derive(Debug)]
-pub struct Items {
+pub(crate) struct Items {
     values: Vec<Value>,
     summary: ContentSummary,
     positions: OnceLock<Option<Box<Positions>>>,
@@ -62,7 +62,7 @@ pub struct Items {
 impl Items {
     /// The first position of each string, if all the items are strings. Without it, a loop that
     /// calls `contains` would take quadratic time.
-    pub fn positions(&self) -> Option<&Positions> {
+    pub(crate) fn positions(&self) -> Option<&Positions> {
         let entry = |(index, value): (usize, &Value)| match &value.data {
             Data::Text(text) => Some((text.clone(), index)),
             _ => None,
@@ -83,24 +83,24 @@ impl Deref for Items {
 
 /// The entries of a mapping, sorted by key.
 #[derive(Debug)]
-pub struct Entries {
+pub(crate) struct Entries {
     pairs: Vec<(Arc<str>, Value)>,
     summary: ContentSummary,
 }
 
 impl Entries {
-    pub fn find(&self, key: &str) -> Option<&Value> {
+    pub(crate) fn find(&self, key: &str) -> Option<&Value> {
         self.pairs
             .binary_search_by(|(other, _)| (**other).cmp(key))
             .ok()
             .map(|index| &self.pairs[index].1)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &Arc<str>> {
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Arc<str>> {
         self.pairs.iter().map(|(key, _)| key)
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &Value> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
         self.pairs.iter().map(|(_, value)| value)
     }
 }
@@ -114,7 +114,7 @@ impl Deref for Entries {
 }
 
 impl Value {
-    pub fn sequence(kind: SequenceKind, mut values: Vec<Self>) -> Self {
+    pub(crate) fn sequence(kind: SequenceKind, mut values: Vec<Self>) -> Self {
         let mut summary = ContentSummary::of(values.iter());
         let mut marks = Marks::default();
         if kind == SequenceKind::Set {
@@ -129,16 +129,19 @@ impl Value {
         Self::from(Data::Sequence(kind, Arc::new(items))).marked(marks)
     }
 
-    pub fn tuple(values: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn tuple(values: impl IntoIterator<Item = Self>) -> Self {
         Self::sequence(SequenceKind::Tuple, values.into_iter().collect())
     }
 
-    pub fn list(values: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn list(values: impl IntoIterator<Item = Self>) -> Self {
         Self::sequence(SequenceKind::List, values.into_iter().collect())
     }
 
     /// Of entries with one key, the last wins.
-    pub fn mapping(kind: MappingKind, entries: impl IntoIterator<Item = (Arc<str>, Self)>) -> Self {
+    pub(crate) fn mapping(
+        kind: MappingKind,
+        entries: impl IntoIterator<Item = (Arc<str>, Self)>,
+    ) -> Self {
         let mut pairs: Vec<_> = entries.into_iter().collect();
         pairs.reverse();
         pairs.sort_by(|(left, _), (right, _)| left.cmp(right));
@@ -150,12 +153,12 @@ impl Value {
         Data::Mapping(kind, Arc::new(Entries { pairs, summary })).into()
     }
 
-    pub fn object(entries: impl IntoIterator<Item = (Arc<str>, Self)>) -> Self {
+    pub(crate) fn object(entries: impl IntoIterator<Item = (Arc<str>, Self)>) -> Self {
         Self::mapping(MappingKind::Object, entries)
     }
 
     /// The items of a tuple, list or set.
-    pub fn items(&self) -> EvalResult<&Items> {
+    pub(crate) fn items(&self) -> EvalResult<&Items> {
         match &self.data {
             Data::Sequence(_, items) => Ok(items),
             _ => Err(self.mismatch("a list")),
@@ -163,14 +166,14 @@ impl Value {
     }
 
     /// The items of a tuple or list.
-    pub fn ordered_items(&self) -> EvalResult<(SequenceKind, &Items)> {
+    pub(crate) fn ordered_items(&self) -> EvalResult<(SequenceKind, &Items)> {
         match &self.data {
             Data::Sequence(kind, items) if *kind != SequenceKind::Set => Ok((*kind, items)),
             _ => Err(self.mismatch("a list or tuple")),
         }
     }
 
-    pub fn entries(&self) -> EvalResult<&Entries> {
+    pub(crate) fn entries(&self) -> EvalResult<&Entries> {
         match &self.data {
             Data::Mapping(kind, entries) if *kind != MappingKind::Partial => Ok(entries),
             _ => Err(self.mismatch("a map")),
@@ -178,7 +181,7 @@ impl Value {
     }
 
     /// The entry at `key`, with the marks of the whole; `None` if there is certainly none.
-    pub fn entry(&self, key: &str) -> EvalResult<Option<Self>> {
+    pub(crate) fn entry(&self, key: &str) -> EvalResult<Option<Self>> {
         let Data::Mapping(kind, entries) = &self.data else { return Err(self.mismatch("a map")) };
         match entries.find(key) {
             None if *kind == MappingKind::Partial => {
@@ -189,7 +192,7 @@ impl Value {
     }
 
     /// Each key and value as `for` sees them, with the marks of the whole.
-    pub fn pairs(&self) -> EvalResult<Vec<(Self, Self)>> {
+    pub(crate) fn pairs(&self) -> EvalResult<Vec<(Self, Self)>> {
         let pair =
             |key: Self, value: &Self| (key.marked(self.marks), value.clone().marked(self.marks));
         Ok(match &self.data {
@@ -208,7 +211,7 @@ impl Value {
     }
 
     /// The same collection with each element replaced. Any other value is returned as it is.
-    pub fn map_elements(&self, mut change: impl FnMut(&Self) -> EvalResult) -> EvalResult {
+    pub(crate) fn map_elements(&self, mut change: impl FnMut(&Self) -> EvalResult) -> EvalResult {
         let changed = match &self.data {
             Data::Sequence(kind, items) => {
                 Self::sequence(*kind, items.iter().map(change).collect::<EvalResult<_>>()?)
@@ -241,12 +244,12 @@ impl Value {
     }
 
     /// How many elements the value has at any depth. A shared one counts each time.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         self.summary().weight
     }
 
     /// How many elements the value has at its top level.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         match &self.data {
             Data::Sequence(_, items) => items.len(),
             Data::Mapping(_, entries) => entries.len(),
@@ -255,16 +258,16 @@ impl Value {
     }
 
     /// The value's own marks and those of everything within it.
-    pub fn all_marks(&self) -> Marks {
+    pub(crate) fn all_marks(&self) -> Marks {
         self.summary().marks
     }
 
-    pub fn holds_lazy(&self) -> bool {
+    pub(crate) fn holds_lazy(&self) -> bool {
         self.summary().has_lazy
     }
 
     /// Refuses a value that is too large or too deep. The result of every expression comes here.
-    pub fn within_limits(self) -> EvalResult {
+    pub(crate) fn within_limits(self) -> EvalResult {
         if !matches!(self.data, Data::Text(_) | Data::Sequence(..) | Data::Mapping(..)) {
             return Ok(self);
         }
@@ -282,7 +285,7 @@ impl Value {
     }
 
     /// The first reason why some part of the value is unknown.
-    pub fn why_unknown(&self) -> Option<Arc<str>> {
+    pub(crate) fn why_unknown(&self) -> Option<Arc<str>> {
         match &self.data {
             _ if !self.summary().has_unknown => None,
             Data::Sequence(_, items) => items.iter().find_map(Self::why_unknown),

@@ -7,7 +7,7 @@ use super::{Data, EvalError, EvalResult, MappingKind, SequenceKind, Value};
 impl Value {
     /// The `==` operator, which also compares types. Those of nulls and empty collections are not
     /// always known, so collections that could differ only in type give an unknown.
-    pub fn equals(&self, other: &Self) -> EvalResult<bool> {
+    pub(crate) fn equals(&self, other: &Self) -> EvalResult<bool> {
         let unknown_type = || {
             Err(EvalError::unknown("it compares collections that can differ only in their type"))
         };
@@ -54,7 +54,7 @@ impl Value {
 
     /// Text that is equal for equal values of one type. Terraform orders a set of collections by
     /// the same text.
-    pub fn fingerprint(&self) -> String {
+    pub(crate) fn fingerprint(&self) -> String {
         let mut text = String::new();
         self.write_fingerprint(&mut text);
         text
@@ -91,7 +91,7 @@ impl Value {
 }
 
 /// Sorts values of one type as a set holds them, and drops repeats.
-pub fn into_set_order(values: Vec<Value>) -> Vec<Value> {
+pub(super) fn into_set_order(values: Vec<Value>) -> Vec<Value> {
     let key = |value: &Value| match &value.data {
         Data::Number(number) => (false, *number, String::new()),
         Data::Text(text) => (false, 0.0, text.to_string()),

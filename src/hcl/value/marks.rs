@@ -4,7 +4,7 @@ use std::ops::{BitOr, BitOrAssign};
 
 /// Marks pass to everything that is computed from a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Marks {
+pub(crate) struct Marks {
     pub sensitive: bool,
     /// A default went into the value: the host's, an `optional()` attribute's, or the fallback of
     /// `lookup` or `try`.
@@ -16,7 +16,7 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub const FROM_DEFAULT: Self =
+    pub(crate) const FROM_DEFAULT: Self =
         Self { sensitive: false, from_default: true, lost_zero: false, input: None };
 }
 

@@ -13,23 +13,23 @@ use std::sync::Arc;
 
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-pub use self::collection::{Entries, Items, MappingKind, SequenceKind};
-pub use self::error::{EvalError, Refusal, check_text_length};
-pub use self::marks::Marks;
-pub use self::number::Arithmetic;
-pub use self::types::{ObjectField, Type, unify};
+pub(crate) use self::collection::{Entries, Items, MappingKind, SequenceKind};
+pub(crate) use self::error::{EvalError, check_text_length};
+pub(crate) use self::marks::Marks;
+pub(super) use self::number::Arithmetic;
+pub(crate) use self::types::{ObjectField, Type, unify};
 
 /// An example adds to its value's weight, so a larger one is not kept.
 const HEAVIEST_EXAMPLE: usize = 32;
 
-pub type EvalResult<T = Value> = Result<T, EvalError>;
+pub(crate) type EvalResult<T = Value> = Result<T, EvalError>;
 
 /// The host's number for a lazy object, whose members it works out only when they are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LazyHandle(pub usize);
+pub(crate) struct LazyHandle(pub usize);
 
 #[derive(Clone, Debug)]
-pub enum Data {
+pub(crate) enum Data {
     Unknown(Arc<str>),
     Null,
     Bool(bool),
@@ -41,7 +41,7 @@ pub enum Data {
 }
 
 #[derive(Clone, Debug)]
-pub struct Value {
+pub(crate) struct Value {
     pub data: Data,
     pub marks: Marks,
     /// A null, unknown or empty value does not show its type. This is then a value of that type,
@@ -94,16 +94,16 @@ impl From<&serde_json::Value> for Value {
 }
 
 impl Value {
-    pub fn null() -> Self {
+    pub(crate) fn null() -> Self {
         Data::Null.into()
     }
 
-    pub fn unknown(reason: impl Into<Arc<str>>) -> Self {
+    pub(crate) fn unknown(reason: impl Into<Arc<str>>) -> Self {
         Data::Unknown(reason.into()).into()
     }
 
     /// JSON does not say what kind of sequence an array is, so `arrays` does.
-    pub fn from_json(json: &serde_json::Value, arrays: SequenceKind) -> Self {
+    pub(crate) fn from_json(json: &serde_json::Value, arrays: SequenceKind) -> Self {
         match json {
             serde_json::Value::Null => Self::null(),
             serde_json::Value::Bool(flag) => (*flag).into(),
@@ -124,7 +124,7 @@ impl Value {
     }
 
     /// The null entries of a mapping are left out, since null means that an entry is not set.
-    pub fn to_json(&self) -> EvalResult<serde_json::Value> {
+    pub(crate) fn to_json(&self) -> EvalResult<serde_json::Value> {
         Ok(match &self.data {
             Data::Null => serde_json::Value::Null,
             Data::Bool(flag) => (*flag).into(),
@@ -145,20 +145,20 @@ impl Value {
     }
 
     #[must_use]
-    pub fn marked(mut self, marks: Marks) -> Self {
+    pub(crate) fn marked(mut self, marks: Marks) -> Self {
         self.marks |= marks;
         self
     }
 
     #[must_use]
-    pub fn sensitive_if(mut self, sensitive: bool) -> Self {
+    pub(crate) fn sensitive_if(mut self, sensitive: bool) -> Self {
         self.marks.sensitive |= sensitive;
         self
     }
 
     /// Marks the value as the host's input of this number, and forgets which defaults and other
     /// inputs it was made from.
-    pub fn traced_as(&self, input: u16) -> EvalResult {
+    pub(crate) fn traced_as(&self, input: u16) -> EvalResult {
         let marks = self.all_marks();
         let value = if marks.from_default || marks.input.is_some() {
             self.map_elements(|element| element.traced_as(input))?
@@ -169,7 +169,7 @@ impl Value {
     }
 
     /// A value that shows this one's type: its example, or else itself.
-    pub fn type_example(&self) -> &Self {
+    pub(crate) fn type_example(&self) -> &Self {
         self.example.as_deref().unwrap_or(self)
     }
 
@@ -191,20 +191,20 @@ impl Value {
         self
     }
 
-    pub fn is_sequence(&self) -> bool {
+    pub(crate) fn is_sequence(&self) -> bool {
         matches!(self.data, Data::Sequence(..))
     }
 
-    pub fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         matches!(self.data, Data::Null)
     }
 
-    pub fn is_primitive(&self) -> bool {
+    pub(crate) fn is_primitive(&self) -> bool {
         matches!(self.data, Data::Bool(_) | Data::Number(_) | Data::Text(_))
     }
 
     /// The error for a value that is not what an operation needs.
-    pub fn mismatch(&self, expected: &str) -> EvalError {
+    pub(crate) fn mismatch(&self, expected: &str) -> EvalError {
         match &self.data {
             Data::Unknown(reason) => EvalError::Unknown(reason.clone()),
             Data::Lazy(_) | Data::Mapping(MappingKind::Partial, _) => {
@@ -215,14 +215,14 @@ impl Value {
     }
 
     /// Fails if the value itself is unknown; its elements may be.
-    pub fn known(&self) -> EvalResult<&Self> {
+    pub(crate) fn known(&self) -> EvalResult<&Self> {
         match &self.data {
             Data::Unknown(reason) => Err(EvalError::Unknown(reason.clone())),
             _ => Ok(self),
         }
     }
 
-    pub fn text(&self) -> EvalResult<Arc<str>> {
+    pub(crate) fn text(&self) -> EvalResult<Arc<str>> {
         match &self.data {
             Data::Text(text) => Ok(text.clone()),
             Data::Number(number) => Ok(number.to_string().into()),
@@ -231,7 +231,7 @@ impl Value {
         }
     }
 
-    pub fn flag(&self) -> EvalResult<bool> {
+    pub(crate) fn flag(&self) -> EvalResult<bool> {
         match &self.data {
             Data::Bool(flag) => Ok(*flag),
             Data::Text(text) if matches!(&**text, "true" | "1") => Ok(true),

@@ -8,7 +8,7 @@ const LARGEST: f64 = 1e15;
 const IMPRECISE: &str = "a number needs more precision than is kept here";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arithmetic {
+pub(crate) enum Arithmetic {
     Add,
     Subtract,
     Multiply,
@@ -17,18 +17,18 @@ pub enum Arithmetic {
 }
 
 impl Value {
-    pub fn from_number(number: f64) -> Self {
+    pub(crate) fn from_number(number: f64) -> Self {
         let exact = number.abs() < LARGEST
             && (number.fract() == 0.0 || digits(&number.to_string()) <= EXACT_DIGITS);
         if exact { Data::Number(number).into() } else { Self::imprecise() }
     }
 
     /// The unknown that stands for a number that an `f64` cannot hold exactly.
-    pub fn imprecise() -> Self {
+    pub(crate) fn imprecise() -> Self {
         Self::unknown(IMPRECISE)
     }
 
-    pub fn parse_number(text: &str) -> EvalResult {
+    pub(crate) fn parse_number(text: &str) -> EvalResult {
         let unsigned = text.trim_start_matches(['+', '-']);
         let binary_exponent =
             unsigned.starts_with(|c: char| c.is_ascii_digit()) && text.contains(['p', 'P']);
@@ -49,7 +49,7 @@ impl Value {
         }
     }
 
-    pub fn number(&self) -> EvalResult<f64> {
+    pub(crate) fn number(&self) -> EvalResult<f64> {
         match &self.data {
             Data::Number(number) => Ok(*number),
             Data::Text(text) => Self::parse_number(text)?.number(),
@@ -57,7 +57,7 @@ impl Value {
         }
     }
 
-    pub fn integer(&self) -> EvalResult<i64> {
+    pub(crate) fn integer(&self) -> EvalResult<i64> {
         let number = self.number()?;
         if number.fract() == 0.0 {
             Ok(number as i64)
@@ -66,7 +66,7 @@ impl Value {
         }
     }
 
-    pub fn natural(&self) -> EvalResult<usize> {
+    pub(crate) fn natural(&self) -> EvalResult<usize> {
         usize::try_from(self.integer()?)
             .map_err(|_| EvalError::invalid("the number may not be negative"))
     }
@@ -79,7 +79,7 @@ fn digits(decimal: &str) -> usize {
 }
 
 impl Arithmetic {
-    pub fn apply(self, left: f64, right: f64) -> EvalResult {
+    pub(crate) fn apply(self, left: f64, right: f64) -> EvalResult {
         let result = match self {
             Self::Add => left + right,
             Self::Subtract => left - right,

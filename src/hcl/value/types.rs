@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Data, EvalError, EvalResult, MappingKind, Marks, SequenceKind, Value};
 
 #[derive(Clone, Debug)]
-pub enum Type {
+pub(crate) enum Type {
     Any,
     String,
     Number,
@@ -19,7 +19,7 @@ pub enum Type {
 }
 
 #[derive(Clone, Debug)]
-pub struct ObjectField {
+pub(crate) struct ObjectField {
     pub name: Arc<str>,
     pub kind: Type,
     /// What stands for a missing or null attribute. `None` if the attribute is required.
@@ -28,7 +28,7 @@ pub struct ObjectField {
 
 impl Type {
     /// The type of a string, number or bool.
-    pub fn of_primitive(value: &Value) -> Option<Self> {
+    pub(crate) fn of_primitive(value: &Value) -> Option<Self> {
         match value.data {
             Data::Text(_) => Some(Self::String),
             Data::Number(_) => Some(Self::Number),
@@ -37,12 +37,12 @@ impl Type {
         }
     }
 
-    pub fn is_primitive(&self) -> bool {
+    pub(crate) fn is_primitive(&self) -> bool {
         matches!(self, Self::String | Self::Number | Self::Bool)
     }
 
     /// Converts a value. A part that cannot be known becomes unknown, and the rest stays known.
-    pub fn convert(&self, value: &Value) -> EvalResult {
+    pub(crate) fn convert(&self, value: &Value) -> EvalResult {
         let converted = match self.convert_known(value) {
             Err(EvalError::Unknown(reason)) => Value::unknown(reason),
             converted => converted?,
@@ -141,7 +141,7 @@ impl Type {
     }
 
     /// How many attributes a conversion may add to each element that it is given.
-    pub fn weight(&self) -> usize {
+    pub(crate) fn weight(&self) -> usize {
         match self {
             Self::Any | Self::String | Self::Number | Self::Bool => 1,
             Self::List(element) | Self::Set(element) | Self::Map(element) => element.weight(),
@@ -179,7 +179,7 @@ impl ObjectField {
 }
 
 /// Converts values to the one type that fits them all, as for the results of a conditional.
-pub fn unify(mut values: Vec<Value>) -> EvalResult<Vec<Value>> {
+pub(crate) fn unify(mut values: Vec<Value>) -> EvalResult<Vec<Value>> {
     let count = values.len();
     if count < 2 {
         return Ok(values);

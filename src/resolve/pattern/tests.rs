@@ -16,6 +16,10 @@ fn matches(text: &str, name: &str) -> bool {
     !patterns.matching(&name.parse().unwrap()).is_empty()
 }
 
+fn may_match_within(pattern: &ResourcePattern, prefix: &str) -> bool {
+    !Patterns::new([pattern].into_iter()).unwrap().matching_within(prefix).is_empty()
+}
+
 #[test]
 fn a_star_stays_within_one_segment() {
     assert!(!matches("projects/acme-*/locations/*/clusters/*", POOL));
@@ -54,7 +58,7 @@ fn a_pattern_reaches_only_the_prefixes_that_fit_it() {
         ("projects/acme/locations-2/**", false),
     ];
     for (text, expected) in cases {
-        assert_eq!(pattern(text).may_match_within("projects/acme/locations"), expected, "{text}");
+        assert_eq!(may_match_within(&pattern(text), "projects/acme/locations"), expected, "{text}");
     }
 }
 
@@ -102,7 +106,7 @@ proptest! {
         names in vec("[abAé*-]{1,2}(/[abB-]{1,2}){0,3}", 40),
     ) {
         let unchecked =
-            |text: &String| ResourcePattern { text: text.clone(), alone: OnceLock::new() };
+            |text: &String| ResourcePattern { text: text.clone() };
         let patterns = Vec::from_iter(texts.iter().map(unchecked));
         let set = Patterns::new(patterns.iter()).unwrap();
         let plain =
@@ -116,7 +120,7 @@ proptest! {
                 let within = set.matching_within(prefix);
                 prop_assert!(expected.iter().all(|position| within.contains(position)));
                 for (position, pattern) in patterns.iter().enumerate() {
-                    prop_assert_eq!(pattern.may_match_within(prefix), within.contains(&position));
+                    prop_assert_eq!(may_match_within(pattern, prefix), within.contains(&position));
                 }
             }
         }

@@ -24,7 +24,7 @@ type SetId = u32;
 const ROOT: NodeId = 0;
 
 #[derive(Clone, Debug)]
-pub struct PatternTrie {
+pub(super) struct PatternTrie {
     nodes: Vec<Node>,
     sets: Vec<ByteSet>,
     set_ids: HashMap<ByteSet, SetId>,
@@ -77,7 +77,7 @@ impl Default for PatternTrie {
 
 impl PatternTrie {
     /// Adds a glob, given as the regular expression that globset makes of it.
-    pub fn insert(&mut self, position: usize, expression: &Hir) {
+    pub(super) fn insert(&mut self, position: usize, expression: &Hir) {
         let insertion = Insertion { position, first_own_node: self.next_id() };
         for end in self.extend(vec![ROOT], expression, insertion) {
             self.ending_at.entry(end).or_default().push(position);
@@ -85,14 +85,14 @@ impl PatternTrie {
     }
 
     /// The positions of the patterns that match the whole name, in order.
-    pub fn matching(&self, name: &str) -> Vec<usize> {
+    pub(super) fn matching(&self, name: &str) -> Vec<usize> {
         let mut reached = Vec::new();
         self.visit(&mut self.read(name.bytes()), |node| reached.push(node), |_, _| {});
         positions_at(&self.ending_at, reached)
     }
 
     /// The positions of the patterns that match the prefix or could match below it, in order.
-    pub fn matching_within(&self, prefix: &str) -> Vec<usize> {
+    pub(super) fn matching_within(&self, prefix: &str) -> Vec<usize> {
         let reached = self.read(prefix.bytes().chain([b'/']));
         let mut positions = positions_at(&self.passing_through, reached.into_iter().map(|id| id.0));
         positions.extend(self.matching(prefix));

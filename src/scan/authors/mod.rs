@@ -1,31 +1,25 @@
-//! Who made the change behind a finding, from the Admin Activity audit log. It runs beside the scans, never in them.
+//! Finds who made the change behind a finding, in the Admin Activity audit log. The searches run
+//! beside the scans, and no scan waits for one.
 
-mod fit;
+mod attribution;
+mod matching;
+mod question;
 mod searches;
-mod verdict;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use jiff::Timestamp;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
+pub(super) use self::question::{Answer, Question};
+use self::searches::SearchError;
 use crate::google::Google;
-use crate::model::{Attribution, Finding, Notice, NoticeKind, ProjectId};
+use crate::model::{Attribution, Notice, NoticeKind, ProjectId};
 
-/// How the reason starts when the log, and not the finding, is why there is no author.
+/// How the reason starts when the log could not be read. The history stores only the reason, so
+/// after a restart this is how such a finding is known to need another search.
 const UNREADABLE: &str = "the audit log could not be read";
-
-pub(super) struct Question {
-    pub finding: Arc<Finding>,
-    /// The first scan that showed it as it is now.
-    pub seen_at: Timestamp,
-    /// The last scan that showed it otherwise, if there was one.
-    pub absent_at: Option<Timestamp>,
-}
-
-/// A later answer about a finding replaces an earlier one.
-pub(super) type Answer = (Arc<Finding>, Attribution);
 
 /// The daemon's end of the task that searches, which stops when this is dropped.
 pub(super) struct Authors {
@@ -40,7 +34,7 @@ impl Authors {
         let (questions, answers) = searches::spawn(move |project, since| {
             let google = google.clone();
             async move {
-                google.admin_activity(&project, since).await.map_err(|error| searches::Failure {
+                google.admin_activity(&project, since).await.map_err(|error| SearchError {
                     reason: format!("{UNREADABLE}: {error}. Fix: {}", error.fix()),
                     is_transient: error.class().is_transient(),
                 })
@@ -51,10 +45,10 @@ impl Authors {
 
     /// Asks about those findings that the log has not been searched for.
     pub(super) fn ask(&self, questions: impl Iterator<Item = Question>) {
-        let is_open = |author: &Attribution| why_unreadable(author).is_some();
-        let questions = Vec::from_iter(
-            questions.filter(|question| question.finding.author.as_ref().is_none_or(is_open)),
-        );
+        let is_unsearched = |question: &Question| {
+            question.finding.author.as_ref().is_none_or(|it| why_unreadable(it).is_some())
+        };
+        let questions: Vec<_> = questions.filter(is_unsearched).collect();
         if !questions.is_empty() && self.questions.send(questions).is_err() {
             tracing::error!("authors are no longer looked up: their task has stopped");
         }
@@ -89,6 +83,3 @@ fn why_unreadable(author: &Attribution) -> Option<&str> {
         _ => None,
     }
 }
-
-#[cfg(test)]
-mod tests;

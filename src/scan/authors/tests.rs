@@ -1,15 +1,15 @@
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 use tokio::time::{Instant, sleep};
 
-use super::searches::{Failure, spawn};
-use super::verdict::Calls;
+use super::attribution::CallIndex;
+use super::searches::spawn;
 use super::*;
 use crate::google::{AuditEntry, AuditLog};
-use crate::model::{Author, Kind};
+use crate::model::{Author, Finding, Kind};
 
 const RULE: &str = "projects/acme/global/firewalls/ssh";
 const CLUSTER: &str = "projects/acme/locations/us-east1-b/clusters/prod";
@@ -54,7 +54,8 @@ fn widening(second: i64, principal: &str) -> AuditEntry {
 }
 
 fn author(question: &Question, entries: impl Into<Vec<AuditEntry>>) -> Option<Author> {
-    match Calls::new(&AuditLog { entries: entries.into(), truncated: false }).explain(question) {
+    match CallIndex::new(&AuditLog { entries: entries.into(), truncated: false }).explain(question)
+    {
         Attribution::Found(author) => Some(author),
         Attribution::Unknown { .. } => None,
     }
@@ -141,9 +142,9 @@ fn gke_calls_are_matched_by_method_and_request() {
             CLUSTER,
             GLOBAL_ACCESS,
             "UpdateCluster",
-            update(
-                json!({"desiredControlPlaneEndpointsConfig": {"ipEndpointsConfig": {"globalAccess": false}}}),
-            ),
+            update(json!({"desiredControlPlaneEndpointsConfig": {
+                "ipEndpointsConfig": {"globalAccess": false},
+            }})),
             true,
         ),
         (
@@ -281,22 +282,23 @@ fn the_tool_is_read_from_the_user_agent() {
 }
 
 /// The task on a scripted log, and the second and project of each search that it makes.
-struct Rig {
+struct ScriptedSearches {
     ask: UnboundedSender<Vec<Question>>,
     answers: UnboundedReceiver<Answer>,
-    searches: Arc<Mutex<Vec<(u64, ProjectId)>>>,
+    made: Arc<Mutex<Vec<(u64, ProjectId)>>>,
 }
 
-impl Rig {
-    fn new(reply: fn(u64) -> Result<Vec<AuditEntry>, Failure>) -> Self {
-        let (start, searches) = (Instant::now(), Arc::new(Mutex::new(Vec::new())));
-        let log = Arc::clone(&searches);
+impl ScriptedSearches {
+    fn new(reply: fn(u64) -> Result<Vec<AuditEntry>, SearchError>) -> Self {
+        let start = Instant::now();
+        let made = Arc::new(Mutex::new(Vec::new()));
+        let log = Arc::clone(&made);
         let (ask, answers) = spawn(move |project, _| {
             let second = start.elapsed().as_secs();
             log.lock().unwrap().push((second, project));
             std::future::ready(reply(second).map(|entries| AuditLog { entries, truncated: false }))
         });
-        Self { ask, answers, searches }
+        Self { ask, answers, made }
     }
 
     async fn ask(
@@ -310,50 +312,52 @@ impl Rig {
     }
 
     fn seconds(&self) -> Vec<u64> {
-        self.searches.lock().unwrap().iter().map(|(second, _)| *second).collect()
+        self.made.lock().unwrap().iter().map(|(second, _)| *second).collect()
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_late_entry_is_found_by_a_retry() {
-    let mut rig =
-        Rig::new(|second| Ok(Vec::from_iter((second > 30).then(|| widening(-5, "late")))));
-    let answers = rig.ask([widened()], 3600).await;
+    let mut searches = ScriptedSearches::new(|second| {
+        Ok(Vec::from_iter((second > 30).then(|| widening(-5, "late"))))
+    });
+    let answers = searches.ask([widened()], 3600).await;
     assert!(
         matches!(&answers[..], [Attribution::Unknown { .. }, Attribution::Found(_)]),
         "{answers:?}"
     );
-    assert_eq!(rig.seconds(), [0, 15, 75]);
+    assert_eq!(searches.seconds(), [0, 15, 75]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_project_s_findings_share_each_search_and_retries_end() {
-    let mut rig = Rig::new(|_| Ok(vec![]));
+    let mut searches = ScriptedSearches::new(|_| Ok(vec![]));
     let questions = (0..500).map(|n| watched(&format!("{RULE}-{n}"), Kind::Missing, None));
-    assert_eq!(rig.ask(questions, 3600).await.len(), 500);
-    assert_eq!(rig.seconds(), [0, 15, 75, 375]);
+    assert_eq!(searches.ask(questions, 3600).await.len(), 500);
+    assert_eq!(searches.seconds(), [0, 15, 75, 375]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_is_passed_on_and_not_tested_again_for_a_while() {
-    let mut rig = Rig::new(|_| Err(Failure { reason: "403".into(), is_transient: false }));
+    let mut searches =
+        ScriptedSearches::new(|_| Err(SearchError { reason: "403".into(), is_transient: false }));
     for _ in 0..3 {
         assert_eq!(
-            rig.ask([widened()], 500).await,
+            searches.ask([widened()], 500).await,
             [Attribution::Unknown { reason: "403".into() }]
         );
     }
-    assert_eq!(rig.seconds(), [0, 1000]);
+    assert_eq!(searches.seconds(), [0, 1000]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_large_fleet_stays_inside_the_quota_and_the_worst_goes_first() {
-    let mut rig = Rig::new(|_| Ok(vec![]));
+    let mut searches = ScriptedSearches::new(|_| Ok(vec![]));
     let old = |n| watched(&format!("projects/p{n}/global/firewalls/ssh"), Kind::Missing, None);
-    rig.ask((0..200).map(|n| Question { absent_at: None, ..old(n) }), 61).await;
-    let so_far = rig.seconds().len();
+    searches.ask((0..200).map(|n| Question { absent_at: None, ..old(n) }), 61).await;
+    let so_far = searches.seconds().len();
     assert!((20..=35).contains(&so_far), "{so_far} searches in a minute");
 
-    rig.ask([widened()], 5).await;
-    assert_eq!(rig.searches.lock().unwrap()[so_far].1, "acme");
+    searches.ask([widened()], 5).await;
+    assert_eq!(searches.made.lock().unwrap()[so_far].1, "acme");
 }

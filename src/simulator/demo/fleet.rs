@@ -5,18 +5,18 @@ use serde_json::{Value, json};
 
 use crate::simulator::sample::{LOCATION, Project, Sample, VERSION};
 
-pub const SHOP: &str = "acme-shop";
-pub const PAYMENTS: &str = "acme-payments";
-pub const DATA: &str = "acme-data";
-pub const STAGING: &str = "acme-staging";
-pub const SANDBOX: &str = "acme-sandbox";
-pub const RETIRED: &str = "acme-retired";
+pub(super) const SHOP: &str = "acme-shop";
+pub(super) const PAYMENTS: &str = "acme-payments";
+pub(super) const DATA: &str = "acme-data";
+pub(super) const STAGING: &str = "acme-staging";
+pub(super) const SANDBOX: &str = "acme-sandbox";
+pub(super) const RETIRED: &str = "acme-retired";
 
 const STABLE: (&str, &str) = ("STABLE", "1.33.8-gke.1026000");
 const RAPID: (&str, &str) = ("RAPID", "1.35.2-gke.1485000");
 
 /// A project without code is judged from its state alone.
-pub fn projects(sample: &Sample) -> [(&'static str, Project<'_>); 6] {
+pub(super) fn projects(sample: &Sample) -> [(&'static str, Project<'_>); 6] {
     let state_only = |id, build: for<'a> fn(Project<'a>) -> Project<'a>| {
         let mut project = build(sample.project(id));
         project.code.clear();
@@ -123,7 +123,7 @@ fn rewrite(project: &mut Project, name: &str, old: &str, new: &str) {
 }
 
 /// Replaces text in the top-level blocks that mention `name`.
-pub fn rewritten_code(code: &str, name: &str, old: &str, new: &str) -> String {
+pub(super) fn rewritten_code(code: &str, name: &str, old: &str, new: &str) -> String {
     let rewritten =
         |block: &str| if block.contains(name) { block.replace(old, new) } else { block.to_owned() };
     code.split_inclusive("\n}\n").map(rewritten).collect()

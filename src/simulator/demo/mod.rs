@@ -26,7 +26,7 @@ const BUCKET: &str = "acme-tfstate";
 const SCAN_EVERY: Duration = Duration::from_secs(5);
 const CHANGE_EVERY: Duration = Duration::from_secs(20);
 
-pub struct Demo {
+pub(crate) struct Demo {
     cloud: Simulator,
     /// Holds the code, and is deleted with the demo.
     folder: TempDir,
@@ -47,7 +47,7 @@ struct Terraform {
 
 impl Demo {
     /// Replays the past two weeks into `history`, and returns the daemon that watches from now on.
-    pub async fn start(history: &History) -> io::Result<(Self, Daemon)> {
+    pub(crate) async fn start(history: &History) -> io::Result<(Self, Daemon)> {
         let mut demo = Self::untouched()?;
         let present = Timestamp::now();
         for (ago, apply) in story::PAST {
@@ -65,7 +65,7 @@ impl Demo {
     }
 
     /// Makes and undoes a few changes, over and over.
-    pub async fn keep_changing(&mut self) -> std::convert::Infallible {
+    pub(crate) async fn keep_changing(&mut self) -> std::convert::Infallible {
         loop {
             for apply in story::PRESENT {
                 tokio::time::sleep(CHANGE_EVERY).await;
@@ -113,8 +113,7 @@ impl Demo {
                 fs::write(root.join("main.tf"), code)?;
             }
         }
-        Daemon::with_runtime(self.config.clone(), history.clone(), runtime)
-            .map_err(io::Error::other)
+        Daemon::new(self.config.clone(), history.clone(), runtime).map_err(io::Error::other)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Demo;
 use super::fleet::{self, RETIRED, SANDBOX, SHOP, STAGING};
 use crate::resolve::{IgnoreRule, Policy};
-use crate::simulator::{AuditEvent, Effect, Fault};
+use crate::simulator::AuditEvent;
 
 const STOREFRONT: &str = "projects/acme-shop/locations/us-central1/clusters/storefront";
 const SEARCH_POOL: &str =
@@ -32,7 +32,7 @@ type Episode = fn(&mut Demo) -> io::Result<()>;
 
 /// How long ago each thing happened, oldest first. A scan follows each, and between them findings
 /// end in every way.
-pub const PAST: [(SignedDuration, Episode); 6] = [
+pub(super) const PAST: [(SignedDuration, Episode); 6] = [
     (SignedDuration::from_hours(13 * 24), |demo| {
         admit(demo, ON_CALL, RETIRED_SSH, "10.9.0.0/16");
         admit(demo, ON_CALL, VENDOR_RULE, "10.200.0.0/24");
@@ -75,18 +75,18 @@ pub const PAST: [(SignedDuration, Episode); 6] = [
         change(demo, GKE, upgrade, STOREFRONT, |cluster| {
             cluster["currentMasterVersion"] = "1.34.5-gke.1076000".into()
         });
-        let denied = Effect::denied("container.clusters.list");
-        demo.cloud.fault(Fault::on(&format!("{SANDBOX}/locations/-/clusters"), denied));
+        let path = format!("/v1/projects/{SANDBOX}/locations/-/clusters");
+        demo.cloud.edit(|world| world.denied.insert(path, "container.clusters.list"));
         Ok(())
     }),
 ];
 
-pub fn just_now(demo: &Demo) {
+pub(super) fn just_now(demo: &Demo) {
     admit(demo, CONTRACTOR, SHOP_SSH, "0.0.0.0/0");
 }
 
 /// The changes made while the demo runs. They end where they began, so they can repeat.
-pub const PRESENT: [fn(&Demo); 4] = [
+pub(super) const PRESENT: [fn(&Demo); 4] = [
     |demo| scale(demo, WORKER_POOL, 40),
     |demo| log_connections(demo, true),
     |demo| scale(demo, WORKER_POOL, 6),

@@ -5,6 +5,9 @@
 //! `live.json`; a test makes it again. A [`Project`] is built from renamed copies, and has no drift
 //! until it is edited.
 
+#[cfg(test)]
+mod tests;
+
 use std::net::Ipv4Addr;
 
 use serde_json::{Value, json};
@@ -15,6 +18,7 @@ use super::world::World;
 /// Where every cluster is.
 pub const LOCATION: &str = "us-central1";
 /// The network of every cluster and rule.
+#[cfg(feature = "test-support")]
 pub const NETWORK: &str = "main";
 /// The version of every control plane and pool.
 pub const VERSION: &str = "1.34.4-gke.1130000";
@@ -162,6 +166,7 @@ impl Project<'_> {
 
     /// Moves the resources so far under `module.NAME`, so that several projects can share one
     /// state.
+    #[cfg(feature = "test-support")]
     pub fn in_module(mut self, name: &str) -> Self {
         for resource in &mut self.resources {
             resource["module"] = format!("module.{name}").into();
@@ -175,6 +180,7 @@ impl Project<'_> {
         }
     }
 
+    #[cfg(feature = "test-support")]
     pub fn state(&self) -> Value {
         state(self.resources.clone())
     }

@@ -7,10 +7,10 @@ use crate::terraform::state::Key;
 
 /// One name of an address and its key. The name is `module.a`, `google_compute_firewall.b` or
 /// `data.google_project.c`.
-pub type AddressPart = (Arc<str>, Option<Key>);
+pub(super) type AddressPart = (Arc<str>, Option<Key>);
 
 /// Splits an address. Returns `None` if the expression is not one.
-pub fn parts(expr: &Expr) -> Option<Vec<AddressPart>> {
+pub(super) fn parts(expr: &Expr) -> Option<Vec<AddressPart>> {
     let mut segments = hcl::static_address(expr)?.into_iter().peekable();
     let mut parts = Vec::new();
     while let Some(first) = segments.next() {
@@ -32,7 +32,7 @@ pub fn parts(expr: &Expr) -> Option<Vec<AddressPart>> {
 }
 
 /// The address of an instance within the module at `module`, which is empty for the root.
-pub fn join(module: &str, name: &str, key: Option<&Key>) -> String {
+pub(super) fn join(module: &str, name: &str, key: Option<&Key>) -> String {
     let dot = if module.is_empty() { "" } else { "." };
     match key {
         Some(key) => format!("{module}{dot}{name}{key}"),
@@ -42,7 +42,7 @@ pub fn join(module: &str, name: &str, key: Option<&Key>) -> String {
 
 /// Whether `inner` is `outer`, an instance of it or something within it. The root, whose address
 /// is empty, contains everything.
-pub fn contains(outer: &str, inner: &str) -> bool {
+pub(super) fn contains(outer: &str, inner: &str) -> bool {
     let Some(rest) = inner.strip_prefix(outer) else { return false };
     outer.is_empty() || rest.is_empty() || rest.starts_with(['.', '['])
 }

@@ -16,7 +16,7 @@ const DEFAULT_WORKSPACE: &str = "default";
 
 /// What a root says about its state. It has no `Debug`, since `state` may hold a password.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Root {
+pub(crate) struct Root {
     /// What `terraform.workspace` gives.
     pub workspace: String,
     /// That workspace's state, as `--state` would name it.
@@ -25,7 +25,10 @@ pub struct Root {
 
 /// Returns `None` unless the folder holds Terraform code. Code that does not parse is an error
 /// only if it hides the backend.
-pub fn discover(folder: &Path, environment: &Environment) -> Result<Option<Root>, CodeError> {
+pub(crate) fn discover(
+    folder: &Path,
+    environment: &Environment,
+) -> Result<Option<Root>, CodeError> {
     on_deep_stack(folder, || {
         let root = RootPath::new(folder);
         let mut disk = Disk::default();

@@ -41,14 +41,14 @@ impl FileStamp {
 
 /// Why a path was not read.
 #[derive(Debug)]
-pub enum ReadError {
+pub(super) enum ReadError {
     /// The path is, or links to, something outside the root and its modules.
     Outside,
     Failed(io::Error),
 }
 
 #[derive(Default)]
-pub struct Disk {
+pub(super) struct Disk {
     /// The real paths of the root and its modules.
     bounds: HashSet<PathBuf>,
     /// The key is a path and what the look was for, since a folder may be listed for its code and
@@ -56,29 +56,29 @@ pub struct Disk {
     seen: Mutex<HashMap<(PathBuf, &'static str), SeenAtPath>>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn is_absent(error: &io::Error) -> bool {
+pub(super) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 impl Disk {
     /// Makes a module's folder, and all below it, readable.
-    pub fn allow(&mut self, folder: &Path) -> io::Result<()> {
+    pub(super) fn allow(&mut self, folder: &Path) -> io::Result<()> {
         self.bounds.insert(folder.canonicalize()?);
         Ok(())
     }
 
     /// Whether the path, or the nearest folder above it that exists, really lies within bounds.
-    pub fn is_within_bounds(&self, path: &Path) -> bool {
+    pub(super) fn is_within_bounds(&self, path: &Path) -> bool {
         let existing = path.ancestors().find(|path| path.symlink_metadata().is_ok());
         let real = existing.and_then(|path| path.canonicalize().ok());
         real.is_some_and(|real| real.ancestors().any(|folder| self.bounds.contains(folder)))
     }
 
-    pub fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
+    pub(super) fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
         if self.is_within_bounds(path) {
             self.read(path).map_err(ReadError::Failed)
         } else {
@@ -87,7 +87,7 @@ impl Disk {
     }
 
     /// The text of a file, with Unix line ends.
-    pub fn read(&self, path: &Path) -> io::Result<String> {
+    pub(super) fn read(&self, path: &Path) -> io::Result<String> {
         lock(&self.seen)
             .entry((path.to_owned(), "text"))
             .or_insert_with(|| SeenAtPath::File(FileStamp::of(path)));
@@ -105,7 +105,7 @@ impl Disk {
     }
 
     /// The wanted names in a folder, sorted. Only a change among those counts as a change.
-    pub fn list(
+    pub(super) fn list(
         &self,
         folder: &Path,
         purpose: &'static str,
@@ -117,7 +117,7 @@ impl Disk {
         names
     }
 
-    pub fn is_unchanged(&self) -> bool {
+    pub(super) fn is_unchanged(&self) -> bool {
         lock(&self.seen).iter().all(|((path, _), seen)| match seen {
             SeenAtPath::File(stamp) => FileStamp::of(path) == *stamp,
             SeenAtPath::Folder(wanted, names) => names_in(path, *wanted).ok() == *names,

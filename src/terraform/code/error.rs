@@ -9,7 +9,7 @@ use crate::model::code::CodeLocation;
 
 /// Messages name files, lines and identifiers, and never quote a value.
 #[derive(Debug, thiserror::Error)]
-pub enum CodeError {
+pub(crate) enum CodeError {
     #[error("cannot read {path}: {cause}")]
     Unreadable { path: String, cause: io::Error },
     #[error(

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::address;
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
+use crate::resolve::{CodeKnowledge, UnevaluatedParts};
 
 /// What `terraform plan` would be given besides the code.
 #[derive(Clone, Copy)]
-pub struct Inputs<'a> {
+pub(crate) struct Inputs<'a> {
     /// `None` makes `terraform.workspace` unknown.
     pub workspace: Option<&'a str>,
     /// These act as `-var-file`: a later file wins, and each must exist.
@@ -27,12 +27,12 @@ pub struct Inputs<'a> {
 /// - An argument that the code sets to a value that is not known is `Written::Unknown` in the
 ///   body, and never absent. It is `sensitive` if its expression refers to anything that is.
 /// - Wherever the code might declare a resource that `resources` lacks, or arguments that a body
-///   lacks, an entry of `unevaluated` [may declare](Unevaluated::may_declare) that resource.
+///   lacks, one of the [unevaluated parts](Self::unevaluated_parts) holds that resource.
 ///
 /// The defaults of the GKE module declare nothing, so an argument that is known to rest on one
 /// is absent.
 #[derive(Debug, Default)]
-pub struct Evaluation {
+pub(crate) struct Evaluation {
     pub resources: Vec<CodeResource>,
     pub unevaluated: Vec<Unevaluated>,
 }
@@ -53,7 +53,7 @@ pub struct Evaluation {
 /// part cannot be looked up, so nothing shows that it is missing. An `import` block may be about to
 /// adopt one that is live.
 #[derive(Clone, Debug)]
-pub struct CodeResource {
+pub(crate) struct CodeResource {
     /// The address as state spells it: `module.a["x"].google_compute_firewall.ssh[0]`.
     pub address: String,
     /// The address of this instance in the state. It differs from `address` while a move awaits
@@ -68,7 +68,7 @@ pub struct CodeResource {
 
 /// A resource's `lifecycle.ignore_changes`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum IgnoreChanges {
+pub(crate) enum IgnoreChanges {
     All,
     /// List indexes are dropped and map keys kept, so `node_config[0].labels["a"]` is the path
     /// `node_config`, `labels`, `a`.
@@ -83,7 +83,7 @@ impl Default for IgnoreChanges {
 
 /// What the resource's provider block sets, as far as that is known and not sensitive.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ProviderSettings {
+pub(crate) struct ProviderSettings {
     pub project: Option<Arc<str>>,
     /// The provider has an alias or sets `project`, known or not. Its project may then differ from
     /// that of the state's other resources.
@@ -94,7 +94,7 @@ pub struct ProviderSettings {
 
 /// A part of the code that may declare more than [`Evaluation::resources`] lists.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unevaluated {
+pub(crate) struct Unevaluated {
     /// The address of the resource or module, or the path of the file.
     pub address: String,
     pub kind: UnevaluatedKind,
@@ -105,7 +105,7 @@ pub struct Unevaluated {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum UnevaluatedKind {
+pub(crate) enum UnevaluatedKind {
     /// A resource or module whose instances are not known, or a module that is not on disk.
     Block,
     /// A file that was not read. `module` is the address of its module, and empty for the root.
@@ -115,16 +115,27 @@ pub enum UnevaluatedKind {
     GkeModule,
 }
 
-impl Unevaluated {
-    /// Whether the resource instance at this address, in the code or in the state, may lie in
-    /// this part.
-    pub fn may_declare(&self, resource_address: &str) -> bool {
-        address::contains(self.enclosing_address(), resource_address)
-            || self.moved_in.contains(resource_address)
+impl Evaluation {
+    /// How much is known of the code at each address, in the code or in the state.
+    pub(crate) fn unevaluated_parts(&self) -> UnevaluatedParts {
+        let mut parts = UnevaluatedParts::default();
+        for part in &self.unevaluated {
+            let knowledge = match part.kind {
+                UnevaluatedKind::GkeModule => CodeKnowledge::Partial,
+                UnevaluatedKind::Block | UnevaluatedKind::File { .. } => CodeKnowledge::Unknown,
+            };
+            parts.insert(part.enclosing_address(), knowledge);
+            for address in &part.moved_in {
+                parts.insert(address, knowledge);
+            }
+        }
+        parts
     }
+}
 
+impl Unevaluated {
     /// Whether the user should be told of this part.
-    pub fn is_reported(&self) -> bool {
+    pub(crate) fn is_reported(&self) -> bool {
         self.kind != UnevaluatedKind::GkeModule
     }
 

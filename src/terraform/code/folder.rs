@@ -26,25 +26,25 @@ fn is_override_file(name: &str) -> bool {
 }
 
 /// The root as it was given, from which paths are built and shown.
-pub struct RootPath(PathBuf);
+pub(super) struct RootPath(PathBuf);
 
 impl RootPath {
-    pub fn new(root: &Path) -> Self {
+    pub(super) fn new(root: &Path) -> Self {
         Self(if root.as_os_str().is_empty() { ".".into() } else { root.into() })
     }
 
-    pub fn join(&self, relative: &str) -> PathBuf {
+    pub(super) fn join(&self, relative: &str) -> PathBuf {
         if relative == "." { self.0.clone() } else { self.0.join(relative) }
     }
 
     /// The path as messages and findings spell it.
-    pub fn shown(&self, relative: &str) -> Arc<str> {
+    pub(super) fn shown(&self, relative: &str) -> Arc<str> {
         clean_path(&self.join(relative).to_string_lossy()).into()
     }
 }
 
 #[derive(Debug, Default)]
-pub struct ModuleFolder {
+pub(super) struct ModuleFolder {
     pub module: ParsedModule,
     /// Files that link to somewhere outside the root and its modules.
     pub unread: Vec<Arc<str>>,
@@ -52,7 +52,7 @@ pub struct ModuleFolder {
 
 /// Whether the root is run by OpenTofu, which lets `x.tofu` replace `x.tf`. The lock file tells,
 /// if there is one.
-pub fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
+pub(super) fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
     let lock = disk.read_within_bounds(&root.join(".terraform.lock.hcl")).unwrap_or_default();
     let has_tofu_files = || {
         code_files(disk, &root.join(".")).is_ok_and(|names| names.iter().any(|it| is_tofu_file(it)))
@@ -69,7 +69,7 @@ fn code_files(disk: &Disk, folder: &Path) -> Result<Vec<String>, CodeError> {
     Ok(names)
 }
 
-pub struct CodeFile {
+pub(super) struct CodeFile {
     path: PathBuf,
     pub shown: Arc<str>,
     pub overrides: bool,
@@ -77,7 +77,7 @@ pub struct CodeFile {
 
 impl CodeFile {
     /// The files that make up the module in a folder, in the order in which they apply.
-    pub fn all_in(
+    pub(super) fn all_in(
         disk: &Disk,
         root: &RootPath,
         relative: &str,
@@ -106,7 +106,7 @@ impl CodeFile {
     }
 
     /// Returns `None` if the file links to somewhere outside the root and its modules.
-    pub fn text(&self, disk: &Disk) -> Result<Option<String>, CodeError> {
+    pub(super) fn text(&self, disk: &Disk) -> Result<Option<String>, CodeError> {
         match disk.read_within_bounds(&self.path) {
             Ok(text) => Ok(Some(text)),
             Err(ReadError::Outside) => Ok(None),
@@ -116,7 +116,7 @@ impl CodeFile {
         }
     }
 
-    pub fn parse(&self, text: &str) -> Result<ParsedBody, CodeError> {
+    pub(super) fn parse(&self, text: &str) -> Result<ParsedBody, CodeError> {
         let body = if self.shown.ends_with(".json") {
             hcl::parse_json_body(text, &self.shown, BodyKind::File)
         } else {
@@ -127,7 +127,7 @@ impl CodeFile {
 }
 
 impl ModuleFolder {
-    pub fn read(disk: &Disk, files: &[CodeFile]) -> Result<Self, CodeError> {
+    pub(super) fn read(disk: &Disk, files: &[CodeFile]) -> Result<Self, CodeError> {
         let mut builder = ModuleBuilder::default();
         let mut unread = Vec::new();
         let mut has_unread_override = false;

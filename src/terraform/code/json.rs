@@ -10,7 +10,7 @@ const KNOWN_TYPES: [&str; 3] =
 
 /// What a JSON body belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum BodyKind {
+pub(super) enum BodyKind {
     File,
     /// The `terraform` block.
     Settings,

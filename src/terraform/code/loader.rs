@@ -43,7 +43,7 @@ struct ModuleLoader<'a> {
     calls: usize,
 }
 
-pub fn load(
+pub(super) fn load(
     disk: &mut Disk,
     root: &RootPath,
     checkouts: &BTreeMap<String, PathBuf>,

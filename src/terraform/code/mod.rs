@@ -19,27 +19,27 @@ mod loader;
 mod module;
 mod source;
 mod stack;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use self::discover::{Root, discover};
+pub(crate) use self::discover::discover;
 use self::disk::Disk;
-pub use self::error::CodeError;
-pub use self::evaluation::{
-    CodeResource, Evaluation, IgnoreChanges, Inputs, ProviderSettings, Unevaluated, UnevaluatedKind,
-};
+pub(crate) use self::error::CodeError;
+pub(crate) use self::evaluation::{CodeResource, Evaluation, IgnoreChanges, Inputs};
 use self::folder::RootPath;
 use self::stack::on_deep_stack;
 use self::tree::ModuleTree;
 use self::variables::VarFiles;
-use super::state::Document;
+use super::state::StateDocument;
 
 /// A root module and the modules below it. It is parsed once, and shared by any number of states
 /// and threads.
-pub struct Code {
+pub(crate) struct Code {
     root: RootPath,
     disk: Disk,
     tree: ModuleTree,
@@ -49,7 +49,7 @@ pub struct Code {
 impl Code {
     /// `module_checkouts` maps a module's source to a folder. A key covers the submodules of its
     /// package, and any `ref` unless it names one. A module that is not on disk is no error.
-    pub fn load(
+    pub(crate) fn load(
         root: &Path,
         module_checkouts: &BTreeMap<String, PathBuf>,
     ) -> Result<Self, CodeError> {
@@ -64,15 +64,15 @@ impl Code {
 
     /// Whether every file and folder that loading or an evaluation has looked at is unchanged.
     /// It reads no file. Var files are parsed only once too, so load again when this is false.
-    pub fn is_current(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
         self.disk.is_unchanged()
     }
 
     /// What the code declares for the managed resources of these types.
-    pub fn evaluate(
+    pub(crate) fn evaluate(
         &self,
         inputs: &Inputs,
-        state: &Document,
+        state: &StateDocument,
         types: &[&str],
     ) -> Result<Evaluation, CodeError> {
         on_deep_stack(&self.root.join("."), || {

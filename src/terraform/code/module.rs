@@ -11,10 +11,10 @@ use crate::model::code::CodeLocation;
 
 type ByName<T> = BTreeMap<Arc<str>, T>;
 /// Resources or data sources by type, and then by name.
-pub type ResourceBlocks = ByName<ByName<ResourceBlock>>;
+pub(super) type ResourceBlocks = ByName<ByName<ResourceBlock>>;
 
 #[derive(Debug, Default)]
-pub struct ParsedModule {
+pub(super) struct ParsedModule {
     pub variables: ByName<Variable>,
     pub locals: ByName<ParsedAttribute>,
     pub outputs: ByName<OutputBlock>,
@@ -27,7 +27,7 @@ pub struct ParsedModule {
 }
 
 #[derive(Debug)]
-pub struct Variable {
+pub(super) struct Variable {
     /// This is `None` if the variable declares no type.
     pub kind: Option<Type>,
     pub default: Option<ParsedAttribute>,
@@ -37,13 +37,13 @@ pub struct Variable {
 }
 
 #[derive(Debug)]
-pub struct OutputBlock {
+pub(super) struct OutputBlock {
     pub value: ParsedAttribute,
     pub sensitive: bool,
 }
 
 #[derive(Debug)]
-pub enum Repetition {
+pub(super) enum Repetition {
     Once,
     Count(ParsedAttribute),
     ForEach(ParsedAttribute),
@@ -52,7 +52,7 @@ pub enum Repetition {
 }
 
 impl Repetition {
-    pub fn argument(&self) -> Option<&ParsedAttribute> {
+    pub(super) fn argument(&self) -> Option<&ParsedAttribute> {
         match self {
             Self::Once => None,
             Self::Count(argument) | Self::ForEach(argument) | Self::Enabled(argument) => {
@@ -63,7 +63,7 @@ impl Repetition {
 }
 
 #[derive(Debug)]
-pub struct ResourceBlock {
+pub(super) struct ResourceBlock {
     /// The address within its module: `google_compute_firewall.ssh` or `data.google_project.this`.
     pub address: Arc<str>,
     pub kind: Arc<str>,
@@ -77,7 +77,7 @@ pub struct ResourceBlock {
 }
 
 #[derive(Debug)]
-pub struct ModuleCall {
+pub(super) struct ModuleCall {
     pub address: Arc<str>,
     /// This is `None` if the source is not a plain string.
     pub source: Option<Arc<str>>,
@@ -90,14 +90,14 @@ pub struct ModuleCall {
 }
 
 #[derive(Debug)]
-pub struct MovedBlock {
+pub(super) struct MovedBlock {
     pub from: Vec<AddressPart>,
     pub to: Vec<AddressPart>,
 }
 
 /// Gathers top-level blocks by identity. Override files must be added after all the others.
 #[derive(Default)]
-pub struct ModuleBuilder {
+pub(super) struct ModuleBuilder {
     blocks: HashMap<String, Block>,
     module: ParsedModule,
 }
@@ -107,7 +107,7 @@ fn declared_twice(name: &str, first: &CodeLocation, second: &CodeLocation) -> Co
 }
 
 impl ModuleBuilder {
-    pub fn add_file(&mut self, file: ParsedBody, overrides: bool) -> Result<(), CodeError> {
+    pub(super) fn add_file(&mut self, file: ParsedBody, overrides: bool) -> Result<(), CodeError> {
         file.blocks.into_iter().try_for_each(|block| self.add_block(block, overrides))
     }
 
@@ -155,7 +155,7 @@ impl ModuleBuilder {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<ParsedModule, CodeError> {
+    pub(super) fn finish(self) -> Result<ParsedModule, CodeError> {
         let mut module = self.module;
         // In the order of the files, the first error is always the same one.
         let mut blocks: Vec<_> = self.blocks.into_values().collect();

@@ -1,21 +1,21 @@
 //! A module call's `source` and `version`.
 
 /// A release as major, minor and patch.
-pub type Release = [u64; 3];
+pub(super) type Release = [u64; 3];
 
 /// The releases that a call may mean, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ReleaseRange {
+pub(super) struct ReleaseRange {
     pub oldest: Release,
     pub newest: Release,
 }
 
 impl ReleaseRange {
-    pub const ANY: Self = Self { oldest: [0; 3], newest: [u64::MAX; 3] };
+    pub(super) const ANY: Self = Self { oldest: [0; 3], newest: [u64::MAX; 3] };
 
     /// Reads a constraint such as `~> 30.2` or `>= 27, < 31`, or a tag such as `v30.2.0`.
     /// A clause that cannot be read rules nothing out.
-    pub fn allowed_by(constraint: &str) -> Self {
+    pub(super) fn allowed_by(constraint: &str) -> Self {
         constraint.split(',').filter_map(Self::allowed_by_clause).fold(Self::ANY, Self::and)
     }
 
@@ -45,16 +45,16 @@ impl ReleaseRange {
     }
 
     #[must_use]
-    pub fn and(self, other: Self) -> Self {
+    pub(super) fn and(self, other: Self) -> Self {
         Self { oldest: self.oldest.max(other.oldest), newest: self.newest.min(other.newest) }
     }
 
-    pub fn is_empty(self) -> bool {
+    pub(super) fn is_empty(self) -> bool {
         self.oldest > self.newest
     }
 
     /// Whether the releases are of this major or later. Returns `None` if only some are.
-    pub fn since(self, major: u64) -> Option<bool> {
+    pub(super) fn since(self, major: u64) -> Option<bool> {
         let oldest = self.oldest[0] >= major;
         let newest = self.newest[0] >= major;
         (oldest == newest).then_some(oldest)
@@ -63,7 +63,7 @@ impl ReleaseRange {
 
 /// A source that is not a local path, in its parts.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RemoteSource {
+pub(super) struct RemoteSource {
     /// The registry address or repository, without its scheme, user or default host.
     pub package: String,
     /// The folder after `//`.
@@ -72,13 +72,13 @@ pub struct RemoteSource {
     pub reference: Option<String>,
 }
 
-pub fn is_local(source: &str) -> bool {
+pub(super) fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|start| source.starts_with(start))
         || matches!(source, "." | "..")
 }
 
 impl RemoteSource {
-    pub fn parse(source: &str) -> Self {
+    pub(super) fn parse(source: &str) -> Self {
         let (address, query) = source.split_once('?').unwrap_or((source, ""));
         // The folder may also follow the query.
         let (query, late_folder) = query.split_once("//").unwrap_or((query, ""));

@@ -6,7 +6,7 @@ use super::error::CodeError;
 use crate::hcl;
 
 /// If the thread for that stack cannot be started, `root` counts as unreadable.
-pub fn on_deep_stack<T: Send>(
+pub(super) fn on_deep_stack<T: Send>(
     root: &Path,
     work: impl FnOnce() -> Result<T, CodeError> + Send,
 ) -> Result<T, CodeError> {

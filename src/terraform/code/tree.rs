@@ -8,7 +8,7 @@ use crate::hcl::Value;
 
 /// A module at one place in the call tree. Calls of one folder share what was parsed.
 #[derive(Debug)]
-pub struct ModuleTree {
+pub(super) struct ModuleTree {
     pub folder: Arc<ModuleFolder>,
     /// The folder's path from the root, as `path.module` gives it.
     pub path: Arc<str>,
@@ -22,7 +22,7 @@ pub struct ModuleTree {
 
 /// What one `module` block calls.
 #[derive(Debug)]
-pub struct Callee {
+pub(super) struct Callee {
     /// The module's code, or why it is not at hand.
     pub tree: Result<ModuleTree, Arc<str>>,
     pub gke: Option<GkeCall>,
@@ -30,7 +30,7 @@ pub struct Callee {
 
 /// A call of the GKE module, which is evaluated against a stand-in.
 #[derive(Debug)]
-pub struct GkeCall {
+pub(super) struct GkeCall {
     pub stand_in: &'static ModuleTree,
     /// The safer-cluster variants keep their resources one call further down.
     pub inner_call: Option<&'static str>,
@@ -39,7 +39,7 @@ pub struct GkeCall {
 }
 
 impl ModuleTree {
-    pub fn new(
+    pub(super) fn new(
         folder: Arc<ModuleFolder>,
         path: Arc<str>,
         callees: BTreeMap<Arc<str>, Callee>,
@@ -52,7 +52,7 @@ impl ModuleTree {
 
 impl Callee {
     /// Whether the module might declare a resource of one of these types.
-    pub fn may_declare_any(&self, wanted: &[&str]) -> bool {
+    pub(super) fn may_declare_any(&self, wanted: &[&str]) -> bool {
         self.types().is_none_or(|types| wanted.iter().any(|kind| types.contains(*kind)))
     }
 

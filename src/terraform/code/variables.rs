@@ -13,10 +13,10 @@ use super::module::Variable;
 use crate::hcl::{self, Data, Expr, Type, Value};
 
 /// Values by the name of their variable.
-pub type VariableValues = HashMap<Arc<str>, Expr>;
+pub(super) type VariableValues = HashMap<Arc<str>, Expr>;
 
 /// The var files that have been parsed so far.
-pub struct VarFiles {
+pub(super) struct VarFiles {
     /// The files that Terraform reads unasked, in the order in which they apply.
     automatic: Vec<VarFile>,
     named: Mutex<HashMap<PathBuf, VarFile>>,
@@ -72,7 +72,7 @@ impl VarFile {
 }
 
 impl VarFiles {
-    pub fn load(disk: &Disk, root: &RootPath) -> Result<Self, CodeError> {
+    pub(super) fn load(disk: &Disk, root: &RootPath) -> Result<Self, CodeError> {
         let folder = root.join(".");
         let mut names = disk
             .list(&folder, "variables", is_automatic)
@@ -92,7 +92,7 @@ impl VarFiles {
     }
 
     /// What the strongest source gives for each of these variables, where any gives something.
-    pub fn given_values(
+    pub(super) fn given_values(
         &self,
         disk: &Disk,
         variables: &BTreeMap<Arc<str>, Variable>,

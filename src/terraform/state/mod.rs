@@ -1,4 +1,4 @@
-//! A state document, indexed but not parsed: each instance's attributes stay raw until someone asks.
+//! A state document, indexed but not parsed: an instance's attributes stay raw until needed.
 
 mod format4;
 mod nesting;
@@ -12,9 +12,9 @@ use serde::de::IgnoredAny;
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-/// Why a document is not a state that can be read. No variant quotes the document, which holds secrets.
+/// Why a document is not a readable state. No variant quotes the document, which holds secrets.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum StateError {
+pub(crate) enum StateError {
     #[error("the file is empty")]
     Empty,
     #[error("the JSON stops short at line {line}")]
@@ -42,7 +42,7 @@ pub enum StateError {
 }
 
 impl StateError {
-    pub fn fix(&self) -> &'static str {
+    pub(crate) fn fix(&self) -> &'static str {
         match self {
             Self::Empty => {
                 "if the state has moved to another backend, delete this file; otherwise restore it"
@@ -54,14 +54,16 @@ impl StateError {
                 "give the state itself: its backend's URL, or the output of `terraform state pull`"
             }
             Self::Truncated { .. } | Self::NotJson { .. } | Self::Malformed { .. } => {
-                "fetch it again with `terraform state pull`, or restore it from the backend's history"
+                "fetch it again with `terraform state pull`, or restore it from the backend's \
+                 history"
             }
             Self::NotUtf8 => "save it as UTF-8, or fetch it again with `terraform state pull`",
             Self::TooDeep => {
                 "check that this is a state, and flatten the value or the modules that go so deep"
             }
             Self::OldFormat(_) => {
-                "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as format 4"
+                "run `terraform refresh` with Terraform 0.12 or later, which rewrites it as \
+                 format 4"
             }
             Self::NewFormat(_) => {
                 "give the output of `terraform show -json` instead, or upgrade gke-drift"
@@ -86,21 +88,21 @@ impl From<serde_json::Error> for StateError {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Mode {
+pub(crate) enum Mode {
     Managed,
-    /// A lookup, which owns nothing.
+    /// A data source, which owns nothing.
     Data,
 }
 
 /// An instance's `count` index or `for_each` key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(untagged)]
-pub enum Key {
+pub(crate) enum Key {
     Index(u64),
     Name(String),
 }
 
-/// As it ends an address: `[0]` or `["blue"]`.
+/// Writes the key as it appears at the end of an address: `[0]` or `["blue"]`.
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -117,7 +119,7 @@ impl fmt::Display for Key {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
+pub(crate) enum Status {
     Current,
     /// To be replaced at the next apply; its attributes may be incomplete.
     Tainted,
@@ -126,7 +128,7 @@ pub enum Status {
 }
 
 #[derive(Debug)]
-pub struct Instance<'a> {
+pub(crate) struct Instance<'a> {
     /// Such as `module.env["a"].module.gke`; empty at the root.
     pub module: Cow<'a, str>,
     pub mode: Mode,
@@ -141,7 +143,7 @@ pub struct Instance<'a> {
 }
 
 impl Instance<'_> {
-    pub fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         let dot = if self.module.is_empty() { "" } else { "." };
         let mode = if self.mode == Mode::Data { "data." } else { "" };
         let key = self.key.as_ref().map(Key::to_string).unwrap_or_default();
@@ -151,7 +153,8 @@ impl Instance<'_> {
 
 /// State format 4, or the output of `terraform show -json`.
 #[derive(Debug, Default)]
-pub struct Document<'a> {
+pub(crate) struct StateDocument<'a> {
+    lineage: String,
     instances: Vec<Instance<'a>>,
 }
 
@@ -159,6 +162,7 @@ pub struct Document<'a> {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     version: Option<u64>,
+    lineage: Option<String>,
     #[serde(borrow)]
     resources: Option<Vec<format4::Resource<'a>>>,
     #[serde(borrow)]
@@ -171,8 +175,8 @@ struct Envelope<'a> {
     backend: Option<IgnoredAny>,
 }
 
-impl<'a> Document<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, StateError> {
+impl<'a> StateDocument<'a> {
+    pub(crate) fn parse(text: &'a str) -> Result<Self, StateError> {
         if text.trim_start().is_empty() {
             return Err(StateError::Empty);
         }
@@ -180,7 +184,7 @@ impl<'a> Document<'a> {
         if text.starts_with("PK\x03\x04") {
             return Err(StateError::Plan);
         }
-        let envelope: Envelope = serde_json::from_str(text).map_err(|error| {
+        let mut envelope: Envelope = serde_json::from_str(text).map_err(|error| {
             // serde_json reports its own limit on nesting as a mistake of syntax.
             if error.is_syntax() && nesting::is_too_deep(text) {
                 StateError::TooDeep
@@ -192,6 +196,7 @@ impl<'a> Document<'a> {
         if outputs.is_some_and(|outputs| nesting::is_too_deep(outputs.get())) {
             return Err(StateError::TooDeep);
         }
+        let lineage = envelope.lineage.take().unwrap_or_default();
         let instances = match envelope {
             Envelope { encrypted_data: Some(_), .. } => return Err(StateError::Encrypted),
             Envelope { planned_values: Some(_), .. } => return Err(StateError::Plan),
@@ -210,10 +215,15 @@ impl<'a> Document<'a> {
             }
             Envelope { .. } => return Err(StateError::NotAState),
         };
-        Ok(Self { instances })
+        Ok(Self { lineage, instances })
     }
 
-    pub fn instances(&self) -> &[Instance<'a>] {
+    /// Terraform's identity for the state. `terraform show -json` leaves it out.
+    pub(crate) fn lineage(&self) -> &str {
+        &self.lineage
+    }
+
+    pub(crate) fn instances(&self) -> &[Instance<'a>] {
         &self.instances
     }
 }

@@ -1,9 +1,9 @@
 //! How deep JSON goes, without parsing it.
 
 /// The most that serde_json reads, and so the limit on a resource's attributes too.
-pub const LIMIT: usize = 127;
+pub(super) const LIMIT: usize = 127;
 
-pub fn is_too_deep(json: &str) -> bool {
+pub(super) fn is_too_deep(json: &str) -> bool {
     let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.bytes());
     while let Some(byte) = bytes.next() {
         match byte {

@@ -43,7 +43,7 @@ struct Resource<'a> {
     sensitive_values: Vec<Vec<String>>,
 }
 
-/// The marks come as a copy of the resource's whole shape, which is dropped at once.
+/// Terraform marks sensitive values in a copy of the whole resource. Only their paths are kept.
 fn sensitive_paths<'de, D: serde::Deserializer<'de>>(
     marks: D,
 ) -> Result<Vec<Vec<String>>, D::Error> {

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
+use crate::terraform::{StateCode, declare};
 
 fn state() -> String {
     let secret = json!([[
@@ -11,16 +12,19 @@ fn state() -> String {
         {"type": "index", "value": {"value": "token", "type": "string"}},
     ]]);
     json!({"version": 4, "resources": [
-        {"module": "module.env[\"a.b\"]", "mode": "managed", "type": "pool", "name": "main", "instances": [
-            {"index_key": "say \"hi\"", "status": "tainted", "attributes": {}, "sensitive_attributes": secret},
+        {"module": "module.env[\"a.b\"]", "mode": "managed", "type": "pool", "name": "main",
+         "instances": [
+            {"index_key": "say \"hi\"", "status": "tainted", "attributes": {},
+             "sensitive_attributes": secret},
             {"index_key": "say \"hi\"", "deposed": "00000001", "attributes": {}},
         ]},
-        {"mode": "data", "type": "subnet", "name": "nodes", "instances": [{"index_key": 0, "attributes": {"a": 1}}]},
+        {"mode": "data", "type": "subnet", "name": "nodes",
+         "instances": [{"index_key": 0, "attributes": {"a": 1}}]},
     ]})
     .to_string()
 }
 
-fn summary(document: &Document<'_>) -> Vec<(String, Status, Vec<Vec<String>>)> {
+fn summary(document: &StateDocument<'_>) -> Vec<(String, Status, Vec<Vec<String>>)> {
     let mut rows: Vec<_> = document
         .instances()
         .iter()
@@ -33,7 +37,7 @@ fn summary(document: &Document<'_>) -> Vec<(String, Status, Vec<Vec<String>>)> {
 #[test]
 fn instances_have_terraforms_addresses() {
     let text = state();
-    let document = Document::parse(&text).unwrap();
+    let document = StateDocument::parse(&text).unwrap();
     let pool = r#"module.env["a.b"].pool.main["say \"hi\""]"#.to_owned();
     let secret = vec![["node_config", "labels", "token"].map(String::from).to_vec()];
     let expected = [
@@ -47,23 +51,29 @@ fn instances_have_terraforms_addresses() {
 #[test]
 fn shown_state_reads_the_same() {
     let pool = |more: serde_json::Value| {
-        let mut pool = json!({"mode": "managed", "type": "pool", "name": "main", "index": "say \"hi\"", "values": {}});
+        let mut pool = json!({
+            "mode": "managed", "type": "pool", "name": "main", "index": "say \"hi\"", "values": {},
+        });
         pool.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         pool
     };
     let shown = json!({"format_version": "1.0", "values": {"root_module": {
-        "resources": [{"mode": "data", "type": "subnet", "name": "nodes", "index": 0, "values": {"a": 1}}],
+        "resources": [
+            {"mode": "data", "type": "subnet", "name": "nodes", "index": 0, "values": {"a": 1}},
+        ],
         "child_modules": [{"address": "module.env[\"a.b\"]", "resources": [
-            pool(json!({"tainted": true, "sensitive_values": {"node_config": [{"labels": {"token": true}, "tags": [false]}]}})),
+            pool(json!({"tainted": true, "sensitive_values": {
+                "node_config": [{"labels": {"token": true}, "tags": [false]}],
+            }})),
             pool(json!({"deposed_key": "00000001"})),
         ]}],
     }}});
     let (shown, state) = (shown.to_string(), state());
     assert_eq!(
-        summary(&Document::parse(&shown).unwrap()),
-        summary(&Document::parse(&state).unwrap())
+        summary(&StateDocument::parse(&shown).unwrap()),
+        summary(&StateDocument::parse(&state).unwrap())
     );
-    assert!(Document::parse(r#"{"format_version": "1.0"}"#).unwrap().instances().is_empty());
+    assert!(StateDocument::parse(r#"{"format_version": "1.0"}"#).unwrap().instances().is_empty());
 }
 
 #[test]
@@ -85,7 +95,7 @@ fn other_documents_are_refused_by_name() {
         ("<html>", StateError::NotJson { line: 1, column: 1 }),
     ];
     for (text, refusal) in refusals {
-        assert_eq!(Document::parse(text).unwrap_err(), refusal, "{text}");
+        assert_eq!(StateDocument::parse(text).unwrap_err(), refusal, "{text}");
     }
 }
 
@@ -105,11 +115,11 @@ fn nesting_past_the_limit_is_refused() {
         shown(&format!(r#""outputs": {}, "root_module": {{}}"#, nested(100_000))),
         shown(&format!(r#""root_module": {modules}"#)),
     ] {
-        assert_eq!(Document::parse(&text).unwrap_err(), StateError::TooDeep);
+        assert_eq!(StateDocument::parse(&text).unwrap_err(), StateError::TooDeep);
     }
     for outputs in [nested(nesting::LIMIT), json!({"a": format!("\"{}", nested(1000))}).to_string()]
     {
-        assert!(Document::parse(&with_outputs(&outputs)).is_ok());
+        assert!(StateDocument::parse(&with_outputs(&outputs)).is_ok());
     }
 }
 
@@ -122,11 +132,11 @@ fn a_resource_nested_past_the_limit_is_unreadable() {
     );
     let text =
         format!(r#"{{"version": 4, "resources": [{{{resource}, "instances": [{instance}]}}]}}"#);
-    let contents =
-        crate::terraform::Contents::read("state".into(), &Document::parse(&text).unwrap(), None);
-    assert!(contents.projects.values().all(|declarations| declarations.is_empty()));
+    let document = StateDocument::parse(&text).unwrap();
+    let contents = declare("state".into(), &document, StateCode::NotGiven, None);
+    assert_eq!(contents.declarations().count(), 0);
     assert!(
-        matches!(&contents.unreadable[..], [(_, why)] if why.contains("limit")),
+        matches!(&contents.unreadable[..], [instance] if instance.problem.contains("limit")),
         "{:?}",
         contents.unreadable
     );
@@ -138,6 +148,6 @@ proptest! {
     #[test]
     fn no_part_of_a_state_reads_as_a_state(cut in any::<prop::sample::Index>()) {
         let text = state();
-        prop_assert!(Document::parse(&text[..cut.index(text.len())]).is_err());
+        prop_assert!(StateDocument::parse(&text[..cut.index(text.len())]).is_err());
     }
 }

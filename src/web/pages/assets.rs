@@ -24,7 +24,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
     digest[..4].iter().map(|byte| format!("{byte:02x}")).collect()
 });
 
-pub fn routes() -> Router<App> {
+pub(super) fn routes() -> Router<App> {
     ASSETS.into_iter().fold(Router::new(), |router, (path, content_type, body)| {
         router.route(
             path,
@@ -36,6 +36,6 @@ pub fn routes() -> Router<App> {
     })
 }
 
-pub fn link(root: &str, name: &str) -> String {
+pub(super) fn link(root: &str, name: &str) -> String {
     format!("{root}assets/{name}?v={}", *VERSION)
 }

@@ -36,7 +36,7 @@ impl Span {
     }
 }
 
-pub async fn over(page: &Page, span: Span) -> Markup {
+pub(super) async fn over(page: &Page, span: Span) -> Markup {
     let (step, bars, left_edge) = span.scale();
     // Bars are aligned to the clock, so that they stand still between refreshes. The last one holds
     // the present.

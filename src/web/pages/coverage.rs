@@ -9,7 +9,7 @@ use super::widgets::{amount, gap, label, number};
 use crate::model::{Report, StateCoverage};
 use crate::web::problem::Problem;
 
-pub fn page(page: &mut Page) -> Result<Markup, Problem> {
+pub(super) fn page(page: &mut Page) -> Result<Markup, Problem> {
     let report = Arc::clone(&page.view.report);
     let sections = [
         gaps(page, &report)?,

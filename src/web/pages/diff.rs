@@ -17,7 +17,7 @@ struct DiffColumn {
     addresses: Option<AddressSet>,
 }
 
-pub fn side_by_side(finding: &Finding) -> Markup {
+pub(super) fn side_by_side(finding: &Finding) -> Markup {
     let declared = DiffColumn::of(&finding.declared);
     let live = DiffColumn::of(&finding.live);
     let declared_title = match finding.declared_by {

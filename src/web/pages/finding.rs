@@ -16,7 +16,10 @@ use crate::web::problem::Problem;
 const EVENTS_SHOWN: u32 = 20;
 const NEIGHBOURS_SHOWN: usize = 10;
 
-pub async fn page(page: &Page, id: Result<Path<String>, PathRejection>) -> Result<Markup, Problem> {
+pub(super) async fn page(
+    page: &Page,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Markup, Problem> {
     let FindingDetail { finding, ended } = page.app.find(id).await?;
     let id = finding.id.clone();
     let events =

@@ -14,7 +14,7 @@ use crate::web::problem::Problem;
 
 type Cluster<'a> = (&'a Resource, &'a ClusterInfo);
 
-pub fn page(page: &mut Page) -> Result<Markup, Problem> {
+pub(super) fn page(page: &mut Page) -> Result<Markup, Problem> {
     let view = Arc::clone(&page.view);
     let filter = ResourceFilter::take(&mut page.params)?;
     let version = page.params.text("version")?;
@@ -31,7 +31,7 @@ pub fn page(page: &mut Page) -> Result<Markup, Problem> {
     });
     let paged = page.paged("page", &clusters)?;
 
-    let projects = view.inventory.iter().map(|project| project.inventory.project.as_str());
+    let projects = view.inventory.iter().map(|project| project.inventory.scope.label());
     let content = html! {
         h1 { "Fleet" }
         div #versions data-live {

@@ -12,7 +12,7 @@ use crate::web::cursor::{CursorKey, PagedList};
 use crate::web::params::take_event_filter;
 use crate::web::problem::Problem;
 
-pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
+pub(super) async fn page(page: &mut Page) -> Result<Markup, Problem> {
     let span = page.params.choice("span")?.unwrap_or(Span::Week);
     let filter = take_event_filter(&mut page.params)?;
     let is_first = filter.before.is_none();
@@ -27,7 +27,7 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
         .map(|last| CursorKey::of_event(last).encode(PagedList::EVENTS));
     let chart = chart::over(page, span).await;
 
-    let projects = page.view.report.inventory.iter().map(|inventory| inventory.project.as_str());
+    let projects = page.view.report.inventory.iter().map(|inventory| inventory.scope.label());
     let menus = html! {
         (page.menu("severity", Severity::VARIANTS)) (page.menu("event", EventType::VARIANTS))
         input type="hidden" name="span" value=(page.params.typed("span"));
@@ -72,7 +72,7 @@ pub async fn page(page: &mut Page) -> Result<Markup, Problem> {
     ))
 }
 
-pub fn event_list(page: &Page, events: &[Event]) -> Markup {
+pub(super) fn event_list(page: &Page, events: &[Event]) -> Markup {
     html! {
         @if events.is_empty() { p.empty { "No events." } }
         ol.events {
@@ -88,7 +88,7 @@ pub fn event_list(page: &Page, events: &[Event]) -> Markup {
 }
 
 /// What happened, when, and who did it.
-pub fn heading(page: &Page, event: &Event) -> Markup {
+pub(super) fn heading(page: &Page, event: &Event) -> Markup {
     html! {
         p.quiet.clipped title=[&event.principal] {
             b { (event.ending.map_or_else(|| label(event.event), label)) }
@@ -103,21 +103,21 @@ pub fn heading(page: &Page, event: &Event) -> Markup {
     }
 }
 
-pub fn tone(event: &Event) -> &'static str {
+pub(super) fn tone(event: &Event) -> &'static str {
     event.ending.map_or(event.severity.into(), ending_tone)
 }
 
 /// The CSS class for an ending. Only one that somebody brought about on purpose is shown as good.
-pub fn ending_tone(ending: Ending) -> &'static str {
+pub(super) fn ending_tone(ending: Ending) -> &'static str {
     match ending {
-        Ending::Reverted | Ending::Adopted => "good",
+        Ending::Reverted | Ending::Applied | Ending::Adopted | Ending::Destroyed => "good",
         Ending::Absorbed => "warning",
         Ending::Ignored | Ending::OutOfScope | Ending::Superseded => "unknown",
     }
 }
 
 impl Page {
-    pub fn history_problem(&self) -> Markup {
+    pub(super) fn history_problem(&self) -> Markup {
         html! {
             @if let Some(problem) = self.app.history.problem() {
                 p.callout.warning { (sentence(&problem)) }

@@ -17,7 +17,7 @@ use crate::web::params::Params;
 use crate::web::problem::Problem;
 use crate::web::view::View;
 
-pub struct Page {
+pub(super) struct Page {
     pub app: App,
     pub view: Arc<View>,
     pub params: Params,
@@ -49,24 +49,24 @@ impl FromRequestParts<App> for Page {
 
 impl Page {
     /// A link to another page, with a query.
-    pub fn link(&self, path: &str, query: &[(&str, &str)]) -> String {
+    pub(super) fn link(&self, path: &str, query: &[(&str, &str)]) -> String {
         let link = format!("{}{path}{}", self.root, if query.is_empty() { "" } else { "?" });
         let start = link.len();
         form_urlencoded::Serializer::for_suffix(link, start).extend_pairs(query).finish()
     }
 
-    pub fn finding_link(&self, id: &str) -> String {
+    pub(super) fn finding_link(&self, id: &str) -> String {
         format!("{}findings/{id}", self.root)
     }
 
     /// This page without its filters.
-    pub fn unfiltered(&self) -> String {
+    pub(super) fn unfiltered(&self) -> String {
         self.link(&self.path, &[])
     }
 
     /// Wraps the content in a whole document. To refresh it, the script replaces each element that
     /// has `data-live` and an id.
-    pub fn frame(&self, title: &str, content: Markup) -> Markup {
+    pub(super) fn frame(&self, title: &str, content: Markup) -> Markup {
         let critical = self.view.findings.count(Severity::Critical);
         html! {
             (DOCTYPE)
@@ -137,7 +137,7 @@ impl Page {
         }
     }
 
-    pub fn problem(&self, problem: &Problem) -> Markup {
+    pub(super) fn problem(&self, problem: &Problem) -> Markup {
         let title = problem.status.canonical_reason().unwrap_or_default();
         self.frame(
             title,

@@ -24,7 +24,7 @@ use super::App;
 use super::problem::Problem;
 use layout::Page;
 
-pub fn routes() -> Router<App> {
+pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/", get(async |mut page: Page| overview::open(&mut page).await.or_explain(&page)))
         .route(

@@ -19,7 +19,7 @@ use crate::web::problem::Problem;
 const GAPS_SHOWN: usize = 3;
 const EVENTS_SHOWN: u32 = 5;
 
-pub async fn open(page: &mut Page) -> Result<Markup, Problem> {
+pub(super) async fn open(page: &mut Page) -> Result<Markup, Problem> {
     let none = if page.view.is_complete() {
         "No open findings."
     } else {
@@ -51,7 +51,7 @@ pub async fn open(page: &mut Page) -> Result<Markup, Problem> {
     ))
 }
 
-pub fn ignored(page: &mut Page) -> Result<Markup, Problem> {
+pub(super) fn ignored(page: &mut Page) -> Result<Markup, Problem> {
     let list = list(page, &Arc::clone(&page.view.ignored), "Nothing is ignored.")?;
     Ok(page.frame(
         "Ignored",
@@ -164,7 +164,7 @@ fn list(page: &mut Page, index: &FindingIndex, none: &str) -> Result<Markup, Pro
     })
 }
 
-pub fn row(page: &Page, finding: &Finding) -> Markup {
+pub(super) fn row(page: &Page, finding: &Finding) -> Markup {
     html! {
         li {
             (badge(finding.severity))

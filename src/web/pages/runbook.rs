@@ -23,6 +23,6 @@ static RUNBOOK: LazyLock<String> = LazyLock::new(|| {
     markup
 });
 
-pub fn page(page: &Page) -> Markup {
+pub(super) fn page(page: &Page) -> Markup {
     page.frame("Runbook", html! { article.card.prose { (PreEscaped(RUNBOOK.as_str())) } })
 }

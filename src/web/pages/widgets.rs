@@ -9,12 +9,12 @@ use super::layout::Page;
 use crate::model::{Ending, Gap, ResourceName, Severity};
 use crate::web::problem::Problem;
 
-pub const PAGE_SIZE: usize = 50;
+pub(super) const PAGE_SIZE: usize = 50;
 /// A longer list of projects is slow to send and no help to scroll; any name can still be typed.
 const MAX_SUGGESTIONS: usize = 200;
 
 /// Formats a count as `12,345`.
-pub fn number(count: usize) -> String {
+pub(super) fn number(count: usize) -> String {
     if count < 1000 {
         count.to_string()
     } else {
@@ -23,33 +23,38 @@ pub fn number(count: usize) -> String {
 }
 
 /// Formats a count with its noun, as `1 gap` or `1,200 gaps`.
-pub fn amount(count: usize, noun: &str) -> String {
+pub(super) fn amount(count: usize, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
 /// Capitalises the first letter.
-pub fn sentence(text: &str) -> String {
+pub(super) fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// Turns `firewall_ranges` into `Firewall ranges`.
-pub fn label(word: impl Display) -> String {
+pub(super) fn label(word: impl Display) -> String {
     sentence(&word.to_string().replace('_', " "))
 }
 
-pub fn badge(severity: Severity) -> Markup {
+pub(super) fn badge(severity: Severity) -> Markup {
     html! { span class={ "badge " (severity) } { (label(severity)) } }
 }
 
-pub fn exact_time(at: Timestamp) -> impl Display {
+pub(super) fn exact_time(at: Timestamp) -> impl Display {
     at.strftime("%Y-%m-%d %H:%M:%S UTC")
 }
 
-pub fn explain_ending(ending: Ending) -> &'static str {
+pub(super) fn explain_ending(ending: Ending) -> &'static str {
     match ending {
         Ending::Reverted => "Live moved back to what is declared.",
-        Ending::Adopted => "The code or an expectation was changed to match live.",
+        Ending::Applied => "The code had changed, and live has now moved to match it.",
+        Ending::Adopted => {
+            "The code or an expectation was changed to match live, the resource was imported, or \
+             an apply recorded its own change."
+        }
+        Ending::Destroyed => "The resource is gone from Google Cloud and from its declarations.",
         Ending::Absorbed => {
             "Only the state moved to match live. Nobody fixed anything: the change is still in \
              effect."
@@ -60,14 +65,12 @@ pub fn explain_ending(ending: Ending) -> &'static str {
         Ending::OutOfScope => {
             "Its state or project is no longer watched. The difference may still be there."
         }
-        Ending::Superseded => {
-            "The resource was deleted. The finding that it is missing takes over."
-        }
+        Ending::Superseded => "Another finding takes over, such as that the resource is missing.",
     }
 }
 
 /// Shows where a resource is, as `acme-prod / us-east1 / prod/main`.
-pub fn place(resource: &ResourceName) -> Markup {
+pub(super) fn place(resource: &ResourceName) -> Markup {
     html! {
         span.place {
             (resource.scope_label()) " / "
@@ -77,7 +80,7 @@ pub fn place(resource: &ResourceName) -> Markup {
     }
 }
 
-pub fn gap(gap: &Gap) -> Markup {
+pub(super) fn gap(gap: &Gap) -> Markup {
     html! {
         li {
             p { b { (gap.scope) } ": " (gap.reason) }
@@ -87,14 +90,14 @@ pub fn gap(gap: &Gap) -> Markup {
 }
 
 /// One page of a list, with the links to the others.
-pub struct Paged<'a, T> {
+pub(super) struct Paged<'a, T> {
     pub rows: &'a [T],
     pub links: Markup,
 }
 
 impl Page {
     /// `5 min ago`, with the exact time on hover.
-    pub fn ago(&self, at: Timestamp) -> Markup {
+    pub(super) fn ago(&self, at: Timestamp) -> Markup {
         let age = match self.now.duration_since(at).as_secs() {
             ..5 => "just now".to_owned(),
             seconds @ 5..60 => format!("{seconds} s ago"),
@@ -106,7 +109,7 @@ impl Page {
     }
 
     /// The page of `rows` that the parameter asks for, or the last if the list has shrunk.
-    pub fn paged<'a, T>(
+    pub(super) fn paged<'a, T>(
         &mut self,
         parameter: &'static str,
         rows: &'a [T],
@@ -120,7 +123,9 @@ impl Page {
         let links = html! {
             @if last > 1 {
                 nav.pager aria-label="Paging" {
-                    span.quiet { (number(start + 1)) "–" (number(end)) " of " (number(rows.len())) }
+                    span.quiet {
+                        (number(start + 1)) "–" (number(end)) " of " (number(rows.len()))
+                    }
                     @for (name, to) in steps {
                         @let leads_on = to != current && (1..=last).contains(&to);
                         @let link = leads_on.then(|| self.params.with(parameter, &to.to_string()));
@@ -133,7 +138,7 @@ impl Page {
     }
 
     /// A search box, a project box and the given menus. Submitting it puts them in the URL.
-    pub fn filters<'a>(
+    pub(super) fn filters<'a>(
         &self,
         hint: &str,
         projects: impl Iterator<Item = &'a str>,
@@ -154,7 +159,7 @@ impl Page {
         }
     }
 
-    pub fn menu(&self, name: &str, choices: &[&str]) -> Markup {
+    pub(super) fn menu(&self, name: &str, choices: &[&str]) -> Markup {
         let chosen = self.params.typed(name);
         html! {
             select name=(name) aria-label=(label(name)) {
@@ -168,7 +173,7 @@ impl Page {
         }
     }
 
-    pub fn no_match(&self) -> Markup {
+    pub(super) fn no_match(&self) -> Markup {
         html! {
             p.empty {
                 "Nothing matches these filters. " a href=(self.unfiltered()) { "Clear them" }

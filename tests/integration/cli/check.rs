@@ -1,11 +1,11 @@
 use std::fs::File;
 use std::time::Duration;
 
-use gke_drift::simulator::{Effect, Fault, TOKEN};
+use gke_drift::testing::{Effect, Fault, Outcome, SSH, STATE_FILE, Scenario, TOKEN};
 use serde_json::{Value, json};
 
 use super::unwrapped;
-use crate::support::{Outcome, SSH, STATE_FILE, Scenario};
+use crate::binary::Binary;
 
 const TABLE: [&str; 3] = ["check", "--state", STATE_FILE];
 

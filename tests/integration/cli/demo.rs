@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use gke_drift::testing::{Daemon, Scenario, wait_until};
 use serde_json::Value;
 
-use crate::support::{Daemon, Scenario, wait_until};
+use crate::binary::Binary;
 
 fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().unwrap().iter()

@@ -1,7 +1,7 @@
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::{Effect, Fault, STATE_FILE, Scenario};
 
 use super::unwrapped;
-use crate::support::{STATE_FILE, Scenario};
+use crate::binary::Binary;
 
 #[track_caller]
 fn expect(scenario: &Scenario, arguments: &[&str], status: i32, phrases: &[&str]) {

@@ -1,11 +1,14 @@
 //! The commands, through the real binary.
 
+mod backends;
 mod check;
 mod demo;
 mod doctor;
 mod serve;
 
-use crate::support::Scenario;
+use gke_drift::testing::Scenario;
+
+use crate::binary::Binary;
 
 /// Text as one line, so that where it wrapped does not matter.
 fn unwrapped(text: &str) -> String {

@@ -3,10 +3,10 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::time::Duration;
 
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::{Daemon, Effect, Fault, SSH, STATE_FILE, Scenario, Server, wait_until};
 use serde_json::Value;
 
-use crate::support::{Daemon, SSH, STATE_FILE, Scenario, Server, wait_until};
+use crate::binary::Binary;
 
 const WATCHING: &str = "stacks: [{state: terraform.tfstate}]\n";
 

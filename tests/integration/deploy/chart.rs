@@ -3,10 +3,10 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use gke_drift::testing::{Scenario, Server, attempt, free_port, get, in_repository};
 use serde_json::{Value, json};
 
-use super::attempt;
-use crate::support::{Scenario, Server, free_port, get, in_repository};
+use crate::binary::Binary;
 
 pub const NAMESPACE: &str = "drift";
 const CONFIG: &str = "stacks:\n  - state: terraform.tfstate\n";

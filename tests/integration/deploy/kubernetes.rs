@@ -2,11 +2,10 @@
 
 use std::process::Command;
 
+use gke_drift::testing::{Scenario, Server, attempt, free_port, wait_until};
 use serde_json::{Value, json};
 
-use super::attempt;
 use super::chart::{self, NAMESPACE};
-use crate::support::{Scenario, Server, free_port, wait_until};
 
 struct ApiServer {
     _processes: [Server; 2],

@@ -1,10 +1,11 @@
 //! Control-plane versions and access, and clusters that are missing or unmanaged.
 
-use gke_drift::simulator::sample::Sample;
+use gke_drift::testing::sample::Sample;
+use gke_drift::testing::{CLUSTER, PROJECT, Scenario};
 use serde_json::json;
 
 use super::{patch, summary};
-use crate::support::{CLUSTER, PROJECT, Scenario};
+use crate::binary::Binary;
 
 #[test]
 fn an_upgrade_is_a_ticket_only_past_the_declared_minor() {
@@ -90,7 +91,9 @@ fn an_undeclared_cluster_is_one_finding_and_is_still_held_to_expectations() {
     });
     scenario.finds(&[], &["info unmanaged lab"]);
 
-    let expect = "expect: [{resource: 'projects/*/locations/*/clusters/l*', attributes: {master_version: 1.40}}]";
+    let expect = "expect:
+      - resource: projects/*/locations/*/clusters/l*
+        attributes: {master_version: 1.40}";
     scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
     let report = scenario.finds(
         &["--config", "gke-drift.yaml"],

@@ -1,10 +1,11 @@
 //! Rules that should let a control plane reach its nodes.
 
+use gke_drift::testing::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
 use serde_json::{Value, json};
 
 use super::policies::{NETWORK, policy, policy_rule};
 use super::{patch, summary};
-use crate::support::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
+use crate::binary::Binary;
 
 const INEFFECTIVE: &str = "warning ineffective gke-web-webhooks";
 
@@ -16,7 +17,11 @@ fn with_wrong_source() -> Scenario {
 }
 
 fn deny(priority: u32, fields: Value) -> Value {
-    let mut rule = json!({"priority": priority, "sourceRanges": ["172.16.0.0/12"], "denied": [{"IPProtocol": "all"}]});
+    let mut rule = json!({
+        "priority": priority,
+        "sourceRanges": ["172.16.0.0/12"],
+        "denied": [{"IPProtocol": "all"}],
+    });
     patch(fields)(&mut rule);
     rule["allowed"] = Value::Null;
     rule["targetTags"] = rule["targetTags"].take();
@@ -85,7 +90,10 @@ fn only_a_deny_that_wins_shadows_it() {
         (
             deny(
                 900,
-                json!({"denied": [{"IPProtocol": "tcp", "ports": ["9443"]}], "targetTags": ["gke-web"]}),
+                json!({
+                    "denied": [{"IPProtocol": "tcp", "ports": ["9443"]}],
+                    "targetTags": ["gke-web"],
+                }),
             ),
             true,
         ),
@@ -113,7 +121,12 @@ fn only_a_deny_that_wins_shadows_it() {
 fn a_stronger_allow_gets_past_the_deny() {
     let scenario = Scenario::new();
     scenario.add_rule("lockdown", deny(900, json!({})));
-    let allow = json!({"priority": 800, "sourceRanges": ["172.16.0.0/16"], "allowed": [{"IPProtocol": "tcp"}], "targetTags": null});
+    let allow = json!({
+        "priority": 800,
+        "sourceRanges": ["172.16.0.0/16"],
+        "allowed": [{"IPProtocol": "tcp"}],
+        "targetTags": null,
+    });
     scenario.add_rule("exception", allow);
     scenario.finds(&[], &["info unmanaged exception", "info unmanaged lockdown"]);
 }
@@ -132,7 +145,13 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
     });
     scenario.finds(&[], &[]);
 
-    let order = |order: &str| json!({"name": "main", "selfLink": NETWORK, "networkFirewallPolicyEnforcementOrder": order});
+    let order = |order: &str| {
+        json!({
+            "name": "main",
+            "selfLink": NETWORK,
+            "networkFirewallPolicyEnforcementOrder": order,
+        })
+    };
     scenario.cloud.edit(|world| world.insert(&order("BEFORE_CLASSIC_FIREWALL")));
     assert!(
         summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy own")

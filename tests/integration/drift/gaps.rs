@@ -1,10 +1,13 @@
 //! What cannot be read is never clean, and never missing.
 
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::sample::Sample;
+use gke_drift::testing::{
+    CLUSTER, Effect, Fault, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS,
+};
 use serde_json::json;
 
 use super::patch;
-use crate::support::{CLUSTER, POOL, PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
+use crate::binary::Binary;
 
 #[test]
 fn one_failing_api_leaves_the_other_checked() {
@@ -38,7 +41,9 @@ fn an_expectation_needs_the_clusters_to_be_read() {
     let scenario = Scenario::new();
     [CLUSTER, POOL].iter().for_each(|name| drop(scenario.forget(name)));
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
-    let expect = "expect: [{resource: 'projects/shop-*/locations/*/clusters/*', attributes: {master_version: '1.34'}}]";
+    let expect = "expect:
+      - resource: projects/shop-*/locations/*/clusters/*
+        attributes: {master_version: '1.34'}";
     scenario.write("gke-drift.yaml", format!("stacks: [{{state: .}}]\n{expect}"));
     scenario.has_gap(&["--config", "gke-drift.yaml"], "container.clusters.list", &[]);
 }
@@ -107,6 +112,32 @@ fn what_is_past_a_size_limit_is_refused_under_a_memory_cap() {
         .env("TOKIO_WORKER_THREADS", "2")
         .args(capped)
         .args(["check", "--output", "json", "--state", "."]);
-    let gaps = crate::support::Outcome::of(&mut command).report()["gaps"].to_string();
+    let gaps = gke_drift::testing::Outcome::of(&mut command).report()["gaps"].to_string();
     assert!(gaps.contains("1024 MiB") && gaps.contains("256 MiB"), "{gaps}");
+}
+
+#[test]
+fn an_api_that_is_off_breaks_no_expectation_only_if_it_is_off_in_that_very_project() {
+    let scenario = Scenario::of(&Sample::default().project(PROJECT).rule("allow-ssh"));
+    let config = json!({
+        "stacks": [{"state": STATE_FILE}],
+        "expect": [{
+            "resource": "projects/*/locations/*/clusters/*",
+            "attributes": {"enable_legacy_abac": false},
+        }],
+    });
+    scenario.write("config.yaml", config.to_string());
+    let detail = json!({"reason": "SERVICE_DISABLED", "metadata": {"consumer": "projects/42"}});
+    let disabled = Effect::reply(403, json!({"error": {"details": [detail]}}).to_string());
+    scenario.cloud.fault(Fault::on("/clusters", disabled));
+
+    scenario.finds(&[], &[]);
+    assert!(scenario.cloud.requests("/v3/projects/").is_empty());
+
+    let arguments = ["--config", "config.yaml"];
+    scenario.has_gap(&arguments, "may or may not be shop-prod", &[]);
+    scenario.cloud.edit(|world| world.project_numbers.insert(PROJECT.into(), 7));
+    scenario.has_gap(&arguments, "--project=42", &[]);
+    scenario.cloud.edit(|world| world.project_numbers.insert(PROJECT.into(), 42));
+    scenario.finds(&arguments, &[]);
 }

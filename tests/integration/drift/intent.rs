@@ -1,9 +1,10 @@
 //! Where state equals live, and only the code or an expectation shows that something is wrong.
 
+use gke_drift::testing::{CLUSTER, SSH, Scenario, WEBHOOKS};
 use serde_json::json;
 
 use super::{brief, patch, summary};
-use crate::support::{CLUSTER, SSH, Scenario, WEBHOOKS};
+use crate::binary::Binary;
 
 const CODE: [&str; 2] = ["--code", "code"];
 const SSH_RANGES: &str = r#"source_ranges = ["10.8.0.0/16", "192.168.40.0/24"]"#;

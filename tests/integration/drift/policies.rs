@@ -1,9 +1,9 @@
 //! The rules of firewall policies, judged as classic rules are.
 
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::{Effect, Fault, STATE_FILE, Scenario};
 use serde_json::{Value, json};
 
-use crate::support::{STATE_FILE, Scenario};
+use crate::binary::Binary;
 
 pub const NETWORK: &str = "projects/shop-prod/global/networks/main";
 
@@ -17,23 +17,36 @@ pub fn policy(name: &str, rules: &[&Value]) -> Value {
     json!({"name": name.rsplit('/').next(), "selfLink": name, "rules": rules})
 }
 
-/// One rule on both sides, in each of the six forms that Terraform has for it. Gives the policy's name too.
+/// One rule on both sides, in each of Terraform's six forms for it, with its policy's name.
 fn each_form(action: &str) -> impl Iterator<Item = (Scenario, &'static str)> {
     let scopes = [
         ("", "locations/global/firewallPolicies/7"),
         ("network_", "projects/shop-prod/global/firewallPolicies/7"),
         ("region_network_", "projects/shop-prod/regions/us-central1/firewallPolicies/7"),
     ];
-    scopes.into_iter().flat_map(|scope| [(scope, "rule"), (scope, "with_rules")]).map(move |((prefix, name), form)| {
+    let forms = scopes.into_iter().flat_map(|scope| [(scope, "rule"), (scope, "with_rules")]);
+    forms.map(move |((prefix, name), form)| {
         let layer4 = if form == "rule" { "layer4_configs" } else { "layer4_config" };
-        let matching = json!([{"src_ip_ranges": ["10.0.0.0/8"], layer4: [{"ip_protocol": "tcp", "ports": ["22"]}]}]);
-        let rule =
-            json!({"priority": 100, "action": action, "direction": "INGRESS", "disabled": false, "match": matching});
+        let matching = json!([{
+            "src_ip_ranges": ["10.0.0.0/8"],
+            layer4: [{"ip_protocol": "tcp", "ports": ["22"]}],
+        }]);
+        let rule = json!({
+            "priority": 100,
+            "action": action,
+            "direction": "INGRESS",
+            "disabled": false,
+            "match": matching,
+        });
         let mut attributes = if form == "rule" { rule } else { json!({"rule": [rule]}) };
         attributes["id"] = json!(name);
         let kind = format!("google_compute_{prefix}firewall_policy_{form}");
-        let resource =
-            json!({"mode": "managed", "type": kind, "name": "ssh", "instances": [{"attributes": attributes}]});
+        let resource = json!({
+            "mode": "managed",
+            "type": kind,
+            "name": "ssh",
+            "instances": [{"attributes": attributes}],
+        });
         let scenario = Scenario::empty();
         scenario.write(STATE_FILE, json!({"version": 4, "resources": [resource]}).to_string());
         set_rules(&scenario, name, &[&policy_rule(100, action, "10.0.0.0/8", "22")]);

@@ -1,10 +1,10 @@
 //! Who owns a node pool, and pools whose size is declared.
 
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::{CLUSTER, Effect, Fault, POOL, Scenario};
 use serde_json::{Value, json};
 
 use super::patch;
-use crate::support::{CLUSTER, POOL, Scenario};
+use crate::binary::Binary;
 
 fn resize_machines(scenario: &Scenario) {
     scenario.live(POOL, |pool| pool["config"]["machineType"] = json!("n2-standard-32"));

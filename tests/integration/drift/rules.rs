@@ -1,9 +1,10 @@
 //! Declared firewall rules, judged by what a change does.
 
+use gke_drift::testing::{SSH, Scenario};
 use serde_json::{Value, json};
 
 use super::{patch, summary};
-use crate::support::{SSH, Scenario};
+use crate::binary::Binary;
 
 fn tcp(ports: &[&str]) -> Value {
     json!([{"IPProtocol": "tcp", "ports": ports}])

@@ -1,9 +1,10 @@
 //! What state marks sensitive stays out of findings that are not on the marked attribute itself.
 
+use gke_drift::testing::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
 use serde_json::{Value, json};
 
 use super::patch;
-use crate::support::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
+use crate::binary::Binary;
 
 /// Takes a resource's entry out of the state, with one path marked.
 fn marked(scenario: &Scenario, name: &str, path: &str) -> Value {

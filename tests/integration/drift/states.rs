@@ -1,10 +1,10 @@
 //! The many things that a state holds, and states that move while they are being used.
 
-use gke_drift::simulator::World;
+use gke_drift::testing::{CLUSTER, Outcome, SSH, STATE_FILE, Scenario, Terraform, World};
 use serde_json::{Value, json};
 
 use super::patch;
-use crate::support::{CLUSTER, Outcome, SSH, STATE_FILE, Scenario, Terraform};
+use crate::binary::Binary;
 
 /// Puts the SSH rule's entry back into the state, after `change`.
 fn rewrite_ssh(scenario: &Scenario, change: impl FnOnce(&mut Value)) {
@@ -61,7 +61,12 @@ fn two_owners_are_one_conflict_but_one_state_reached_twice_is_none() {
 fn what_is_not_compared_is_listed() {
     let scenario = Scenario::new();
     scenario.declared(CLUSTER, patch(json!({"setting_from_the_future": true})));
-    let membership = json!({"mode": "managed", "type": "google_gke_hub_membership", "name": "a", "instances": [{"attributes": {}}]});
+    let membership = json!({
+        "mode": "managed",
+        "type": "google_gke_hub_membership",
+        "name": "a",
+        "instances": [{"attributes": {}}],
+    });
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(membership));
     let report = scenario.finds(&[], &[]);
     let scopes: Vec<&Value> =
@@ -83,7 +88,7 @@ fn a_state_saved_on_windows_reads_the_same() {
     }
 }
 
-/// The state is in a bucket, and `during_scan` runs each time that the rules are about to be listed.
+/// The state is in a bucket, and `during_scan` runs just before each listing of the rules.
 fn in_bucket(
     scenario: &Scenario,
     during_scan: impl FnMut(&mut World) + Send + 'static,
@@ -118,10 +123,23 @@ fn a_state_that_is_deleted_or_keeps_changing_during_the_scan_is_a_gap() {
 
     let scenario = Scenario::with_ssh_open();
     let state = scenario.state().to_string();
+    let mut writes = 0;
     let arguments = in_bucket(&scenario, move |world| {
-        world.put_object("states", "prod/default.tfstate", state.clone())
+        writes += 1;
+        let state = state.replace("192.168.40.0/24", &format!("192.168.{writes}.0/24"));
+        world.put_object("states", "prod/default.tfstate", state);
     });
     scenario.has_gap(&arguments, "kept changing", &[]);
+}
+
+#[test]
+fn a_state_that_keeps_being_rewritten_with_the_same_contents_hides_no_finding() {
+    let scenario = Scenario::with_ssh_open();
+    let state = scenario.state().to_string();
+    let arguments = in_bucket(&scenario, move |world| {
+        world.put_object("states", "prod/default.tfstate", state.clone());
+    });
+    scenario.finds(&arguments, &["critical changed allow-ssh source_ranges"]);
 }
 
 #[test]

@@ -1,27 +1,16 @@
 //! Rules that no state declares: GKE's own, their look-alikes, and those on a Shared VPC.
 
-use gke_drift::simulator::sample::{Project, Sample};
+use gke_drift::testing::sample::Sample;
+use gke_drift::testing::{CLUSTER, PROJECT, STATE_FILE, Scenario, hosted};
 use serde_json::{Value, json};
 
-use crate::support::{CLUSTER, PROJECT, STATE_FILE, Scenario};
+use crate::binary::Binary;
 
 const SERVICE_RULE: &str = "k8s-fw-a0123456789abcdef0123456789abcde";
 
 fn service_rule(tag: &str) -> Value {
-    json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": [tag], "description": r#"{"kubernetes.io/service-name":"a/b"}"#})
-}
-
-/// Puts the project's network, with its rules, into another project.
-pub fn hosted(mut project: Project<'_>, id: &str, host: &str) -> Value {
-    for document in project.live.iter_mut().chain(&mut project.resources) {
-        let mut text =
-            document.to_string().replace(&format!("{id}/global/"), &format!("{host}/global/"));
-        if text.contains("google_compute_firewall") {
-            text = text.replace(id, host);
-        }
-        *document = serde_json::from_str(&text).unwrap();
-    }
-    json!({"live": project.live, "state": project.state()})
+    let description = r#"{"kubernetes.io/service-name":"a/b"}"#;
+    json!({"sourceRanges": ["0.0.0.0/0"], "targetTags": [tag], "description": description})
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Who changed it, from the simulator's audit log to the page.
 
-use gke_drift::simulator::{AuditEvent, Effect, Fault};
+use gke_drift::testing::{AuditEvent, Effect, Fault};
 use jiff::Timestamp;
 
 use super::*;
+use crate::binary::Binary;
 
 const SEARCH: &str = "entries:list";
 

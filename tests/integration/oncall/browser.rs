@@ -1,25 +1,16 @@
 //! The pages in Chromium, and the API under a fuzzer.
 
-use super::*;
-use crate::web::{HOSTILE, hostile_site};
+use gke_drift::testing::walk_pages;
 
-fn walk(arguments: &[&str]) {
-    succeeds(Command::new("node").arg(in_repository("tests/node/walk.js")).args(arguments));
-}
+use super::*;
+use crate::binary::Binary;
 
 #[test]
 #[ignore = "needs chromium and the packages of tests/node"]
 fn the_demo_can_be_walked() {
     let scenario = Scenario::empty();
     let demo = Daemon::start(scenario.command(&["demo"]));
-    walk(&["demo", &format!("http://{}/", demo.address)]);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs chromium and the packages of tests/node"]
-async fn hostile_strings_stay_text() {
-    let (site, _) = hostile_site().await;
-    walk(&["hostile", &site.url("/"), HOSTILE]);
+    walk_pages(&["demo", &format!("http://{}/", demo.address)]);
 }
 
 #[test]

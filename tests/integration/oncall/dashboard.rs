@@ -1,8 +1,10 @@
 //! The Grafana dashboard, as far as it can be tested without Grafana.
 
+use gke_drift::testing::PROJECT;
+
 use super::monitoring::Prometheus;
 use super::*;
-use crate::support::PROJECT;
+use crate::binary::Binary;
 
 const DASHBOARD: &str = include_str!("../../../dashboards/gke-drift.json");
 

@@ -3,15 +3,13 @@
 mod authors;
 mod browser;
 mod dashboard;
-mod history;
 mod monitoring;
 mod restarts;
 
 use std::process::Command;
 
+use gke_drift::testing::{Daemon, Outcome, SSH, Scenario, in_repository, succeeds};
 use serde_json::{Value, json};
-
-use crate::support::{Daemon, Outcome, SSH, Scenario, in_repository, succeeds};
 
 /// The worst finding, once `holds` is true of it.
 #[track_caller]

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use axum::Json;
 use axum::extract::Path as UrlPath;
 use axum::routing::post;
+use gke_drift::testing::{STATE_FILE, Server, WEBHOOKS, free_port, get, wait_for, wait_until};
 use tokio::runtime::Runtime;
 use url::Url;
 
 use super::*;
-use crate::support::{STATE_FILE, Server, WEBHOOKS, free_port, get, wait_for, wait_until};
+use crate::binary::Binary;
 
 /// A shipped sample, with only its addresses and its pace changed.
 fn adapted(scenario: &Scenario, name: &str, changes: &[(&str, &str)]) -> String {

@@ -1,10 +1,9 @@
 //! The real daemon and its history, through crashes and damage.
 
-use gke_drift::history::History;
-use gke_drift::simulator::{Effect, Fault};
+use gke_drift::testing::{Effect, Fault, STATE_FILE, wait_until};
 
 use super::*;
-use crate::support::{STATE_FILE, wait_until};
+use crate::binary::Binary;
 
 const WITH_DATA: [&str; 2] = ["--data-dir", "data"];
 
@@ -56,10 +55,12 @@ fn after_a_clean_stop_the_database_file_alone_holds_everything() {
         daemon.process.signal(signal);
         assert_eq!(daemon.process.wait(), Some(0));
 
-        let copy = tempfile::tempdir().unwrap();
+        // With its rule unreadable, the next daemon can have the finding only from the copy.
         let file = scenario.folder().join("data/history.sqlite3");
-        std::fs::copy(file, copy.path().join("history.sqlite3")).unwrap();
-        assert_eq!(History::open(copy.path()).open_findings().len(), 1, "{signal}");
+        scenario.write("copy/history.sqlite3", std::fs::read(file).unwrap());
+        scenario.cloud.fault(Fault::on("/firewalls", Effect::denied("compute.firewalls.list")));
+        let report = scenario.serve(&["--data-dir", "copy"]).json("/api/v1/report");
+        assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{signal}");
     }
 }
 

@@ -10,14 +10,14 @@ use crate::model::code::CodeLocation;
 /// A block takes about as much memory as this many elements.
 const STEPS_PER_BLOCK: usize = 16;
 
-pub type EvaluatedBody<'a> = BTreeMap<&'a str, EvaluatedArgument<'a>>;
+pub(super) type EvaluatedBody<'a> = BTreeMap<&'a str, EvaluatedArgument<'a>>;
 
-pub struct EvaluatedArgument<'a> {
+pub(super) struct EvaluatedArgument<'a> {
     pub content: ArgumentContent<'a>,
     pub at: &'a CodeLocation,
 }
 
-pub enum ArgumentContent<'a> {
+pub(super) enum ArgumentContent<'a> {
     /// An unknown value also stands for blocks whose number is not known.
     Value(Value),
     /// The marks are those of whatever decided how many blocks there are.
@@ -26,7 +26,7 @@ pub enum ArgumentContent<'a> {
 
 impl<'a> Evaluator<'a> {
     /// The value of an argument. No `try` can catch an error in it, so an error makes it unknown.
-    pub fn argument(
+    pub(super) fn argument(
         &mut self,
         attribute: &'a ParsedAttribute,
         frame: &mut ScopeFrame<'a>,
@@ -38,7 +38,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value of an argument that no `count` or `for_each` repeats.
-    pub fn module_argument(
+    pub(super) fn module_argument(
         &mut self,
         scope: ScopeId,
         attribute: &'a ParsedAttribute,
@@ -46,7 +46,7 @@ impl<'a> Evaluator<'a> {
         self.argument(attribute, &mut ExprContext::of_module(scope).frame())
     }
 
-    pub fn whole_body(
+    pub(super) fn whole_body(
         &mut self,
         body: &'a ParsedBody,
         frame: &mut ScopeFrame<'a>,
@@ -55,7 +55,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Evaluates the arguments and blocks whose name is wanted.
-    pub fn part_of_body(
+    pub(super) fn part_of_body(
         &mut self,
         body: &'a ParsedBody,
         frame: &mut ScopeFrame<'a>,

@@ -15,7 +15,7 @@ use crate::terraform::state::Instance;
 const STEPS_PER_ARGUMENT: usize = 2;
 
 impl<'a> Evaluator<'a> {
-    pub fn declare_module(
+    pub(super) fn declare_module(
         &mut self,
         scope: ScopeId,
         types: &[&str],

@@ -16,7 +16,7 @@ use crate::terraform::code::variables::VariableValues;
 use crate::terraform::code::{address, limits};
 
 /// The code to evaluate, and what it is given.
-pub struct RootModule<'a> {
+pub(crate) struct RootModule<'a> {
     pub path: &'a RootPath,
     pub disk: &'a Disk,
     pub tree: &'a ModuleTree,
@@ -24,7 +24,7 @@ pub struct RootModule<'a> {
     pub given: VariableValues,
 }
 
-pub struct Evaluator<'a> {
+pub(super) struct Evaluator<'a> {
     pub root: &'a RootModule<'a>,
     pub runtime: EvalRuntime<ValueSlot<'a>>,
     pub scopes: Vec<ModuleScope<'a>>,
@@ -42,7 +42,7 @@ pub struct Evaluator<'a> {
 
 /// Something that is worked out once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum ValueSlot<'a> {
+pub(super) enum ValueSlot<'a> {
     Variable(ScopeId, &'a str),
     Local(ScopeId, &'a str),
     Output(ScopeId, &'a str),
@@ -54,13 +54,13 @@ pub enum ValueSlot<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub enum FileRead {
+pub(super) enum FileRead {
     File { path: Arc<str> },
     FileSet { folder: Arc<str>, pattern: Arc<str> },
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(
+    pub(super) fn new(
         root: &'a RootModule<'a>,
         recorded: &'a StateTree<'a>,
         instances_in_state: usize,
@@ -88,28 +88,28 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub fn module(&self, scope: ScopeId) -> &'a ParsedModule {
+    pub(super) fn module(&self, scope: ScopeId) -> &'a ParsedModule {
         &self.scopes[scope].tree.folder.module
     }
 
     /// The value by which expressions refer to an instance.
-    pub fn lazy_object(&mut self, instance: InstanceId) -> Value {
+    pub(super) fn lazy_object(&mut self, instance: InstanceId) -> Value {
         self.handles.push(instance);
         Data::Lazy(LazyHandle(self.handles.len() - 1)).into()
     }
 
-    pub fn instance_of(&self, handle: LazyHandle) -> InstanceId {
+    pub(super) fn instance_of(&self, handle: LazyHandle) -> InstanceId {
         self.handles[handle.0]
     }
 
-    pub fn resource_address(&self, id: ResourceId) -> String {
+    pub(super) fn resource_address(&self, id: ResourceId) -> String {
         let ResourceInstance { block, context, .. } = &self.resources[id];
         let module = &self.scopes[context.scope].address;
         address::join(module, &block.address, context.each.key.as_ref())
     }
 
     /// Where to send the user for `at`. A stand-in has no file, so its call is named instead.
-    pub fn shown_location(&self, scope: ScopeId, at: &'a CodeLocation) -> &'a CodeLocation {
+    pub(super) fn shown_location(&self, scope: ScopeId, at: &'a CodeLocation) -> &'a CodeLocation {
         match self.scopes[scope].role {
             ModuleRole::StandIn { call, .. } => &call.at,
             _ => at,
@@ -132,7 +132,7 @@ impl RootModule<'_> {
 }
 
 /// Turns an error into an unknown value. A refusal stays one, and is given the location `at`.
-pub fn unknown_for(error: EvalError, at: &CodeLocation) -> EvalResult {
+pub(super) fn unknown_for(error: EvalError, at: &CodeLocation) -> EvalResult {
     match error {
         EvalError::Invalid(problem) => {
             Ok(Value::unknown(format!("Terraform would fail at {at}: {problem}")))
@@ -142,7 +142,7 @@ pub fn unknown_for(error: EvalError, at: &CodeLocation) -> EvalResult {
     }
 }
 
-pub fn undeclared(name: &str) -> EvalError {
+pub(super) fn undeclared(name: &str) -> EvalError {
     EvalError::unknown(format!("{name} is not declared in the code that was read"))
 }
 

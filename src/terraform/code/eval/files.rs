@@ -28,12 +28,12 @@ struct FileSearch {
 }
 
 impl Evaluator<'_> {
-    pub fn file(&mut self, arguments: &[Value]) -> EvalResult {
+    pub(super) fn file(&mut self, arguments: &[Value]) -> EvalResult {
         let [path] = arguments else { return Err(EvalError::invalid("file takes one argument")) };
         self.read_once(FileRead::File { path: path.text()? })
     }
 
-    pub fn fileset(&mut self, arguments: &[Value]) -> EvalResult {
+    pub(super) fn fileset(&mut self, arguments: &[Value]) -> EvalResult {
         let [folder, pattern] = arguments else {
             return Err(EvalError::invalid("fileset takes two arguments"));
         };

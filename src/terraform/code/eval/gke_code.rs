@@ -17,7 +17,7 @@ const NOT_ON_DISK: &str = "the GKE module is not on disk";
 impl<'a> Evaluator<'a> {
     /// Merges the module's code, in the scope `code`, into the stand-in's resources, which are
     /// those of `out` from `first` on.
-    pub fn add_gke_code(
+    pub(super) fn add_gke_code(
         &mut self,
         code: ScopeId,
         types: &[&str],
@@ -59,7 +59,7 @@ impl<'a> Evaluator<'a> {
 
     /// Without the module's code, the stand-in's resources may have further arguments, and the
     /// module may have further resources. The stand-in's are those of `out` from `first` on.
-    pub fn note_missing_gke_code(
+    pub(super) fn note_missing_gke_code(
         &mut self,
         stand_in: ScopeId,
         at: &'a CodeLocation,

@@ -15,7 +15,11 @@ use crate::terraform::code::{address, limits};
 use crate::terraform::state::{Instance, Key};
 
 impl<'a> Evaluator<'a> {
-    pub fn resource_instances(&mut self, scope: ScopeId, block: &'a ResourceBlock) -> EvalResult {
+    pub(super) fn resource_instances(
+        &mut self,
+        scope: ScopeId,
+        block: &'a ResourceBlock,
+    ) -> EvalResult {
         self.instances(scope, &block.address, &block.repetition, &block.at, |this, context| {
             let recorded = this.recorded_instance(&block.address, &context);
             this.resources.push(ResourceInstance {
@@ -28,7 +32,7 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    pub fn module_instances(
+    pub(super) fn module_instances(
         &mut self,
         scope: ScopeId,
         call: &'a ModuleCall,
@@ -43,7 +47,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The instances within what `resource_instances` or `module_instances` returned.
-    pub fn instance_ids(&self, instances: &Value) -> Vec<InstanceId> {
+    pub(super) fn instance_ids(&self, instances: &Value) -> Vec<InstanceId> {
         let ids = |value| self.instance_ids(value);
         match &instances.data {
             Data::Lazy(handle) => vec![self.instance_of(*handle)],

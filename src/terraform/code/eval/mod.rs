@@ -19,18 +19,18 @@ mod unevaluated;
 mod variables;
 
 use self::evaluator::Evaluator;
-pub use self::evaluator::RootModule;
+pub(super) use self::evaluator::RootModule;
 use self::recorded::StateTree;
 use self::scope::ROOT;
 use super::error::CodeError;
 use super::evaluation::Evaluation;
 use crate::hcl::EvalError;
 use crate::model::code::CodeLocation;
-use crate::terraform::state::Document;
+use crate::terraform::state::StateDocument;
 
-pub fn evaluate(
+pub(super) fn evaluate(
     root: &RootModule,
-    state: &Document,
+    state: &StateDocument,
     types: &[&str],
 ) -> Result<Evaluation, CodeError> {
     let recorded = StateTree::new(state, root.tree);

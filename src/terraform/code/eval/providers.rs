@@ -14,7 +14,7 @@ struct ProviderRef<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn provider_settings(
+    pub(super) fn provider_settings(
         &mut self,
         scope: ScopeId,
         name: &'a str,

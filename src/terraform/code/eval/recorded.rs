@@ -7,7 +7,7 @@ use crate::hcl::Expr;
 use crate::terraform::code::address::{self, AddressPart};
 use crate::terraform::code::module::MovedBlock;
 use crate::terraform::code::tree::ModuleTree;
-use crate::terraform::state::{Document, Instance, Key, Mode, Status};
+use crate::terraform::state::{Instance, Key, Mode, StateDocument, Status};
 
 /// Each pass follows at least one link of every chain of moves. The bound ends a cycle, which
 /// Terraform rejects.
@@ -15,13 +15,13 @@ const PASSES: usize = 64;
 
 /// A module instance with what lies in it, or a resource instance.
 #[derive(Default)]
-pub struct StateTree<'a> {
+pub(super) struct StateTree<'a> {
     children: BTreeMap<AddressPart, StateTree<'a>>,
     pub instance: Option<&'a Instance<'a>>,
 }
 
 impl<'a> StateTree<'a> {
-    pub fn new(state: &'a Document<'a>, code: &ModuleTree) -> Self {
+    pub(super) fn new(state: &'a StateDocument<'a>, code: &ModuleTree) -> Self {
         let mut root = Self::default();
         let mut modules = HashMap::new();
         for instance in
@@ -46,28 +46,28 @@ impl<'a> StateTree<'a> {
         root
     }
 
-    pub fn child(&self, name: &Arc<str>, key: Option<&Key>) -> Option<&Self> {
+    pub(super) fn child(&self, name: &Arc<str>, key: Option<&Key>) -> Option<&Self> {
         self.children.get(&(name.clone(), key.cloned()))
     }
 
     /// The keys of the instances of one resource or module call.
-    pub fn keys(&self, name: &Arc<str>) -> impl Iterator<Item = &Option<Key>> {
+    pub(super) fn keys(&self, name: &Arc<str>) -> impl Iterator<Item = &Option<Key>> {
         let from_first = self.children.range((name.clone(), None)..);
         from_first.take_while(move |((other, _), _)| other == name).map(|((_, key), _)| key)
     }
 
     /// The instances of one resource or module call.
-    pub fn instances_of(&self, name: &Arc<str>) -> impl Iterator<Item = &Self> {
+    pub(super) fn instances_of(&self, name: &Arc<str>) -> impl Iterator<Item = &Self> {
         self.keys(name).filter_map(|key| self.child(name, key.as_ref()))
     }
 
     /// The names of the resources and module calls that have an instance here, with repeats.
-    pub fn names(&self) -> impl Iterator<Item = &Arc<str>> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &Arc<str>> {
         self.children.keys().map(|(name, _)| name)
     }
 
     /// The addresses that the state gives to the instances here and below.
-    pub fn state_addresses(&self) -> Vec<String> {
+    pub(super) fn state_addresses(&self) -> Vec<String> {
         let own = self.instance.map(Instance::address);
         own.into_iter().chain(self.children.values().flat_map(Self::state_addresses)).collect()
     }

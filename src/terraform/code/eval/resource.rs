@@ -78,7 +78,7 @@ fn stored_type(json: &serde_json::Value) -> Type {
 
 impl<'a> Evaluator<'a> {
     /// The names of the attributes that an instance is known to have, and whether those are all.
-    pub fn attribute_names(&self, id: ResourceId) -> (Vec<Arc<str>>, bool) {
+    pub(super) fn attribute_names(&self, id: ResourceId) -> (Vec<Arc<str>>, bool) {
         let instance = &self.resources[id];
         let Some(recorded) = instance.recorded else {
             let in_code = instance.block.body.attributes.iter().map(|it| it.name.clone());
@@ -88,7 +88,7 @@ impl<'a> Evaluator<'a> {
         (in_state.collect(), recorded.attributes.is_some())
     }
 
-    pub fn resource_attribute(&mut self, id: ResourceId, name: &str) -> EvalResult {
+    pub(super) fn resource_attribute(&mut self, id: ResourceId, name: &str) -> EvalResult {
         let recorded = self.recorded_attribute(id, name);
         let Some(name) = self.deciding_argument(id, name) else {
             return Ok(recorded.unwrap_or_else(|| self.not_in_state(id, name)));

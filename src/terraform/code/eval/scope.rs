@@ -9,14 +9,14 @@ use crate::terraform::code::tree::ModuleTree;
 use crate::terraform::state::{Instance, Key};
 
 /// An index into the evaluator's module instances.
-pub type ScopeId = usize;
+pub(super) type ScopeId = usize;
 /// An index into the evaluator's resource instances.
-pub type ResourceId = usize;
+pub(super) type ResourceId = usize;
 
-pub const ROOT: ScopeId = 0;
+pub(super) const ROOT: ScopeId = 0;
 
 /// One instance of a module.
-pub struct ModuleScope<'a> {
+pub(super) struct ModuleScope<'a> {
     pub tree: &'a ModuleTree,
     pub address: String,
     pub caller: Option<ModuleCaller<'a>>,
@@ -26,14 +26,14 @@ pub struct ModuleScope<'a> {
 }
 
 #[derive(Clone)]
-pub struct ModuleCaller<'a> {
+pub(super) struct ModuleCaller<'a> {
     pub call: &'a ModuleCall,
     /// Where the call's inputs are evaluated.
     pub context: ExprContext,
 }
 
 #[derive(Clone, Copy)]
-pub enum ModuleRole<'a> {
+pub(super) enum ModuleRole<'a> {
     Plain,
     /// The stand-in for a call of the GKE module. `code` is that module's own, if it is on disk.
     StandIn {
@@ -48,7 +48,7 @@ pub enum ModuleRole<'a> {
 }
 
 impl<'a> ModuleRole<'a> {
-    pub fn gke_call(self) -> Option<&'a ModuleCall> {
+    pub(super) fn gke_call(self) -> Option<&'a ModuleCall> {
         match self {
             Self::Plain => None,
             Self::StandIn { call, .. } | Self::GkeCode { call } => Some(call),
@@ -56,7 +56,7 @@ impl<'a> ModuleRole<'a> {
     }
 }
 
-pub struct ResourceInstance<'a> {
+pub(super) struct ResourceInstance<'a> {
     pub block: &'a ResourceBlock,
     /// Where the block's arguments are evaluated.
     pub context: ExprContext,
@@ -67,41 +67,41 @@ pub struct ResourceInstance<'a> {
 
 /// What a lazy object of the language stands for.
 #[derive(Clone, Copy)]
-pub enum InstanceId {
+pub(super) enum InstanceId {
     Resource(ResourceId),
     Module(ScopeId),
 }
 
 /// The module instance that an expression is in, and the instance of its block.
 #[derive(Clone)]
-pub struct ExprContext {
+pub(super) struct ExprContext {
     pub scope: ScopeId,
     pub each: Each,
 }
 
-pub type ScopeFrame<'a> = hcl::Frame<'a, ExprContext>;
+pub(super) type ScopeFrame<'a> = hcl::Frame<'a, ExprContext>;
 
 impl ExprContext {
     /// The context of an expression that no `count` or `for_each` repeats, such as a local.
-    pub fn of_module(scope: ScopeId) -> Self {
+    pub(super) fn of_module(scope: ScopeId) -> Self {
         Self { scope, each: Each::default() }
     }
 
-    pub fn frame<'a>(&self) -> ScopeFrame<'a> {
+    pub(super) fn frame<'a>(&self) -> ScopeFrame<'a> {
         hcl::Frame::new(self.clone())
     }
 }
 
 /// What `count.index`, `each.key` and `each.value` mean in one instance.
 #[derive(Clone, Default)]
-pub struct Each {
+pub(super) struct Each {
     pub key: Option<Key>,
     pub key_marks: Marks,
     pub value: Option<Value>,
 }
 
 impl Each {
-    pub fn attribute(&self, name: &str) -> Option<Value> {
+    pub(super) fn attribute(&self, name: &str) -> Option<Value> {
         match (name, &self.key) {
             ("index", Some(Key::Index(index))) => {
                 Some(Value::from(*index as usize).marked(self.key_marks))

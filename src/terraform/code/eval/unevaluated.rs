@@ -11,7 +11,7 @@ use crate::terraform::code::address;
 use crate::terraform::code::evaluation::{Unevaluated, UnevaluatedKind};
 
 impl<'a> Evaluator<'a> {
-    pub fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
+    pub(super) fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
         let scope = &self.scopes[scope];
         Unevaluated {
             address: file.to_string(),
@@ -24,7 +24,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Returns `None` if the instances of the resource or module call `name` are known.
-    pub fn unknown_instances(
+    pub(super) fn unknown_instances(
         &self,
         scope: ScopeId,
         name: &'a Arc<str>,
@@ -36,7 +36,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Covers every instance of the resource or module call `name`.
-    pub fn unevaluated_block(
+    pub(super) fn unevaluated_block(
         &self,
         scope: ScopeId,
         name: &Arc<str>,

@@ -7,7 +7,7 @@ use crate::terraform::code::gke;
 use crate::terraform::code::module::Variable;
 
 impl<'a> Evaluator<'a> {
-    pub fn variable(&mut self, scope: ScopeId, name: &'a str) -> EvalResult {
+    pub(super) fn variable(&mut self, scope: ScopeId, name: &'a str) -> EvalResult {
         let slot = ValueSlot::Variable(scope, name);
         // A stand-in declares no variables. What its call does not pass is null.
         if let ModuleRole::StandIn { facts, .. } = self.scopes[scope].role {

@@ -19,10 +19,10 @@ use crate::model::code::{Body, Written};
 const PACKAGES: [&str; 2] =
     ["/terraform-google-modules/kubernetes-engine/google", "/terraform-google-kubernetes-engine"];
 /// The variable through which a stand-in learns which variant and release it stands for.
-pub const FACTS: &str = "this_module";
+pub(super) const FACTS: &str = "this_module";
 /// The input that lists the pools, and the resource that makes them.
-pub const POOLS_INPUT: &str = "node_pools";
-pub const POOLS: &str = "google_container_node_pool.pools";
+pub(super) const POOLS_INPUT: &str = "node_pools";
+pub(super) const POOLS: &str = "google_container_node_pool.pools";
 /// The majors at which the stand-in's resources or their names changed.
 const MAJORS_WITH_CHANGES: [u64; 3] = [19, 25, 27];
 
@@ -52,7 +52,7 @@ fn stand_in(files: &[&str]) -> ModuleTree {
 }
 
 /// Returns `None` for any other module, and for the submodules that make no cluster or pool.
-pub fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option<GkeCall> {
+pub(super) fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option<GkeCall> {
     let package = format!("/{}", remote.package);
     if !PACKAGES.iter().any(|name| package.ends_with(name)) {
         return None;
@@ -87,7 +87,7 @@ pub fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option<GkeCal
 }
 
 /// Whether a block means something only together with all its arguments and all its siblings.
-pub fn is_repeated_block(name: &str) -> bool {
+pub(super) fn is_repeated_block(name: &str) -> bool {
     matches!(
         name,
         "allow"
@@ -104,7 +104,7 @@ pub fn is_repeated_block(name: &str) -> bool {
 /// Adds what the module's own code makes of further inputs to what the stand-in declares, which
 /// wins. If a block of the stand-in is unknown in that code, it may lack arguments, and the reason
 /// is returned.
-pub fn fill_in(declared: &mut Body, further: Body) -> Option<Arc<str>> {
+pub(super) fn fill_in(declared: &mut Body, further: Body) -> Option<Arc<str>> {
     let mut hidden = None;
     for (name, argument) in further {
         let Some(existing) = declared.get_mut(&name) else {

@@ -1,0 +1,185 @@
+//! Writes docs/attributes.md from the catalog, and keeps it current.
+
+use std::fmt::Write;
+
+use strum::EnumCount;
+
+use crate::catalog::{self, Attribute, Direction, Form, Special};
+use crate::model::{ResourceType, Severity};
+use crate::testing::{in_repository, is_requested};
+
+const INTRODUCTION: &str = "\
+# Attributes
+
+What gke-drift compares, by the Terraform path that findings, `expect` and `ignore` use.
+This page is generated from `src/catalog`: run
+`UPDATE_DOCS=1 cargo test --lib reference` after changing a row.
+
+An attribute is compared when an expectation, the code or the state has a value for it. One that
+the state's provider did not know is skipped. One that a state sets and this page lacks is listed
+in the report as not checked.
+
+| Note | Meaning |
+|---|---|
+| replaces | Terraform can change it only by destroying and recreating the resource |
+| filled in | GKE chooses a value when none is given; that value appearing is info |
+| GKE adds | GKE adds members of its own, which are at most info |
+| own keys | Code and expectations declare only the keys that they name; \
+the state still reveals a key added by hand |
+| Autopilot | On an Autopilot cluster GKE decides it, so a change is at most info |
+| follows X | When X changed too, only X is reported |
+| needs X | The same, and while X is off a change is at most info |
+| secret | Findings name the keys that changed and leave out the values |
+
+In an expectation, write a value as a report shows it:
+
+| Type | Example |
+|---|---|
+| flag, on/off block | `true` |
+| text, version | `STABLE`, `\"1.33\"` |
+| set, addresses | `[a, b]`, `[10.0.0.0/8]` |
+| ports | `[\"tcp:22\", \"udp:8000-8080\", icmp]` |
+| map | `{env: prod}` |
+| block | `{recurrence: FREQ=DAILY}`; only the fields given are compared |
+| blocks | `[{key: gpu, effect: NO_SCHEDULE}]`, or just each one's first field: `[10.0.0.0/8]` |
+";
+
+const SECTIONS: [(ResourceType, &str, &str); ResourceType::COUNT] = [
+    (ResourceType::Cluster, "Clusters", "`google_container_cluster`."),
+    (
+        ResourceType::NodePool,
+        "Node pools",
+        "`google_container_node_pool`, and the `node_pool` blocks of a cluster.",
+    ),
+    (
+        ResourceType::Firewall,
+        "Firewall rules",
+        "`google_compute_firewall`. \
+         A change that exposes something or weakens a deny rule is critical.",
+    ),
+    (
+        ResourceType::PolicyRule,
+        "Firewall policy rules",
+        "The three `*_firewall_policy_rule` resources, \
+         and the `rule` blocks of the three `*_firewall_policy_with_rules`.\n\
+         They are judged by effect, as firewall rules are.",
+    ),
+];
+
+fn type_of(row: &Attribute) -> String {
+    let fields = || {
+        row.children
+            .iter()
+            .filter(|field| field.has_value() || field.is_block())
+            .map(|field| field.name)
+    };
+    match row.form {
+        Form::Flag => "flag".into(),
+        Form::Number => "number".into(),
+        Form::Text(catalog::Spelling::Version) => "version".into(),
+        Form::Set(_) => "set".into(),
+        Form::Map => "map".into(),
+        Form::Addresses => "addresses".into(),
+        Form::Traffic => "ports".into(),
+        Form::Presence => "on/off block".into(),
+        Form::Record => format!("block: {}", fields().collect::<Vec<_>>().join(", ")),
+        Form::Records => format!("blocks: {}", fields().collect::<Vec<_>>().join(", ")),
+        _ => "text".into(),
+    }
+}
+
+fn severity_of(row: &Attribute) -> String {
+    let critical = row.risk.filter(|risk| risk.severity == Severity::Critical);
+    let exception = match (row.special, critical.map(|risk| risk.direction)) {
+        (Some(Special::MasterVersion), _) => {
+            "info for an upgrade within the declared minor".to_owned()
+        }
+        (Some(Special::PoolVersion), _) => "info for a rise under auto-upgrade".to_owned(),
+        (Some(Special::AuthorizedRanges), _) => {
+            "critical on gaining public addresses; info for names".to_owned()
+        }
+        (Some(Special::IpEndpoints), _) => "critical if it opens a public endpoint".to_owned(),
+        (Some(Special::GkeMayEnable), _) => "info when turned on".to_owned(),
+        (_, Some(Direction::On)) => "critical when turned on".to_owned(),
+        (_, Some(Direction::Off)) => "critical when turned off".to_owned(),
+        (_, Some(Direction::To(value))) => format!("critical on becoming `{value}`"),
+        (_, Some(Direction::From(value))) => format!("critical on leaving `{value}`"),
+        (_, None) => return row.severity.to_string(),
+    };
+    format!("{}; {exception}", row.severity)
+}
+
+fn notes_on(row: &Attribute) -> String {
+    let marks = [
+        (row.forces_replacement, "replaces"),
+        (row.computed, "filled in"),
+        (row.added_by_gke.is_some(), "GKE adds"),
+        (row.own_keys, "own keys"),
+        (row.set_by_autopilot, "Autopilot"),
+        (row.secret, "secret"),
+        (row.special == Some(Special::PoolSize), "per zone; only without autoscaling"),
+        (row.special == Some(Special::MaintenanceExclusions), "only until they end"),
+    ];
+    let marks = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark.to_owned());
+    let leader = row.leader.zip(row.led_by());
+    let leader = leader.map(|(how, leader)| {
+        format!("{} `{}`", if how.is_switch { "needs" } else { "follows" }, leader.path)
+    });
+    marks.chain(leader).collect::<Vec<_>>().join(", ")
+}
+
+/// Paths and reasons, outputs aside.
+fn exclusions(nodes: &[Attribute]) -> Vec<(&str, &str)> {
+    let each = nodes.iter().map(|node| match node.form {
+        Form::Excluded("Output only") => Vec::new(),
+        Form::Excluded(reason) => vec![(&*node.path, reason)],
+        Form::BetaOnly => {
+            vec![(&*node.path, "The v1 API lacks it; a state that sets it is told so")]
+        }
+        _ => exclusions(&node.children),
+    });
+    each.flatten().collect()
+}
+
+fn page() -> Result<String, std::fmt::Error> {
+    let mut page = INTRODUCTION.to_owned();
+    for (resource_type, title, scope) in SECTIONS {
+        writeln!(page, "\n## {title}\n\n{scope}\n")?;
+        writeln!(page, "| Attribute | Type | Check | Severity | Notes |\n|---|---|---|---|---|")?;
+        let mut rows = catalog::attributes(resource_type).to_vec();
+        rows.sort_by_key(|row| &row.path);
+        for row in rows {
+            writeln!(
+                page,
+                "| `{}` | {} | `{}` | {} | {} |",
+                row.path,
+                type_of(row),
+                row.check,
+                severity_of(row),
+                notes_on(row)
+            )?;
+        }
+        writeln!(page, "\n| Not compared | Why |\n|---|---|")?;
+        let mut left_out = exclusions(catalog::tree(resource_type));
+        left_out.sort_by_key(|(path, reason)| (*reason, *path));
+        for alike in left_out.chunk_by(|a, b| a.1 == b.1) {
+            let paths: Vec<_> = alike.iter().map(|(path, _)| format!("`{path}`")).collect();
+            writeln!(page, "| {} | {} |", paths.join(", "), alike[0].1)?;
+        }
+    }
+    Ok(page)
+}
+
+#[test]
+fn the_attribute_reference_is_current() {
+    let path = &in_repository("docs/attributes.md");
+    let page = page().unwrap();
+    if is_requested("UPDATE_DOCS") {
+        std::fs::write(path, &page).unwrap();
+    }
+    let committed = std::fs::read_to_string(path).unwrap();
+    assert!(
+        committed.lines().eq(page.lines()),
+        "docs/attributes.md is out of date: run this test with UPDATE_DOCS=1"
+    );
+}

@@ -1,0 +1,11 @@
+//! The names of the Terraform types.
+
+pub(super) const CLUSTER: &str = "google_container_cluster";
+pub(super) const NODE_POOL: &str = "google_container_node_pool";
+pub(super) const FIREWALL: &str = "google_compute_firewall";
+pub(super) const HIERARCHICAL_RULE: &str = "google_compute_firewall_policy_rule";
+pub(super) const NETWORK_RULE: &str = "google_compute_network_firewall_policy_rule";
+pub(super) const REGIONAL_RULE: &str = "google_compute_region_network_firewall_policy_rule";
+pub(super) const HIERARCHICAL_POLICY: &str = "google_compute_firewall_policy_with_rules";
+pub(super) const NETWORK_POLICY: &str = "google_compute_network_firewall_policy_with_rules";
+pub(super) const REGIONAL_POLICY: &str = "google_compute_region_network_firewall_policy_with_rules";

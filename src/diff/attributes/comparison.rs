@@ -1,0 +1,264 @@
+//! Decides whether an attribute differs, from which source, and whether that is harmless.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::change::AttributeChange;
+use super::likeness::{Likeness, likeness};
+use super::members::{MemberChange, keys_in, overlay};
+use crate::catalog::keys::{cluster, pool};
+use crate::catalog::{self, Attribute, Form, Special};
+use crate::model::{AddressSet, DeclaredBy, Value, Version};
+use crate::projection::Attributes;
+use crate::resolve::DeclaredValues;
+
+const ENFORCED: &str = "PROJECT_SINGLETON_POLICY_ENFORCE";
+
+/// The attributes that differ, in catalog order. One that either side does not know is passed
+/// over, and so is the control plane's version.
+pub(crate) fn changes(
+    sources: DeclaredValues<'_>,
+    live: &Attributes,
+    now: Timestamp,
+) -> Vec<AttributeChange> {
+    // Most resources equal their declarations, and never need their sources merged.
+    let mut comparison = None;
+    let mut changes = Vec::new();
+    for attribute in catalog::attributes(live.resource_type()) {
+        let Some(value) = live.get(attribute) else { continue };
+        if sources.layers(attribute).any(|(_, declared)| declared != value) {
+            let comparison = comparison.get_or_insert_with(|| Comparison {
+                sources,
+                declared: sources.merged(live.resource_type()),
+                live,
+                now,
+            });
+            changes.extend(comparison.attribute(attribute, value));
+        }
+    }
+    changes
+}
+
+struct Comparison<'a> {
+    sources: DeclaredValues<'a>,
+    declared: Cow<'a, Attributes>,
+    live: &'a Attributes,
+    now: Timestamp,
+}
+
+impl Comparison<'_> {
+    fn attribute(&self, attribute: &'static Attribute, live: &Value) -> Option<AttributeChange> {
+        let recorded = self.sources.state.and_then(|state| state.get(attribute));
+        let from_state = || self.against(attribute, DeclaredBy::State, recorded?, live);
+        let change = if attribute.own_keys {
+            self.by_key(attribute, live)?
+        } else {
+            self.by_strongest_source(attribute, live, from_state)?
+        };
+        let state_agrees =
+            change.by != DeclaredBy::State && recorded.is_some() && from_state().is_none();
+        Some(AttributeChange { state_agrees, ..change })
+    }
+
+    fn by_strongest_source(
+        &self,
+        attribute: &'static Attribute,
+        live: &Value,
+        from_state: impl Fn() -> Option<AttributeChange>,
+    ) -> Option<AttributeChange> {
+        let (by, _) = self.sources.get(attribute)?;
+        let declared = self.declared.get(attribute)?;
+        match self.against(attribute, by, declared, live) {
+            change if by == DeclaredBy::State => change,
+            // Where a stronger source says only part of what the state does, such as a minor
+            // version, the state speaks for the rest.
+            None => from_state()
+                .filter(|change| likeness(attribute, declared, &change.declared) == Likeness::Same),
+            // A pool that is still above the code's version may have fallen below the state's.
+            Some(rise) if rise.is_harmless && attribute.special == Some(Special::PoolVersion) => {
+                from_state().filter(|fall| !fall.is_harmless).or(Some(rise))
+            }
+            change => change,
+        }
+    }
+
+    /// Compares a map in which each source declares only the keys that it names. The state, if
+    /// there is one, also declares that there are no others.
+    fn by_key(&self, attribute: &'static Attribute, live: &Value) -> Option<AttributeChange> {
+        let layers: Vec<_> = self.sources.layers(attribute).collect();
+        let mut declared = Value::Zero;
+        for (_, weaker) in &layers {
+            declared = overlay(&declared, weaker);
+        }
+        if layers.iter().all(|(by, _)| *by != DeclaredBy::State) {
+            declared = overlay(&declared, live);
+        }
+        let change = self.against(attribute, DeclaredBy::State, &declared, live)?;
+        let differing = change.members.keys();
+        let names_one = |value: &Value| keys_in(value).any(|key| differing.contains(key));
+        let (by, _) = *layers.iter().find(|(_, value)| names_one(value)).or(layers.last())?;
+        Some(AttributeChange { by, ..change })
+    }
+
+    /// Compares live with the value that one source declares.
+    fn against(
+        &self,
+        attribute: &'static Attribute,
+        by: DeclaredBy,
+        declared: &Value,
+        live: &Value,
+    ) -> Option<AttributeChange> {
+        let (declared, live) = match attribute.special {
+            Some(Special::MasterVersion) => return None,
+            Some(Special::PoolSize) if self.is_autoscaled() => return None,
+            Some(Special::MaintenanceExclusions) => {
+                catalog::exclusions_in_force(declared, live, self.now)
+            }
+            _ => (declared.clone(), live.clone()),
+        };
+        let likeness = likeness(attribute, &declared, &live);
+        if likeness == Likeness::Same {
+            return None;
+        }
+        let members = MemberChange::between(attribute, &declared, &live);
+        let mut change = AttributeChange {
+            attribute,
+            by,
+            declared,
+            live,
+            members,
+            is_harmless: false,
+            state_agrees: false,
+        };
+        let by_others = self.members_changed_by_others(&change);
+        let only_by_gke = by_others.as_ref().is_some_and(MemberChange::is_empty);
+        if likeness == Likeness::Harmless || only_by_gke || self.is_harmless(&change) {
+            // Something did move since the state was written. Against the code or an expectation,
+            // nothing is amiss.
+            change.is_harmless = true;
+            return (by == DeclaredBy::State).then_some(change);
+        }
+        if let Some(members) = by_others {
+            change.members = members;
+        }
+        match attribute.special {
+            Some(Special::PoolVersion) => change.is_harmless = self.is_automatic_upgrade(&change),
+            Some(Special::AuthorizedRanges) => return by_addresses_admitted(change),
+            _ => {}
+        }
+        Some(change)
+    }
+
+    fn is_on(&self, attribute: &Attribute) -> bool {
+        !self.live.get_or_zero(attribute).is_zero()
+    }
+
+    fn is_autoscaled(&self) -> bool {
+        self.is_on(&pool::AUTOSCALING) || !self.declared.get_or_zero(&pool::AUTOSCALING).is_zero()
+    }
+
+    fn is_harmless(&self, change: &AttributeChange) -> bool {
+        // An expectation is not met by switching off what it is about, or by leaving it to GKE.
+        let is_excused = change.by != DeclaredBy::Expectation
+            && (self.is_switched_off(change.attribute) || self.is_set_by_autopilot(change));
+        is_excused || self.is_harmless_special(change) || self.is_server_default(change)
+    }
+
+    fn is_harmless_special(&self, change: &AttributeChange) -> bool {
+        let AttributeChange { attribute, declared, live, by, .. } = change;
+        match attribute.special {
+            Some(Special::GkeMayEnable) => declared.is_zero() && *by != DeclaredBy::Expectation,
+            Some(Special::GkeMayOmit) => {
+                live.is_zero() && (attribute.form != Form::Flag || self.live.is_blank(attribute))
+            }
+            Some(Special::BinaryAuthorization) if *by != DeclaredBy::State => {
+                let asks_to_enforce = *declared == Value::True || declared.as_text() == ENFORCED;
+                asks_to_enforce && enforces_binary_authorization(self.live)
+            }
+            Some(Special::BinaryAuthorization) => {
+                enforces_binary_authorization(&self.declared)
+                    == enforces_binary_authorization(self.live)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether GKE filled in what the state had empty. A flag that the state holds as false was
+    /// chosen, and is not empty.
+    fn is_server_default(&self, change: &AttributeChange) -> bool {
+        let attribute = change.attribute;
+        let was_empty = match attribute.form {
+            Form::Text(_) | Form::Number => attribute.default.is_none(),
+            Form::Flag | Form::Set(_) | Form::Records => {
+                self.sources.state.is_some_and(|state| state.is_blank(attribute))
+            }
+            _ => false,
+        };
+        change.by == DeclaredBy::State
+            && attribute.computed
+            && change.declared.is_zero()
+            && was_empty
+    }
+
+    /// Whether a switch above the attribute is off, both live and as declared.
+    fn is_switched_off(&self, attribute: &'static Attribute) -> bool {
+        let is_off = |switch: &Attribute| {
+            self.live.get(switch).is_some_and(Value::is_zero)
+                && self.declared.get(switch).is_some_and(Value::is_zero)
+        };
+        std::iter::successors(Some(attribute), |follower| follower.led_by()).any(|follower| {
+            follower.leader.is_some_and(|leader| leader.is_switch)
+                && follower.led_by().is_some_and(is_off)
+        })
+    }
+
+    fn is_set_by_autopilot(&self, change: &AttributeChange) -> bool {
+        change.attribute.set_by_autopilot
+            && change.attribute.resource_type == cluster::AUTOPILOT.resource_type
+            && self.is_on(&cluster::AUTOPILOT)
+    }
+
+    /// The members that GKE did not change itself. `None` if GKE adds none to this attribute.
+    fn members_changed_by_others(&self, change: &AttributeChange) -> Option<MemberChange> {
+        change.attribute.added_by_gke?;
+        let layers = self.sources.layers(change.attribute);
+        let chosen = layers.filter(|(by, _)| *by != DeclaredBy::State);
+        let chosen: BTreeSet<&str> = chosen.flat_map(|(_, value)| keys_in(value)).collect();
+        Some(change.members.clone().without_gkes(change.attribute, &chosen))
+    }
+
+    fn is_automatic_upgrade(&self, change: &AttributeChange) -> bool {
+        let version = |value: &Value| value.as_text().parse::<Version>().ok();
+        let versions = version(&change.declared).zip(version(&change.live));
+        let rose = versions.is_some_and(|(declared, live)| live.compare(&declared).is_gt());
+        rose && change.by != DeclaredBy::Expectation && self.is_on(&pool::AUTO_UPGRADE)
+    }
+}
+
+/// The evaluation mode wins over the older boolean.
+fn enforces_binary_authorization(attributes: &Attributes) -> bool {
+    match attributes.get_or_zero(&cluster::BINARY_AUTHORIZATION_MODE).as_text() {
+        "" => !attributes.get_or_zero(&cluster::BINARY_AUTHORIZATION_ENABLED).is_zero(),
+        mode => mode == ENFORCED,
+    }
+}
+
+/// Authorized networks matter by the addresses that they admit, not by their names or by how they
+/// are split.
+fn by_addresses_admitted(change: AttributeChange) -> Option<AttributeChange> {
+    let declared = admitted(&change.declared);
+    let live = admitted(&change.live);
+    if declared == live {
+        let is_reported = change.by != DeclaredBy::Expectation;
+        return is_reported.then_some(AttributeChange { is_harmless: true, ..change });
+    }
+    Some(AttributeChange { members: MemberChange::of_addresses(&declared, &live), ..change })
+}
+
+/// The addresses in a set of authorized networks.
+pub(crate) fn admitted(networks: &Value) -> AddressSet {
+    let ranges = keys_in(networks).filter(|range| range.parse::<AddressSet>().is_ok());
+    AddressSet::parse(ranges).unwrap_or_default()
+}

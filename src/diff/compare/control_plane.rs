@@ -1,0 +1,118 @@
+//! Whether the rules that should let a control plane reach its nodes really do.
+
+use super::comparer::Comparer;
+use super::resource::dependency;
+use crate::catalog::keys;
+use crate::diff::difference::Dependency;
+use crate::diff::drift::{Detail, Drift, Faults, Ineffective};
+use crate::diff::firewall::{IngressRules, Rule, node_groups};
+use crate::diff::snapshot::{Sighting, region_of};
+use crate::model::AddressSet;
+use crate::projection::{Attributes, LiveCluster};
+use crate::resolve::{ControlPlaneRule, InstanceStatus, Owners};
+
+pub(super) fn add_rules(comparer: &mut Comparer<'_>) {
+    let input = comparer.input;
+    let rules = &input.declared.control_plane_rules;
+    let Some(firewalls) = rules.first().and_then(|first| input.live.list_of(&first.rule)) else {
+        return;
+    };
+    let ingress = IngressRules::new(firewalls, &comparer.networks);
+    for purpose in rules {
+        let owners = &input.declared.resources[&purpose.rule];
+        let is_in_use =
+            matches!(owners.first().status, InstanceStatus::Current | InstanceStatus::Planned);
+        if let Some(live) = firewalls.items.get(&purpose.rule).map(|it| it.attributes())
+            && is_in_use
+            && Rule::of(live).lets_in()
+        {
+            add_rule(comparer, &ingress, purpose, owners, live);
+        }
+    }
+}
+
+fn add_rule<'a>(
+    comparer: &mut Comparer<'a>,
+    ingress: &IngressRules<'a>,
+    purpose: &'a ControlPlaneRule,
+    owners: &'a Owners,
+    live: &'a Attributes,
+) {
+    let snapshot = comparer.input.live;
+    let network = live.get_or_zero(&keys::firewall::NETWORK).as_text();
+    let mut is_partial = false;
+    let mut failing = Vec::new();
+    for served in &purpose.clusters {
+        let cluster = match snapshot.cluster(&served.name) {
+            Sighting::Live(cluster) => cluster,
+            Sighting::Absent => continue,
+            Sighting::Unknown => {
+                is_partial = true;
+                continue;
+            }
+        };
+        let place = (network.to_owned(), region_of(&cluster.location).to_owned());
+        let policies = snapshot.details.preceding_policies.get(&place);
+        is_partial |= policies.is_some_and(Result::is_err);
+        let policies = policies.and_then(|it| it.as_deref().ok()).unwrap_or_default();
+        let range = control_plane_range(cluster);
+        let faults = Faults {
+            blocker: range.and_then(|range| ingress.blocker(live, range, cluster, policies)),
+            ..faults_in(&Rule::of(live), cluster)
+        };
+        if !faults.is_empty() {
+            failing.push((&served.name, cluster, faults));
+        }
+    }
+    // Only a cluster on VPC peering needs the rule, so such a one speaks for all.
+    let worst = failing.into_iter().max_by_key(|(_, cluster, _)| cluster.peering);
+    let Some((cluster_name, cluster, faults)) = worst else {
+        if !is_partial {
+            comparer.found.effective_rules.insert(&purpose.rule);
+        }
+        return;
+    };
+    let declared = owners.first().merged();
+    let declared = Rule::of(&declared);
+    let works_as_declared =
+        faults.blocker.is_none() && declared.lets_in() && faults_in(&declared, cluster).is_empty();
+    let served = &purpose.clusters;
+    let detail = Ineffective {
+        rule: live,
+        cluster_name,
+        cluster,
+        faults,
+        works_as_declared,
+        is_partial,
+        served,
+    };
+    let mut depends_on = dependency(Some(owners));
+    if let Dependency::States(states) = &mut depends_on {
+        states.extend(served.iter().map(|cluster| cluster.state.clone()));
+    }
+    comparer.found.drifts.push(Drift {
+        resource: purpose.rule.clone(),
+        owners: Some(owners),
+        depends_on,
+        detail: Detail::Ineffective(Box::new(detail)),
+    });
+}
+
+fn control_plane_range(cluster: &LiveCluster) -> Option<&AddressSet> {
+    let ranges = [&cluster.master_range, &cluster.private_endpoint, &cluster.public_endpoint];
+    ranges.into_iter().flatten().next()
+}
+
+/// The faults that lie in the rule itself, as opposed to the rules around it.
+fn faults_in<'a>(rule: &Rule<'_>, cluster: &'a LiveCluster) -> Faults<'a> {
+    // The GKE module gives a public cluster's rule the public endpoint as its source.
+    let admits_endpoint = !cluster.peering
+        && cluster.public_endpoint.as_ref().is_some_and(|endpoint| rule.sources.covers(endpoint));
+    let missed = node_groups(cluster).into_iter().filter(|group| !group.is_target_of(rule));
+    Faults {
+        missed_range: control_plane_range(cluster)
+            .filter(|range| !admits_endpoint && !rule.sources.covers(range)),
+        missed_pools: missed.map(|group| group.pool).collect(),
+        blocker: None,
+    }
+}

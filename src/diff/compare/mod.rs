@@ -1,0 +1,54 @@
+//! The first stage: finds every way in which a scope is not as declared.
+
+mod comparer;
+mod control_plane;
+mod pools;
+mod resource;
+mod undeclared;
+
+use self::comparer::Comparer;
+pub(super) use self::comparer::{Compared, compared_owners, is_wanted};
+pub(super) use self::resource::{ResourceComparison, dependency};
+use super::input::DiffInput;
+use super::snapshot::Sighting;
+use crate::model::{ResourceName, Standing};
+use crate::projection::LiveResource;
+
+pub(super) fn scope<'a>(input: &DiffInput<'a>) -> Compared<'a> {
+    let mut comparer = Comparer::new(*input);
+    for (collection, list) in input.live.readable() {
+        if !input.needs.is_compared(collection) {
+            continue;
+        }
+        let is_inventoried = input.needs.reports_unmanaged(collection);
+        for (name, live) in &list.items {
+            match input.declared.resources.get(name) {
+                Some(owners) => comparer.declared(name, owners, live.attributes()),
+                None if is_inventoried => undeclared::add(&mut comparer, name, live, list),
+                None => comparer.attributes(name, None, live.attributes()),
+            }
+            add_cluster(&mut comparer, name, live);
+        }
+    }
+    for (name, owners) in &input.declared.resources {
+        comparer.conflict(owners);
+        match input.live.attributes(name) {
+            Sighting::Live(_) => {}
+            Sighting::Absent if name.cluster_of_pool().is_some() => {
+                pools::add_absent(&mut comparer, owners);
+            }
+            Sighting::Absent => comparer.missing(owners),
+            Sighting::Unknown => comparer.list(name, Standing::Unknown, Some(owners)),
+        }
+    }
+    control_plane::add_rules(&mut comparer);
+    comparer.finish()
+}
+
+/// Adds what a cluster has beyond any other resource: its versions and its pools.
+fn add_cluster<'a>(comparer: &mut Comparer<'a>, name: &'a ResourceName, live: &'a LiveResource) {
+    if let Some(cluster) = live.as_cluster() {
+        comparer.version(name, cluster);
+        pools::add_live(comparer, name, cluster);
+    }
+}

@@ -1,0 +1,153 @@
+//! The last stage: puts each drift into words, and makes the finished difference.
+
+mod attribute;
+mod resource;
+mod rule;
+mod wording;
+
+use std::sync::Arc;
+
+use self::wording::Wording;
+use super::difference::{Description, Difference, Values};
+use super::drift::{Detail, Draft, Drift, Unmanaged};
+use super::input::DiffInput;
+use super::origin::origin;
+use super::redact::Visibility;
+use super::weigh::exposes_declared;
+use crate::model::code::CodeLocation;
+use crate::model::{Check, DeclaredBy, ResourceName};
+use crate::resolve::CodeKnowledge;
+
+pub(super) fn difference(
+    draft: Draft<'_>,
+    visibility: Visibility,
+    input: &DiffInput<'_>,
+) -> Difference {
+    let drift = &draft.drift;
+    let description = description(&draft, visibility);
+    let cluster = description.cluster.clone().or_else(|| drift.resource.cluster_of_pool());
+    let cluster = input.live.live_cluster(cluster.as_ref().unwrap_or(&drift.resource));
+    Difference {
+        description: Arc::new(description),
+        severities: draft.severities,
+        values: values(drift),
+        origin: origin(drift, input.earlier_declared),
+        in_ignore_changes: draft.in_ignore_changes,
+        opens_firewall: draft.opens_firewall,
+        is_lower_bound: match &drift.detail {
+            Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.has_unread_cluster,
+            Detail::Ineffective(ineffective) => ineffective.is_partial,
+            _ => false,
+        },
+        is_reconciling: cluster.is_some_and(|cluster| !cluster.is_steady()),
+        depends_on: draft.drift.depends_on,
+    }
+}
+
+fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
+    let drift = &draft.drift;
+    let name = &drift.resource;
+    let owner = drift.owner();
+    let wording = wording(drift, visibility);
+    let terraform_type = owner.map(|owner| owner.terraform_type).filter(|it| it.is_policy());
+    let policy_owner = match &drift.detail {
+        Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.policy_owner,
+        _ => None,
+    };
+    Description {
+        id: drift.id(),
+        kind: drift.kind(),
+        check: check(drift),
+        resource: name.clone(),
+        resource_type: terraform_type.map_or(name.terraform_type(), Into::into).into(),
+        address: owner.or(policy_owner).map(|owner| owner.address.clone()),
+        state: owner.map(|owner| owner.state.clone()),
+        code: code_location(drift).cloned(),
+        attribute: drift.path().map(Into::into),
+        declared: wording.declared,
+        live: wording.live,
+        declared_by: drift.declared_by(),
+        summary: wording.summary + &remarks(draft, visibility),
+        gained: wording.gained,
+        lost: wording.lost,
+        cluster: draft.cuts_off.or_else(|| affected_cluster(drift)).cloned(),
+        state_agrees: drift.state_agrees(),
+        forces_replacement: drift.change().is_some_and(|it| it.attribute.forces_replacement),
+        redacted: !visibility.shows_values(),
+    }
+}
+
+fn wording(drift: &Drift<'_>, visibility: Visibility) -> Wording {
+    let name = &drift.resource;
+    match &drift.detail {
+        Detail::Changed(changed) => attribute::changed(name, changed, visibility),
+        Detail::Version(change, _) => attribute::version(name, change, visibility),
+        Detail::Missing(owner) => resource::missing(owner, visibility),
+        Detail::MissingMirror => resource::missing_mirror(name),
+        Detail::Unmanaged(unmanaged) => resource::unmanaged(name, unmanaged),
+        Detail::Ineffective(ineffective) => rule::ineffective(name, ineffective, visibility),
+        Detail::Conflict => resource::conflict(name, drift.owners.map_or(&[], |it| &it.all)),
+    }
+}
+
+/// What follows the summary proper.
+fn remarks(draft: &Draft<'_>, visibility: Visibility) -> String {
+    let mut remarks = String::new();
+    if visibility == Visibility::UnreadCode {
+        remarks +=
+            " (values are hidden until the code can be read, since it may mark them sensitive)";
+    }
+    if draft.drift.is_of_tainted() {
+        remarks += " (it is tainted, so the next apply replaces it)";
+    } else if draft.drift.state_agrees() {
+        remarks += "; state agrees with live, so Terraform may be showing nothing";
+    }
+    if draft.follows_cluster {
+        remarks += ", following its cluster";
+    }
+    if let Some(cluster) = draft.cuts_off.map(ResourceName::short) {
+        remarks +=
+            &format!("; the control plane of {cluster} can no longer reach its nodes through it");
+    }
+    remarks
+}
+
+fn check(drift: &Drift<'_>) -> Check {
+    match &drift.detail {
+        Detail::Ineffective(_) => Check::ControlPlaneRule,
+        Detail::Unmanaged(Unmanaged::Rule(live, exposure)) if exposes_declared(live, exposure) => {
+            Check::FirewallRanges
+        }
+        _ => drift.attribute().map_or(Check::Inventory, |attribute| attribute.check),
+    }
+}
+
+fn affected_cluster<'a>(drift: &Drift<'a>) -> Option<&'a ResourceName> {
+    match &drift.detail {
+        Detail::Ineffective(ineffective) => Some(ineffective.cluster_name),
+        Detail::Unmanaged(Unmanaged::Rule(live, exposure)) if exposes_declared(live, exposure) => {
+            exposure.cluster
+        }
+        _ => None,
+    }
+}
+
+/// The line that sets the attribute, or else the start of the resource.
+fn code_location<'d>(drift: &'d Drift<'_>) -> Option<&'d CodeLocation> {
+    let code = drift.owner()?.code.latest()?;
+    let argument = match &drift.detail {
+        _ if drift.declared_by() == Some(DeclaredBy::Expectation) => None,
+        Detail::Changed(changed) => code.attributes.location(changed.change.attribute),
+        Detail::Version(change, _) => change.at.as_ref(),
+        _ => None,
+    };
+    argument.or(Some(&code.at))
+}
+
+fn values(drift: &Drift<'_>) -> Values {
+    match &drift.detail {
+        Detail::Changed(changed) => changed.values.clone(),
+        Detail::Version(_, values) => Values::clone(values),
+        _ => Values::none(drift.owner().map_or(CodeKnowledge::NotGiven, |it| it.code.knowledge())),
+    }
+}

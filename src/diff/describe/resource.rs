@@ -1,0 +1,79 @@
+//! The words for a whole resource that is missing, unmanaged or owned twice.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::rule::effect;
+use super::wording::Wording;
+use crate::catalog;
+use crate::diff::drift::Unmanaged;
+use crate::diff::firewall::Rule;
+use crate::diff::redact::Visibility;
+use crate::diff::weigh::exposes_declared;
+use crate::model::ResourceName;
+use crate::model::text::listed;
+use crate::resolve::{Declaration, InstanceStatus};
+
+/// Such as `firewall rule allow-ssh`.
+fn subject(name: &ResourceName) -> String {
+    format!("{} {}", catalog::descriptor(name.resource_type()).noun, name.short())
+}
+
+pub(super) fn missing(owner: &Declaration, visibility: Visibility) -> Wording {
+    let subject = subject(&owner.name);
+    let was_made = owner.status != InstanceStatus::Planned;
+    let mut wording = Wording::summary(if was_made {
+        format!("{subject} no longer exists")
+    } else {
+        format!("{subject} is in the code, but in neither state nor Google Cloud")
+    });
+    if catalog::descriptor(owner.name.resource_type()).is_rule && visibility.shows_values() {
+        let declared = owner.merged();
+        let rule = Rule::of(&declared);
+        wording.declared = declared.render_all();
+        if was_made && rule.enabled && !rule.traffic.is_empty() && visibility == Visibility::All {
+            wording.summary += &format!("; as declared it {}", effect(&rule));
+        }
+    }
+    wording
+}
+
+pub(super) fn missing_mirror(name: &ResourceName) -> Wording {
+    Wording::summary(format!("{} is gone; only its cluster's state still lists it", subject(name)))
+}
+
+pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wording {
+    let in_no_state = format!("{} is in no Terraform state", subject(name));
+    match unmanaged {
+        Unmanaged::Plain | Unmanaged::NewPool => Wording::summary(in_no_state),
+        Unmanaged::MirroredPool => Wording::summary(format!(
+            "{} is in its cluster's state, but no resource owns it",
+            subject(name)
+        )),
+        Unmanaged::GkeRule(live) => {
+            let summary = format!("GKE made {}, and it {}", name.short(), effect(&Rule::of(live)));
+            Wording { live: live.render_all(), ..Wording::summary(summary) }
+        }
+        Unmanaged::Rule(live, exposure) => {
+            let rule = Rule::of(live);
+            let effect = if rule.enabled { effect(&rule) } else { "is disabled".to_owned() };
+            let mut summary = format!("{in_no_state}, and {effect}");
+            if let Some(cluster) = exposure.cluster.filter(|_| exposes_declared(live, exposure)) {
+                summary += &format!(" to the nodes of {}", cluster.short());
+            }
+            Wording { live: live.render_all(), ..Wording::summary(summary) }
+        }
+    }
+}
+
+pub(super) fn conflict(name: &ResourceName, owners: &[Arc<Declaration>]) -> Wording {
+    let places = listed(owners.iter().map(|it| format!("{} in {}", it.address, it.state)));
+    let summary = format!(
+        "{} has {} owners, which can undo each other: {places}",
+        name.short(),
+        owners.len()
+    );
+    let declared = owners.iter().map(|it| json!({"address": it.address, "state": it.state}));
+    Wording { declared: declared.collect(), ..Wording::summary(summary) }
+}

@@ -1,0 +1,117 @@
+//! The result of the pipeline: one immutable difference between what is declared and what is live.
+
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::model::code::CodeLocation;
+use crate::model::{Check, DeclaredBy, FindingId, Kind, ResourceName, Severity, Value};
+use crate::resolve::CodeKnowledge;
+
+#[derive(Debug)]
+pub(crate) struct Difference {
+    pub description: Arc<Description>,
+    pub severities: Severities,
+    pub values: Values,
+    /// Which side moved, as far as this one scan can tell.
+    pub origin: Option<Origin>,
+    /// Whether `lifecycle.ignore_changes` covers it. `None` if the code could not be read.
+    pub in_ignore_changes: Option<bool>,
+    pub depends_on: Dependency,
+    /// A firewall rule admits public addresses that it should not, or a deny rule stops less.
+    pub opens_firewall: bool,
+    /// Something that could make it worse was not read.
+    pub is_lower_bound: bool,
+    /// GKE is working on its cluster.
+    pub is_reconciling: bool,
+}
+
+impl Difference {
+    /// Whether two reads showed the same thing.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.description == other.description
+            && self.severities == other.severities
+            && self.values == other.values
+            && self.in_ignore_changes == other.in_ignore_changes
+    }
+}
+
+/// What may be shown of a difference. `model::Finding` documents each field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Description {
+    pub id: FindingId,
+    pub kind: Kind,
+    pub check: Check,
+    pub resource: ResourceName,
+    pub resource_type: CompactString,
+    pub address: Option<Arc<str>>,
+    pub state: Option<Arc<str>>,
+    pub code: Option<CodeLocation>,
+    pub attribute: Option<CompactString>,
+    pub declared: Json,
+    pub live: Json,
+    pub declared_by: Option<DeclaredBy>,
+    pub summary: String,
+    pub gained: Vec<String>,
+    pub lost: Vec<String>,
+    pub cluster: Option<ResourceName>,
+    pub state_agrees: bool,
+    pub forces_replacement: bool,
+    pub redacted: bool,
+}
+
+/// The side whose move brought a difference about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    Live,
+    Code,
+}
+
+/// How much a difference matters, which depends on how it began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Severities {
+    /// If live is known to have moved.
+    pub if_live_moved: Severity,
+    pub otherwise: Severity,
+}
+
+impl Severities {
+    pub(crate) fn always(severity: Severity) -> Self {
+        Self { if_live_moved: severity, otherwise: severity }
+    }
+
+    pub(crate) fn given(self, origin: Option<Origin>) -> Severity {
+        if origin == Some(Origin::Live) { self.if_live_moved } else { self.otherwise }
+    }
+}
+
+/// One attribute on every side, unredacted. These tell how a finding ended, and are never shown.
+/// A difference that is not about an attribute has only `code_knowledge`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Values {
+    pub live: Option<Value>,
+    pub state: Option<Value>,
+    pub code: Option<Value>,
+    pub expectation: Option<Value>,
+    pub code_knowledge: CodeKnowledge,
+}
+
+impl Values {
+    pub(super) fn none(code_knowledge: CodeKnowledge) -> Self {
+        Self { live: None, state: None, code: None, expectation: None, code_knowledge }
+    }
+}
+
+/// The states whose contents could change a difference or a proof.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Dependency {
+    /// These, by URL.
+    States(Vec<Arc<str>>),
+    /// This state, which has vanished.
+    Vanished(Arc<str>),
+    /// Any state, since any could declare the resource.
+    AnyState,
+}

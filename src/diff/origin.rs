@@ -1,0 +1,43 @@
+//! Which side moved to bring a drift about, as far as this scan and earlier ones can tell.
+
+use std::sync::Arc;
+
+use super::difference::Origin;
+use super::drift::{Detail, Drift};
+use crate::model::DeclaredBy;
+use crate::projection::Setting;
+use crate::resolve::{CodeKnowledge, CodeReading, Declaration, Declared};
+
+pub(super) fn origin(drift: &Drift<'_>, earlier: &[Arc<Declared>]) -> Option<Origin> {
+    if drift.is_ahead_of_state() {
+        return Some(Origin::Live);
+    }
+    let owner = drift.owner().filter(|_| drift.declared_by() == Some(DeclaredBy::Code))?;
+    earlier.iter().any(|it| has_code_moved(drift, owner, it)).then_some(Origin::Code)
+}
+
+/// Whether the code said something else at an earlier scan, while the state said the same.
+fn has_code_moved(drift: &Drift<'_>, owner: &Declaration, previous: &Declared) -> bool {
+    let Some(before) = previous.owner(&drift.resource) else {
+        let state = previous.current_state(&owner.state);
+        let reading = state.map(|state| state.code.reading_of_unlisted(&owner.address));
+        return reading.is_some_and(|reading| reading.knowledge() >= CodeKnowledge::Partial);
+    };
+    let (Some(old), CodeReading::Fresh(new)) = (before.code.latest(), &owner.code) else {
+        return false;
+    };
+    match &drift.detail {
+        Detail::Changed(changed) => {
+            let attribute = changed.change.attribute;
+            let recorded = before.recorded.as_ref().and_then(|state| state.get(attribute));
+            !matches!(old.attributes.setting(attribute), Setting::Unknown)
+                && old.attributes.get(attribute) != new.attributes.get(attribute)
+                && recorded == changed.values.state.as_ref()
+        }
+        Detail::Version(..) => {
+            let [old, new] = [before, owner].map(|it| it.min_version().map(|it| it.version));
+            old != new
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,172 @@
+//! What Google's APIs said about one scope, or why they did not answer.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::catalog::keys;
+use crate::model::{ResourceName, Value};
+use crate::projection::{Attributes, LiveCluster, LivePolicyRule, LiveResource};
+use crate::resolve::Collection;
+
+/// Why something could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ReadError {
+    pub reason: String,
+    pub fix: String,
+    /// The API is off in the very project that was asked about, so that has none of its resources.
+    pub is_api_off: bool,
+}
+
+impl ReadError {
+    pub(crate) fn new(reason: impl ToString, fix: impl ToString) -> Self {
+        Self { reason: reason.to_string(), fix: fix.to_string(), is_api_off: false }
+    }
+}
+
+pub(super) type Listing = Result<Arc<List>, ReadError>;
+
+/// The live resources of one collection.
+#[derive(Debug, Default)]
+pub(crate) struct List {
+    pub items: BTreeMap<ResourceName, LiveResource>,
+    pub unreadable: Vec<UnreadableItem>,
+    /// Zones or regions that did not answer.
+    pub silent_zones: Vec<String>,
+    /// The networks to which the list's firewall policy is attached.
+    pub networks: Vec<String>,
+}
+
+/// An item of a reply that made no sense.
+#[derive(Debug)]
+pub(crate) struct UnreadableItem {
+    pub name: Option<ResourceName>,
+    pub problem: String,
+}
+
+/// What a list says about one resource.
+#[derive(Debug)]
+pub(super) enum Sighting<T> {
+    Live(T),
+    /// Only a list that was read whole says this.
+    Absent,
+    Unknown,
+}
+
+impl<T> Sighting<T> {
+    /// Looks for something inside a live resource.
+    fn and_then<U>(self, find: impl FnOnce(T) -> Option<U>) -> Sighting<U> {
+        match self {
+            Self::Live(resource) => find(resource).map_or(Sighting::Absent, Sighting::Live),
+            Self::Absent => Sighting::Absent,
+            Self::Unknown => Sighting::Unknown,
+        }
+    }
+}
+
+impl List {
+    pub(crate) fn clusters(&self) -> impl Iterator<Item = (&ResourceName, &LiveCluster)> {
+        self.items.iter().filter_map(|(name, item)| Some((name, item.as_cluster()?)))
+    }
+
+    fn sighting(&self, name: &ResourceName) -> Sighting<&LiveResource> {
+        if let Some(item) = self.items.get(name) {
+            return Sighting::Live(item);
+        }
+        let may_be_it = |item: &UnreadableItem| item.name.as_ref().is_none_or(|it| it == name);
+        if self.unreadable.iter().any(may_be_it) || self.silent_zone_of(name).is_some() {
+            return Sighting::Unknown;
+        }
+        Sighting::Absent
+    }
+
+    /// A place that did not answer, and in which the resource may be.
+    pub(super) fn silent_zone_of(&self, name: &ResourceName) -> Option<&str> {
+        let location = name.location()?;
+        let overlaps = |zone: &&str| {
+            *zone == location || region_of(zone) == location || region_of(location) == *zone
+        };
+        self.silent_zones.iter().map(String::as_str).find(overlaps)
+    }
+}
+
+/// `us-central1`, for that region or for a zone in it.
+pub(crate) fn region_of(location: &str) -> &str {
+    location.match_indices('-').nth(1).map_or(location, |(dash, _)| &location[..dash])
+}
+
+/// A firewall policy that is evaluated before a network's own rules.
+#[derive(Debug, PartialEq)]
+pub(crate) struct PrecedingPolicy {
+    pub name: String,
+    /// In order of priority.
+    pub rules: Vec<LivePolicyRule>,
+}
+
+/// What takes a second round of calls, because the lists say what to ask for.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Details {
+    /// The nodes in each zone, of the pools whose size is declared or expected.
+    pub pool_sizes: HashMap<ResourceName, Result<u32, ReadError>>,
+    /// By network and region, where a control plane needs a rule to reach its nodes.
+    pub preceding_policies: BTreeMap<(String, String), Result<Vec<PrecedingPolicy>, ReadError>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Snapshot {
+    pub lists: BTreeMap<Collection, Listing>,
+    pub details: Arc<Details>,
+    /// The networks that carry another project's cluster, in the whole fleet. That takes a look at
+    /// every project, so it is read only when a diff asks for it.
+    pub shared_networks: Option<Arc<HashSet<String>>>,
+}
+
+impl Snapshot {
+    /// The lists that could be read.
+    pub(crate) fn readable(&self) -> impl Iterator<Item = (&Collection, &List)> {
+        let lists = self.lists.iter();
+        lists.filter_map(|(collection, listing)| Some((collection, listing.as_deref().ok()?)))
+    }
+
+    /// The list that would hold the resource, if it could be read.
+    pub(super) fn list_of(&self, name: &ResourceName) -> Option<&List> {
+        self.lists.get(&Collection::of(name))?.as_deref().ok()
+    }
+
+    fn listed(&self, name: &ResourceName) -> Sighting<&LiveResource> {
+        self.list_of(name).map_or(Sighting::Unknown, |list| list.sighting(name))
+    }
+
+    pub(super) fn cluster(&self, name: &ResourceName) -> Sighting<&LiveCluster> {
+        self.listed(name).and_then(LiveResource::as_cluster)
+    }
+
+    /// The cluster, if it is known to be live.
+    pub(crate) fn live_cluster(&self, name: &ResourceName) -> Option<&LiveCluster> {
+        self.list_of(name)?.items.get(name)?.as_cluster()
+    }
+
+    /// The resource as its list has it. A pool's size is not there; see [`Self::with_size`].
+    pub(super) fn attributes(&self, name: &ResourceName) -> Sighting<&Attributes> {
+        match name.cluster_of_pool() {
+            Some(cluster) => self.cluster(&cluster).and_then(|cluster| {
+                let pool = cluster.pools.iter().find(|pool| pool.name == name.leaf())?;
+                Some(&pool.attributes)
+            }),
+            None => self.listed(name).and_then(|item| Some(item.attributes())),
+        }
+    }
+
+    /// Adds a pool's size to its attributes, if that was read.
+    pub(super) fn with_size<'a>(
+        &self,
+        name: &ResourceName,
+        listed: &'a Attributes,
+    ) -> Cow<'a, Attributes> {
+        let mut attributes = Cow::Borrowed(listed);
+        if let Some(Ok(size)) = self.details.pool_sizes.get(name) {
+            attributes.to_mut().set(&keys::pool::NODE_COUNT, Value::number((*size).into()));
+        }
+        attributes
+    }
+}

@@ -1,0 +1,44 @@
+//! The call that lists each type of resource.
+
+use super::client::Google;
+use super::compute::PolicyId;
+use super::error::ApiError;
+use super::page::RawList;
+use crate::model::ResourceType;
+
+impl Google {
+    /// Lists the resources of one type under `parent`, which is `projects/P` or a policy's name.
+    pub(crate) async fn resources(
+        &self,
+        resource_type: ResourceType,
+        parent: &str,
+    ) -> Result<RawList, ApiError> {
+        let project = parent.strip_prefix("projects/").unwrap_or(parent);
+        Ok(match resource_type {
+            ResourceType::Cluster | ResourceType::NodePool => self.clusters(project).await?,
+            ResourceType::Firewall => {
+                RawList { items: self.firewalls(project).await?, ..RawList::default() }
+            }
+            ResourceType::PolicyRule => {
+                let policy = self.firewall_policy(&policy_id(parent)).await?;
+                RawList {
+                    items: policy.rules,
+                    attached_to: policy.attached_to,
+                    ..RawList::default()
+                }
+            }
+        })
+    }
+}
+
+fn policy_id(policy: &str) -> PolicyId {
+    let segments: Vec<&str> = policy.split('/').collect();
+    let name = segments[segments.len() - 1].to_owned();
+    match segments[..] {
+        ["projects", project, "regions", region, ..] => {
+            PolicyId::Regional { project: project.into(), region: region.into(), name }
+        }
+        ["projects", project, ..] => PolicyId::Global { project: project.into(), name },
+        _ => PolicyId::Hierarchical { id: name },
+    }
+}

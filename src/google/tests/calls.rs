@@ -1,0 +1,236 @@
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::client;
+use crate::google::client::ApiCounts;
+use crate::google::compute::PolicyId;
+use crate::google::page::RawItems;
+use crate::google::{Api, Google, ListedProject};
+use crate::http::ErrorClass;
+use crate::simulator::sample::{LOCATION, NETWORK};
+use crate::simulator::{AuditEvent, Effect, Fault};
+use crate::testing::{POOL, PROJECT, SSH, Scenario};
+
+fn field(listing: &RawItems, name: &str) -> Vec<Value> {
+    listing
+        .items()
+        .map(|item| serde_json::from_str::<Value>(item.get()).unwrap()[name].take())
+        .collect()
+}
+
+#[tokio::test]
+async fn lists_are_compact_compressed_paged_and_counted() {
+    let scenario = Scenario::new();
+    scenario.cloud.edit(|world| world.page_size = Some(1));
+    let google = client(&scenario);
+
+    assert_eq!(field(&google.clusters(PROJECT).await.unwrap().items, "name"), ["web"]);
+    assert_eq!(
+        field(&google.firewalls(PROJECT).await.unwrap(), "name"),
+        ["allow-ssh", "gke-web-webhooks"]
+    );
+    assert_eq!(google.firewalls("empty").await.unwrap().items().len(), 0);
+
+    for request in scenario.cloud.requests("") {
+        assert_eq!(request.parameter("prettyPrint").as_deref(), Some("false"));
+        assert_eq!(request.header("accept-encoding"), Some("gzip"));
+        assert!(request.header("user-agent").unwrap().ends_with("(gzip)"));
+        assert_eq!(request.header("x-goog-user-project"), None);
+    }
+    assert!(google.counters().contains(&ApiCounts { api: Api::Compute, requests: 3, failures: 0 }));
+}
+
+#[tokio::test]
+async fn a_name_from_a_state_stays_one_path_segment() {
+    let scenario = Scenario::new();
+    client(&scenario).firewalls("a/../shop-prod?x#y").await.unwrap();
+    assert_eq!(
+        scenario.cloud.requests("")[0].path(),
+        "/compute/v1/projects/a%2F..%2Fshop-prod%3Fx%23y/global/firewalls"
+    );
+}
+
+#[tokio::test]
+async fn partial_answers_say_so() {
+    let scenario = Scenario::new();
+    let google = client(&scenario);
+    scenario.cloud.fault(Fault::on("/clusters", Effect::MissingZones(vec!["us-east1-b".into()])));
+    assert_eq!(google.clusters(PROJECT).await.unwrap().silent_zones, ["us-east1-b"]);
+
+    for (reply, partial) in [
+        (json!({"items": {"zones/a": {"warning": {"code": "NO_RESULTS_ON_PAGE"}}}}), false),
+        (json!({"items": {"zones/a": {"warning": {"code": "UNREACHABLE"}}}}), true),
+        (json!({"unreachables": ["zones/a"]}), true),
+    ] {
+        scenario
+            .cloud
+            .fault(Fault::on("/aggregated/", Effect::reply(200, reply.to_string())).times(1));
+        assert_eq!(google.group_sizes(PROJECT).await.unwrap().partial, partial, "{reply}");
+    }
+    scenario.cloud.fault(Fault::on(
+        "/firewalls",
+        Effect::reply(200, r#"{"warning": {"code": "PARTIAL_SUCCESS"}}"#),
+    ));
+    assert_eq!(google.firewalls(PROJECT).await.unwrap_err().class(), ErrorClass::Unavailable);
+}
+
+#[tokio::test]
+async fn pool_sizes_are_those_of_instance_groups() {
+    let scenario = Scenario::new();
+    let google = client(&scenario);
+    scenario.cloud.edit(|world| world.set_pool_size(POOL, 4));
+    let pool = scenario.cloud.edit(|world| world.get(POOL)).unwrap();
+    let sizes = google.group_sizes(PROJECT).await.unwrap();
+    assert_eq!(sizes.get(pool["instanceGroupUrls"][1].as_str().unwrap()), Some(4));
+    assert_eq!(sizes.get("zones/us-central1-a/instanceGroupManagers/other"), None);
+}
+
+#[tokio::test]
+async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
+    let scenario = Scenario::new();
+    let google = client(&scenario);
+    let network = format!("projects/{PROJECT}/global/networks/{NETWORK}");
+    let project = PROJECT.to_owned();
+    let name = "edge".to_owned();
+    let policies = [
+        ("locations/global".to_owned(), "folders/7", PolicyId::Hierarchical { id: name.clone() }),
+        (
+            format!("projects/{PROJECT}/global"),
+            &network,
+            PolicyId::Global { project: project.clone(), name: name.clone() },
+        ),
+        (
+            format!("projects/{PROJECT}/regions/{LOCATION}"),
+            &network,
+            PolicyId::Regional { project, region: LOCATION.into(), name },
+        ),
+    ];
+    for (priority, (parent, target, id)) in policies.iter().enumerate() {
+        let policy = json!({
+            "name": "edge",
+            "selfLink": format!("{parent}/firewallPolicies/edge"),
+            "rules": [{"priority": priority}],
+        });
+        scenario.cloud.edit(|world| {
+            let name = world.insert(&policy);
+            world.attach(&name, target);
+            world.set_parent(&format!("projects/{PROJECT}"), "folders/7");
+        });
+        assert_eq!(field(&google.firewall_policy(id).await.unwrap().rules, "priority"), [priority]);
+    }
+    for (region, kinds) in [
+        (None, &["HIERARCHY", "NETWORK"][..]),
+        (Some(LOCATION), &["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"]),
+    ] {
+        let effective = google.effective_policies(PROJECT, NETWORK, region).await.unwrap();
+        assert_eq!(effective.iter().map(|policy| &policy.kind).collect::<Vec<_>>(), kinds);
+        assert_eq!(field(&effective[1].rules, "priority"), [1]);
+    }
+
+    assert!(!google.policies_come_first(PROJECT, NETWORK).await.unwrap());
+    let order = json!({
+        "name": NETWORK,
+        "selfLink": network,
+        "networkFirewallPolicyEnforcementOrder": "BEFORE_CLASSIC_FIREWALL",
+    });
+    scenario.cloud.edit(|world| world.insert(&order));
+    assert!(google.policies_come_first(PROJECT, NETWORK).await.unwrap());
+
+    // An empty object would read as a policy whose every rule is gone.
+    scenario.cloud.fault(Fault::on("/firewallPolicies/", Effect::reply(200, "{}")));
+    assert_eq!(
+        google.firewall_policy(&policies[0].2).await.unwrap_err().class(),
+        ErrorClass::BadReply
+    );
+}
+
+#[tokio::test]
+async fn audit_entries_come_newest_first_and_within_a_few_pages() {
+    let scenario = Scenario::new();
+    let at = |second| Timestamp::from_second(second).unwrap();
+    scenario.cloud.edit(|world| {
+        world.page_size = Some(2);
+        for second in 1..=20 {
+            world.audit(AuditEvent {
+                time: at(second),
+                principal: "oncall@example.com".into(),
+                user_agent: "gcloud".into(),
+                method: "v1.compute.firewalls.patch".into(),
+                resource: SSH.into(),
+                failed: second == 19,
+                request: json!({"priority": second}),
+            });
+        }
+    });
+    let google = client(&scenario);
+
+    let log = google.admin_activity(PROJECT, at(18)).await.unwrap();
+    let seen: Vec<_> =
+        log.entries.iter().map(|entry| (entry.time.as_second(), entry.failed)).collect();
+    assert_eq!((seen, log.truncated), (vec![(20, false), (19, true), (18, false)], false));
+    let newest = &log.entries[0];
+    assert_eq!(
+        (newest.principal.as_deref(), newest.user_agent.as_deref()),
+        (Some("oncall@example.com"), Some("gcloud"))
+    );
+    assert_eq!(
+        (newest.resource_name.as_str(), newest.request.as_ref().unwrap().get()),
+        (SSH, r#"{"priority":20}"#)
+    );
+
+    assert!(google.admin_activity(PROJECT, at(0)).await.unwrap().truncated);
+    assert!(scenario.cloud.writes().is_empty());
+}
+
+#[tokio::test]
+async fn projects_are_found_at_any_depth() {
+    let scenario = Scenario::empty();
+    scenario.cloud.edit(|world| {
+        world.set_parent("projects/top", "organizations/1");
+        world.set_parent("folders/2", "organizations/1");
+        world.set_parent("folders/3", "folders/2");
+        world.set_parent("projects/deep", "folders/3");
+        world.set_parent("projects/elsewhere", "organizations/9");
+    });
+    let google = client(&scenario);
+    let ids_under = async |parent| {
+        let projects = google.projects_under(parent).await.unwrap();
+        projects.into_iter().map(|project| project.id).collect::<Vec<_>>()
+    };
+    assert_eq!(ids_under("organizations/1").await, ["deep", "top"]);
+    assert_eq!(ids_under("folders/2").await, ["deep"]);
+
+    scenario
+        .cloud
+        .fault(Fault::on("parent=folders%2F3", Effect::denied("resourcemanager.projects.list")));
+    let fix = google.projects_under("organizations/1").await.unwrap_err().fix();
+    assert!(fix.starts_with("gcloud resource-manager folders add-iam-policy-binding 3 "), "{fix}");
+}
+
+#[tokio::test]
+async fn a_project_is_listed_with_its_number() {
+    let scenario = Scenario::empty();
+    let reply = json!({"projects": [
+        {"name": "projects/111", "projectId": "shop", "state": "ACTIVE"},
+        {"name": "projects/222", "projectId": "old", "state": "DELETE_REQUESTED"},
+    ]});
+    scenario.cloud.fault(Fault::on("/v3/projects", Effect::reply(200, reply.to_string())));
+    let projects = client(&scenario).projects_under("folders/1").await.unwrap();
+    assert_eq!(projects, [ListedProject { id: "shop".into(), number: "111".into() }]);
+}
+
+#[test]
+fn every_bad_setting_is_listed() {
+    let bad = [
+        ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", "compute.example"),
+        ("GOOGLE_CREDENTIALS", "/no/such/key.json"),
+        ("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", "reader"),
+        ("HTTPS_PROXY", "ftp://proxy"),
+    ];
+    let problems = Google::new(&bad.into_iter().collect()).unwrap_err().problems;
+    assert_eq!(problems.len(), bad.len(), "{problems:#?}");
+    assert!(
+        bad.iter().all(|(name, _)| problems.iter().any(|problem| problem.contains(name))),
+        "{problems:#?}"
+    );
+}

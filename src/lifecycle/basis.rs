@@ -1,0 +1,121 @@
+//! What a finding rests on, kept as keyed digests so that hidden values can be stored too.
+
+use std::hash::{BuildHasher, RandomState};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use sha2::{Digest as _, Sha256};
+
+use crate::catalog;
+use crate::diff::{Description, Values};
+use crate::model::{DeclaredBy, Value};
+use crate::resolve::CodeKnowledge;
+
+/// A random key, so that equal secrets in two histories do not have equal digests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct DigestKey(u64);
+
+impl DigestKey {
+    pub(crate) fn random() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
+
+    fn digest(self, value: &Json) -> Digest {
+        let hash = Sha256::new().chain_update(self.0.to_be_bytes()).chain_update(value.to_string());
+        let [a, b, c, d, ..] = <[u8; 32]>::from(hash.finalize());
+        Digest(u32::from_be_bytes([a, b, c, d]))
+    }
+}
+
+/// Long enough to tell two values apart. It is too short to confirm a guess at a long secret,
+/// though not at a short one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Digest(u32);
+
+/// The finding's attribute on every side. `None` means that a side has no value for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Basis {
+    key: DigestKey,
+    /// The source that live departs from.
+    pub by: Option<DeclaredBy>,
+    pub live: Option<Digest>,
+    pub state: Option<Digest>,
+    pub code: Option<Digest>,
+    pub expectation: Option<Digest>,
+    pub code_knowledge: CodeKnowledge,
+}
+
+impl Basis {
+    pub(super) fn new(finding: &Description, values: &Values, key: DigestKey) -> Self {
+        let path = finding.attribute.as_deref();
+        let attribute = path.and_then(|path| catalog::find(finding.resource.resource_type(), path));
+        let digest = |value: &Option<Value>| Some(key.digest(&attribute?.render(value.as_ref()?)));
+        Self {
+            key,
+            by: finding.declared_by,
+            live: digest(&values.live),
+            state: digest(&values.state),
+            code: digest(&values.code),
+            expectation: digest(&values.expectation),
+            code_knowledge: values.code_knowledge,
+        }
+    }
+
+    /// The basis of a finding that was stored without one, from the values that it shows.
+    pub(super) fn of_shown_values(finding: &Description, key: DigestKey) -> Self {
+        let path = finding.attribute.as_deref().filter(|_| !finding.redacted);
+        let attribute = path.and_then(|path| catalog::find(finding.resource.resource_type(), path));
+        let digest = |shown: &Json| {
+            // A block that turns a feature on is shown with its contents, and compared as a flag.
+            let is_on = attribute?.is_block() && shown.is_object();
+            Some(key.digest(if is_on { &Json::Bool(true) } else { shown }))
+        };
+        let declared_in =
+            |by| digest(&finding.declared).filter(|_| finding.declared_by == Some(by));
+        let live = digest(&finding.live);
+        Self {
+            key,
+            by: finding.declared_by,
+            live,
+            state: declared_in(DeclaredBy::State).or(live.filter(|_| finding.state_agrees)),
+            code: declared_in(DeclaredBy::Code),
+            expectation: declared_in(DeclaredBy::Expectation),
+            code_knowledge: if finding.code.is_some() {
+                CodeKnowledge::Partial
+            } else {
+                CodeKnowledge::NotGiven
+            },
+        }
+    }
+
+    pub(super) fn key(&self) -> DigestKey {
+        self.key
+    }
+
+    /// The value that live departs from.
+    pub(super) fn declared(&self) -> Option<Digest> {
+        match self.by? {
+            DeclaredBy::State => self.state,
+            DeclaredBy::Code => self.code,
+            DeclaredBy::Expectation => self.expectation,
+        }
+    }
+
+    /// Whether this rests on code of which a later scan knows less. That scan cannot tell whether
+    /// the code still objects.
+    pub(super) fn has_lost_its_code(&self, later: CodeKnowledge, has_value: bool) -> bool {
+        let is_known =
+            later != CodeKnowledge::Unknown && (has_value || later >= self.code_knowledge);
+        self.by == Some(DeclaredBy::Code) && later != CodeKnowledge::NotGiven && !is_known
+    }
+
+    /// This basis, but still resting on the code of an earlier one.
+    pub(super) fn with_code_of(self, earlier: &Self) -> Self {
+        Self { by: earlier.by, code: earlier.code, code_knowledge: earlier.code_knowledge, ..self }
+    }
+}
+
+/// Whether a value that was known has become another.
+pub(super) fn has_moved(before: Option<Digest>, after: Option<Digest>) -> bool {
+    before.is_some() && before != after
+}

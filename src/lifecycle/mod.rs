@@ -1,0 +1,23 @@
+//! A finding's whole life: when it opens, changes, goes stale and ends.
+//!
+//! [`step`] is the only function that moves a finding on. It is pure, so the caller supplies the
+//! time, and keeps what it returns.
+
+mod basis;
+mod ending;
+mod observed;
+mod open_rules;
+mod pending;
+mod record;
+mod step;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub(crate) use self::basis::DigestKey;
+pub(crate) use self::observed::{Now, Observed, STATE_TIMEOUT, StateCheck, Verdict};
+pub(crate) use self::open_rules::OpenRules;
+pub(crate) use self::pending::Pending;
+pub(crate) use self::record::{MAX_SETTLING, Record};
+pub(crate) use self::step::{Event, Tracked, step};
+pub(crate) use self::wire::Memory;

@@ -1,0 +1,68 @@
+//! When a verdict is believed: no single reply opens, changes or ends a finding.
+//!
+//! Live is read, then the states are looked at again, and then live is read again. If both reads
+//! give the same verdict, live and the states really were so at one moment.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::observed::{Now, Observed, STATE_TIMEOUT, Verdict};
+use crate::diff::Origin;
+use crate::model::Kind;
+
+/// A verdict that waits for a second read, and for its states to be seen again.
+#[derive(Clone, Debug)]
+pub(crate) struct Pending {
+    pub verdict: Verdict,
+    /// When the first read ended.
+    pub since: Instant,
+    /// The side that was seen to move, which only the first read may be able to tell.
+    pub(super) origin: Option<Origin>,
+    /// How many reads in a row have given this verdict.
+    pub reads: u32,
+}
+
+/// Why a verdict is believed.
+pub(super) enum Confirmation {
+    /// Two reads agree, and its states were seen between them.
+    Full,
+    /// Two reads agree that a rule was opened, and this state has been silent for too long.
+    DespiteSilentState(Arc<str>),
+}
+
+impl Pending {
+    /// Keeps the pending verdict if this read agrees with it, and otherwise starts a new one.
+    pub(super) fn next(pending: Option<Self>, observed: &Observed, now: &Now) -> Self {
+        let seen = match &observed.verdict {
+            Verdict::Differs(it)
+                if it.description.kind == Kind::Unmanaged && observed.has_opened =>
+            {
+                Some(Origin::Live)
+            }
+            Verdict::Differs(difference) => difference.origin,
+            Verdict::Resolved(_) | Verdict::Unknown | Verdict::Reconfigured => None,
+        };
+        let earlier_origin = pending.as_ref().and_then(|pending| pending.origin);
+        let agreeing = pending.filter(|pending| pending.verdict.is_same_as(&observed.verdict));
+        Self {
+            verdict: observed.verdict.clone(),
+            since: agreeing.as_ref().map_or(now.instant, |pending| pending.since),
+            reads: agreeing.map_or(1, |pending| pending.reads.saturating_add(1)),
+            origin: seen.or(earlier_origin.filter(|origin| *origin == Origin::Code)),
+        }
+    }
+
+    /// `None` while the verdict is not yet believed.
+    pub(super) fn confirmation(&self, observed: &Observed, now: &Now) -> Option<Confirmation> {
+        if self.reads < 2 {
+            return None;
+        }
+        let Some((asked_since, state)) = observed.states.silent_since(self.since) else {
+            return Some(Confirmation::Full);
+        };
+        let is_new_hole = self.origin == Some(Origin::Live)
+            && matches!(&self.verdict, Verdict::Differs(difference) if difference.opens_firewall);
+        let is_overdue = now.instant.duration_since(asked_since) >= STATE_TIMEOUT;
+        (is_new_hole && is_overdue).then(|| Confirmation::DespiteSilentState(state.clone()))
+    }
+}

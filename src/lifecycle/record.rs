@@ -1,0 +1,158 @@
+//! All that is known of a finding that people have been told about.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::basis::{Basis, has_moved};
+use super::observed::{Now, StateCheck};
+use crate::diff::{Description, Difference, Origin};
+use crate::model::{Attribution, Severity};
+
+/// How long a finding may wait for an apply or for GKE. An older lock was left behind by a crash.
+pub(crate) const MAX_SETTLING: SignedDuration = SignedDuration::from_hours(1);
+const MAX_CRITICAL_SETTLING: SignedDuration = SignedDuration::from_mins(15);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Record {
+    pub description: Arc<Description>,
+    pub(super) severity: Severity,
+    pub(super) origin: Option<Origin>,
+    pub(super) basis: Basis,
+    pub(super) in_ignore_changes: bool,
+    pub(super) phase: Phase,
+    pub(super) first_seen: Timestamp,
+    pub(super) author: Option<Attribution>,
+    /// The latest scan could not check it.
+    pub(super) is_stale: bool,
+    /// The state without whose answer it was reported.
+    pub(super) unanswered_state: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Phase {
+    /// Kept out of the alerts while work that may resolve it is under way.
+    Settling(Settling),
+    Open,
+    /// Set aside, for this reason.
+    Ignored(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Settling {
+    pub since: Timestamp,
+    pub awaits: Work,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Work {
+    Apply,
+    GkeOperation,
+}
+
+impl Work {
+    /// The work under way that may resolve a difference.
+    pub(super) fn under_way(difference: &Difference, states: &StateCheck) -> Option<Self> {
+        if states.is_applying {
+            Some(Self::Apply)
+        } else {
+            difference.is_reconciling.then_some(Self::GkeOperation)
+        }
+    }
+}
+
+impl Record {
+    /// A finding that has just been confirmed. `origin` is the side that was seen to move.
+    pub(super) fn new(difference: &Difference, origin: Option<Origin>, now: &Now) -> Self {
+        Self {
+            description: difference.description.clone(),
+            severity: difference.severities.given(origin),
+            origin,
+            basis: Basis::new(&difference.description, &difference.values, now.key),
+            in_ignore_changes: difference.in_ignore_changes == Some(true),
+            phase: Phase::Open,
+            first_seen: now.wall,
+            author: None,
+            is_stale: false,
+            unanswered_state: None,
+        }
+    }
+
+    /// The finding as a later difference has it. `None` if that difference rests on less than the
+    /// finding does, and shows nothing worse.
+    pub(super) fn updated(&self, difference: &Difference, seen: Option<Origin>) -> Option<Self> {
+        let Difference { description, values, .. } = difference;
+        let mut basis = Basis::new(description, values, self.basis.key());
+        let has_live_moved = has_moved(self.basis.live, basis.live)
+            || (self.description.live != description.live && description.attribute.is_none());
+        let origin = match (self.origin, seen) {
+            (Some(Origin::Live), _) | (_, Some(Origin::Live)) => Some(Origin::Live),
+            (Some(Origin::Code), _) if has_live_moved => Some(Origin::Live),
+            (origin, _) => origin,
+        };
+        let severity = difference.severities.given(origin);
+
+        let has_lost_code = description.declared_by < self.basis.by
+            && self.basis.has_lost_its_code(values.code_knowledge, values.code.is_some());
+        let is_worse = severity > self.severity || (severity == self.severity && has_live_moved);
+        if (has_lost_code || difference.is_lower_bound && severity < self.severity) && !is_worse {
+            return None;
+        }
+        if has_lost_code {
+            basis = basis.with_code_of(&self.basis);
+        }
+        Some(Self {
+            description: description.clone(),
+            severity,
+            origin,
+            basis,
+            in_ignore_changes: difference.in_ignore_changes.unwrap_or(self.in_ignore_changes),
+            author: self.author.clone().filter(|_| !has_live_moved),
+            ..self.clone()
+        })
+    }
+
+    /// Whether a read that gave this record showed nothing new, and so needs no second one.
+    pub(super) fn shows_the_same_as(&self, before: &Self) -> bool {
+        self.description == before.description
+            && self.severity == before.severity
+            && self.basis == before.basis
+            && self.in_ignore_changes == before.in_ignore_changes
+    }
+
+    /// Whether the two differ in what an event reports: the severity or the values.
+    pub(super) fn has_changed_from(&self, before: &Self) -> bool {
+        let (ours, theirs) = (&self.description, &before.description);
+        let have_shown_values_moved = ours.redacted == theirs.redacted
+            && (ours.declared != theirs.declared || ours.live != theirs.live);
+        self.severity != before.severity
+            || have_shown_values_moved
+            || has_moved(before.basis.live, self.basis.live)
+            || has_moved(before.basis.declared(), self.basis.declared())
+    }
+
+    pub(crate) fn is_ignored(&self) -> bool {
+        matches!(self.phase, Phase::Ignored(_))
+    }
+
+    pub(crate) fn is_settling(&self) -> bool {
+        matches!(self.phase, Phase::Settling(_))
+    }
+
+    pub(super) fn is_awaiting_apply(&self) -> bool {
+        matches!(self.phase, Phase::Settling(Settling { awaits: Work::Apply, .. }))
+    }
+
+    /// Whether the finding may go on waiting for this work.
+    pub(super) fn may_wait(&self, settling: Settling, now: Timestamp) -> bool {
+        let limit = match (self.severity, settling.awaits) {
+            (Severity::Critical, Work::GkeOperation) => SignedDuration::ZERO,
+            (Severity::Critical, Work::Apply) => MAX_CRITICAL_SETTLING,
+            _ => MAX_SETTLING,
+        };
+        // A clock that jumps back must not stretch the wait.
+        (SignedDuration::ZERO..limit).contains(&now.duration_since(settling.since))
+    }
+}

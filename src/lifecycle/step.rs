@@ -1,0 +1,205 @@
+//! The state machine of one finding.
+
+use std::sync::Arc;
+
+use super::ending::ending;
+use super::observed::{Now, Observed, Verdict};
+use super::pending::{Confirmation, Pending};
+use super::record::{Phase, Record, Settling, Work};
+use crate::diff::{Description, Difference, Origin};
+use crate::model::{Attribution, Ending, Severity};
+
+const IGNORE_CHANGES: &str = "lifecycle.ignore_changes covers it";
+
+#[derive(Clone, Debug)]
+pub(crate) enum Tracked {
+    /// One read showed a difference, and nobody has been told. A second read that agrees opens the
+    /// finding, and any other drops it.
+    Suspected(Arc<Description>, Pending),
+    /// The finding is in the report. It stays there, stale if need be, until a read disputes it.
+    Standing(Record),
+    /// The finding is in the report, and one read showed it changed or ended. A second read that
+    /// agrees makes that so, and any other puts the finding back as it stood.
+    Disputed(Record, Pending),
+}
+
+/// What the history should hear of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Event {
+    Opened,
+    /// Its values or its severity moved.
+    Changed,
+    /// More is known about it. That is stored, but is not listed among the events.
+    Amended,
+    Ended(Ending),
+    /// It ended while ignored, so its end has been announced already.
+    Dropped,
+}
+
+/// Moves a finding on by one scan. `None` stands for a finding that does not exist.
+pub(crate) fn step(
+    tracked: Option<Tracked>,
+    observed: &Observed,
+    now: &Now,
+) -> (Option<Tracked>, Option<Event>) {
+    let (before, pending) = match tracked {
+        None => (None, None),
+        Some(Tracked::Suspected(_, pending)) => (None, Some(pending)),
+        Some(Tracked::Standing(record)) => (Some(record), None),
+        Some(Tracked::Disputed(record, pending)) => (Some(record), Some(pending)),
+    };
+    let pending = Pending::next(pending, observed, now);
+    let confirmation = pending.confirmation(observed, now);
+
+    let step = Step { observed, now, pending, confirmation };
+    match before {
+        None => step.open(),
+        Some(before) => step.advance(&before),
+    }
+}
+
+struct Step<'a> {
+    observed: &'a Observed,
+    now: &'a Now,
+    pending: Pending,
+    /// `None` while the verdict is not yet believed.
+    confirmation: Option<Confirmation>,
+}
+
+impl Step<'_> {
+    /// The step of a finding that nobody has been told of.
+    fn open(self) -> (Option<Tracked>, Option<Event>) {
+        let Verdict::Differs(difference) = &self.observed.verdict else { return (None, None) };
+        if self.confirmation.is_none() {
+            return (Some(Tracked::Suspected(difference.description.clone(), self.pending)), None);
+        }
+        let record = Record::new(difference, self.pending.origin, self.now);
+        let record = self.accept(record, None, difference);
+        let event = if record.is_ignored() { Event::Amended } else { Event::Opened };
+        (Some(Tracked::Standing(record)), Some(event))
+    }
+
+    /// The step of a finding that is in the report.
+    fn advance(self, before: &Record) -> (Option<Tracked>, Option<Event>) {
+        let is_confirmed = self.confirmation.is_some();
+        let after = match &self.observed.verdict {
+            Verdict::Reconfigured => Tracked::Standing(self.hold(before)),
+            Verdict::Unknown => self.stale(before),
+            Verdict::Resolved(proof) => match ending(before, &proof.resolution) {
+                None => self.stale(before),
+                Some(_) if !is_confirmed => self.disputed(before),
+                Some(_) if before.is_ignored() => return (None, Some(Event::Dropped)),
+                Some(ending) => return (None, Some(Event::Ended(ending))),
+            },
+            Verdict::Differs(difference) => match before.updated(difference, self.pending.origin) {
+                None => self.stale(before),
+                Some(record) if is_confirmed || record.shows_the_same_as(before) => {
+                    Tracked::Standing(self.accept(record, Some(before), difference))
+                }
+                Some(_) => self.disputed(before),
+            },
+        };
+        let event = after.record().and_then(|after| event_between(before, after));
+        (Some(after), event)
+    }
+
+    fn stale(&self, before: &Record) -> Tracked {
+        Tracked::Standing(Record { is_stale: true, ..self.hold(before) })
+    }
+
+    fn disputed(&self, before: &Record) -> Tracked {
+        let is_stale = before.is_stale || self.observed.states.is_failing();
+        Tracked::Disputed(Record { is_stale, ..self.hold(before) }, self.pending.clone())
+    }
+
+    /// The finding as it stood. Ignore rules and the limit on settling apply to it all the same.
+    fn hold(&self, before: &Record) -> Record {
+        let settling = match before.phase {
+            Phase::Settling(settling) => Some(settling),
+            Phase::Open | Phase::Ignored(_) => None,
+        };
+        Record { phase: self.phase(before, settling), ..before.clone() }
+    }
+
+    /// Finishes a finding whose difference is believed.
+    fn accept(
+        &self,
+        mut record: Record,
+        before: Option<&Record>,
+        difference: &Difference,
+    ) -> Record {
+        let states = &self.observed.states;
+        // Nobody is alerted to what is ignored or info, so a finding that leaves either is as new.
+        let since = match before.map(|before| (&before.phase, before.severity)) {
+            None | Some((Phase::Ignored(_), _)) => Some(self.now.wall),
+            Some((_, Severity::Info)) if record.severity > Severity::Info => Some(self.now.wall),
+            Some((Phase::Settling(settling), _)) => Some(settling.since),
+            Some((Phase::Open, _)) => None,
+        };
+        let work = Work::under_way(difference, states);
+        let settling = since.zip(work).map(|(since, awaits)| Settling { since, awaits });
+        record.phase = self.phase(&record, settling);
+        // During an apply live is ahead of the state for a while, which is no sign of a hand edit.
+        if record.is_awaiting_apply() && record.origin == Some(Origin::Live) {
+            record.origin = before.and_then(|before| before.origin);
+        }
+        record.is_stale = states.is_failing();
+        record.unanswered_state = match &self.confirmation {
+            Some(Confirmation::DespiteSilentState(state)) => Some(state.clone()),
+            Some(Confirmation::Full) => None,
+            None => record.unanswered_state.filter(|_| states.is_failing()),
+        };
+        record
+    }
+
+    fn phase(&self, record: &Record, settling: Option<Settling>) -> Phase {
+        match (&self.observed.ignore_rule, settling) {
+            (Some(reason), _) => Phase::Ignored(reason.clone()),
+            _ if record.in_ignore_changes => Phase::Ignored(IGNORE_CHANGES.to_owned()),
+            (_, Some(it)) if record.may_wait(it, self.now.wall) => Phase::Settling(it),
+            _ => Phase::Open,
+        }
+    }
+}
+
+fn event_between(before: &Record, after: &Record) -> Option<Event> {
+    match (before.is_ignored(), after.is_ignored()) {
+        (false, true) => Some(Event::Ended(Ending::Ignored)),
+        (true, false) => Some(Event::Opened),
+        _ if after.has_changed_from(before) => Some(Event::Changed),
+        // Staleness is not stored, since every finding is stale after a restart.
+        _ if *after == (Record { is_stale: after.is_stale, ..before.clone() }) => None,
+        _ => Some(Event::Amended),
+    }
+}
+
+impl Tracked {
+    /// `None` while nobody has been told of the finding.
+    pub(crate) fn record(&self) -> Option<&Record> {
+        match self {
+            Self::Suspected(..) => None,
+            Self::Standing(record) | Self::Disputed(record, _) => Some(record),
+        }
+    }
+
+    pub(crate) fn pending(&self) -> Option<&Pending> {
+        match self {
+            Self::Standing(_) => None,
+            Self::Suspected(_, pending) | Self::Disputed(_, pending) => Some(pending),
+        }
+    }
+
+    pub(crate) fn description(&self) -> &Arc<Description> {
+        match self {
+            Self::Suspected(description, _) => description,
+            Self::Standing(record) | Self::Disputed(record, _) => &record.description,
+        }
+    }
+
+    /// Names who made the change. That is a note on the finding, and no step in its life.
+    pub(crate) fn set_author(&mut self, author: Attribution) {
+        if let Self::Standing(record) | Self::Disputed(record, _) = self {
+            record.author = Some(author);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A finding as reports show it and as the history stores it. This is the one place that builds a
+//! [`Finding`].
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::basis::{Basis, DigestKey};
+use super::record::{Phase, Record, Settling, Work};
+use crate::diff::{Description, Origin};
+use crate::model::{Finding, Remedy};
+use crate::remedy;
+
+/// What must survive a restart and is not in the [`Finding`]. It is stored, and never shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Memory {
+    origin: Option<Origin>,
+    basis: Basis,
+    settling: Option<Settling>,
+    in_ignore_changes: bool,
+}
+
+impl Record {
+    pub(crate) fn to_finding(&self) -> Finding {
+        let it = Description::clone(&self.description);
+        let mut finding = Finding {
+            id: it.id,
+            kind: it.kind,
+            check: it.check,
+            severity: self.severity,
+            resource: it.resource,
+            resource_type: it.resource_type,
+            address: it.address,
+            state: it.state,
+            code: it.code,
+            attribute: it.attribute,
+            declared: it.declared,
+            live: it.live,
+            declared_by: it.declared_by,
+            summary: match &self.unanswered_state {
+                Some(state) => format!("{}; {state} could not be asked", it.summary),
+                None => it.summary,
+            },
+            gained: it.gained,
+            lost: it.lost,
+            cluster: it.cluster,
+            state_agrees: it.state_agrees,
+            forces_replacement: it.forces_replacement,
+            redacted: it.redacted,
+            remedy: Remedy::default(),
+            author: self.author.clone(),
+            ignored_because: match &self.phase {
+                Phase::Ignored(reason) => Some(reason.clone()),
+                Phase::Open | Phase::Settling(_) => None,
+            },
+            first_seen: self.first_seen,
+            witnessed: self.origin == Some(Origin::Live),
+            stale: self.is_stale,
+            settling: self.is_settling(),
+        };
+        finding.remedy = remedy::for_finding(&finding);
+        finding
+    }
+
+    pub(crate) fn memory(&self) -> Memory {
+        Memory {
+            origin: self.origin,
+            basis: self.basis.clone(),
+            settling: match self.phase {
+                Phase::Settling(settling) => Some(settling),
+                Phase::Open | Phase::Ignored(_) => None,
+            },
+            in_ignore_changes: self.in_ignore_changes,
+        }
+    }
+
+    /// Takes a finding back from the history. It is stale until its scope has been scanned.
+    pub(crate) fn restore(finding: &Finding, memory: Option<&Memory>, key: DigestKey) -> Self {
+        let description = Arc::new(description_of(finding.clone()));
+        let memory =
+            memory.cloned().unwrap_or_else(|| Memory::inferred(finding, &description, key));
+        Self {
+            description,
+            severity: finding.severity,
+            origin: memory.origin,
+            basis: memory.basis,
+            in_ignore_changes: memory.in_ignore_changes,
+            phase: match (&finding.ignored_because, memory.settling) {
+                (Some(reason), _) => Phase::Ignored(reason.clone()),
+                (None, Some(settling)) => Phase::Settling(settling),
+                (None, None) => Phase::Open,
+            },
+            first_seen: finding.first_seen,
+            author: finding.author.clone(),
+            is_stale: true,
+            unanswered_state: None,
+        }
+    }
+}
+
+impl Memory {
+    /// For a finding from schema 1 of the history, which stored only what is shown.
+    fn inferred(finding: &Finding, description: &Description, key: DigestKey) -> Self {
+        Self {
+            origin: finding.witnessed.then_some(Origin::Live),
+            basis: Basis::of_shown_values(description, key),
+            settling: finding
+                .settling
+                .then_some(Settling { since: finding.first_seen, awaits: Work::Apply }),
+            in_ignore_changes: false,
+        }
+    }
+}
+
+fn description_of(finding: Finding) -> Description {
+    Description {
+        id: finding.id,
+        kind: finding.kind,
+        check: finding.check,
+        resource: finding.resource,
+        resource_type: finding.resource_type,
+        address: finding.address,
+        state: finding.state,
+        code: finding.code,
+        attribute: finding.attribute,
+        declared: finding.declared,
+        live: finding.live,
+        declared_by: finding.declared_by,
+        summary: finding.summary,
+        gained: finding.gained,
+        lost: finding.lost,
+        cluster: finding.cluster,
+        state_agrees: finding.state_agrees,
+        forces_replacement: finding.forces_replacement,
+        redacted: finding.redacted,
+    }
+}

@@ -1,0 +1,103 @@
+//! The calls that a scan makes to Google. They form a trait, so that tests need no sockets.
+
+use async_trait::async_trait;
+
+use crate::diff::ReadError;
+use crate::google::{ApiError, FirewallPolicy, Google, GroupSizes, ListedProject, RawList};
+use crate::http::ErrorClass;
+use crate::model::{ApiCalls, Gap};
+use crate::resolve::Collection;
+
+#[async_trait]
+pub(crate) trait Cloud: Send + Sync {
+    async fn list(&self, collection: &Collection) -> Result<RawList, CloudError>;
+
+    async fn group_sizes(&self, project: &str) -> Result<GroupSizes, CloudError>;
+
+    /// The policies that apply to a network. Regional ones are included only with a region.
+    async fn effective_policies(
+        &self,
+        project: &str,
+        network: &str,
+        region: Option<&str>,
+    ) -> Result<Vec<FirewallPolicy>, CloudError>;
+
+    /// Whether the network's own policies are evaluated before its classic rules.
+    async fn policies_come_first(&self, project: &str, network: &str) -> Result<bool, CloudError>;
+
+    async fn projects_under(&self, parent: &str) -> Result<Vec<ListedProject>, CloudError>;
+
+    async fn project_number(&self, project: &str) -> Result<String, CloudError>;
+
+    fn api_calls(&self) -> Vec<ApiCalls>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CloudError {
+    pub error: ReadError,
+    pub is_not_found: bool,
+    /// The ID or number of the project in which the API is off. That may be the caller's own.
+    pub disabled_in: Option<String>,
+}
+
+impl From<ApiError> for CloudError {
+    fn from(error: ApiError) -> Self {
+        Self {
+            error: ReadError::new(&error, error.fix()),
+            is_not_found: error.class() == ErrorClass::NotFound,
+            disabled_in: error.disabled_in().map(str::to_owned),
+        }
+    }
+}
+
+impl From<CloudError> for ReadError {
+    fn from(error: CloudError) -> Self {
+        error.error
+    }
+}
+
+#[async_trait]
+impl Cloud for Google {
+    async fn list(&self, collection: &Collection) -> Result<RawList, CloudError> {
+        Ok(self.resources(collection.resource_type, &collection.parent).await?)
+    }
+
+    async fn group_sizes(&self, project: &str) -> Result<GroupSizes, CloudError> {
+        Ok(self.group_sizes(project).await?)
+    }
+
+    async fn effective_policies(
+        &self,
+        project: &str,
+        network: &str,
+        region: Option<&str>,
+    ) -> Result<Vec<FirewallPolicy>, CloudError> {
+        Ok(self.effective_policies(project, network, region).await?)
+    }
+
+    async fn policies_come_first(&self, project: &str, network: &str) -> Result<bool, CloudError> {
+        Ok(self.policies_come_first(project, network).await?)
+    }
+
+    async fn projects_under(&self, parent: &str) -> Result<Vec<ListedProject>, CloudError> {
+        Ok(self.projects_under(parent).await?)
+    }
+
+    async fn project_number(&self, project: &str) -> Result<String, CloudError> {
+        Ok(self.project_number(project).await?)
+    }
+
+    fn api_calls(&self) -> Vec<ApiCalls> {
+        let counters = self.counters().into_iter();
+        counters
+            .map(|it| ApiCalls { api: it.api.name(), requests: it.requests, failures: it.failures })
+            .collect()
+    }
+}
+
+/// The projects under a folder or an organisation.
+pub(crate) async fn discover(cloud: &dyn Cloud, parent: &str) -> Result<Vec<ListedProject>, Gap> {
+    cloud.projects_under(parent).await.map_err(|CloudError { error, .. }| {
+        Gap::new(format!("the projects under {parent}"), error.reason, error.fix)
+    })
+}

@@ -1,0 +1,135 @@
+//! The second round of calls: pool sizes, and the policies that come before a network's rules.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use compact_str::CompactString;
+use futures_util::future::join_all;
+
+use super::cloud::Cloud;
+use crate::diff::{Details, PrecedingPolicy, ReadError, Snapshot, region_of};
+use crate::google::{FirewallPolicy, GroupSizes};
+use crate::model::ResourceName;
+use crate::projection::LivePolicyRule;
+use crate::resolve::{Declared, Needs, Policy};
+
+/// Which details the lists showed to be needed.
+#[derive(Debug, Default)]
+pub(super) struct DetailCalls {
+    /// The instance groups of each pool whose size is needed.
+    pools: Vec<(ResourceName, Vec<CompactString>)>,
+    /// For each network, the regions where a control plane comes through its firewall.
+    networks: BTreeMap<String, BTreeSet<String>>,
+}
+
+type Policies = Result<Vec<PrecedingPolicy>, ReadError>;
+
+impl DetailCalls {
+    pub(super) fn new(declared: &Declared, policy: &Policy, live: &Snapshot) -> Self {
+        let mut calls = Self::default();
+        let clusters = live.readable().flat_map(|(_, list)| list.clusters());
+        let own = clusters.filter(|(name, it)| name.scope() == declared.scope && !it.autopilot);
+        for (cluster_name, cluster) in own {
+            // An upgrade can double a pool's instance groups, so a busy pool is not measured.
+            for pool in cluster.pools.iter().filter(|pool| !pool.autoscaled && pool.is_steady()) {
+                if let Ok(name) = ResourceName::node_pool(cluster_name, &pool.name)
+                    && !pool.instance_group_urls.is_empty()
+                    && Needs::needs_size(&name, declared, policy)
+                {
+                    calls.pools.push((name, pool.instance_group_urls.clone()));
+                }
+            }
+        }
+        let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
+        for cluster in served.filter_map(|it| live.live_cluster(&it.name)).filter(|it| it.peering) {
+            let regions = calls.networks.entry(cluster.network.to_string()).or_default();
+            regions.insert(region_of(&cluster.location).to_owned());
+        }
+        calls
+    }
+
+    pub(super) async fn make(&self, cloud: &dyn Cloud, project: &str) -> Details {
+        let networks = self.networks.iter();
+        let policies =
+            join_all(networks.map(|(name, regions)| policies_on(cloud, project, name, regions)));
+        let (pool_sizes, policies) = tokio::join!(self.pool_sizes(cloud, project), policies);
+        Details { pool_sizes, preceding_policies: policies.into_iter().flatten().collect() }
+    }
+
+    async fn pool_sizes(
+        &self,
+        cloud: &dyn Cloud,
+        project: &str,
+    ) -> HashMap<ResourceName, Result<u32, ReadError>> {
+        if self.pools.is_empty() {
+            return HashMap::new();
+        }
+        let groups = cloud.group_sizes(project).await.map_err(ReadError::from);
+        let sizes = self.pools.iter().map(|(name, urls)| {
+            let groups = groups.as_ref().map_err(ReadError::clone);
+            (name.clone(), groups.and_then(|groups| size_per_zone(name, urls, groups)))
+        });
+        sizes.collect()
+    }
+}
+
+/// Counts as the provider does: the mean over the pool's instance groups, rounded down, leaving
+/// out those that are gone.
+fn size_per_zone(
+    pool: &ResourceName,
+    urls: &[CompactString],
+    groups: &GroupSizes,
+) -> Result<u32, ReadError> {
+    let sizes: Vec<u64> = urls.iter().filter_map(|url| groups.get(url)).collect();
+    if sizes.is_empty() || (groups.partial && sizes.len() < urls.len()) {
+        let reason = format!("Compute did not list the instance groups of pool {}", pool.leaf());
+        return Err(ReadError::new(reason, "try again; if it lasts, see the pool's status in GKE"));
+    }
+    let total = sizes.iter().copied().fold(0, u64::saturating_add);
+    Ok(u32::try_from(total / sizes.len() as u64).unwrap_or(u32::MAX))
+}
+
+async fn policies_on(
+    cloud: &dyn Cloud,
+    project: &str,
+    network: &str,
+    regions: &BTreeSet<String>,
+) -> Vec<((String, String), Policies)> {
+    let name = network.rsplit('/').next().unwrap_or(network);
+    let regional =
+        join_all(regions.iter().map(|it| cloud.effective_policies(project, name, Some(it))));
+    let (global, regional) = tokio::join!(cloud.effective_policies(project, name, None), regional);
+    let has_own = regional.iter().chain([&global]).flatten().flatten().any(is_networks_own);
+    let own_come_first =
+        if has_own { cloud.policies_come_first(project, name).await } else { Ok(false) };
+    let by_region = regions.iter().zip(regional).map(|(region, regional)| {
+        let policies = || preceding(global.clone()?, regional?, own_come_first.clone()?);
+        ((network.to_owned(), region.clone()), policies())
+    });
+    by_region.collect()
+}
+
+fn is_networks_own(policy: &FirewallPolicy) -> bool {
+    policy.kind.starts_with("NETWORK")
+}
+
+/// The policies that Google evaluates before the classic rules, in its order.
+fn preceding(
+    mut policies: Vec<FirewallPolicy>,
+    regional: Vec<FirewallPolicy>,
+    own_come_first: bool,
+) -> Policies {
+    policies.extend(regional.into_iter().filter(|policy| policy.kind.ends_with("_REGIONAL")));
+    policies.retain(|policy| own_come_first || !is_networks_own(policy));
+    // The sort is stable, and Google lists hierarchical policies from the organisation down.
+    policies.sort_by_key(|policy| (is_networks_own(policy), policy.kind != "HIERARCHY"));
+    policies.into_iter().map(parse_policy).collect()
+}
+
+fn parse_policy(policy: FirewallPolicy) -> Result<PrecedingPolicy, ReadError> {
+    let name = if policy.short_name.is_empty() { policy.name } else { policy.short_name };
+    let rules: Result<Vec<_>, _> = policy.rules.items().map(LivePolicyRule::parse).collect();
+    let mut rules = rules
+        .map_err(|error| ReadError::new(format!("policy {name}: {error}"), "upgrade gke-drift"))?;
+    rules.sort_by_key(|rule| rule.priority);
+    Ok(PrecedingPolicy { name, rules })
+}

@@ -1,0 +1,77 @@
+//! Limits on how much work is under way at once.
+
+use std::panic::resume_unwind;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
+
+/// The longest that one slow call may hold up the work on something else.
+pub(crate) const SLOW_CALL: Duration = Duration::from_secs(5);
+
+/// Runs parsing and comparing off the async threads, so that a request never waits for a scan.
+#[derive(Clone)]
+pub(crate) struct Workers {
+    pub count: usize,
+    idle: Arc<Semaphore>,
+}
+
+impl Workers {
+    pub(crate) fn one_per_core() -> Self {
+        let count = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { count, idle: Arc::new(Semaphore::new(count)) }
+    }
+
+    /// A panic in the work carries on in the caller.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> T {
+        // The semaphore is never closed, so the result always holds a permit.
+        let permit = self.idle.clone().acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            work()
+        });
+        match done.await.map_err(|error| error.try_into_panic()) {
+            Ok(result) => result,
+            Err(Ok(panic)) => resume_unwind(panic),
+            // The runtime is shutting down, and is about to drop the caller.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+}
+
+/// Bounds how many replies are held in memory at once.
+pub(super) struct ConcurrencyLimit(Semaphore);
+
+impl ConcurrencyLimit {
+    pub(super) fn new(at_once: usize) -> Self {
+        Self(Semaphore::new(at_once))
+    }
+
+    /// Waits for a turn, and runs the work. Slow work goes on, but gives up its turn, so that calls
+    /// which hang cannot stop the rest. If the work was quick, the caller still holds the turn.
+    pub(super) async fn run<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> (T, Option<SemaphorePermit<'_>>) {
+        let permit = self.0.acquire().await.ok();
+        let mut work = pin!(work);
+        if let Ok(result) = timeout(SLOW_CALL, &mut work).await {
+            return (result, permit);
+        }
+        drop(permit);
+        (work.await, None)
+    }
+}
+
+/// Waits only so long for the work. That goes on, so that a later caller finds it done.
+pub(super) async fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl Future<Output = T> + Send + 'static,
+) -> Option<T> {
+    timeout(limit, tokio::spawn(work)).await.ok()?.ok()
+}

@@ -1,0 +1,57 @@
+//! What goes into the scan of one scope, and what comes out.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::details::DetailCalls;
+use super::shared_networks::BorrowedNetworks;
+use crate::diff::{Description, Details, ReadError, ScopeDiff};
+use crate::model::{ProjectId, Scope};
+use crate::resolve::{Declared, Interest, Needs, Policy, StatePart};
+
+/// What the store knows that bears on one scope's comparison.
+#[derive(Clone, PartialEq)]
+pub(crate) struct ScanInputs {
+    pub interest: Interest,
+    pub states: Vec<StatePart>,
+    /// Some state that was not read may declare more here.
+    pub has_unread_state: bool,
+    /// The hours since 1970. Ignore rules and maintenance exclusions run out with time.
+    pub hour: i64,
+}
+
+pub(crate) struct ScanTask {
+    pub scope: Scope,
+    pub inputs: ScanInputs,
+    /// The findings that are in the report.
+    pub earlier: Vec<Arc<Description>>,
+    pub previous: Option<Arc<Scan>>,
+    /// No call for the scope's own resources may have begun before this.
+    pub own_since: std::time::Instant,
+    /// The same for other projects' resources, which their own scans keep recent.
+    pub others_since: std::time::Instant,
+    /// The same for the clusters of the whole fleet, which say what networks are shared.
+    pub networks_since: std::time::Instant,
+    /// What was declared at earlier scans.
+    pub earlier_declared: Vec<Arc<Declared>>,
+    pub project_number: Option<String>,
+    /// The projects of every shard.
+    pub all_projects: Arc<[ProjectId]>,
+    pub now: Timestamp,
+}
+
+/// The result of a scan, and what it rested on.
+pub(crate) struct Scan {
+    pub diff: ScopeDiff,
+    pub declared: Arc<Declared>,
+    pub inputs: ScanInputs,
+    pub(super) policy: Arc<Policy>,
+    pub(super) needs: Needs,
+    pub(super) digests: Vec<Result<u64, ReadError>>,
+    pub(super) detail_calls: Arc<DetailCalls>,
+    pub(super) details: Arc<Details>,
+    pub(super) borrowed_networks: Option<BorrowedNetworks>,
+    /// The result also rests on the rest of the fleet, so no digest vouches for it.
+    pub(super) used_shared_networks: bool,
+}

@@ -1,0 +1,245 @@
+//! Wires the scheduler, the readers and the store together.
+
+use std::collections::VecDeque;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
+use tokio::task::JoinSet;
+
+use super::job::{Job, Mode, Outcome, Task};
+use super::read::{Cloud, LiveReader, StateReader, StateStorage, Workers, discover};
+use super::scheduler::{Event, Scheduler};
+use super::store::{Progress, Store, Updates};
+use crate::backend::{BackendError, Backends, StateSource};
+use crate::config::Config;
+use crate::google::Google;
+use crate::http::{Limits, SettingsError};
+use crate::lifecycle::{DigestKey, Now};
+use crate::model::Report;
+
+/// Why no scan can begin. Whatever goes wrong later is a gap in the report.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StartError {
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error("{0}: {fix}", fix = .0.fix())]
+    Source(#[from] BackendError),
+}
+
+/// The wall clock. Jobs are timed by the monotonic one.
+pub(super) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// What a scan takes from its surroundings besides the configuration.
+#[derive(Clone)]
+pub(crate) struct Runtime {
+    pub clock: Clock,
+    pub limits: Limits,
+}
+
+impl Default for Runtime {
+    fn default() -> Self {
+        Self { clock: Arc::new(Timestamp::now), limits: Limits::default() }
+    }
+}
+
+/// The outside world. It lasts through reloads, and so do its connections and tokens.
+#[derive(Clone)]
+pub(super) struct Services {
+    pub cloud: Arc<dyn Cloud>,
+    pub storage: Arc<dyn StateStorage>,
+    pub clock: Clock,
+}
+
+impl Services {
+    /// Also gives the client behind them, for the calls that are no part of a scan.
+    pub(super) fn connect(config: &Config, runtime: Runtime) -> Result<(Self, Google), StartError> {
+        let google = Google::with_limits(&config.environment, runtime.limits)?;
+        let storage = Arc::new(Backends::new(google.clone(), &config.environment));
+        Ok((Self { cloud: Arc::new(google.clone()), storage, clock: runtime.clock }, google))
+    }
+}
+
+/// The readers for one configuration.
+struct Readers {
+    config: Arc<Config>,
+    cloud: Arc<dyn Cloud>,
+    states: StateReader,
+    live: LiveReader,
+}
+
+impl Readers {
+    fn new(config: &Arc<Config>, services: &Services, mode: Mode) -> Arc<Self> {
+        let workers = Workers::one_per_core();
+        Arc::new(Self {
+            config: config.clone(),
+            cloud: services.cloud.clone(),
+            states: StateReader::new(config.clone(), services.storage.clone(), workers.clone()),
+            live: LiveReader::new(config, services.cloud.clone(), workers, mode == Mode::Watch),
+        })
+    }
+
+    async fn run(self: Arc<Self>, task: Task) -> Outcome {
+        match task {
+            Task::List(stack, source) => {
+                Outcome::Listed(stack, self.states.list(stack, &source).await)
+            }
+            Task::Read(id, task) => {
+                let contents = self.states.read(id.stack, &task).await;
+                Outcome::Read(id, task, contents)
+            }
+            Task::Recheck(id, task) => {
+                let rechecked = self.states.recheck(id.stack, &task).await;
+                Outcome::Rechecked(id, rechecked)
+            }
+            Task::Discover(parent) => {
+                let began = tokio::time::Instant::now().into_std();
+                let projects = discover(&*self.cloud, &self.config.parents[parent]).await;
+                Outcome::Discovered(parent, began, projects)
+            }
+            Task::Prefetch(project) => {
+                self.live.prefetch(&project).await;
+                Outcome::Prefetched
+            }
+            Task::Scan(task) => Outcome::Scanned(task.scope.clone(), self.live.scan(*task).await),
+        }
+    }
+}
+
+pub(super) struct Scanner {
+    pub store: Store,
+    services: Services,
+    mode: Mode,
+    key: DigestKey,
+    scheduler: Scheduler<Job>,
+    readers: Arc<Readers>,
+    running: JoinSet<(Job, Outcome)>,
+}
+
+impl Scanner {
+    pub(super) fn new(config: Config, services: Services, mode: Mode) -> Result<Self, StartError> {
+        let sources = parse_sources(&config)?;
+        let config = Arc::new(config);
+        let key = DigestKey::random();
+        let now = now(&services.clock, key);
+        Ok(Self {
+            scheduler: Scheduler::new(config.interval, now.instant),
+            readers: Readers::new(&config, &services, mode),
+            store: Store::new(config, sources, mode, &now),
+            running: JoinSet::new(),
+            services,
+            mode,
+            key,
+        })
+    }
+
+    /// Starts over with another configuration. Findings carry over, and so does what each
+    /// unchanged stack last held.
+    pub(super) fn reconfigure(&mut self, config: Config) -> Result<(), StartError> {
+        let sources = parse_sources(&config)?;
+        let config = Arc::new(config);
+        let now = self.now();
+        // Dropping the running jobs cancels them.
+        self.running = JoinSet::new();
+        self.scheduler = Scheduler::new(config.interval, now.instant);
+        self.readers = Readers::new(&config, &self.services, self.mode);
+        self.store.reconfigure(config, sources, &now);
+        self.start();
+        Ok(())
+    }
+
+    pub(super) fn start(&mut self) {
+        let now = self.now();
+        self.store.start(&now);
+        self.dispatch(Event::TimePassed, &now);
+    }
+
+    pub(super) async fn run_to_end(&mut self, progress: impl Fn(Progress)) -> Report {
+        self.start();
+        while !self.running.is_empty() {
+            self.step().await;
+            self.take_updates();
+            progress(self.store.progress());
+        }
+        self.report()
+    }
+
+    /// Waits for a job to end or to fall due, and deals with it. Cancelling this loses nothing.
+    pub(super) async fn step(&mut self) {
+        let due = self.scheduler.next_due();
+        tokio::select! {
+            // Every job catches its own panics, and is cancelled only with the whole set.
+            Some(Ok((job, outcome))) = self.running.join_next() => {
+                let now = self.now();
+                self.store.apply(outcome, &now);
+                let is_polled = self.store.is_polled(&job);
+                self.dispatch(Event::Finished { job, is_polled }, &now);
+            }
+            () = sleep_until(due) => self.dispatch(Event::TimePassed, &self.now()),
+        }
+    }
+
+    /// Gives the scheduler an event and the store's requests, and starts the jobs that it says to.
+    fn dispatch(&mut self, event: Event<Job>, now: &Now) {
+        let mut events = VecDeque::from([event]);
+        loop {
+            // Requests go first, so that one for a job that has just ended joins its next run.
+            let request = self.store.next_request();
+            let request = request.map(|it| Event::Requested { job: it.job, at: it.at });
+            let Some(event) = request.or_else(|| events.pop_front()) else { return };
+            for job in self.scheduler.on(event, now.instant) {
+                match self.store.begin(&job, now) {
+                    Some(task) => self.spawn(job, task),
+                    None => events.push_back(Event::Finished { job, is_polled: false }),
+                }
+            }
+        }
+    }
+
+    fn spawn(&mut self, job: Job, task: Task) {
+        let run = AssertUnwindSafe(self.readers.clone().run(task)).catch_unwind();
+        self.running.spawn(async move {
+            let outcome = run.await.unwrap_or_else(|_| Outcome::Panicked(job.clone()));
+            (job, outcome)
+        });
+    }
+
+    /// What has happened since this was last called, for the history and the audit log.
+    pub(super) fn take_updates(&mut self) -> Updates {
+        self.store.take_updates()
+    }
+
+    pub(super) fn report(&mut self) -> Report {
+        let mut report = self.store.report(&self.now());
+        report.health.api_calls = self.services.cloud.api_calls();
+        report
+    }
+
+    pub(super) fn now(&self) -> Now {
+        now(&self.services.clock, self.key)
+    }
+}
+
+fn now(clock: &Clock, key: DigestKey) -> Now {
+    let wall = clock();
+    let whole_seconds = TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Floor);
+    Now {
+        wall: wall.round(whole_seconds).unwrap_or(wall),
+        instant: tokio::time::Instant::now().into_std(),
+        key,
+    }
+}
+
+async fn sleep_until(due: Option<Instant>) {
+    match due {
+        Some(due) => tokio::time::sleep_until(due.into()).await,
+        None => std::future::pending().await,
+    }
+}
+
+fn parse_sources(config: &Config) -> Result<Vec<StateSource>, BackendError> {
+    let written = config.stacks.iter().map(|it| (it.state.as_str(), it.base_dir.as_path()));
+    StateSource::parse_all(written, &config.environment)
+}

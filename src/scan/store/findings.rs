@@ -1,0 +1,165 @@
+//! One scope's findings, each moved on by `lifecycle::step` after every scan.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::view::StatesView;
+use crate::diff::Description;
+use crate::history::{Change, TrackedFinding};
+use crate::lifecycle::{self, Event, Now, Observed, OpenRules, Pending, Record, Tracked, Verdict};
+use crate::model::{Attribution, Finding, FindingId, Kind};
+use crate::resolve::Policy;
+use crate::scan::read::Scan;
+
+#[derive(Default)]
+pub(super) struct Findings {
+    entries: HashMap<FindingId, Entry>,
+    open_rules: OpenRules,
+}
+
+struct Entry {
+    tracked: Tracked,
+    /// The form that reports share. It stays the same allocation until the finding changes.
+    shown: Option<Arc<Finding>>,
+}
+
+/// What all of one scope's steps have in common.
+struct Round<'a> {
+    states: &'a StatesView,
+    policy: &'a Policy,
+    now: &'a Now,
+}
+
+impl Findings {
+    pub(super) fn restore(&mut self, stored: &TrackedFinding, now: &Now) {
+        let record = Record::restore(&stored.finding, stored.memory.as_deref(), now.key);
+        let shown = Some(Arc::new(record.to_finding()));
+        self.entries
+            .insert(stored.finding.id.clone(), Entry { tracked: Tracked::Standing(record), shown });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The findings that are in the report, the ignored ones too.
+    pub(super) fn shown(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.entries.values().filter_map(|entry| entry.shown.as_ref())
+    }
+
+    pub(super) fn records(&self) -> impl Iterator<Item = &Record> {
+        self.entries.values().filter_map(|entry| entry.tracked.record())
+    }
+
+    /// The verdicts that wait to be confirmed, each with its finding.
+    pub(super) fn pending(&self) -> impl Iterator<Item = (&Description, &Pending)> {
+        let all = self.entries.values().map(|entry| &entry.tracked);
+        all.filter_map(|tracked| Some((&**tracked.description(), tracked.pending()?)))
+    }
+
+    /// The states that the findings in the report name.
+    pub(super) fn named_states(&self) -> BTreeSet<&Arc<str>> {
+        self.records().filter_map(|record| record.description.state.as_ref()).collect()
+    }
+
+    /// Moves every finding on by a scan.
+    pub(super) fn on_scan(
+        &mut self,
+        scan: &Scan,
+        states: &StatesView,
+        policy: &Policy,
+        now: &Now,
+    ) -> Vec<Change> {
+        let diff = &scan.diff;
+        for (collection, open) in &diff.open_rules {
+            self.open_rules.observe(collection, open);
+        }
+        self.open_rules.note_declared(|name| scan.declared.resources.contains_key(name));
+
+        let round = Round { states, policy, now };
+        let mut before = std::mem::take(&mut self.entries);
+        let mut changes = Vec::new();
+        for (id, difference) in &diff.differences {
+            let verdict = Verdict::Differs(difference.clone());
+            changes.extend(self.step(before.remove(id), &difference.description, verdict, &round));
+        }
+        for (id, entry) in before {
+            let verdict = diff.proofs.get(&id).cloned().map_or(Verdict::Unknown, Verdict::Resolved);
+            let description = entry.tracked.description().clone();
+            changes.extend(self.step(Some(entry), &description, verdict, &round));
+        }
+        changes
+    }
+
+    /// Moves every finding on by the same verdict, which rests on no read.
+    pub(super) fn on_verdict(
+        &mut self,
+        verdict: &Verdict,
+        policy: &Policy,
+        now: &Now,
+    ) -> Vec<Change> {
+        let round = Round { states: &StatesView::without_states(), policy, now };
+        let mut changes = Vec::new();
+        for entry in std::mem::take(&mut self.entries).into_values() {
+            let description = entry.tracked.description().clone();
+            changes.extend(self.step(Some(entry), &description, verdict.clone(), &round));
+        }
+        changes
+    }
+
+    fn step(
+        &mut self,
+        entry: Option<Entry>,
+        about: &Description,
+        verdict: Verdict,
+        round: &Round<'_>,
+    ) -> Option<Change> {
+        let (tracked, shown) =
+            entry.map_or((None, None), |entry| (Some(entry.tracked), entry.shown));
+        let before = tracked.as_ref().and_then(Tracked::record).cloned();
+        let named_state = before.as_ref().and_then(|record| record.description.state.as_ref());
+        let Description { id, resource, kind, attribute, .. } = about;
+        let observed = Observed {
+            states: round.states.check(verdict.depends_on(), named_state),
+            ignore_rule: round.policy.reason_to_ignore(
+                resource,
+                *kind,
+                attribute.as_deref(),
+                round.now.wall,
+            ),
+            has_opened: *kind == Kind::Unmanaged && self.open_rules.has_opened(resource),
+            verdict,
+        };
+        let (tracked, event) = lifecycle::step(tracked, &observed, round.now);
+
+        let Some(tracked) = tracked else {
+            return Some(Change { finding: shown?, event: event?, memory: None });
+        };
+        let record = tracked.record();
+        let shown = if record == before.as_ref() {
+            shown
+        } else {
+            record.map(|it| Arc::new(it.to_finding()))
+        };
+        let entry = Entry { tracked, shown };
+        let change = event.and_then(|event| entry.change(event));
+        self.entries.insert(id.clone(), entry);
+        change
+    }
+
+    /// Does nothing if the finding has changed since the question, as a change has its own author.
+    pub(super) fn set_author(&mut self, asked: &Finding, author: Attribution) -> Option<Change> {
+        let entry = self.entries.get_mut(&asked.id)?;
+        entry.shown.as_ref().filter(|shown| shown.live == asked.live)?;
+        entry.tracked.set_author(author);
+        entry.shown = entry.tracked.record().map(|record| Arc::new(record.to_finding()));
+        entry.change(Event::Amended)
+    }
+}
+
+impl Entry {
+    fn change(&self, event: Event) -> Option<Change> {
+        let memory = Arc::new(self.tracked.record()?.memory());
+        Some(Change { finding: self.shown.clone()?, event, memory: Some(memory) })
+    }
+}

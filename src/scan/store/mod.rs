@@ -1,0 +1,289 @@
+//! All that is known, and the only code that changes it. It does no I/O.
+//!
+//! The store gives each job its inputs, takes in the outcome, and asks for the jobs that follow.
+
+mod confirm;
+mod discovery;
+mod findings;
+mod ledger;
+mod polled;
+mod report;
+mod scope;
+mod scopes;
+mod sources;
+mod stacks;
+mod state;
+mod view;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub(super) use self::scope::FindingChanges;
+use self::scopes::Scopes;
+use self::sources::{Consequences, Sources};
+use super::job::{Job, Mode, Outcome, Request, Task};
+use super::read::{Rechecked, SLOW_CALL, StackListing};
+use crate::backend::StateSource;
+use crate::config::Config;
+use crate::history::{Change, SavedWork, StateChange};
+use crate::lifecycle::Now;
+use crate::model::{Attribution, Finding, Gap, Report, Scope};
+
+/// A prefetched reply waits in memory until every state has been read, so only so many are made.
+const MAX_PREFETCHES: usize = 64;
+
+/// A panic's own text is in the log. It could quote anything, so it stays out of the report.
+const PANIC_REASON: &str = "gke-drift failed on it with an internal error";
+const PANIC_FIX: &str = "report this, with the panic message from the log";
+
+/// How many of the scopes known so far have been scanned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Progress {
+    pub done: usize,
+    pub total: usize,
+}
+
+/// What the history and the audit log should hear of.
+pub(super) struct Updates {
+    pub findings: Vec<FindingChanges>,
+    pub states: Vec<StateChange>,
+}
+
+/// What an outcome has brought up to date. Only the scopes that wait for it are looked at again.
+enum Answered {
+    State(Arc<str>),
+    Stack(usize),
+    Anything,
+}
+
+impl Answered {
+    /// `name` is a state's URL or a source's name.
+    fn includes(&self, name: &str, sources: &Sources) -> bool {
+        match self {
+            Self::State(url) => **url == *name,
+            Self::Stack(position) => {
+                let stack = &sources.stacks.all[*position];
+                *stack.name == *name || stack.states.contains_key(name)
+            }
+            Self::Anything => true,
+        }
+    }
+}
+
+pub(super) struct Store {
+    mode: Mode,
+    sources: Sources,
+    scopes: Scopes,
+    /// Scans wait while every source is read for the first time, so that each scope is scanned
+    /// once with all its states, and not once for each.
+    is_starting: bool,
+    /// Every source and scope has been tried. Once true, this stays true.
+    is_ready: bool,
+    requests: VecDeque<Request>,
+}
+
+impl Store {
+    pub(super) fn new(
+        config: Arc<Config>,
+        sources: Vec<StateSource>,
+        mode: Mode,
+        now: &Now,
+    ) -> Self {
+        Self {
+            mode,
+            sources: Sources::new(config, sources, now),
+            scopes: Scopes::new(mode),
+            is_starting: true,
+            is_ready: false,
+            requests: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn restore(&mut self, saved: SavedWork, now: &Now) {
+        self.sources.ledger.restore(saved.states);
+        for finding in &saved.findings {
+            self.scopes.restore(finding, now);
+        }
+    }
+
+    /// Takes a new configuration. Jobs that were under way must be dropped, and `start` called.
+    pub(super) fn reconfigure(
+        &mut self,
+        config: Arc<Config>,
+        sources: Vec<StateSource>,
+        now: &Now,
+    ) {
+        self.sources.reconfigure(config, sources, now);
+        self.scopes.reconfigure(&self.sources, now);
+        self.requests.clear();
+    }
+
+    /// Asks for every source to be read.
+    pub(super) fn start(&mut self, now: &Now) {
+        self.is_starting = true;
+        self.sources.forget_unwatched_states();
+        self.requests.extend(self.sources.polls().map(|job| Request { job, at: now.instant }));
+        if self.mode == Mode::Watch {
+            let at = now.instant + SLOW_CALL.min(self.sources.config.interval);
+            self.requests.push_back(Request { job: Job::EndStartup, at });
+        }
+        self.follow(Consequences::default(), now);
+    }
+
+    pub(super) fn next_request(&mut self) -> Option<Request> {
+        self.requests.pop_front().or_else(|| self.scopes.requests.pop_front())
+    }
+
+    /// The inputs of a job that is starting. `None` if there is nothing left for it to read.
+    pub(super) fn begin(&mut self, job: &Job, now: &Now) -> Option<Task> {
+        match job {
+            Job::List(stack) => {
+                Some(Task::List(*stack, self.sources.stacks.all[*stack].source.clone()))
+            }
+            Job::Read(id) => self.sources.read_task(id),
+            Job::Recheck(id) => self.sources.recheck_task(id),
+            Job::Discover(parent) => Some(Task::Discover(*parent)),
+            Job::Prefetch(project) => Some(Task::Prefetch(project.clone())),
+            Job::Scan(scope) => self.scopes.begin(scope, &mut self.sources, now),
+            Job::EndStartup => {
+                self.end_startup(now);
+                None
+            }
+        }
+    }
+
+    pub(super) fn apply(&mut self, outcome: Outcome, now: &Now) {
+        let had_unplaced = self.sources.stacks.has_unplaced_failure();
+        let sources = &mut self.sources;
+        let (mut next, answered) = match outcome {
+            Outcome::Listed(stack, it) => {
+                (sources.on_listed(stack, it, now), Answered::Stack(stack))
+            }
+            Outcome::Read(id, task, read) => {
+                (sources.on_read(&id, &task, read, now), Answered::State(id.url))
+            }
+            Outcome::Rechecked(id, it) => {
+                (sources.on_rechecked(&id, it, now), Answered::State(id.url))
+            }
+            Outcome::Discovered(parent, began, it) => {
+                (sources.on_discovered(parent, began, it, now), Answered::Anything)
+            }
+            Outcome::Prefetched => return,
+            Outcome::Scanned(scope, scan) => {
+                self.scopes.on_scanned(&scope, scan, sources, now);
+                return;
+            }
+            Outcome::Panicked(job) => (self.on_panic(&job, now), Answered::Anything),
+        };
+        if had_unplaced && !self.sources.stacks.has_unplaced_failure() {
+            next.scopes.extend(self.scopes.all.keys().cloned());
+        }
+        self.follow(next, now);
+        self.scopes.wake(|name| answered.includes(name, &self.sources), &self.sources, now);
+    }
+
+    /// A panic costs what its job was reading, which becomes a gap.
+    fn on_panic(&mut self, job: &Job, now: &Now) -> Consequences {
+        let gap = |what: &str| Gap::new(what, PANIC_REASON, PANIC_FIX);
+        let sources = &mut self.sources;
+        match job {
+            Job::List(stack) => {
+                let entries = Err(gap(&sources.stacks.all[*stack].name));
+                sources.on_listed(
+                    *stack,
+                    StackListing { began: now.instant, entries, code: None },
+                    now,
+                )
+            }
+            Job::Read(id) => sources.fail_state(id, gap(&id.url), now),
+            Job::Recheck(id) => sources.on_rechecked(id, Rechecked::Inconclusive, now),
+            Job::Discover(parent) => {
+                let failed = Err(gap(&sources.discovery.parents[*parent].name));
+                sources.on_discovered(*parent, now.instant, failed, now)
+            }
+            Job::Scan(scope) => {
+                self.scopes.on_panic(
+                    scope,
+                    scope::scope_gap(scope, PANIC_REASON, PANIC_FIX),
+                    sources,
+                    now,
+                );
+                Consequences::default()
+            }
+            Job::Prefetch(_) | Job::EndStartup => Consequences::default(),
+        }
+    }
+
+    fn follow(&mut self, next: Consequences, now: &Now) {
+        let mut jobs = next.jobs;
+        for scope in next.scopes {
+            let is_new = !self.scopes.all.contains_key(&scope);
+            if !self.scopes.reconsider(&scope, &mut self.sources) {
+                continue;
+            }
+            match scope {
+                _ if !self.is_starting => jobs.push(Job::Scan(scope)),
+                Scope::Project(project) if is_new && self.scopes.all.len() <= MAX_PREFETCHES => {
+                    jobs.push(Job::Prefetch(project));
+                }
+                _ => {}
+            }
+        }
+        // Two states may name one scope, and a second request would scan it twice.
+        jobs.sort();
+        jobs.dedup();
+        self.requests.extend(jobs.into_iter().map(|job| Request { job, at: now.instant }));
+        if self.is_starting && self.sources.are_tried() {
+            self.end_startup(now);
+        }
+    }
+
+    fn end_startup(&mut self, now: &Now) {
+        if std::mem::take(&mut self.is_starting) {
+            let mut scopes = self.sources.scopes();
+            scopes.extend(self.scopes.all.keys().cloned());
+            self.follow(Consequences { jobs: Vec::new(), scopes: Vec::from_iter(scopes) }, now);
+        }
+    }
+
+    /// Whether a job that has ended runs again at its turn in the interval.
+    pub(super) fn is_polled(&self, job: &Job) -> bool {
+        self.mode == Mode::Watch
+            && match job {
+                Job::List(_) | Job::Discover(_) => true,
+                Job::Scan(scope) => self.scopes.all.contains_key(scope),
+                Job::Read(_) | Job::Recheck(_) | Job::Prefetch(_) | Job::EndStartup => false,
+            }
+    }
+
+    pub(super) fn take_updates(&mut self) -> Updates {
+        Updates {
+            findings: std::mem::take(&mut self.scopes.changes),
+            states: std::mem::take(&mut self.sources.ledger.changes),
+        }
+    }
+
+    pub(super) fn set_author(&mut self, asked: &Finding, author: Attribution) -> Option<Change> {
+        self.scopes.all.get_mut(&asked.resource.scope())?.findings.set_author(asked, author)
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.sources.config
+    }
+
+    pub(super) fn findings(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.scopes.all.values().flat_map(|status| status.findings.shown())
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        let total = self.scopes.all.len();
+        Progress { done: total.min(self.scopes.scans as usize), total }
+    }
+
+    pub(super) fn report(&mut self, now: &Now) -> Report {
+        let is_concluded = || self.scopes.all.values().all(|it| it.concluded_at.is_some());
+        self.is_ready =
+            self.is_ready || (!self.is_starting && self.sources.are_tried() && is_concluded());
+        report::build(&self.sources, &self.scopes, self.is_ready, now)
+    }
+}

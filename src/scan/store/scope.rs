@@ -1,0 +1,193 @@
+//! What is known of one scope between its scans.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::confirm;
+use super::findings::Findings;
+use super::view::StatesView;
+use crate::catalog::Service;
+use crate::history::Change;
+use crate::lifecycle::{Now, STATE_TIMEOUT, Verdict};
+use crate::model::{Gap, Inventory, Scope, Standing};
+use crate::resolve::{Declared, Policy};
+use crate::scan::job::Mode;
+use crate::scan::read::Scan;
+
+#[derive(Default)]
+pub(super) struct ScopeStatus {
+    pub findings: Findings,
+    /// `None` before the first scan, and after one that panicked.
+    pub last_scan: Option<Arc<Scan>>,
+    /// The scan that is under way: when it began, and the states as they were then.
+    pub running: Option<(Instant, StatesView)>,
+    pub scanned_at: Option<Timestamp>,
+    pub took: Duration,
+    /// How often live has been read.
+    pub reads: u32,
+    /// How many scans in a row have raised a new verdict.
+    pub unsteady_scans: u32,
+    /// When the first scan and the reads that confirm it were over.
+    pub concluded_at: Option<Instant>,
+    pub gaps: Vec<Gap>,
+    pub services: BTreeMap<Service, ServiceStatus>,
+    pub inventory: Option<Arc<Inventory>>,
+    /// How many resources of each Terraform type were compared.
+    pub checked: BTreeMap<&'static str, usize>,
+    /// The last scan that left nothing pending, and its gaps.
+    steady: Option<(Timestamp, Vec<Gap>)>,
+    /// The declarations at the last scan that left nothing pending and had no gap.
+    checked_declared: Option<Arc<Declared>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ServiceStatus {
+    pub up: bool,
+    pub last_success: Option<Timestamp>,
+}
+
+/// What one scan did to a scope's findings.
+pub(crate) struct FindingChanges {
+    pub at: Timestamp,
+    /// When a scan that saw as much last showed nothing new. The changes were made since then.
+    pub last_steady_scan: Option<Timestamp>,
+    pub changes: Vec<Change>,
+}
+
+impl ScopeStatus {
+    pub(super) fn on_scan(
+        &mut self,
+        scan: Arc<Scan>,
+        states: &StatesView,
+        policy: &Policy,
+        mode: Mode,
+        now: &Now,
+    ) -> FindingChanges {
+        let changes = self.findings.on_scan(&scan, states, policy, now);
+        let gaps = &scan.diff.shortfall.gaps;
+        // If a gap has just closed, a change may be older than the last steady scan.
+        let steady =
+            self.steady.as_ref().filter(|(_, then)| then.iter().all(|it| gaps.contains(it)));
+        let last_steady_scan = steady.map(|(at, _)| *at);
+        if self.findings.pending().next().is_none() {
+            self.steady = Some((now.wall, gaps.clone()));
+            if gaps.is_empty() {
+                self.checked_declared = Some(scan.declared.clone());
+            }
+        }
+
+        self.reads = self.reads.saturating_add(1);
+        let has_new_verdict = confirm::has_new_verdict(&self.findings);
+        if has_new_verdict {
+            self.unsteady_scans = self.unsteady_scans.saturating_add(1);
+        } else if mode == Mode::Watch {
+            self.unsteady_scans = 0;
+        }
+        if !self.needs_second_read(mode) || self.unsteady_scans > confirm::MAX_UNSTEADY_SCANS {
+            self.concluded_at.get_or_insert(now.instant);
+        }
+        // The inventory waits for the second read too.
+        if !has_new_verdict || self.inventory.is_none() {
+            self.set_inventory(&scan.diff.inventory);
+        }
+        self.gaps.clone_from(gaps);
+        let scope = &scan.declared.scope;
+        self.gaps
+            .extend(self.unconfirmed(scope, states, mode, now).or_else(|| self.unsteady(scope)));
+        self.set_services(&scan.diff.shortfall.services, now);
+        self.scanned_at = Some(now.wall);
+        self.last_scan = Some(scan);
+        FindingChanges { at: now.wall, last_steady_scan, changes }
+    }
+
+    /// What a change in the code is told from. The last scan alone would not do, since one that
+    /// could not read live has seen the change and yet opened no finding for it.
+    pub(super) fn earlier_declared(&self) -> Vec<Arc<Declared>> {
+        let last = self.last_scan.iter().map(|scan| &scan.declared);
+        last.chain(&self.checked_declared).cloned().collect()
+    }
+
+    /// The daemon also repeats a first scan that found nothing, since that is a verdict too.
+    pub(super) fn needs_second_read(&self, mode: Mode) -> bool {
+        confirm::has_new_verdict(&self.findings) || (mode == Mode::Watch && self.reads < 2)
+    }
+
+    /// A gap for a verdict that has waited too long for a state which is no gap itself. What
+    /// `check` or a first scan found may not wait at all, or the report would call it clean.
+    fn unconfirmed(
+        &self,
+        scope: &Scope,
+        states: &StatesView,
+        mode: Mode,
+        now: &Now,
+    ) -> Option<Gap> {
+        let concluded_at = self.concluded_at?;
+        let is_late = |since: Instant| {
+            mode == Mode::Once || since <= concluded_at || now.instant >= since + STATE_TIMEOUT
+        };
+        let held_back = confirm::held_back(&self.findings, states);
+        let (_, state) = held_back.filter(|(since, _)| is_late(*since)).min()?;
+        let reason = format!(
+            "a difference could not be confirmed, since {state} kept changing or has not answered"
+        );
+        Some(scope_gap(scope, reason, "scan again when the apply has finished"))
+    }
+
+    /// A gap for a scope in which no two reads in a row agree, so that nothing can be confirmed.
+    fn unsteady(&self, scope: &Scope) -> Option<Gap> {
+        let reason = "its resources or states keep changing between one read and the next";
+        (self.unsteady_scans > confirm::MAX_UNSTEADY_SCANS
+            && confirm::has_new_verdict(&self.findings))
+        .then(|| scope_gap(scope, reason, "wait for the work there to finish"))
+    }
+
+    pub(super) fn on_panic(&mut self, gap: Gap, policy: &Policy, now: &Now) -> FindingChanges {
+        let changes = self.findings.on_verdict(&Verdict::Unknown, policy, now);
+        self.gaps = vec![gap];
+        for service in [Service::Container, Service::Compute] {
+            self.services.entry(service).or_default().up = false;
+        }
+        if let Some(mut inventory) = self.inventory.take() {
+            for resource in &mut Arc::make_mut(&mut inventory).resources {
+                resource.standing = Standing::Unknown;
+            }
+            self.set_inventory(&inventory);
+        }
+        self.last_scan = None;
+        self.scanned_at = Some(now.wall);
+        self.concluded_at.get_or_insert(now.instant);
+        FindingChanges { at: now.wall, last_steady_scan: None, changes }
+    }
+
+    /// An inventory that has not changed stays the same allocation, so its series are not rebuilt.
+    fn set_inventory(&mut self, inventory: &Arc<Inventory>) {
+        if self.inventory.as_ref() == Some(inventory) {
+            return;
+        }
+        self.checked.clear();
+        for resource in &inventory.resources {
+            if matches!(resource.standing, Standing::Managed | Standing::Missing) {
+                *self.checked.entry(resource.resource_type).or_default() += 1;
+            }
+        }
+        self.inventory = Some(inventory.clone());
+    }
+
+    fn set_services(&mut self, answered: &BTreeMap<Service, bool>, now: &Now) {
+        self.services.retain(|service, _| answered.contains_key(service));
+        for (service, up) in answered {
+            let status = self.services.entry(*service).or_default();
+            status.up = *up;
+            if *up {
+                status.last_success = Some(now.wall);
+            }
+        }
+    }
+}
+
+pub(super) fn scope_gap(scope: &Scope, reason: impl ToString, fix: &str) -> Gap {
+    Gap { project: scope.project().cloned(), ..Gap::new(scope, reason, fix) }
+}

@@ -1,0 +1,287 @@
+//! This shard's scopes: what each scan is given, and what follows when it ends.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use sha2::{Digest, Sha256};
+
+use super::confirm;
+use super::scope::{FindingChanges, ScopeStatus};
+use super::sources::Sources;
+use super::view::{OtherStates, StatesView};
+use crate::config::Shard;
+use crate::history::TrackedFinding;
+use crate::lifecycle::{Now, Verdict};
+use crate::model::{Gap, ProjectId, Scope};
+use crate::resolve::Interest;
+use crate::scan::job::{Job, Mode, Request, Task};
+use crate::scan::read::{Scan, ScanInputs, ScanTask};
+
+/// Listings made out of turn keep to one in this time, on average, however large the fleet.
+const LISTING_PACE: Duration = Duration::from_millis(20);
+
+pub(super) struct Scopes {
+    mode: Mode,
+    pub all: BTreeMap<Scope, ScopeStatus>,
+    /// The scopes whose next scan waits for a state to answer, with that state.
+    waiting: BTreeMap<Scope, Arc<str>>,
+    /// The projects of every shard. `None` when that may have changed.
+    all_projects: Option<Arc<[ProjectId]>>,
+    /// When every stack may next be listed out of turn.
+    next_full_listing: Option<Instant>,
+    /// How many scans have read live.
+    pub scans: u64,
+    pub requests: VecDeque<Request>,
+    pub changes: Vec<FindingChanges>,
+}
+
+impl Scopes {
+    pub(super) fn new(mode: Mode) -> Self {
+        Self {
+            mode,
+            all: BTreeMap::new(),
+            waiting: BTreeMap::new(),
+            all_projects: None,
+            next_full_listing: None,
+            scans: 0,
+            requests: VecDeque::new(),
+            changes: Vec::new(),
+        }
+    }
+
+    pub(super) fn restore(&mut self, stored: &TrackedFinding, now: &Now) {
+        self.all.entry(stored.finding.resource.scope()).or_default().findings.restore(stored, now);
+    }
+
+    /// Applies the new ignore rules to the findings as they stand, whatever can be read.
+    pub(super) fn reconfigure(&mut self, sources: &Sources, now: &Now) {
+        self.waiting.clear();
+        self.requests.clear();
+        for status in self.all.values_mut() {
+            status.running = None;
+            let changes =
+                status.findings.on_verdict(&Verdict::Reconfigured, &sources.config.policy, now);
+            self.changes.push(FindingChanges { at: now.wall, last_steady_scan: None, changes });
+        }
+    }
+
+    /// Adds or drops a scope as the sources require, and says whether it is to be scanned. One
+    /// that is no longer watched stays until its findings have ended.
+    pub(super) fn reconsider(&mut self, scope: &Scope, sources: &mut Sources) -> bool {
+        self.all_projects = None;
+        if !is_on_shard(scope, sources.config.shard) {
+            sources.ledger.account_for(scope, |_| true);
+        }
+        if is_watched(scope, sources) {
+            self.all.entry(scope.clone()).or_default();
+        } else if self.all.get(scope).is_some_and(|status| status.findings.is_empty()) {
+            self.all.remove(scope);
+            self.waiting.remove(scope);
+        }
+        self.all.contains_key(scope)
+    }
+
+    fn view(
+        &self,
+        scope: &Scope,
+        status: &ScopeStatus,
+        sources: &Sources,
+        now: &Now,
+    ) -> StatesView {
+        if !is_on_shard(scope, sources.config.shard) {
+            return StatesView::without_states();
+        }
+        let named = status.findings.named_states();
+        StatesView::new(sources, scope, &named, self.other_states(status, now), now)
+    }
+
+    /// What a first scan finds waits for no other state, since all were listed just before it.
+    fn other_states(&self, status: &ScopeStatus, now: &Now) -> OtherStates {
+        if self.mode == Mode::Once || status.reads < 2 {
+            return OtherStates::None;
+        }
+        confirm::other_states(&status.findings, now.instant)
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        scope: &Scope,
+        sources: &mut Sources,
+        now: &Now,
+    ) -> Option<Task> {
+        let status = self.all.get(scope)?;
+        let states = self.view(scope, status, sources, now);
+        let inputs = ScanInputs {
+            interest: states.interest,
+            states: states.parts.clone(),
+            has_unread_state: states.has_unread_state(),
+            hour: now.wall.as_second().div_euclid(3600),
+        };
+        self.waiting.remove(scope);
+        // `check` reads live once. If the states have held still, that read confirms itself.
+        if let Some(scan) =
+            status.last_scan.clone().filter(|it| self.mode == Mode::Once && it.inputs == inputs)
+        {
+            self.conclude(scope, scan, &states, sources, now);
+            return None;
+        }
+
+        let newest = states.newest.unwrap_or(now.instant);
+        let recent = now.instant.checked_sub(sources.config.interval.mul_f32(1.5));
+        let first_reads = status.findings.pending().map(|(_, pending)| pending.since).max();
+        let all_projects = self.all_projects.get_or_insert_with(|| {
+            sources.scopes().iter().filter_map(Scope::project).cloned().collect()
+        });
+        let task = ScanTask {
+            scope: scope.clone(),
+            inputs,
+            earlier: status.findings.records().map(|it| it.description.clone()).collect(),
+            previous: status.last_scan.clone(),
+            // Live is never older than the states, but a first scan may use what was prefetched.
+            own_since: if status.reads == 0 { newest } else { now.instant },
+            others_since: recent.max(first_reads).map_or(newest, |since| since.max(newest)),
+            networks_since: recent.unwrap_or(newest),
+            earlier_declared: status.earlier_declared(),
+            project_number: scope.project().and_then(|it| sources.discovery.number_of(it)).cloned(),
+            all_projects: all_projects.clone(),
+            now: now.wall,
+        };
+        self.all.get_mut(scope)?.running = Some((now.instant, states));
+        Some(Task::Scan(Box::new(task)))
+    }
+
+    pub(super) fn on_scanned(
+        &mut self,
+        scope: &Scope,
+        scan: Arc<Scan>,
+        sources: &mut Sources,
+        now: &Now,
+    ) {
+        let Some(status) = self.all.get_mut(scope) else { return };
+        let Some((began, states)) = status.running.take() else { return };
+        status.took = now.instant - began;
+        self.scans += 1;
+        self.conclude(scope, scan, &states, sources, now);
+    }
+
+    pub(super) fn on_panic(&mut self, scope: &Scope, gap: Gap, sources: &Sources, now: &Now) {
+        if let Some(status) = self.all.get_mut(scope) {
+            status.running = None;
+            self.scans += 1;
+            self.changes.push(status.on_panic(gap, &sources.config.policy, now));
+        }
+    }
+
+    /// Moves the scope's findings on by a scan, which saw the states as `states` has them.
+    fn conclude(
+        &mut self,
+        scope: &Scope,
+        scan: Arc<Scan>,
+        states: &StatesView,
+        sources: &mut Sources,
+        now: &Now,
+    ) {
+        let Some(status) = self.all.get_mut(scope) else { return };
+        let previous = status.last_scan.clone();
+        self.changes.push(status.on_scan(
+            scan.clone(),
+            states,
+            &sources.config.policy,
+            self.mode,
+            now,
+        ));
+        if let Some(previous) = previous.filter(|_| status.findings.pending().next().is_none()) {
+            let accounted_for = [&previous, &scan].map(|it| &it.diff.shortfall.accounted_for);
+            sources
+                .ledger
+                .account_for(scope, |url| accounted_for.iter().all(|it| it.contains(url)));
+        }
+        if status.findings.is_empty() && !is_watched(scope, sources) {
+            self.all.remove(scope);
+        } else {
+            self.arrange_second_read(scope, states, sources, now);
+        }
+    }
+
+    fn arrange_second_read(
+        &mut self,
+        scope: &Scope,
+        seen: &StatesView,
+        sources: &Sources,
+        now: &Now,
+    ) {
+        let status = &self.all[scope];
+        let scan_at = |at: Instant| Request { job: Job::Scan(scope.clone()), at };
+        let is_due = status.needs_second_read(self.mode);
+        if self.mode == Mode::Watch {
+            self.requests.extend(confirm::next_timeout(&status.findings, now.instant).map(scan_at));
+        } else if status.unsteady_scans > confirm::MAX_UNSTEADY_SCANS {
+            return;
+        }
+        if !is_due && confirm::held_back(&status.findings, seen).next().is_none() {
+            return;
+        }
+
+        let states = self.view(scope, status, sources, now);
+        let at = now.instant + confirm::backoff(status.unsteady_scans);
+        let Some((_, awaited)) = confirm::held_back(&status.findings, &states).next() else {
+            self.requests.push_back(scan_at(at));
+            return;
+        };
+        if is_due {
+            let may_list_all = self.next_full_listing.is_none_or(|next| next <= at);
+            let jobs: Vec<Job> = if states.interest == Interest::Leaving {
+                sources.polls().collect()
+            } else if self.other_states(status, now) == OtherStates::All && may_list_all {
+                let stacks = u32::try_from(sources.stacks.all.len()).unwrap_or(u32::MAX);
+                self.next_full_listing = Some(at + LISTING_PACE * stacks);
+                sources.listings().collect()
+            } else {
+                let lagging = confirm::states_to_recheck(&status.findings, &states);
+                lagging.into_iter().map(Job::Recheck).collect()
+            };
+            self.requests.extend(jobs.into_iter().map(|job| Request { job, at }));
+            if self.mode == Mode::Watch {
+                self.requests.push_back(scan_at(at + confirm::MAX_WAIT));
+            }
+        }
+        self.waiting.insert(scope.clone(), awaited);
+    }
+
+    /// Scans the scopes whose states have all answered. `has_answered` says which states and sources
+    /// just did.
+    pub(super) fn wake(
+        &mut self,
+        has_answered: impl Fn(&str) -> bool,
+        sources: &Sources,
+        now: &Now,
+    ) {
+        let affected = self.waiting.iter().filter(|(_, awaited)| has_answered(awaited));
+        for scope in affected.map(|(scope, _)| scope.clone()).collect::<Vec<_>>() {
+            let status = &self.all[&scope];
+            let states = self.view(&scope, status, sources, now);
+            let held_back = confirm::held_back(&status.findings, &states).next();
+            match held_back {
+                Some((_, awaited)) => {
+                    self.waiting.insert(scope, awaited);
+                }
+                None => {
+                    self.waiting.remove(&scope);
+                    self.requests.push_back(Request { job: Job::Scan(scope), at: now.instant });
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn is_watched(scope: &Scope, sources: &Sources) -> bool {
+    is_on_shard(scope, sources.config.shard) && sources.interest(scope) != Interest::Leaving
+}
+
+/// The answer is the same in every process and release, so that shards agree without talking.
+fn is_on_shard(scope: &Scope, shard: Option<Shard>) -> bool {
+    let Some(shard) = shard else { return true };
+    let [a, b, c, d, ..] = <[u8; 32]>::from(Sha256::digest(scope.label()));
+    u32::from_be_bytes([a, b, c, d]) % shard.count == shard.index
+}

@@ -1,0 +1,289 @@
+//! All that is known of the declared side: stacks, vanished states and discovered projects.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::discovery::Discovery;
+use super::ledger::Ledger;
+use super::stacks::Stacks;
+use super::state::{AfterRead, WatchedState};
+use crate::backend::{StateEntry, StateSource};
+use crate::config::Config;
+use crate::google::ListedProject;
+use crate::lifecycle::Now;
+use crate::model::{Gap, ProjectId, Scope};
+use crate::resolve::Interest;
+use crate::scan::job::{Job, StateId, Task};
+use crate::scan::read::{ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked, StackListing};
+use crate::terraform::code::Code;
+
+pub(super) struct Sources {
+    pub config: Arc<Config>,
+    pub stacks: Stacks,
+    pub ledger: Ledger,
+    pub discovery: Discovery,
+    pub states_parsed: u64,
+}
+
+/// What follows from a change to the sources.
+#[derive(Default)]
+pub(super) struct Consequences {
+    /// The jobs to run now.
+    pub jobs: Vec<Job>,
+    /// The scopes whose declarations, or whose reason to be scanned, may have changed.
+    pub scopes: Vec<Scope>,
+}
+
+impl Sources {
+    pub(super) fn new(config: Arc<Config>, sources: Vec<StateSource>, now: &Now) -> Self {
+        Self {
+            stacks: Stacks::new(&config.stacks, sources, Stacks::default(), now),
+            ledger: Ledger::default(),
+            discovery: Discovery::new(&config.parents, &Discovery::default(), now),
+            states_parsed: 0,
+            config,
+        }
+    }
+
+    pub(super) fn reconfigure(
+        &mut self,
+        config: Arc<Config>,
+        sources: Vec<StateSource>,
+        now: &Now,
+    ) {
+        self.stacks = Stacks::new(&config.stacks, sources, std::mem::take(&mut self.stacks), now);
+        self.discovery = Discovery::new(&config.parents, &self.discovery, now);
+        self.config = config;
+    }
+
+    /// The jobs that read every source afresh.
+    pub(super) fn polls(&self) -> impl Iterator<Item = Job> + use<> {
+        let parents = (0..self.discovery.parents.len()).map(Job::Discover);
+        self.listings().chain(parents)
+    }
+
+    pub(super) fn listings(&self) -> impl Iterator<Item = Job> + use<> {
+        (0..self.stacks.all.len()).map(Job::List)
+    }
+
+    pub(super) fn forget_unwatched_states(&mut self) {
+        self.ledger.keep_sources(&self.stacks.all.iter().map(|stack| &stack.name).collect());
+    }
+
+    pub(super) fn are_tried(&self) -> bool {
+        self.stacks.are_tried() && self.discovery.is_tried()
+    }
+
+    /// Every scope that there is reason to scan, on any shard.
+    pub(super) fn scopes(&self) -> BTreeSet<Scope> {
+        let projects = self.config.projects.iter().chain(self.discovery.projects());
+        let declared = self.stacks.scopes().chain(self.ledger.scopes()).cloned();
+        let organization = self.expects_in_organization().then_some(Scope::Organization);
+        projects.cloned().map(Scope::Project).chain(declared).chain(organization).collect()
+    }
+
+    pub(super) fn interest(&self, scope: &Scope) -> Interest {
+        let project = scope.project();
+        if project.is_some_and(|project| self.config.projects.binary_search(project).is_ok()) {
+            Interest::Named
+        } else if self.stacks.declares_in(scope)
+            || self.ledger.vanished_in(scope).next().is_some()
+            || (project.is_none() && self.expects_in_organization())
+        {
+            Interest::Declared
+        } else if project.is_some_and(|project| self.discovery.number_of(project).is_some()) {
+            Interest::Discovered
+        } else {
+            Interest::Leaving
+        }
+    }
+
+    fn expects_in_organization(&self) -> bool {
+        self.config.policy.expected_in_named_parents().any(|name| name.project().is_none())
+    }
+
+    /// `None` if the state has gone, or has been read meanwhile.
+    pub(super) fn read_task(&self, id: &StateId) -> Option<Task> {
+        let (stack, state) = self.stacks.get(id)?;
+        let code = stack.code.fresh();
+        let task =
+            || Arc::new(state.read_task(code, stack.states.len() > 1, stack.source.is_remote()));
+        state.needs_read(code).then(|| Task::Read(id.clone(), task()))
+    }
+
+    pub(super) fn recheck_task(&self, id: &StateId) -> Option<Task> {
+        let (stack, state) = self.stacks.get(id)?;
+        let task = RecheckTask { entry: state.entry.clone(), code: stack.code.fresh().cloned() };
+        Some(Task::Recheck(id.clone(), Box::new(task)))
+    }
+
+    pub(super) fn on_listed(
+        &mut self,
+        position: usize,
+        listing: StackListing,
+        now: &Now,
+    ) -> Consequences {
+        let mut next = Consequences::default();
+        let stack = &mut self.stacks.all[position];
+        let listed_before = stack.listing.checked_at();
+        let was_failing = stack.listing.gap().is_some();
+        if let Some(code) = listing.code {
+            stack.code.update(code, listing.began, now);
+        }
+        stack.listing.update(
+            listing.entries.as_ref().map(drop).map_err(Gap::clone),
+            listing.began,
+            now,
+        );
+        if was_failing != listing.entries.is_err() {
+            let ids = self.stacks.ids_in(position);
+            next.scopes.extend(ids.iter().flat_map(|id| self.stacks.scopes_of(id)));
+        }
+        self.stacks.index_stack(position);
+        match listing.entries {
+            Ok(entries) => {
+                self.remove_unlisted(position, &entries, &mut next, now);
+                for entry in entries {
+                    self.add_listed(position, entry, listed_before, listing.began, &mut next, now);
+                }
+            }
+            Err(gap) => self.fail_untried_states(position, &gap, now),
+        }
+        next
+    }
+
+    /// A state that was replaced under its first download waits for a listing. If that fails, so
+    /// does the state, or the first scans would wait for it for ever.
+    fn fail_untried_states(&mut self, position: usize, gap: &Gap, now: &Now) {
+        for id in self.stacks.ids_in(position) {
+            if self.stacks.get(&id).is_some_and(|(_, state)| !state.contents.is_tried()) {
+                self.fail_state(&id, gap.clone(), now);
+            }
+        }
+    }
+
+    fn remove_unlisted(
+        &mut self,
+        position: usize,
+        entries: &[StateEntry],
+        next: &mut Consequences,
+        now: &Now,
+    ) {
+        let listed: BTreeSet<&str> = entries.iter().map(|entry| entry.url.as_str()).collect();
+        for id in self.stacks.ids_in(position).iter().filter(|id| !listed.contains(&*id.url)) {
+            next.scopes.extend(self.stacks.scopes_of(id));
+            self.stacks.unindex(id);
+            self.stacks.all[position].states.remove(&id.url);
+        }
+        let source = &self.stacks.all[position].name;
+        next.scopes.extend(self.ledger.on_listed(source, |url| listed.contains(url), now.instant));
+    }
+
+    fn add_listed(
+        &mut self,
+        position: usize,
+        entry: StateEntry,
+        listed_before: Instant,
+        began: Instant,
+        next: &mut Consequences,
+        now: &Now,
+    ) {
+        let id = StateId { stack: position, url: entry.url.as_str().into() };
+        let stack = &mut self.stacks.all[position];
+        let code = stack.code.fresh();
+        let state = stack.states.entry(id.url.clone());
+        let state = state.or_insert_with(|| WatchedState::new(entry.clone(), listed_before));
+        state.on_listed(entry, began, code, now);
+        if state.needs_read(code) {
+            self.stacks.index(&id);
+            next.jobs.push(Job::Read(id));
+        }
+    }
+
+    pub(super) fn on_read(
+        &mut self,
+        id: &StateId,
+        task: &ReadTask,
+        read: Result<ReadState, ReadFailure>,
+        now: &Now,
+    ) -> Consequences {
+        self.states_parsed += u64::from(matches!(read, Ok(_) | Err(ReadFailure::Invalid(_))));
+        let mut after = AfterRead::Nothing;
+        let mut next =
+            self.change_state(id, now, |state, code| after = state.on_read(task, read, code, now));
+        if after == AfterRead::ListAgain {
+            next.jobs.push(Job::List(id.stack));
+        }
+        next
+    }
+
+    pub(super) fn fail_state(&mut self, id: &StateId, gap: Gap, now: &Now) -> Consequences {
+        self.change_state(id, now, |state, _| state.fail(gap, now))
+    }
+
+    /// Changes one state, and keeps the indexes and the ledger in step with it.
+    fn change_state(
+        &mut self,
+        id: &StateId,
+        now: &Now,
+        change: impl FnOnce(&mut WatchedState, Option<&Arc<Code>>),
+    ) -> Consequences {
+        let mut next = Consequences::default();
+        let earlier_scopes = self.stacks.scopes_of(id);
+        self.stacks.unindex(id);
+        let stack = &mut self.stacks.all[id.stack];
+        let Some(state) = stack.states.get_mut(&id.url) else { return next };
+        let before = state.contents.fresh().cloned();
+        change(state, stack.code.fresh());
+        let after = state.contents.fresh();
+        if before.as_ref().map(Arc::as_ptr) != after.map(Arc::as_ptr) {
+            if let Some(contents) = after {
+                next.scopes = self.ledger.on_read(&stack.name, &id.url, contents, now.instant);
+                next.scopes.extend(contents.scopes.keys().cloned());
+            }
+            next.scopes.extend(earlier_scopes);
+        }
+        self.stacks.index(id);
+        next
+    }
+
+    pub(super) fn on_rechecked(
+        &mut self,
+        id: &StateId,
+        rechecked: Rechecked,
+        now: &Now,
+    ) -> Consequences {
+        let stack = &mut self.stacks.all[id.stack];
+        let is_unchanged = match (stack.states.get_mut(&id.url), rechecked) {
+            (Some(state), Rechecked::Answered { at, status }) => {
+                state.on_rechecked(status, at, stack.code.fresh(), now)
+            }
+            _ => false,
+        };
+        let jobs = if is_unchanged { Vec::new() } else { vec![Job::List(id.stack)] };
+        Consequences { jobs, scopes: Vec::new() }
+    }
+
+    pub(super) fn on_discovered(
+        &mut self,
+        position: usize,
+        began: Instant,
+        found: Result<Vec<ListedProject>, Gap>,
+        now: &Now,
+    ) -> Consequences {
+        let projects = &mut self.discovery.parents[position].projects;
+        let before = projects.latest().cloned().unwrap_or_default();
+        let by_id = |found: Vec<ListedProject>| {
+            Arc::new(found.into_iter().map(|it| (ProjectId::from(it.id), it.number)).collect())
+        };
+        projects.update(found.map(by_id), began, now);
+        let after = projects.latest().cloned().unwrap_or_default();
+        let came = after.keys().filter(|project| !before.contains_key(*project));
+        let went = before.keys().filter(|project| !after.contains_key(*project));
+        Consequences {
+            jobs: Vec::new(),
+            scopes: came.chain(went).cloned().map(Scope::Project).collect(),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! What is known of one state: its contents, its lock, and whether they are current.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::polled::Polled;
+use crate::backend::{Lock, Revision, StateEntry, StateStatus};
+use crate::lifecycle::{MAX_SETTLING, Now, StateCheck};
+use crate::model::Gap;
+use crate::scan::read::{ReadFailure, ReadState, ReadTask};
+use crate::terraform::Contents;
+use crate::terraform::code::Code;
+
+/// How often in a row a state may be replaced under a download before that is a gap.
+const MAX_REPLACEMENTS: u8 = 3;
+
+pub(super) struct WatchedState {
+    pub url: Arc<str>,
+    /// The state as it was last listed, and when that was.
+    pub entry: StateEntry,
+    listed_at: Instant,
+    pub contents: Polled<Arc<Contents>>,
+    /// Why the code could not be evaluated for these contents.
+    pub code_gap: Option<Gap>,
+    /// What the latest read was of. `None` if the next listing must lead to another read.
+    held: Option<HeldRevision>,
+    /// When the revision in `contents` was first listed. Live must be read later than that.
+    pub revision_listed_at: Instant,
+    /// Since when a read has been due.
+    pub outdated_since: Option<Instant>,
+    lock: Option<Lock>,
+    replacements: u8,
+}
+
+struct HeldRevision {
+    revision: Revision,
+    code: Option<Arc<Code>>,
+}
+
+/// What to do after a read.
+#[derive(PartialEq, Eq)]
+pub(super) enum AfterRead {
+    Nothing,
+    ListAgain,
+}
+
+impl WatchedState {
+    /// `absent_at` is when its source was last listed without it.
+    pub(super) fn new(entry: StateEntry, absent_at: Instant) -> Self {
+        Self {
+            url: entry.url.as_str().into(),
+            entry,
+            listed_at: absent_at,
+            contents: Polled::new(absent_at),
+            code_gap: None,
+            held: None,
+            revision_listed_at: absent_at,
+            outdated_since: None,
+            lock: None,
+            replacements: 0,
+        }
+    }
+
+    fn holds(&self, revision: &Revision, code: Option<&Arc<Code>>) -> bool {
+        self.held.as_ref().is_some_and(|held| {
+            held.revision == *revision
+                && held.code.as_ref().map(Arc::as_ptr) == code.map(Arc::as_ptr)
+        })
+    }
+
+    /// Whether the listed revision, with this code, is not the one that was read.
+    pub(super) fn needs_read(&self, code: Option<&Arc<Code>>) -> bool {
+        !self.holds(&self.entry.revision, code)
+    }
+
+    pub(super) fn on_listed(
+        &mut self,
+        entry: StateEntry,
+        began: Instant,
+        code: Option<&Arc<Code>>,
+        now: &Now,
+    ) {
+        self.entry = entry;
+        self.listed_at = began;
+        if self.needs_read(code) {
+            self.outdated_since.get_or_insert(now.instant);
+            // The old contents stay under any lock that was seen, until the new ones are here.
+            if let Ok(Some(lock)) = &self.entry.lock {
+                self.lock = Some(lock.clone());
+            }
+        } else {
+            self.verify_by_listing(now);
+        }
+    }
+
+    pub(super) fn read_task(
+        &self,
+        code: Option<&Arc<Code>>,
+        has_siblings: bool,
+        is_remote: bool,
+    ) -> ReadTask {
+        ReadTask {
+            entry: self.entry.clone(),
+            listed_at: self.listed_at,
+            code: code.cloned(),
+            has_siblings,
+            is_remote,
+            previous: self.contents.latest().cloned(),
+        }
+    }
+
+    /// `code` is the stack's code now, which may be newer than the task's.
+    pub(super) fn on_read(
+        &mut self,
+        task: &ReadTask,
+        read: Result<ReadState, ReadFailure>,
+        code: Option<&Arc<Code>>,
+        now: &Now,
+    ) -> AfterRead {
+        if matches!(read, Err(ReadFailure::Gone(_))) && self.replacements + 1 < MAX_REPLACEMENTS {
+            self.replacements += 1;
+            return AfterRead::ListAgain;
+        }
+        self.replacements = 0;
+        let held = HeldRevision { revision: task.entry.revision.clone(), code: task.code.clone() };
+        match read {
+            Ok(ReadState { contents, code_gap }) => {
+                self.held = Some(held);
+                self.revision_listed_at = task.listed_at;
+                self.code_gap = code_gap;
+                self.contents.update(Ok(contents), task.listed_at, now);
+                if let Ok(lock) = &task.entry.lock {
+                    self.lock.clone_from(lock);
+                }
+            }
+            Err(ReadFailure::Invalid(gap)) => {
+                self.fail(gap, now);
+                self.held = Some(held);
+            }
+            Err(ReadFailure::Gone(gap) | ReadFailure::Unavailable(gap)) => self.fail(gap, now),
+        }
+        self.outdated_since = None;
+        if !self.needs_read(code) {
+            self.verify_by_listing(now);
+        }
+        AfterRead::Nothing
+    }
+
+    pub(super) fn fail(&mut self, gap: Gap, now: &Now) {
+        self.held = None;
+        self.outdated_since = None;
+        self.contents.update(Err(gap), now.instant, now);
+    }
+
+    /// Takes in a recheck, and says whether that showed the revision that is held.
+    pub(super) fn on_rechecked(
+        &mut self,
+        status: StateStatus,
+        at: Instant,
+        code: Option<&Arc<Code>>,
+        now: &Now,
+    ) -> bool {
+        let is_unchanged = self.holds(&status.revision, code);
+        if is_unchanged {
+            self.verify(Some(status.lock), at, now);
+        }
+        is_unchanged
+    }
+
+    fn verify_by_listing(&mut self, now: &Now) {
+        self.outdated_since = None;
+        self.verify(self.entry.lock.clone().ok(), self.listed_at, now);
+    }
+
+    /// `lock` is `None` if it could not be read, and then stays as it was.
+    fn verify(&mut self, lock: Option<Option<Lock>>, at: Instant, now: &Now) {
+        let is_newest = self.contents.fresh().is_some() && at >= self.contents.checked_at();
+        if let Some(lock) = lock.filter(|_| is_newest) {
+            self.lock = lock;
+        }
+        self.contents.verify(at, now);
+    }
+
+    pub(super) fn check(&self, now: &Now) -> StateCheck {
+        let is_abandoned = |created| now.wall.duration_since(created) > MAX_SETTLING;
+        let applying = self.lock.as_ref().filter(|lock| lock.is_apply());
+        let mut check = self.contents.check(&self.url);
+        check.is_applying = applying.is_some_and(|lock| !lock.created.is_some_and(is_abandoned));
+        check
+    }
+}

@@ -1,0 +1,114 @@
+//! Every operator and function, against a table that `real_terraform` holds to `terraform console`.
+
+use serde_json::{Value, json};
+
+use super::{Project, UNKNOWN, plain};
+
+const TABLE: &str = include_str!("../../../../tests/fixtures/code/expressions/cases.txt");
+
+const HEREDOCS: [(&str, &str); 7] = [
+    ("<<EOT\n  a\nEOT is no end\n  EOT\n", "  a\nEOT is no end\n"),
+    ("<<EOT\nEOT\n", ""),
+    ("<<-EOT\n    a\n\n  \n      b ${1}\n  EOT\n", "a\n\n  \n  b 1\n"),
+    ("<<-EOT\n  a\n${1}\n  EOT\n", "  a\n1\n"),
+    ("<<-EOT\n  %{ for v in [1, 2] }\n    ${v}\n  %{ endfor }\n  EOT\n", "\n  1\n\n  2\n\n"),
+    (
+        "<<-EOT\n  a\n  %{~ for v in [1, 2] ~}\n    ${v}\n  %{~ endfor ~}\n  b\n  EOT\n",
+        "  a\n    1\n    2\n  b\n",
+    ),
+    ("<<EOT\n\\n $${a} \"#\" /* ${\"}\"}\nEOT\n", "\\n ${a} \"#\" /* }\n"),
+];
+
+/// Each expression with what it must give: a value, "error" or "unknown".
+pub(super) fn cases() -> Vec<(&'static str, Value)> {
+    let rows = TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let rows = rows.map(|row| row.split_once(" ==> ").expect(row));
+    let rows = rows.map(|(expression, result)| (expression, parse_result(result)));
+    rows.chain(HEREDOCS.map(|(heredoc, text)| (heredoc, text.into()))).collect()
+}
+
+pub(super) fn parse_result(result: &str) -> Value {
+    serde_json::from_str(result).unwrap_or_else(|_| result.into())
+}
+
+/// As arguments are reported: without the null entries of objects.
+fn without_null_entries(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(without_null_entries).collect(),
+        Value::Object(entries) => {
+            let set = entries.iter().filter(|(_, value)| !value.is_null());
+            set.map(|(key, value)| (key.clone(), without_null_entries(value))).collect()
+        }
+        other => other.clone(),
+    }
+}
+
+#[test]
+fn each_expression_gives_what_the_table_says() {
+    let arguments: String = (cases().iter().enumerate())
+        .map(|(row, (expression, _))| format!("row{row} = try([[{expression}]], [[\"error\"]])\n"))
+        .collect();
+    let main = format!("resource \"google_compute_firewall\" \"probe\" {{\n{arguments}}}\n");
+    let body = plain(
+        &Project::fixture("expressions")
+            .with("main.tf", main)
+            .resource("google_compute_firewall.probe")
+            .body,
+    );
+    let wrong: Vec<_> = (cases().iter().enumerate())
+        .filter_map(|(row, (expression, expected))| {
+            let found = &body[format!("row{row}")];
+            let found = if found == UNKNOWN { json!("unknown") } else { found[0][0].clone() };
+            (found != without_null_entries(expected))
+                .then(|| format!("{expression} gives {found}, not {expected}"))
+        })
+        .collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn what_is_unknown_spreads_only_as_far_as_it_matters() {
+    let cases = [
+        ("try(var.u.ranges, [])", json!(UNKNOWN)),
+        ("try(length([var.u.ranges]), 0)", json!(UNKNOWN)),
+        ("try(local.partly.unknown.deeper, 1)", json!(UNKNOWN)),
+        ("can(var.u)", json!(UNKNOWN)),
+        ("try(timestamp(), 1)", json!(UNKNOWN)),
+        ("try(local.failing, 1)", json!(UNKNOWN)),
+        ("try(local.absent, 1)", json!(UNKNOWN)),
+        ("[local.absent, local.absent]", json!(UNKNOWN)),
+        ("var.u == null", json!(UNKNOWN)),
+        ("var.u ? 1 : 2", json!(UNKNOWN)),
+        ("\"a${var.u}\"", json!(UNKNOWN)),
+        ("[for v in [1] : v if var.u]", json!(UNKNOWN)),
+        ("lookup(var.u, \"a\", 1)", json!(UNKNOWN)),
+        ("merge({ a = 1 }, var.u).a", json!(UNKNOWN)),
+        ("length(flatten([var.u]))", json!(UNKNOWN)),
+        ("length(toset([\"a\", var.u]))", json!(UNKNOWN)),
+        ("length(var.u[*])", json!(UNKNOWN)),
+        ("contains([var.u], \"a\")", json!(UNKNOWN)),
+        ("coalesce(var.u, \"a\")", json!(UNKNOWN)),
+        ("[\"a\", var.u]", json!(UNKNOWN)),
+        ("[\"a\", null]", json!(UNKNOWN)),
+        ("try(local.partly.known, 2)", json!(1)),
+        ("try(local.partly.absent, 2)", json!(2)),
+        ("try(local.partly, {}).known", json!(1)),
+        ("try(true ? 1 : var.u, 2)", json!(1)),
+        ("merge(local.partly, { a = 2 }).known", json!(1)),
+        ("keys(local.partly)", json!(["known", "unknown"])),
+        ("length([var.u])", json!(1)),
+        ("coalesce(\"a\", var.u)", json!("a")),
+        ("false && var.u", json!(false)),
+        ("var.u || true", json!(true)),
+        ("local.partly != null", json!(true)),
+    ];
+    let rest = r#"
+        variable "u" {}
+        locals {
+          partly  = { known = 1, unknown = var.u }
+          failing = [][0]
+        }"#;
+    for (expression, expected) in cases {
+        assert_eq!(Project::probing(expression, rest).probe(), expected, "{expression}");
+    }
+}

@@ -1,0 +1,101 @@
+//! What the code asks of one resource, and of the pools or rules that are written inside it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use compact_str::{CompactString, ToCompactString};
+
+use super::code::{CodeResource, IgnoreChanges};
+use crate::catalog::{self, keys};
+use crate::model::{ResourceName, Unevaluated};
+use crate::projection::{self, Attributes, TerraformType};
+use crate::resolve::{CodeReading, InCode};
+
+pub(super) struct ResourceCode {
+    whole: Arc<InCode>,
+    /// Inline pools by name, or inline rules by priority.
+    inline: BTreeMap<CompactString, Attributes>,
+    /// Some inline block, or its name, could not be evaluated.
+    pub has_unknown_inline: bool,
+}
+
+impl ResourceCode {
+    /// Adds the arguments that could not be evaluated to `unevaluated`.
+    pub(super) fn new(
+        terraform_type: TerraformType,
+        resource: &CodeResource,
+        is_partial: bool,
+        unevaluated: &mut Vec<Unevaluated>,
+    ) -> Self {
+        let coded = projection::from_code(terraform_type, &resource.body);
+        unevaluated.extend(coded.unknown.into_iter().map(|unknown| Unevaluated {
+            address: resource.address.clone(),
+            attribute: Some(unknown.attribute),
+            at: unknown.at,
+            reason: unknown.reason,
+        }));
+        let whole = InCode {
+            attributes: coded.attributes,
+            min_master_version: coded.cluster.min_master_version.map(Box::new),
+            at: resource.at.clone(),
+            ignore_changes: match &resource.ignore_changes {
+                IgnoreChanges::All => vec![Vec::new()],
+                IgnoreChanges::Paths(paths) => paths.to_vec(),
+            },
+            is_written: true,
+            is_partial,
+        };
+        let rules = coded.rules.into_iter().map(|(key, rule)| (key.to_compact_string(), rule));
+        Self {
+            whole: Arc::new(whole),
+            inline: coded.cluster.pools.into_iter().chain(rules).collect(),
+            has_unknown_inline: coded.has_unknown_parts,
+        }
+    }
+
+    pub(super) fn reading(&self) -> CodeReading {
+        CodeReading::Fresh(self.whole.clone())
+    }
+
+    /// The names or priorities of the inline blocks that have not been taken.
+    pub(super) fn remaining_inline(&self) -> Vec<CompactString> {
+        self.inline.keys().cloned().collect()
+    }
+
+    /// The code of one inline pool or rule. Even where the code has no block for it, the enclosing
+    /// resource's `ignore_changes` may cover it.
+    pub(super) fn take_inline(&mut self, name: &ResourceName) -> CodeReading {
+        let written = self.inline.remove(name.leaf());
+        let is_written = written.is_some();
+        let attributes = match written {
+            Some(attributes) => attributes,
+            None if self.has_unknown_inline => Attributes::all_unknown(name.resource_type()),
+            None => Attributes::new(name.resource_type()),
+        };
+        let ignore_changes = self.whole.ignore_changes.iter();
+        CodeReading::Fresh(Arc::new(InCode {
+            attributes,
+            min_master_version: None,
+            at: self.whole.at.clone(),
+            ignore_changes: ignore_changes.filter_map(|path| path_within(path, name)).collect(),
+            is_written,
+            is_partial: self.whole.is_partial,
+        }))
+    }
+}
+
+/// A path of the enclosing resource as a path of the inline one, if it reaches that.
+fn path_within(path: &[String], inline: &ResourceName) -> Option<Vec<String>> {
+    let block = catalog::descriptor(inline.resource_type()).inline_block?;
+    match path.split_first() {
+        None => Some(Vec::new()),
+        Some((first, rest)) if first == block => Some(rest.to_vec()),
+        // A cluster's own `node_config` is that of the pool that it is born with.
+        Some((first, _))
+            if first == keys::cluster::NODE_CONFIG.name && inline.leaf() == "default-pool" =>
+        {
+            Some(path.to_vec())
+        }
+        Some(_) => None,
+    }
+}

@@ -1,0 +1,145 @@
+use regex::Regex;
+
+use super::*;
+
+#[tokio::test]
+async fn outside_text_stays_text() {
+    let (site, id) = hostile_site().await;
+    let typed: String = url::form_urlencoded::byte_serialize(HOSTILE.as_bytes()).collect();
+    let paths =
+        ["/", "/fleet", "/history", "/coverage", "/ignored"].map(String::from).into_iter().chain([
+            format!("/findings/{id}"),
+            format!("/?q={typed}&project={typed}"),
+            format!("/fleet?version={typed}&channel={typed}"),
+        ]);
+    for path in paths {
+        let response = site.request(&path).send().await.unwrap();
+        let policy = response.headers()["content-security-policy"].to_str().unwrap().to_owned();
+        assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
+        let page = response.text().await.unwrap();
+        assert!(page.contains("&lt;img src=x"), "{path} does not show the text");
+        assert!(
+            !page.contains("<img src=x") && !page.contains("<script>") && !page.contains("'\""),
+            "{path}"
+        );
+        assert!(
+            !page.contains(" style=") && !page.contains("://"),
+            "{path} has inline style or an outside asset"
+        );
+    }
+}
+
+#[tokio::test]
+async fn no_drift_is_said_only_of_a_complete_and_recent_scan() {
+    let gap = Gap {
+        scope: "projects/dev clusters".into(),
+        reason: "403".into(),
+        fix: "grant it".into(),
+        project: None,
+    };
+    let blind =
+        Site::of(Report { complete: false, gaps: vec![gap], ..report([]) }).await.text("/").await;
+    assert!(
+        blind.contains("Not everything could be checked")
+            && blind.contains("grant it")
+            && !blind.contains("No drift")
+    );
+
+    let stalled =
+        Site::of(Report { scanned_at: NOW - SignedDuration::from_hours(1), ..report([]) })
+            .await
+            .text("/")
+            .await;
+    assert!(stalled.contains("Scanning has stalled") && !stalled.contains("No drift"));
+}
+
+#[tokio::test]
+async fn paging_keeps_the_filter_and_reaches_every_finding() {
+    let severity = |n: usize| if n.is_multiple_of(2) { Severity::Warning } else { Severity::Info };
+    let site =
+        Site::of(report((0..240).map(|n| finding("acme", &format!("rule-{n}"), severity(n)))))
+            .await;
+    let link = Regex::new(r"findings/(\w{12})").unwrap();
+    let next = Regex::new(r#"href="([^"]+)">Next<"#).unwrap();
+    let mut seen = std::collections::HashSet::new();
+    let mut query = "?severity=warning&kind=&q=".to_owned();
+    loop {
+        let page = site.text(&format!("/{query}")).await;
+        assert!(link.captures_iter(&page).all(|found| seen.insert(found[1].to_owned())));
+        let Some(found) = next.captures(&page) else { break };
+        query = found[1].replace("&amp;", "&");
+    }
+    assert_eq!(seen.len(), 120);
+    assert_eq!(site.get("/?severity=high").await.0, 400);
+}
+
+#[tokio::test]
+async fn the_diff_marks_only_what_moved() {
+    let declared = ["10.8.0.0/16", "172.16.0.0/12", "192.168.0.0/16"];
+    let live = ["10.0.0.0/8", "192.168.0.0/16"];
+    let gained =
+        AddressSet::parse(live).unwrap().without(&AddressSet::parse(declared).unwrap()).cidrs();
+    let lost = vec!["172.16.0.0/12".into()];
+    let ssh = Finding {
+        declared: json!(declared),
+        live: json!(live),
+        gained,
+        lost,
+        ..finding("acme", "ssh", Severity::Warning)
+    };
+    let page = Site::of(report([ssh.clone()])).await.text(&format!("/findings/{}", ssh.id)).await;
+    let lines = [
+        "<span>10.8.0.0/16</span>",
+        "<del>172.16.0.0/12</del>",
+        "<span>192.168.0.0/16</span>",
+        "<ins>10.0.0.0/8</ins>",
+    ];
+    for line in lines {
+        assert!(page.contains(&format!("<li>{line}</li>")), "{line}");
+    }
+    assert!(
+        page.contains("Gained</dt><dd><ins>10.0.0.0/8</ins> except <code>10.8.0.0/16</code>"),
+        "{page}"
+    );
+}
+
+#[tokio::test]
+async fn the_fleet_lists_the_newest_version_first() {
+    let clusters = [
+        ("a", "1.9.0-gke.1", "STABLE"),
+        ("b", "1.33.1-gke.1", "RAPID"),
+        ("c", "1.33.1-gke.1", "UNSPECIFIED"),
+    ];
+    let resources =
+        clusters.map(|(name, version, channel)| cluster("acme", name, version, channel)).into();
+    let site = Site::of(Report {
+        inventory: vec![Inventory { scope: Scope::Project("acme".into()), resources }.into()],
+        ..report([])
+    })
+    .await;
+    let page = site.text("/fleet?channel=RAPID").await;
+    assert!(
+        page.find("1.33.1").unwrap() < page.find("1.9.0").unwrap() && page.contains("No channel")
+    );
+    assert_eq!(page.matches("<td>us-east1</td>").count(), 1);
+}
+
+#[tokio::test]
+async fn every_alert_links_to_a_whole_runbook_entry() {
+    let runbook = Site::of(report([])).await.text("/runbook").await;
+    let rules = include_str!("../../../config/alerts.yml");
+    for rule in rules.split("- alert: ").skip(1) {
+        let anchor = rule.lines().next().unwrap().to_lowercase();
+        assert!(rule.contains(&format!("/runbook#{anchor}'")), "{anchor}");
+        let entry = runbook
+            .split("<h2 ")
+            .find(|entry| entry.starts_with(&format!("id=\"{anchor}\"")))
+            .expect(&anchor);
+        assert!(
+            ["Meaning.", "Impact.", "Diagnosis.", "Mitigation."]
+                .iter()
+                .all(|part| entry.contains(part)),
+            "{anchor}"
+        );
+    }
+}
