@@ -12,7 +12,7 @@ pub(super) fn origin(drift: &Drift<'_>, earlier: &[Arc<Declared>]) -> Option<Ori
     if drift.is_ahead_of_state() {
         return Some(Origin::Live);
     }
-    let owner = drift.owner().filter(|_| drift.declared_by() == Some(DeclaredBy::Code))?;
+    let owner = drift.owner().filter(|_| drift.declared_by().is_some_and(DeclaredBy::is_code))?;
     earlier.iter().any(|it| has_code_moved(drift, owner, it)).then_some(Origin::Code)
 }
 

@@ -96,7 +96,7 @@ impl Basis {
     pub(super) fn declared(&self) -> Option<Digest> {
         match self.by? {
             DeclaredBy::State => self.state,
-            DeclaredBy::Code => self.code,
+            DeclaredBy::Default | DeclaredBy::Code => self.code,
             DeclaredBy::Expectation => self.expectation,
         }
     }
@@ -106,7 +106,7 @@ impl Basis {
     pub(super) fn has_lost_its_code(&self, later: CodeKnowledge, has_value: bool) -> bool {
         let is_known =
             later != CodeKnowledge::Unknown && (has_value || later >= self.code_knowledge);
-        self.by == Some(DeclaredBy::Code) && later != CodeKnowledge::NotGiven && !is_known
+        self.by.is_some_and(DeclaredBy::is_code) && later != CodeKnowledge::NotGiven && !is_known
     }
 
     /// This basis, but still resting on the code of an earlier one.

@@ -36,7 +36,8 @@ fn after_agreement(record: &Record, values: &Values) -> Option<Ending> {
     let is_as_declared = after.live.is_some() && after.live == before.declared();
     Some(if has_live_moved && (is_as_declared || record.origin == Some(Origin::Code)) {
         live_moved(record)
-    } else if before.by == Some(DeclaredBy::Code) && after.code_knowledge == CodeKnowledge::NotGiven
+    } else if before.by.is_some_and(DeclaredBy::is_code)
+        && after.code_knowledge == CodeKnowledge::NotGiven
     {
         Ending::OutOfScope
     } else if has_code_moved || after.expectation != before.expectation {
@@ -54,7 +55,8 @@ fn after_agreement(record: &Record, values: &Values) -> Option<Ending> {
 /// Live still differs from what the code asks, so this is never a revert.
 fn after_tolerance(record: &Record, values: &Values) -> Option<Ending> {
     let ending = after_agreement(record, values)?;
-    let is_still_off = record.basis.by == Some(DeclaredBy::Code) && ending == Ending::Reverted;
+    let is_still_off =
+        record.basis.by.is_some_and(DeclaredBy::is_code) && ending == Ending::Reverted;
     Some(if is_still_off { state_moved(record) } else { ending })
 }
 
@@ -65,7 +67,7 @@ fn after_withdrawal(record: &Record, code: CodeKnowledge) -> Option<Ending> {
         return None;
     }
     let has_left_code = finding.code.is_some() && code >= CodeKnowledge::Partial;
-    Some(if record.basis.by == Some(DeclaredBy::Code) && code == CodeKnowledge::NotGiven {
+    Some(if record.basis.by.is_some_and(DeclaredBy::is_code) && code == CodeKnowledge::NotGiven {
         Ending::OutOfScope
     } else if has_left_code || finding.kind == Kind::Ineffective {
         Ending::Adopted

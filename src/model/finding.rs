@@ -87,8 +87,17 @@ vocabulary! {
     /// Where a declared value comes from, weakest first.
     DeclaredBy {
         State,
+        /// The code omits the argument, so Terraform applies the provider's default.
+        Default,
         Code,
         Expectation,
+    }
+}
+
+impl DeclaredBy {
+    /// Whether the code declares it, by setting an argument or by omitting one.
+    pub(crate) fn is_code(self) -> bool {
+        matches!(self, Self::Default | Self::Code)
     }
 }
 

@@ -134,7 +134,7 @@ fn revert_with_terraform(finding: &Finding, attribute: &Attribute) -> Fix {
             "Apply the code. \
              If the plan shows nothing, the provider or a module is dropping the setting."
         }
-        Some(DeclaredBy::Code) => "Apply the code.",
+        Some(DeclaredBy::Default | DeclaredBy::Code) => "Apply the code.",
         _ if attribute.own_keys && !finding.forces_replacement => {
             "Apply Terraform. \
              It may leave alone a key that was added by hand: remove that in the console."

@@ -72,7 +72,7 @@ impl<'a> Comparer<'a> {
         let is_last_good =
             drift.owner().is_some_and(|it| matches!(it.code, CodeReading::LastGood(_)));
         let rests_on_code =
-            drift.declared_by() == Some(DeclaredBy::Code) && !drift.is_ahead_of_state();
+            drift.declared_by().is_some_and(DeclaredBy::is_code) && !drift.is_ahead_of_state();
         if !(is_last_good && rests_on_code) {
             self.found.drifts.push(drift);
         }

@@ -24,6 +24,7 @@ pub(super) fn side_by_side(finding: &Finding) -> Markup {
         _ if finding.kind == Kind::Ineffective => "Needed",
         _ if finding.kind == Kind::Conflict => "Owners",
         Some(DeclaredBy::State) => "Declared in state",
+        Some(DeclaredBy::Default) => "Default, as the code omits it",
         Some(DeclaredBy::Code) => "Declared in code",
         Some(DeclaredBy::Expectation) => "Expected",
         None => "Declared",
