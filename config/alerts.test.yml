@@ -34,7 +34,7 @@ tests:
               external_url: https://drift.example.com
             exp_annotations:
               summary: Something that Terraform declares is exposed or gone.
-              description: "google_compute_firewall ssh in acme: source_ranges changed, for 5m 0s."
+              description: "google_compute_firewall ssh in acme: source_ranges not as declared, for 5m 0s."
               finding_url: https://drift.example.com/findings/f1
               runbook_url: https://drift.example.com/runbook#gkedriftcritical
       - { eval_time: 6m, alertname: GkeDriftCritical }

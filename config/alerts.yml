@@ -51,7 +51,7 @@ groups:
           summary: Something that Terraform declares is exposed or gone.
           description: &finding >-
             {{ $labels.resource_type }} {{ $labels.resource_name }} in {{ $labels.gcp_project }}:
-            {{ with $labels.attribute }}{{ . }} {{ end }}{{ $labels.kind }}, for {{ $value | humanizeDuration }}.
+            {{ with $labels.attribute }}{{ . }} not as declared{{ else }}{{ $labels.kind }}{{ end }}, for {{ $value | humanizeDuration }}.
           finding_url: &finding_url '{{ or $labels.external_url "http://localhost:9843" }}/findings/{{ $labels.id }}'
           runbook_url: '{{ or $labels.external_url "http://localhost:9843" }}/runbook#gkedriftcritical'
 

@@ -46,6 +46,9 @@ external_url: https://drift.example.com
 # The time between polls of each project.
 interval: 60s
 
+# How long a change that was applied from a branch has to be merged before it pages. 0s pages at once.
+merge_grace: 1h
+
 # Ask the Admin Activity log who made each change.
 audit_log: true
 

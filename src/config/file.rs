@@ -25,6 +25,7 @@ pub(super) struct Settings {
     pub policy: Policy,
     pub external_url: Option<String>,
     pub interval: Option<Duration>,
+    pub merge_grace: Option<Duration>,
     pub audit_log: Option<bool>,
     pub listen: Option<SocketAddr>,
     pub data_dir: Option<PathBuf>,
@@ -76,6 +77,7 @@ fn settings(
         external_url: reader
             .parsed(section.field("external_url"), |text| values::external_url(text, shard)),
         interval: reader.parsed(section.field("interval"), values::interval),
+        merge_grace: reader.parsed(section.field("merge_grace"), values::merge_grace),
         audit_log: reader.parsed(section.field("audit_log"), values::boolean),
         listen: reader.parsed(section.field("listen"), values::listen),
         data_dir: reader.path(section.field("data_dir"), folder),

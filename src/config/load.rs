@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::file::{self, Settings};
 use super::{
-    Config, DEFAULT_INTERVAL, DaemonFlags, Environment, InputFlags, Problems, Server, Shard, Stack,
-    values,
+    Config, DEFAULT_INTERVAL, DEFAULT_MERGE_GRACE, DaemonFlags, Environment, InputFlags, Problems,
+    Server, Shard, Stack, values,
 };
 
 const STANDARD_INPUT: &str = "-";
@@ -82,6 +82,7 @@ impl ConfigLoader {
             shard,
             external_url: file.external_url,
             interval: interval.or(file.interval).unwrap_or(DEFAULT_INTERVAL),
+            merge_grace: file.merge_grace.unwrap_or(DEFAULT_MERGE_GRACE),
             audit_log: file.audit_log != Some(false)
                 && daemon.is_some_and(|flags| !flags.no_audit_log),
             environment: environment.clone(),

@@ -30,6 +30,7 @@ use crate::model::ProjectId;
 use crate::resolve::Policy;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
+const DEFAULT_MERGE_GRACE: Duration = Duration::from_secs(3600);
 
 /// Everything that a command was told. [`ConfigLoader`] makes one from flags and the file.
 #[derive(Clone, Debug)]
@@ -48,6 +49,8 @@ pub(crate) struct Config {
     pub external_url: Option<String>,
     /// The time between polls of one project.
     pub interval: Duration,
+    /// How long a change that an apply made has to be merged before it pages.
+    pub merge_grace: Duration,
     /// Whether the daemon asks the audit log who made each change.
     pub audit_log: bool,
     pub environment: Environment,
@@ -68,6 +71,7 @@ impl Default for Config {
             shard: None,
             external_url: None,
             interval: DEFAULT_INTERVAL,
+            merge_grace: DEFAULT_MERGE_GRACE,
             audit_log: true,
             environment: Environment::default(),
             tf_var_environment: false,

@@ -113,6 +113,17 @@ fn flags_override_the_file_and_lists_add_up() {
 }
 
 #[test]
+fn merge_grace_is_an_hour_unless_the_file_gives_another_time() {
+    let load = |line: &str| ConfigFolder::with(format!("{ONE_STACK}{line}")).load("serve");
+    assert_eq!(load("").unwrap().merge_grace, Duration::from_secs(3600));
+    assert_eq!(load("merge_grace: 0s").unwrap().merge_grace, Duration::ZERO);
+    for mistake in ["merge_grace: -1h", "merge_grace: soon", "merge_grace: 721h"] {
+        let problems = load(mistake).unwrap_err().to_string();
+        assert!(problems.contains("between 0s and 720h"), "{problems}");
+    }
+}
+
+#[test]
 fn code_without_a_state_is_asked_for_its_backend() {
     let config = ConfigFolder::with("").load("check --code root --workspace prod").unwrap();
     assert_eq!(

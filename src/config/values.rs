@@ -72,12 +72,22 @@ fn is_number(text: &str) -> bool {
 pub(super) fn interval(text: &str) -> Result<Duration, String> {
     const ALLOWED: std::ops::RangeInclusive<Duration> =
         Duration::from_millis(100)..=Duration::from_secs(24 * 3600);
-    let spelt = if is_number(text) { format!("{text}s") } else { text.to_ascii_lowercase() };
-    let duration =
-        spelt.parse::<SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    duration.filter(|duration| ALLOWED.contains(duration)).ok_or_else(|| {
+    duration(text).filter(|duration| ALLOWED.contains(duration)).ok_or_else(|| {
         format!("{text:?} is not an interval between 100ms and 24h; write it as 60s, 5m or 1h30m")
     })
+}
+
+pub(super) fn merge_grace(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
+    duration(text).filter(|duration| *duration <= LONGEST).ok_or_else(|| {
+        format!("{text:?} is not a time between 0s and 720h; write it as 0s, 30m or 1h30m")
+    })
+}
+
+/// A bare number counts seconds.
+fn duration(text: &str) -> Option<Duration> {
+    let spelt = if is_number(text) { format!("{text}s") } else { text.to_ascii_lowercase() };
+    Duration::try_from(spelt.parse::<SignedDuration>().ok()?).ok()
 }
 
 pub(crate) fn listen(text: &str) -> Result<SocketAddr, String> {

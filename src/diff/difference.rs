@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::summary::Summary;
 use crate::model::code::CodeLocation;
-use crate::model::{Check, DeclaredBy, FindingId, Kind, ResourceName, Severity, Value};
+use crate::model::{Check, DeclaredBy, FindingId, Kind, Origin, ResourceName, Severity, Value};
 use crate::resolve::CodeKnowledge;
 
 #[derive(Debug)]
@@ -53,21 +53,13 @@ pub(crate) struct Description {
     pub declared: Json,
     pub live: Json,
     pub declared_by: Option<DeclaredBy>,
-    pub summary: String,
+    pub summary: Summary,
     pub gained: Vec<String>,
     pub lost: Vec<String>,
     pub cluster: Option<ResourceName>,
     pub state_agrees: bool,
     pub forces_replacement: bool,
     pub redacted: bool,
-}
-
-/// The side whose move brought a difference about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Origin {
-    Live,
-    Code,
 }
 
 /// How much a difference matters, which depends on how it began.

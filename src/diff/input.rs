@@ -10,7 +10,7 @@ use crate::resolve::{Declared, Needs, Policy};
 #[derive(Clone, Copy)]
 pub(crate) struct DiffInput<'a> {
     pub declared: &'a Declared,
-    /// What was declared at the scan before this one. It shows whether the code has just moved.
+    /// What was declared at earlier scans, newest first. It shows which side has just moved.
     pub earlier_declared: &'a [Arc<Declared>],
     /// Some state that was not read may declare more here, so nothing is certainly unmanaged.
     pub has_unread_state: bool,

@@ -5,6 +5,7 @@
 //! `proof` then looks for evidence that it has ended.
 
 mod attributes;
+mod blind_spot;
 mod compare;
 mod describe;
 mod difference;
@@ -18,6 +19,7 @@ mod origin;
 mod proof;
 mod redact;
 mod snapshot;
+mod summary;
 mod version;
 mod weigh;
 
@@ -26,13 +28,14 @@ use std::sync::Arc;
 
 #[cfg(test)]
 pub(crate) use self::difference::Severities;
-pub(crate) use self::difference::{Dependency, Description, Difference, Origin, Values};
+pub(crate) use self::difference::{Dependency, Description, Difference, Values};
 pub(crate) use self::gaps::Shortfall;
 pub(crate) use self::input::DiffInput;
 pub(crate) use self::proof::{Proof, Resolution};
 pub(crate) use self::snapshot::{
     Details, List, PrecedingPolicy, ReadError, Snapshot, UnreadableItem, region_of,
 };
+pub(crate) use self::summary::Summary;
 use crate::model::{FindingId, Inventory, ResourceName};
 use crate::resolve::Collection;
 

@@ -2,18 +2,38 @@
 
 use std::sync::Arc;
 
-use super::difference::Origin;
 use super::drift::{Detail, Drift};
-use crate::model::DeclaredBy;
+use crate::model::{DeclaredBy, Origin};
 use crate::projection::Setting;
 use crate::resolve::{CodeKnowledge, CodeReading, Declaration, Declared};
 
 pub(super) fn origin(drift: &Drift<'_>, earlier: &[Arc<Declared>]) -> Option<Origin> {
-    if drift.is_ahead_of_state() {
+    let is_newly_recorded = earlier.first().is_some_and(|last| has_state_caught_up(drift, last));
+    if drift.is_ahead_of_state() || is_newly_recorded {
         return Some(Origin::Live);
     }
     let owner = drift.owner().filter(|_| drift.declared_by().is_some_and(DeclaredBy::is_code))?;
     earlier.iter().any(|it| has_code_moved(drift, owner, it)).then_some(Origin::Code)
+}
+
+/// Whether the state agrees with live now, and held another value at the last scan. A state only
+/// records what Google answers, so both have moved.
+fn has_state_caught_up(drift: &Drift<'_>, last: &Declared) -> bool {
+    let Some((before, now)) = last.owner(&drift.resource).zip(drift.owner()) else {
+        return false;
+    };
+    let has_moved = match &drift.detail {
+        Detail::Changed(changed) => {
+            let recorded = before.recorded.as_ref().and_then(|it| it.get(changed.change.attribute));
+            recorded.is_some() && recorded != changed.values.state.as_ref()
+        }
+        Detail::Version(..) => {
+            let [old, new] = [before, now].map(|it| it.cluster.as_ref()?.recorded_version);
+            old.is_some() && old != new
+        }
+        _ => false,
+    };
+    has_moved && drift.state_agrees()
 }
 
 /// Whether the code said something else at an earlier scan, while the state said the same.

@@ -32,8 +32,8 @@ pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
     Weighed { drift, severities, opens_firewall }
 }
 
-/// A departure from a declaration pages only if live moved. Otherwise somebody applied it, and
-/// teams apply before they merge as well as after.
+/// A departure from a declaration pages only if live is known to have moved. Otherwise it may be a
+/// change to the code that waits for its apply.
 fn departure(severity: Severity) -> Severities {
     Severities { if_live_moved: severity, otherwise: severity.min(Warning) }
 }

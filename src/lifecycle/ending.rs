@@ -2,8 +2,8 @@
 
 use super::basis::Basis;
 use super::record::Record;
-use crate::diff::{Origin, Resolution, Values};
-use crate::model::{DeclaredBy, Ending, Kind};
+use crate::diff::{Resolution, Values};
+use crate::model::{DeclaredBy, Ending, Kind, Origin};
 use crate::resolve::CodeKnowledge;
 
 /// `None` if the proof does not reach the source that the finding rests on.

@@ -5,6 +5,7 @@
 
 mod basis;
 mod ending;
+mod grace;
 mod observed;
 mod open_rules;
 mod pending;

@@ -29,8 +29,11 @@ pub(crate) struct Observed {
     pub states: StateCheck,
     /// The reason of an ignore rule that covers the finding.
     pub ignore_rule: Option<String>,
-    /// The resource is a rule that came to admit public addresses while the daemon watched.
-    pub has_opened: bool,
+    /// The daemon saw live move: an undeclared rule came to admit public addresses, or an attribute
+    /// ceased to agree with declarations that stood still.
+    pub saw_live_move: bool,
+    /// How long a change that an apply made has to be merged before it pages.
+    pub merge_grace: Duration,
 }
 
 #[derive(Clone, Debug)]

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::observed::{Now, Observed, STATE_TIMEOUT, Verdict};
-use crate::diff::Origin;
-use crate::model::Kind;
+use crate::model::Origin;
 
 /// A verdict that waits for a second read, and for its states to be seen again.
 #[derive(Clone, Debug)]
@@ -34,21 +33,18 @@ impl Pending {
     /// Keeps the pending verdict if this read agrees with it, and otherwise starts a new one.
     pub(super) fn next(pending: Option<Self>, observed: &Observed, now: &Now) -> Self {
         let seen = match &observed.verdict {
-            Verdict::Differs(it)
-                if it.description.kind == Kind::Unmanaged && observed.has_opened =>
-            {
-                Some(Origin::Live)
-            }
+            Verdict::Differs(_) if observed.saw_live_move => Some(Origin::Live),
             Verdict::Differs(difference) => difference.origin,
             Verdict::Resolved(_) | Verdict::Unknown | Verdict::Reconfigured => None,
         };
         let earlier_origin = pending.as_ref().and_then(|pending| pending.origin);
         let agreeing = pending.filter(|pending| pending.verdict.is_same_as(&observed.verdict));
+        let first_seen = agreeing.as_ref().and_then(|pending| pending.origin);
         Self {
             verdict: observed.verdict.clone(),
             since: agreeing.as_ref().map_or(now.instant, |pending| pending.since),
             reads: agreeing.map_or(1, |pending| pending.reads.saturating_add(1)),
-            origin: seen.or(earlier_origin.filter(|origin| *origin == Origin::Code)),
+            origin: first_seen.or(seen).or(earlier_origin.filter(|origin| *origin == Origin::Code)),
         }
     }
 

@@ -1,14 +1,16 @@
 //! All that is known of a finding that people have been told about.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::basis::{Basis, has_moved};
+use super::grace::Grace;
 use super::observed::{Now, StateCheck};
-use crate::diff::{Description, Difference, Origin};
-use crate::model::{Attribution, Severity};
+use crate::diff::{Description, Difference};
+use crate::model::{Attribution, Origin, Severity};
 
 /// How long a finding may wait for an apply or for GKE. An older lock was left behind by a crash.
 pub(crate) const MAX_SETTLING: SignedDuration = SignedDuration::from_hours(1);
@@ -17,8 +19,13 @@ const MAX_CRITICAL_SETTLING: SignedDuration = SignedDuration::from_mins(15);
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Record {
     pub description: Arc<Description>,
+    /// What its origin makes it. [`Self::shown_severity`] may be less for a while.
     pub(super) severity: Severity,
     pub(super) origin: Option<Origin>,
+    /// Live was seen to move ahead of the state, and not while an apply was under way.
+    pub(super) is_witnessed: bool,
+    /// Set while a change that an apply made has time to be merged.
+    pub(super) grace: Option<Grace>,
     pub(super) basis: Basis,
     pub(super) in_ignore_changes: bool,
     pub(super) phase: Phase,
@@ -70,6 +77,8 @@ impl Record {
             description: difference.description.clone(),
             severity: difference.severities.given(origin),
             origin,
+            is_witnessed: false,
+            grace: None,
             basis: Basis::new(&difference.description, &difference.values, now.key),
             in_ignore_changes: difference.in_ignore_changes == Some(true),
             phase: Phase::Open,
@@ -85,11 +94,14 @@ impl Record {
     pub(super) fn updated(&self, difference: &Difference, seen: Option<Origin>) -> Option<Self> {
         let Difference { description, values, .. } = difference;
         let mut basis = Basis::new(description, values, self.basis.key());
-        let has_live_moved = has_moved(self.basis.live, basis.live)
+        let has_attribute_moved = has_moved(self.basis.live, basis.live);
+        let has_live_moved = has_attribute_moved
             || (self.description.live != description.live && description.attribute.is_none());
         let origin = match (self.origin, seen) {
             (Some(Origin::Live), _) | (_, Some(Origin::Live)) => Some(Origin::Live),
             (Some(Origin::Code), _) if has_live_moved => Some(Origin::Live),
+            // An edit to a whole undeclared rule may be to anything, even its description.
+            (None, _) if has_attribute_moved => Some(Origin::Live),
             (origin, _) => origin,
         };
         let severity = difference.severities.given(origin);
@@ -127,10 +139,31 @@ impl Record {
         let (ours, theirs) = (&self.description, &before.description);
         let have_shown_values_moved = ours.redacted == theirs.redacted
             && (ours.declared != theirs.declared || ours.live != theirs.live);
-        self.severity != before.severity
+        self.shown_severity() != before.shown_severity()
             || have_shown_values_moved
             || has_moved(before.basis.live, self.basis.live)
             || has_moved(before.basis.declared(), self.basis.declared())
+    }
+
+    /// Grace covers only a value that the state has recorded. Until then it may be a hand edit.
+    pub(super) fn shown_severity(&self) -> Severity {
+        if self.grace.is_some() && self.description.state_agrees {
+            self.severity.min(Severity::Warning)
+        } else {
+            self.severity
+        }
+    }
+
+    /// How much longer its change has to be merged. `None` if it has no such time.
+    pub(crate) fn grace_left(&self, merge_grace: Duration, now: Timestamp) -> Option<Duration> {
+        self.grace?.time_left(merge_grace, now)
+    }
+
+    /// Whether live has moved since the finding stood as `before`, or since it did not exist.
+    pub(super) fn has_live_moved_since(&self, before: Option<&Self>) -> bool {
+        let has_moved_again = |before: &Self| has_moved(before.basis.live, self.basis.live);
+        self.origin == Some(Origin::Live)
+            && before.is_none_or(|before| before.origin != self.origin || has_moved_again(before))
     }
 
     pub(crate) fn is_ignored(&self) -> bool {
@@ -141,13 +174,20 @@ impl Record {
         matches!(self.phase, Phase::Settling(_))
     }
 
+    pub(super) fn settling(&self) -> Option<Settling> {
+        match self.phase {
+            Phase::Settling(settling) => Some(settling),
+            Phase::Open | Phase::Ignored(_) => None,
+        }
+    }
+
     pub(super) fn is_awaiting_apply(&self) -> bool {
         matches!(self.phase, Phase::Settling(Settling { awaits: Work::Apply, .. }))
     }
 
     /// Whether the finding may go on waiting for this work.
     pub(super) fn may_wait(&self, settling: Settling, now: Timestamp) -> bool {
-        let limit = match (self.severity, settling.awaits) {
+        let limit = match (self.shown_severity(), settling.awaits) {
             (Severity::Critical, Work::GkeOperation) => SignedDuration::ZERO,
             (Severity::Critical, Work::Apply) => MAX_CRITICAL_SETTLING,
             _ => MAX_SETTLING,

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::ending::ending;
+use super::grace::Grace;
 use super::observed::{Now, Observed, Verdict};
 use super::pending::{Confirmation, Pending};
 use super::record::{Phase, Record, Settling, Work};
-use crate::diff::{Description, Difference, Origin};
-use crate::model::{Attribution, Ending, Severity};
+use crate::diff::{Description, Difference};
+use crate::model::{Attribution, Ending, Kind, Origin, Severity};
 
 const IGNORE_CHANGES: &str = "lifecycle.ignore_changes covers it";
 
@@ -82,6 +83,10 @@ impl Step<'_> {
     /// The step of a finding that is in the report.
     fn advance(self, before: &Record) -> (Option<Tracked>, Option<Event>) {
         let is_confirmed = self.confirmation.is_some();
+        // The end of grace waits for a second read too, so that the code is read once more.
+        let is_news = |record: &Record| {
+            !record.shows_the_same_as(before) || self.running(before.grace) != before.grace
+        };
         let after = match &self.observed.verdict {
             Verdict::Reconfigured => Tracked::Standing(self.hold(before)),
             Verdict::Unknown => self.stale(before),
@@ -93,7 +98,7 @@ impl Step<'_> {
             },
             Verdict::Differs(difference) => match before.updated(difference, self.pending.origin) {
                 None => self.stale(before),
-                Some(record) if is_confirmed || record.shows_the_same_as(before) => {
+                Some(record) if is_confirmed || !is_news(&record) => {
                     Tracked::Standing(self.accept(record, Some(before), difference))
                 }
                 Some(_) => self.disputed(before),
@@ -104,21 +109,23 @@ impl Step<'_> {
     }
 
     fn stale(&self, before: &Record) -> Tracked {
-        Tracked::Standing(Record { is_stale: true, ..self.hold(before) })
+        Tracked::Standing(self.unchecked(before))
     }
 
     fn disputed(&self, before: &Record) -> Tracked {
-        let is_stale = before.is_stale || self.observed.states.is_failing();
-        Tracked::Disputed(Record { is_stale, ..self.hold(before) }, self.pending.clone())
+        let is_failing = self.observed.states.is_failing();
+        let record = if is_failing { self.unchecked(before) } else { self.hold(before) };
+        Tracked::Disputed(record, self.pending.clone())
+    }
+
+    /// The finding when something cannot be read. That is no reason to put off a page.
+    fn unchecked(&self, before: &Record) -> Record {
+        self.hold(&Record { is_stale: true, grace: self.running(before.grace), ..before.clone() })
     }
 
     /// The finding as it stood. Ignore rules and the limit on settling apply to it all the same.
     fn hold(&self, before: &Record) -> Record {
-        let settling = match before.phase {
-            Phase::Settling(settling) => Some(settling),
-            Phase::Open | Phase::Ignored(_) => None,
-        };
-        Record { phase: self.phase(before, settling), ..before.clone() }
+        Record { phase: self.phase(before, before.settling()), ..before.clone() }
     }
 
     /// Finishes a finding whose difference is believed.
@@ -129,18 +136,19 @@ impl Step<'_> {
         difference: &Difference,
     ) -> Record {
         let states = &self.observed.states;
-        // Nobody is alerted to what is ignored or info, so a finding that leaves either is as new.
-        let since = match before.map(|before| (&before.phase, before.severity)) {
-            None | Some((Phase::Ignored(_), _)) => Some(self.now.wall),
-            Some((_, Severity::Info)) if record.severity > Severity::Info => Some(self.now.wall),
-            Some((Phase::Settling(settling), _)) => Some(settling.since),
-            Some((Phase::Open, _)) => None,
+        record.grace = self.grace(&record, before);
+        let since = match before {
+            Some(before) if !is_as_new(before, &record) => before.settling().map(|it| it.since),
+            _ => Some(self.now.wall),
         };
         let work = Work::under_way(difference, states);
         let settling = since.zip(work).map(|(since, awaits)| Settling { since, awaits });
         record.phase = self.phase(&record, settling);
         // During an apply live is ahead of the state for a while, which is no sign of a hand edit.
-        if record.is_awaiting_apply() && record.origin == Some(Origin::Live) {
+        if !record.is_awaiting_apply() {
+            record.is_witnessed |=
+                record.origin == Some(Origin::Live) && !record.description.state_agrees;
+        } else if record.description.kind == Kind::Unmanaged {
             record.origin = before.and_then(|before| before.origin);
         }
         record.is_stale = states.is_failing();
@@ -152,6 +160,21 @@ impl Step<'_> {
         record
     }
 
+    /// The grace of a finding whose difference is believed. It starts when an apply moves live, but
+    /// never takes back a page. It is forfeit if the apply ends without recording the change.
+    fn grace(&self, record: &Record, before: Option<&Record>) -> Option<Grace> {
+        // A short apply can fit between two looks at the lock, but it leaves its state behind.
+        let is_applied = self.observed.states.is_applying || record.description.state_agrees;
+        let has_paged = before.is_some_and(|it| it.shown_severity() == Severity::Critical);
+        let may_start = record.has_live_moved_since(before) && !has_paged;
+        let started = may_start.then_some(Grace { since: self.now.wall });
+        self.running(record.grace.or(started).filter(|_| is_applied))
+    }
+
+    fn running(&self, grace: Option<Grace>) -> Option<Grace> {
+        grace.filter(|it| it.time_left(self.observed.merge_grace, self.now.wall).is_some())
+    }
+
     fn phase(&self, record: &Record, settling: Option<Settling>) -> Phase {
         match (&self.observed.ignore_rule, settling) {
             (Some(reason), _) => Phase::Ignored(reason.clone()),
@@ -160,6 +183,14 @@ impl Step<'_> {
             _ => Phase::Open,
         }
     }
+}
+
+/// Whether a finding may settle as a new one does. Nobody is alerted to what is ignored or info,
+/// and the first move of live is another change than the one that people were told of.
+fn is_as_new(before: &Record, after: &Record) -> bool {
+    let is_worse = after.severity > before.severity;
+    before.is_ignored()
+        || is_worse && (before.severity == Severity::Info || before.origin != after.origin)
 }
 
 fn event_between(before: &Record, after: &Record) -> Option<Event> {

@@ -7,12 +7,10 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::*;
-use crate::diff::{
-    Dependency, Description, Difference, Origin, Proof, Resolution, Severities, Values,
-};
+use crate::diff::{Dependency, Description, Difference, Proof, Resolution, Severities, Values};
 use crate::model::Severity::{Critical, Info, Warning};
 use crate::model::{
-    Check, DeclaredBy, Ending, Finding, FindingId, Kind, ResourceName, Severity, Value,
+    Check, DeclaredBy, Ending, Finding, FindingId, Kind, Origin, ResourceName, Severity, Value,
 };
 use crate::resolve::CodeKnowledge;
 
@@ -34,7 +32,7 @@ fn hand_edit(severity: Severity) -> Difference {
         declared: json!(false),
         live: json!(true),
         declared_by: Some(DeclaredBy::Code),
-        summary: String::new(),
+        summary: String::new().into(),
         gained: Vec::new(),
         lost: Vec::new(),
         cluster: None,
@@ -57,7 +55,9 @@ fn hand_edit(severity: Severity) -> Difference {
 
 /// The same once the state has recorded it, so that only the code objects.
 fn absorbed() -> Difference {
-    Difference { values: values([true, true], Some(false)), origin: None, ..hand_edit(Critical) }
+    let mut edit = hand_edit(Critical);
+    Arc::make_mut(&mut edit.description).state_agrees = true;
+    Difference { values: values([true, true], Some(false)), origin: None, ..edit }
 }
 
 /// Live, the state and the code. `None` is code that sets the attribute to something unknown.
@@ -97,8 +97,13 @@ impl Life {
     fn read(&mut self, verdict: &Verdict) -> &mut Self {
         let mut states = StateCheck::default();
         states.is_applying = self.is_applying;
-        let observed =
-            Observed { verdict: verdict.clone(), states, ignore_rule: None, has_opened: false };
+        let observed = Observed {
+            verdict: verdict.clone(),
+            states,
+            ignore_rule: None,
+            saw_live_move: false,
+            merge_grace: Duration::from_secs(3600),
+        };
         let (tracked, event) = step(self.tracked.take(), &observed, &self.now);
         self.tracked = tracked;
         self.events.extend(event.filter(|event| *event != Event::Amended));

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::basis::{Basis, DigestKey};
+use super::grace::Grace;
 use super::record::{Phase, Record, Settling, Work};
-use crate::diff::{Description, Origin};
-use crate::model::{Finding, Remedy};
+use crate::diff::{Description, Summary};
+use crate::model::{Finding, Origin, Remedy, Severity};
 use crate::remedy;
 
 /// What must survive a restart and is not in the [`Finding`]. It is stored, and never shown.
@@ -18,6 +19,14 @@ pub(crate) struct Memory {
     basis: Basis,
     settling: Option<Settling>,
     in_ignore_changes: bool,
+    #[serde(default)]
+    grace: Option<Grace>,
+    /// The severity without grace. If `None`, it is the finding's.
+    #[serde(default)]
+    severity: Option<Severity>,
+    /// The parts of the summary. If `None`, there is only the finding's sentence.
+    #[serde(default)]
+    summary: Option<Summary>,
 }
 
 impl Record {
@@ -27,7 +36,7 @@ impl Record {
             id: it.id,
             kind: it.kind,
             check: it.check,
-            severity: self.severity,
+            severity: self.shown_severity(),
             resource: it.resource,
             resource_type: it.resource_type,
             address: it.address,
@@ -37,10 +46,8 @@ impl Record {
             declared: it.declared,
             live: it.live,
             declared_by: it.declared_by,
-            summary: match &self.unanswered_state {
-                Some(state) => format!("{}; {state} could not be asked", it.summary),
-                None => it.summary,
-            },
+            origin: self.origin,
+            summary: self.summary(),
             gained: it.gained,
             lost: it.lost,
             cluster: it.cluster,
@@ -54,7 +61,7 @@ impl Record {
                 Phase::Open | Phase::Settling(_) => None,
             },
             first_seen: self.first_seen,
-            witnessed: self.origin == Some(Origin::Live),
+            witnessed: self.is_witnessed,
             stale: self.is_stale,
             settling: self.is_settling(),
         };
@@ -62,27 +69,43 @@ impl Record {
         finding
     }
 
+    fn summary(&self) -> String {
+        let mut summary = self.description.summary.given(self.origin);
+        if self.shown_severity() < self.severity {
+            summary += "; it was applied, and becomes critical unless it is merged in time";
+        }
+        if let Some(state) = &self.unanswered_state {
+            summary += &format!("; {state} could not be asked");
+        }
+        summary
+    }
+
     pub(crate) fn memory(&self) -> Memory {
         Memory {
             origin: self.origin,
             basis: self.basis.clone(),
-            settling: match self.phase {
-                Phase::Settling(settling) => Some(settling),
-                Phase::Open | Phase::Ignored(_) => None,
-            },
+            settling: self.settling(),
             in_ignore_changes: self.in_ignore_changes,
+            grace: self.grace,
+            severity: Some(self.severity),
+            summary: Some(self.description.summary.clone()),
         }
     }
 
     /// Takes a finding back from the history. It is stale until its scope has been scanned.
     pub(crate) fn restore(finding: &Finding, memory: Option<&Memory>, key: DigestKey) -> Self {
-        let description = Arc::new(description_of(finding.clone()));
+        let mut description = description_of(finding.clone());
         let memory =
             memory.cloned().unwrap_or_else(|| Memory::inferred(finding, &description, key));
+        if let Some(summary) = memory.summary {
+            description.summary = summary;
+        }
         Self {
-            description,
-            severity: finding.severity,
+            description: Arc::new(description),
+            severity: memory.severity.unwrap_or(finding.severity),
             origin: memory.origin,
+            is_witnessed: finding.witnessed,
+            grace: memory.grace,
             basis: memory.basis,
             in_ignore_changes: memory.in_ignore_changes,
             phase: match (&finding.ignored_because, memory.settling) {
@@ -108,6 +131,9 @@ impl Memory {
                 .settling
                 .then_some(Settling { since: finding.first_seen, awaits: Work::Apply }),
             in_ignore_changes: false,
+            grace: None,
+            severity: None,
+            summary: None,
         }
     }
 }
@@ -126,7 +152,7 @@ fn description_of(finding: Finding) -> Description {
         declared: finding.declared,
         live: finding.live,
         declared_by: finding.declared_by,
-        summary: finding.summary,
+        summary: finding.summary.into(),
         gained: finding.gained,
         lost: finding.lost,
         cluster: finding.cluster,

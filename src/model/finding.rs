@@ -33,7 +33,7 @@ vocabulary! {
     Severity {
         /// Record: GKE may do this by itself, or it is cosmetic.
         Info,
-        /// Ticket: someone or something departed from the declaration.
+        /// Ticket: live is not as declared.
         Warning,
         /// Page: something is exposed or gone.
         Critical,
@@ -98,6 +98,16 @@ impl DeclaredBy {
     /// Whether the code declares it, by setting an argument or by omitting one.
     pub(crate) fn is_code(self) -> bool {
         matches!(self, Self::Default | Self::Code)
+    }
+}
+
+vocabulary! {
+    /// The side whose move brought a finding about.
+    Origin {
+        /// Live differs from the state, or the daemon saw it move.
+        Live,
+        /// The daemon saw the code move: the change is merged, and not applied.
+        Code,
     }
 }
 
@@ -180,6 +190,8 @@ pub(crate) struct Finding {
     #[schema(value_type = Value)]
     pub live: Json,
     pub declared_by: Option<DeclaredBy>,
+    /// The side that moved. Null if that is not known, and the finding is then at most a warning.
+    pub origin: Option<Origin>,
     pub summary: String,
     /// The addresses, ports, members or keys that live has and the declaration lacks.
     pub gained: Vec<String>,
@@ -188,7 +200,7 @@ pub(crate) struct Finding {
     /// The cluster that an ineffective or exposing rule bears on.
     #[schema(value_type = Option<String>)]
     pub cluster: Option<ResourceName>,
-    /// State equals live, so `terraform plan` may be showing nothing.
+    /// The state records the live value, so only the code or an expectation objects to it.
     pub state_agrees: bool,
     /// Terraform can change this attribute only by destroying and recreating the resource.
     pub forces_replacement: bool,
@@ -232,6 +244,7 @@ impl Finding {
             declared: Json::Null,
             live: Json::Null,
             declared_by: None,
+            origin: None,
             summary: String::new(),
             gained: Vec::new(),
             lost: Vec::new(),

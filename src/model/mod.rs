@@ -16,7 +16,8 @@ mod version;
 pub(crate) use addresses::AddressSet;
 pub(crate) use finding::vocabulary;
 pub(crate) use finding::{
-    Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Remedy, Severity,
+    Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Origin, Remedy,
+    Severity,
 };
 pub(crate) use name::{InvalidName, ResourceName, relative_link};
 pub(crate) use report::{

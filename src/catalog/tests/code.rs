@@ -269,7 +269,7 @@ fn what_code_marks_sensitive_is_redacted() {
         json!({}),
         json!({}),
     );
-    assert!(found[0].redacted && found[0].declared.is_null() && !found[0].summary.contains("hush"));
+    assert!(found[0].redacted && found[0].declared.is_null() && !found[0].phrase.contains("hush"));
     let coded = code_of(types::CLUSTER, &json!({"cluster_ipv4_cidr": "hush"}));
     assert!(coded.unknown.len() == 1 && !format!("{coded:?}").contains("hush"));
 }

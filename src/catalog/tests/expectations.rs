@@ -117,7 +117,7 @@ fn the_last_expectation_wins_over_everything() {
     assert_eq!(
         found[0].phrase,
         "has release channel RAPID; declared STABLE; \
-         state agrees with live, so Terraform may be showing nothing"
+         the state agrees with live; a plan does not check expectations"
     );
 }
 

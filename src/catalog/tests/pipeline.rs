@@ -75,6 +75,7 @@ pub(super) fn compare_ignoring(
 fn of_attribute(difference: &diff::Difference) -> Option<Difference> {
     let description = difference.description.clone();
     let Description { resource, attribute, summary, .. } = &*description;
+    let summary = summary.given(difference.origin);
     Some(Difference {
         attribute: catalog::find(resource.resource_type(), attribute.as_deref()?).unwrap(),
         severity: difference.severities.if_live_moved,

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::sanitize;
 use crate::model::text::counted;
-use crate::model::{Attribution, Finding, Fix, Kind, Report, Severity};
+use crate::model::{Attribution, Finding, Fix, Kind, Origin, Remedy, Report, Severity};
 
 /// A longer value is cut short; the JSON report has all of it.
 const VALUE_LIMIT: usize = 240;
@@ -109,12 +109,14 @@ pub(super) fn facts(finding: &Finding) -> Vec<Fact> {
         }
         _ => None,
     };
+    let has_live_moved = finding.origin == Some(Origin::Live);
     let facts = [
         ("attribute", Side::Neither, finding.attribute.as_deref().map(str::to_owned)),
         ("declared", Side::Declared, declared),
         ("live", Side::Live, live),
-        ("lost", Side::Declared, members(&finding.lost)),
-        ("gained", Side::Live, members(&finding.gained)),
+        (if has_live_moved { "lost" } else { "lacks" }, Side::Declared, members(&finding.lost)),
+        (if has_live_moved { "gained" } else { "extra" }, Side::Live, members(&finding.gained)),
+        ("origin", Side::Neither, finding.origin.map(|origin| origin.to_string())),
         ("address", Side::Neither, finding.address.as_deref().map(str::to_owned)),
         ("code", Side::Neither, finding.code.as_ref().map(ToString::to_string)),
         ("state", Side::Neither, finding.state.as_deref().map(str::to_owned)),
@@ -133,7 +135,12 @@ pub(super) fn facts(finding: &Finding) -> Vec<Fact> {
 
 /// The ways to end a finding, each with its name.
 pub(super) fn fixes(finding: &Finding) -> impl Iterator<Item = (&'static str, &Fix)> {
-    let both = [("to undo", &finding.remedy.revert), ("to keep", &finding.remedy.adopt)];
+    let Remedy { revert, adopt, .. } = &finding.remedy;
+    let both = if finding.kind == Kind::Changed && finding.origin == Some(Origin::Code) {
+        [("to apply", revert), ("to drop", adopt)]
+    } else {
+        [("to undo", revert), ("to keep", adopt)]
+    };
     both.into_iter().filter_map(|(name, fix)| Some((name, fix.as_ref()?)))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rule;
-use super::wording::Wording;
+use super::wording::{Tense, Wording};
 use crate::catalog::{Form, Special};
 use crate::diff::attributes::{AttributeChange, Member, MemberChange, in_words};
 use crate::diff::drift::Changed;
@@ -18,12 +18,13 @@ pub(super) fn changed(
     name: &ResourceName,
     changed: &Changed<'_>,
     visibility: Visibility,
+    tense: Tense,
 ) -> Wording {
     let change = &changed.change;
     let label = change.attribute.label();
     let wording = match visibility {
-        Visibility::All | Visibility::OwnValues => with_values(changed, visibility),
-        Visibility::Keys if !change.members.is_empty() => with_members(change, |it| &it.key),
+        Visibility::All | Visibility::OwnValues => with_values(changed, visibility, tense),
+        Visibility::Keys if !change.members.is_empty() => with_members(change, tense, |it| &it.key),
         Visibility::Keys => {
             Wording::summary(format!("has a different {label}, whose value is not shown"))
         }
@@ -37,7 +38,7 @@ pub(super) fn changed(
     Wording { summary: format!("{} {}", name.short(), wording.summary), ..wording }
 }
 
-fn with_values(changed: &Changed<'_>, visibility: Visibility) -> Wording {
+fn with_values(changed: &Changed<'_>, visibility: Visibility, tense: Tense) -> Wording {
     let Changed { change, declared, live, .. } = changed;
     let attribute = change.attribute;
     let render = |value: &Value, resource: &Attributes| match attribute.form {
@@ -47,12 +48,12 @@ fn with_values(changed: &Changed<'_>, visibility: Visibility) -> Wording {
     let mut wording = if change.members.is_empty() {
         Wording::summary(value_summary(change))
     } else {
-        with_members(change, |member| &member.text)
+        with_members(change, tense, |member| &member.text)
     };
     // What a rule now does takes its other attributes to say.
     let rule_change =
         RuleChange::new(change, declared, live).filter(|_| visibility == Visibility::All);
-    if let Some(summary) = rule_change.and_then(|change| rule::change_summary(&change)) {
+    if let Some(summary) = rule_change.and_then(|change| rule::change_summary(&change, tense)) {
         wording.summary = summary;
     }
     Wording {
@@ -85,7 +86,7 @@ fn value_summary(change: &AttributeChange) -> String {
 }
 
 /// `show` gives as much of a member as may be shown.
-fn with_members(change: &AttributeChange, show: fn(&Member) -> &str) -> Wording {
+fn with_members(change: &AttributeChange, tense: Tense, show: fn(&Member) -> &str) -> Wording {
     let MemberChange { gained, lost } = &change.members;
     let attribute = change.attribute;
     // A secret or a long record that is on both sides is named once, by its key.
@@ -100,7 +101,11 @@ fn with_members(change: &AttributeChange, show: fn(&Member) -> &str) -> Wording 
         let others = members.iter().filter(|member| !replaced.contains(&*member.key));
         others.map(show).collect::<Vec<_>>()
     });
-    let parts = [("gained", added), ("lost", removed), ("changed", Vec::from_iter(replaced))];
+    let parts = [
+        (tense.pick("undeclared", "gained"), added),
+        (tense.pick("no", "lost"), removed),
+        (tense.pick("a different", "changed"), Vec::from_iter(replaced)),
+    ];
     let parts = parts.into_iter().filter(|(_, members)| !members.is_empty());
     let parts: Vec<_> =
         parts.map(|(verb, members)| format!("{verb} {}", listed(members))).collect();

@@ -7,12 +7,14 @@ mod wording;
 
 use std::sync::Arc;
 
-use self::wording::Wording;
+use self::wording::{Tense, Wording};
+use super::blind_spot::blind_spot;
 use super::difference::{Description, Difference, Values};
 use super::drift::{Detail, Draft, Drift, Unmanaged};
 use super::input::DiffInput;
 use super::origin::origin;
 use super::redact::Visibility;
+use super::summary::Summary;
 use super::weigh::exposes_declared;
 use crate::model::code::CodeLocation;
 use crate::model::{Check, DeclaredBy, ResourceName};
@@ -67,7 +69,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
         declared: wording.declared,
         live: wording.live,
         declared_by: drift.declared_by(),
-        summary: wording.summary + &remarks(draft, visibility),
+        summary: summary(draft, visibility, wording.summary),
         gained: wording.gained,
         lost: wording.lost,
         cluster: draft.cuts_off.or_else(|| affected_cluster(drift)).cloned(),
@@ -80,7 +82,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
 fn wording(drift: &Drift<'_>, visibility: Visibility) -> Wording {
     let name = &drift.resource;
     match &drift.detail {
-        Detail::Changed(changed) => attribute::changed(name, changed, visibility),
+        Detail::Changed(changed) => attribute::changed(name, changed, visibility, Tense::Plain),
         Detail::Version(change, _) => attribute::version(name, change, visibility),
         Detail::Missing(owner) => resource::missing(owner, visibility),
         Detail::MissingMirror => resource::missing_mirror(name),
@@ -90,8 +92,26 @@ fn wording(drift: &Drift<'_>, visibility: Visibility) -> Wording {
     }
 }
 
+/// Only a changed attribute needs both tenses. The other drifts claim a move only where live
+/// differs from the state, which proves one.
+fn summary(draft: &Draft<'_>, visibility: Visibility, plain: String) -> Summary {
+    let drift = &draft.drift;
+    let as_move = match &drift.detail {
+        Detail::Changed(changed) => {
+            Some(attribute::changed(&drift.resource, changed, visibility, Tense::Moved).summary)
+        }
+        _ => None,
+    };
+    Summary {
+        plain: plain + &remarks(draft, visibility, Tense::Plain),
+        as_move: as_move.map(|words| words + &remarks(draft, visibility, Tense::Moved)),
+        state_agrees: drift.state_agrees(),
+        blind_spot: blind_spot(draft),
+    }
+}
+
 /// What follows the summary proper.
-fn remarks(draft: &Draft<'_>, visibility: Visibility) -> String {
+fn remarks(draft: &Draft<'_>, visibility: Visibility, tense: Tense) -> String {
     let mut remarks = String::new();
     if visibility == Visibility::UnreadCode {
         remarks +=
@@ -99,15 +119,13 @@ fn remarks(draft: &Draft<'_>, visibility: Visibility) -> String {
     }
     if draft.drift.is_of_tainted() {
         remarks += " (it is tainted, so the next apply replaces it)";
-    } else if draft.drift.state_agrees() {
-        remarks += "; state agrees with live, so Terraform may be showing nothing";
     }
     if draft.follows_cluster {
         remarks += ", following its cluster";
     }
     if let Some(cluster) = draft.cuts_off.map(ResourceName::short) {
-        remarks +=
-            &format!("; the control plane of {cluster} can no longer reach its nodes through it");
+        let cannot = tense.pick("cannot", "can no longer");
+        remarks += &format!("; the control plane of {cluster} {cannot} reach its nodes through it");
     }
     remarks
 }

@@ -40,7 +40,7 @@ pub(super) fn missing(owner: &Declaration, visibility: Visibility) -> Wording {
 }
 
 pub(super) fn missing_mirror(name: &ResourceName) -> Wording {
-    Wording::summary(format!("{} is gone; only its cluster's state still lists it", subject(name)))
+    Wording::summary(format!("{} does not exist; only its cluster's state lists it", subject(name)))
 }
 
 pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wording {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::wording::Wording;
+use super::wording::{Tense, Wording};
 use crate::catalog::Role;
 use crate::catalog::keys::firewall::{SOURCE_RANGES, TARGET_TAGS};
 use crate::diff::drift::Ineffective;
@@ -13,18 +13,44 @@ use crate::model::{AddressSet, ResourceName, Value};
 
 /// Such as `admits the whole internet on tcp:22`.
 pub(super) fn effect(rule: &Rule<'_>) -> String {
-    let peers = if rule.ingress { rule.sources } else { rule.destinations };
-    let peers = if peers.is_empty() { "its named peers".to_owned() } else { addresses(peers) };
-    format!("{} {peers} on {}", verb(rule), rule.traffic)
+    format!("{} {}", verb(rule).does, reach(rule))
 }
 
-fn verb(rule: &Rule<'_>) -> &'static str {
+/// Such as `the whole internet on tcp:22`.
+fn reach(rule: &Rule<'_>) -> String {
+    let peers = if rule.ingress { rule.sources } else { rule.destinations };
+    let peers = if peers.is_empty() { "its named peers".to_owned() } else { addresses(peers) };
+    format!("{peers} on {}", rule.traffic)
+}
+
+/// What a rule does, as in "it admits" and in "it does not admit".
+#[derive(Clone, Copy)]
+struct Verb {
+    does: &'static str,
+    infinitive: &'static str,
+}
+
+impl Verb {
+    fn negated(self, tense: Tense) -> String {
+        match tense {
+            Tense::Plain => format!("does not {}", self.infinitive),
+            Tense::Moved => format!("no longer {}", self.does),
+        }
+    }
+}
+
+const ALLOW: Verb = Verb { does: "allows", infinitive: "allow" };
+const BLOCK: Verb = Verb { does: "blocks", infinitive: "block" };
+
+fn verb(rule: &Rule<'_>) -> Verb {
     match (rule.action, rule.ingress) {
-        (Action::Allow, true) => "admits",
-        (Action::Allow, false) => "allows traffic to",
-        (Action::Deny, true) => "blocks",
-        (Action::Deny, false) => "blocks traffic to",
-        (Action::Pass, _) => "passes on",
+        (Action::Allow, true) => Verb { does: "admits", infinitive: "admit" },
+        (Action::Allow, false) => {
+            Verb { does: "allows traffic to", infinitive: "allow traffic to" }
+        }
+        (Action::Deny, true) => BLOCK,
+        (Action::Deny, false) => Verb { does: "blocks traffic to", infinitive: "block traffic to" },
+        (Action::Pass, _) => Verb { does: "passes on", infinitive: "pass on" },
     }
 }
 
@@ -33,40 +59,49 @@ fn addresses(set: &AddressSet) -> String {
 }
 
 /// `None` where the plain "has this; declared that" says it best.
-pub(super) fn change_summary(change: &RuleChange<'_>) -> Option<String> {
+pub(super) fn change_summary(change: &RuleChange<'_>, tense: Tense) -> Option<String> {
     let RuleChange { declared, live, .. } = change;
     let peer_side = if live.ingress { Role::Sources } else { Role::Destinations };
+    let now = tense.pick("", "now ");
+    // With no "now", the words need this to say that something is amiss.
+    let unlike = tense.pick(", unlike its declaration", "");
     let summary = match change.role {
-        Role::Disabled if live.enabled => format!("is enabled, and now {}", effect(live)),
-        Role::Disabled => return Some(format!("is disabled, and no longer {}", effect(declared))),
-        Role::Action | Role::Allowed | Role::Denied if declared.action != live.action => {
-            format!("now {}; as declared it {}", effect(live), effect(declared))
+        Role::Disabled if live.enabled => format!("is enabled{unlike}, and {now}{}", effect(live)),
+        Role::Disabled => {
+            let does_not = verb(declared).negated(tense);
+            return Some(format!("is disabled{unlike}, and {does_not} {}", reach(declared)));
         }
-        Role::Allowed | Role::Denied | Role::Matched => ports_summary(change),
+        Role::Action | Role::Allowed | Role::Denied if declared.action != live.action => {
+            format!("{now}{}; as declared it {}", effect(live), effect(declared))
+        }
+        Role::Allowed | Role::Denied | Role::Matched => ports_summary(change, tense) + unlike,
         role if role == peer_side => {
             let gained = addresses_beyond(change.to.as_addresses(), change.from.as_addresses());
             let lost = addresses_beyond(change.from.as_addresses(), change.to.as_addresses());
-            format!("{} on {}", gained_and_lost(verb(live), gained, lost), live.traffic)
+            let peers = gained_and_lost(verb(live), gained, lost, tense);
+            format!("{peers} on {}{unlike}", live.traffic)
         }
         Role::TargetTags | Role::TargetAccounts | Role::OtherTargets
             if live.targets_everything() =>
         {
-            format!("has lost its targets, and now {} for every instance", effect(live))
+            let lacks = tense.pick("lacks its declared", "has lost its");
+            format!("{lacks} targets, and {now}{} for every instance", effect(live))
         }
         _ => return None,
     };
     Some(if live.enabled { summary } else { format!("{summary} (the rule is disabled)") })
 }
 
-fn ports_summary(change: &RuleChange<'_>) -> String {
+fn ports_summary(change: &RuleChange<'_>, tense: Tense) -> String {
     let beyond = |ours: &Value, theirs: &Value| {
         let entries = ours.as_traffic().entries_beyond(theirs.as_traffic());
         (!entries.is_empty()).then(|| listed(entries))
     };
     let live = &change.live;
-    let verb = if live.action == Action::Deny { "blocks" } else { "allows" };
-    let summary =
-        gained_and_lost(verb, beyond(change.to, change.from), beyond(change.from, change.to));
+    let verb = if live.action == Action::Deny { BLOCK } else { ALLOW };
+    let gained = beyond(change.to, change.from);
+    let lost = beyond(change.from, change.to);
+    let summary = gained_and_lost(verb, gained, lost, tense);
     if !change.exposes() {
         summary
     } else if live.sources.has_public() {
@@ -89,11 +124,19 @@ fn addresses_beyond(more: &AddressSet, less: &AddressSet) -> Option<String> {
     }
 }
 
-fn gained_and_lost(verb: &str, gained: Option<String>, lost: Option<String>) -> String {
+/// `gained` is what live has beyond the declaration, and `lost` what it lacks.
+fn gained_and_lost(
+    verb: Verb,
+    gained: Option<String>,
+    lost: Option<String>,
+    tense: Tense,
+) -> String {
+    let does = verb.does;
+    let now = tense.pick("", "now ");
     match (gained, lost) {
-        (Some(gained), Some(lost)) => format!("now {verb} {gained} in place of {lost}"),
-        (Some(gained), None) => format!("now {verb} {gained}"),
-        (None, lost) => format!("no longer {verb} {}", lost.unwrap_or_default()),
+        (Some(gained), Some(lost)) => format!("{now}{does} {gained} in place of {lost}"),
+        (Some(gained), None) => format!("{now}{does} {gained}"),
+        (None, lost) => format!("{} {}", verb.negated(tense), lost.unwrap_or_default()),
     }
 }
 

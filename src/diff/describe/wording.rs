@@ -2,6 +2,24 @@
 
 use serde_json::Value as Json;
 
+/// Whether the words may say that live has moved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tense {
+    /// "admits", "lacks"
+    Plain,
+    /// "now admits", "has lost"
+    Moved,
+}
+
+impl Tense {
+    pub(super) fn pick<T>(self, plain: T, moved: T) -> T {
+        match self {
+            Self::Plain => plain,
+            Self::Moved => moved,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Wording {
     pub summary: String,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::matching::{LoggedCall, Relevance, target_of};
 use super::question::{Question, SLACK};
 use crate::google::{AuditEntry, AuditLog};
-use crate::model::{Attribution, Author};
+use crate::model::{Attribution, Author, Origin};
 
 /// A project's successful calls by what they were made on, newest first.
 pub(super) struct CallIndex<'a> {
@@ -32,6 +32,11 @@ impl<'a> CallIndex<'a> {
     }
 
     pub(super) fn explain(&self, question: &Question) -> Attribution {
+        // Any call that the log has is older than the finding, and not to blame for it.
+        if question.finding.origin == Some(Origin::Code) {
+            let reason = "the change is in the code, whose own history names its author".to_owned();
+            return Attribution::Unknown { reason };
+        }
         let candidates = self.candidates(question);
         let Some(chosen) = best(&candidates) else {
             return Attribution::Unknown { reason: self.why_nobody(question) };
@@ -78,7 +83,7 @@ impl<'a> CallIndex<'a> {
             "the audit log is too busy to search to the end, and its latest calls do not explain \
              this"
                 .to_owned()
-        } else if question.finding.state_agrees {
+        } else if question.finding.state_agrees && question.finding.origin.is_none() {
             format!(
                 "no call since {since} explains it; the declaration may have moved, and not the \
                  resource"

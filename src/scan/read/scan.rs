@@ -33,7 +33,7 @@ pub(crate) struct ScanTask {
     pub others_since: std::time::Instant,
     /// The same for the clusters of the whole fleet, which say what networks are shared.
     pub networks_since: std::time::Instant,
-    /// What was declared at earlier scans.
+    /// What was declared at earlier scans, newest first.
     pub earlier_declared: Vec<Arc<Declared>>,
     pub project_number: Option<String>,
     /// The projects of every shard.
@@ -54,4 +54,11 @@ pub(crate) struct Scan {
     pub(super) borrowed_networks: Option<BorrowedNetworks>,
     /// The result also rests on the rest of the fleet, so no digest vouches for it.
     pub(super) used_shared_networks: bool,
+}
+
+impl Scan {
+    /// Whether both rest on the same states, code and expectations, so that only live can differ.
+    pub(crate) fn has_same_declarations(&self, other: &Self) -> bool {
+        self.inputs.states == other.inputs.states && Arc::ptr_eq(&self.policy, &other.policy)
+    }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::view::StatesView;
+use crate::config::Config;
 use crate::diff::Description;
 use crate::history::{Change, TrackedFinding};
 use crate::lifecycle::{self, Event, Now, Observed, OpenRules, Pending, Record, Tracked, Verdict};
 use crate::model::{Attribution, Finding, FindingId, Kind};
-use crate::resolve::Policy;
 use crate::scan::read::Scan;
 
 #[derive(Default)]
@@ -26,7 +26,9 @@ struct Entry {
 /// What all of one scope's steps have in common.
 struct Round<'a> {
     states: &'a StatesView,
-    policy: &'a Policy,
+    /// The scan before, if it had the same declarations. A difference that it lacks began live.
+    baseline: Option<&'a Scan>,
+    config: &'a Config,
     now: &'a Now,
 }
 
@@ -62,12 +64,13 @@ impl Findings {
         self.records().filter_map(|record| record.description.state.as_ref()).collect()
     }
 
-    /// Moves every finding on by a scan.
+    /// Moves every finding on by a scan. `last` is the scan before it, if that can be trusted.
     pub(super) fn on_scan(
         &mut self,
         scan: &Scan,
+        last: Option<&Scan>,
         states: &StatesView,
-        policy: &Policy,
+        config: &Config,
         now: &Now,
     ) -> Vec<Change> {
         let diff = &scan.diff;
@@ -76,7 +79,8 @@ impl Findings {
         }
         self.open_rules.note_declared(|name| scan.declared.resources.contains_key(name));
 
-        let round = Round { states, policy, now };
+        let baseline = last.filter(|last| last.has_same_declarations(scan));
+        let round = Round { states, baseline, config, now };
         let mut before = std::mem::take(&mut self.entries);
         let mut changes = Vec::new();
         for (id, difference) in &diff.differences {
@@ -95,10 +99,10 @@ impl Findings {
     pub(super) fn on_verdict(
         &mut self,
         verdict: &Verdict,
-        policy: &Policy,
+        config: &Config,
         now: &Now,
     ) -> Vec<Change> {
-        let round = Round { states: &StatesView::without_states(), policy, now };
+        let round = Round { states: &StatesView::without_states(), baseline: None, config, now };
         let mut changes = Vec::new();
         for entry in std::mem::take(&mut self.entries).into_values() {
             let description = entry.tracked.description().clone();
@@ -121,13 +125,20 @@ impl Findings {
         let Description { id, resource, kind, attribute, .. } = about;
         let observed = Observed {
             states: round.states.check(verdict.depends_on(), named_state),
-            ignore_rule: round.policy.reason_to_ignore(
+            ignore_rule: round.config.policy.reason_to_ignore(
                 resource,
                 *kind,
                 attribute.as_deref(),
                 round.now.wall,
             ),
-            has_opened: *kind == Kind::Unmanaged && self.open_rules.has_opened(resource),
+            saw_live_move: match kind {
+                Kind::Unmanaged => self.open_rules.has_opened(resource),
+                Kind::Changed => {
+                    round.baseline.is_some_and(|it| !it.diff.differences.contains_key(id))
+                }
+                _ => false,
+            },
+            merge_grace: round.config.merge_grace,
             verdict,
         };
         let (tracked, event) = lifecycle::step(tracked, &observed, round.now);

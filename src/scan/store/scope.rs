@@ -10,10 +10,11 @@ use super::confirm;
 use super::findings::Findings;
 use super::view::StatesView;
 use crate::catalog::Service;
+use crate::config::Config;
 use crate::history::Change;
 use crate::lifecycle::{Now, STATE_TIMEOUT, Verdict};
 use crate::model::{Gap, Inventory, Scope, Standing};
-use crate::resolve::{Declared, Policy};
+use crate::resolve::Declared;
 use crate::scan::job::Mode;
 use crate::scan::read::Scan;
 
@@ -62,11 +63,14 @@ impl ScopeStatus {
         &mut self,
         scan: Arc<Scan>,
         states: &StatesView,
-        policy: &Policy,
+        config: &Config,
         mode: Mode,
         now: &Now,
     ) -> FindingChanges {
-        let changes = self.findings.on_scan(&scan, states, policy, now);
+        let is_trusted =
+            self.reads >= 2 && self.gaps.is_empty() && self.findings.pending().next().is_none();
+        let last = self.last_scan.as_deref().filter(|_| is_trusted);
+        let changes = self.findings.on_scan(&scan, last, states, config, now);
         let gaps = &scan.diff.shortfall.gaps;
         // If a gap has just closed, a change may be older than the last steady scan.
         let steady =
@@ -144,8 +148,8 @@ impl ScopeStatus {
         .then(|| scope_gap(scope, reason, "wait for the work there to finish"))
     }
 
-    pub(super) fn on_panic(&mut self, gap: Gap, policy: &Policy, now: &Now) -> FindingChanges {
-        let changes = self.findings.on_verdict(&Verdict::Unknown, policy, now);
+    pub(super) fn on_panic(&mut self, gap: Gap, config: &Config, now: &Now) -> FindingChanges {
+        let changes = self.findings.on_verdict(&Verdict::Unknown, config, now);
         self.gaps = vec![gap];
         for service in [Service::Container, Service::Compute] {
             self.services.entry(service).or_default().up = false;

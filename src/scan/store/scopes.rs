@@ -60,8 +60,7 @@ impl Scopes {
         self.requests.clear();
         for status in self.all.values_mut() {
             status.running = None;
-            let changes =
-                status.findings.on_verdict(&Verdict::Reconfigured, &sources.config.policy, now);
+            let changes = status.findings.on_verdict(&Verdict::Reconfigured, &sources.config, now);
             self.changes.push(FindingChanges { at: now.wall, last_steady_scan: None, changes });
         }
     }
@@ -169,7 +168,7 @@ impl Scopes {
         if let Some(status) = self.all.get_mut(scope) {
             status.running = None;
             self.scans += 1;
-            self.changes.push(status.on_panic(gap, &sources.config.policy, now));
+            self.changes.push(status.on_panic(gap, &sources.config, now));
         }
     }
 
@@ -184,13 +183,7 @@ impl Scopes {
     ) {
         let Some(status) = self.all.get_mut(scope) else { return };
         let previous = status.last_scan.clone();
-        self.changes.push(status.on_scan(
-            scan.clone(),
-            states,
-            &sources.config.policy,
-            self.mode,
-            now,
-        ));
+        self.changes.push(status.on_scan(scan.clone(), states, &sources.config, self.mode, now));
         if let Some(previous) = previous.filter(|_| status.findings.pending().next().is_none()) {
             let accounted_for = [&previous, &scan].map(|it| &it.diff.shortfall.accounted_for);
             sources
@@ -216,6 +209,10 @@ impl Scopes {
         let is_due = status.needs_second_read(self.mode);
         if self.mode == Mode::Watch {
             self.requests.extend(confirm::next_timeout(&status.findings, now.instant).map(scan_at));
+            let records = status.findings.records();
+            let grace =
+                records.filter_map(|it| it.grace_left(sources.config.merge_grace, now.wall));
+            self.requests.extend(grace.min().map(|left| scan_at(now.instant + left)));
         } else if status.unsteady_scans > confirm::MAX_UNSTEADY_SCANS {
             return;
         }

@@ -20,6 +20,7 @@ use super::sample::{self, Sample};
 use super::{Simulator, World};
 use crate::config::{Config, Stack};
 use crate::history::History;
+use crate::model::{Origin, Report};
 use crate::scan::{Daemon, Runtime};
 
 const BUCKET: &str = "acme-tfstate";
@@ -51,15 +52,16 @@ impl Demo {
         let mut demo = Self::untouched()?;
         let present = Timestamp::now();
         for (ago, apply) in story::PAST {
-            let then = present - ago;
-            demo.now = then;
+            demo.now = present - ago;
             apply(&mut demo)?;
-            let runtime = Runtime { clock: Arc::new(move || then), ..Runtime::default() };
-            scan_once(demo.daemon(history, runtime)?).await;
+            scan_once(demo.daemon(history, demo.stopped_clock())?).await;
             tokio::task::block_in_place(|| history.flush());
         }
+        demo.now = present - story::MERGED_AGO;
+        demo.merge_while_watched(history).await?;
+        tokio::task::block_in_place(|| history.flush());
         demo.now = present;
-        story::just_now(&demo);
+        story::just_now(&mut demo);
         let daemon = demo.daemon(history, Runtime::default())?;
         Ok((demo, daemon))
     }
@@ -101,8 +103,38 @@ impl Demo {
         Ok(Self { cloud, folder, config, terraform, now: Timestamp::now() })
     }
 
-    /// Saves the states and the code as they now are, and makes a daemon that will read them.
+    /// Only a daemon that sees the code change knows that a finding began there.
+    async fn merge_while_watched(&mut self, history: &History) -> io::Result<()> {
+        let daemon = self.daemon(history, self.stopped_clock())?;
+        let mut reports = daemon.reports();
+        let reloader = daemon.reloader();
+        let has_merge =
+            |report: &Arc<Report>| report.findings.iter().any(|it| it.origin == Some(Origin::Code));
+        let merge = async {
+            _ = reports.wait_for(|report| report.ready).await;
+            story::merge(self);
+            self.save()?;
+            // A reload has the code read at once, and not at its next turn.
+            _ = reloader.send(Ok(self.config.clone()));
+            _ = reports.wait_for(has_merge).await;
+            Ok(())
+        };
+        run_during(daemon, merge).await
+    }
+
+    /// A clock that stays at the time in the story.
+    fn stopped_clock(&self) -> Runtime {
+        let now = self.now;
+        Runtime { clock: Arc::new(move || now), ..Runtime::default() }
+    }
+
+    /// Makes a daemon that will read the states and the code as they now are.
     fn daemon(&self, history: &History, runtime: Runtime) -> io::Result<Daemon> {
+        self.save()?;
+        Daemon::new(self.config.clone(), history.clone(), runtime).map_err(io::Error::other)
+    }
+
+    fn save(&self) -> io::Result<()> {
         for (id, Terraform { resources, code }) in &self.terraform {
             let state = sample::state(resources.clone()).to_string();
             self.cloud
@@ -113,15 +145,22 @@ impl Demo {
                 fs::write(root.join("main.tf"), code)?;
             }
         }
-        Daemon::new(self.config.clone(), history.clone(), runtime).map_err(io::Error::other)
+        Ok(())
     }
 }
 
 async fn scan_once(daemon: Daemon) {
     let mut reports = daemon.reports();
+    run_during(daemon, async { _ = reports.wait_for(|report| report.ready).await }).await;
+}
+
+/// Runs the daemon until `work` is done.
+async fn run_during<T>(daemon: Daemon, work: impl Future<Output = T>) -> T {
     let stop = CancellationToken::new();
-    tokio::join!(daemon.run(stop.clone()), async {
-        _ = reports.wait_for(|report| report.ready).await;
+    let ((), result) = tokio::join!(daemon.run(stop.clone()), async {
+        let result = work.await;
         stop.cancel();
+        result
     });
+    result
 }

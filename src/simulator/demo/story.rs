@@ -45,17 +45,8 @@ pub(super) const PAST: [(SignedDuration, Episode); 6] = [
     }),
     (SignedDuration::from_hours(7 * 24 + 2), |demo| {
         // Adopted: the code moves to match, and is applied.
-        record(demo, SHOP, SEARCH_POOL, |pool| {
-            pool["autoscaling"][0]["max_node_count"] = 12.into()
-        });
-        if let Some(code) = demo.terraform.get_mut(SHOP).and_then(|shop| shop.code.as_mut()) {
-            *code = fleet::rewritten_code(
-                code,
-                "storefront-search",
-                "max_node_count = 6",
-                "max_node_count = 12",
-            );
-        }
+        record_search_limit(demo, 12);
+        edit_shop_code(demo, "storefront-search", "max_node_count = 6", "max_node_count = 12");
         // Out of scope: the project's state is no longer watched.
         demo.config.stacks.retain(|stack| !stack.state.contains(RETIRED));
         Ok(())
@@ -81,7 +72,19 @@ pub(super) const PAST: [(SignedDuration, Episode); 6] = [
     }),
 ];
 
-pub(super) fn just_now(demo: &Demo) {
+/// When the code below was merged. It follows the rest of the past.
+pub(super) const MERGED_AGO: SignedDuration = SignedDuration::from_hours(5);
+
+/// Two changes reach the code, and only one of them is ever applied.
+pub(super) fn merge(demo: &mut Demo) {
+    edit_shop_code(demo, "storefront-search", "max_node_count = 12", "max_node_count = 16");
+    edit_shop_code(demo, "vendor-sftp", r#"["22"]"#, r#"["2222"]"#);
+}
+
+pub(super) fn just_now(demo: &mut Demo) {
+    // Applied: the pipeline gets round to one of the merged changes.
+    scale(demo, SEARCH_POOL, 16);
+    record_search_limit(demo, 16);
     admit(demo, CONTRACTOR, SHOP_SSH, "0.0.0.0/0");
 }
 
@@ -173,6 +176,19 @@ fn change(
             request: if (principal, user_agent) == GKE { Value::Null } else { request },
             ..AuditEvent::default()
         });
+    });
+}
+
+/// Replaces text in the shop's blocks that mention `name`.
+fn edit_shop_code(demo: &mut Demo, name: &str, old: &str, new: &str) {
+    if let Some(code) = demo.terraform.get_mut(SHOP).and_then(|shop| shop.code.as_mut()) {
+        *code = fleet::rewritten_code(code, name, old, new);
+    }
+}
+
+fn record_search_limit(demo: &mut Demo, most_nodes: u32) {
+    record(demo, SHOP, SEARCH_POOL, |pool| {
+        pool["autoscaling"][0]["max_node_count"] = most_nodes.into()
     });
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 use serde_json::Value as Json;
 
-use crate::model::{AddressSet, DeclaredBy, Finding, Kind};
+use crate::model::{AddressSet, DeclaredBy, Finding, Kind, Origin};
 
 /// Taking a small range out of a wide one leaves dozens of pieces. Past this many, they are
 /// described instead.
@@ -36,7 +36,9 @@ pub(super) fn side_by_side(finding: &Finding) -> Markup {
         Kind::Conflict => ("None", "One resource"),
         Kind::Changed | Kind::Ineffective => ("Not set", "Not set"),
     };
-    let lost_title = if finding.kind == Kind::Ineffective { "Lacks" } else { "Lost" };
+    let has_live_moved = finding.origin == Some(Origin::Live);
+    let gained_title = if has_live_moved { "Gained" } else { "Extra" };
+    let lost_title = if has_live_moved { "Lost" } else { "Lacks" };
     let removed = |line: &str| html! { del { (line) } };
     let added = |line: &str| html! { ins { (line) } };
     html! {
@@ -47,7 +49,7 @@ pub(super) fn side_by_side(finding: &Finding) -> Markup {
         @if !finding.gained.is_empty() || !finding.lost.is_empty() {
             dl.effect {
                 @if !finding.gained.is_empty() {
-                    dt { "Gained" } dd { (live.surplus(&declared, &finding.gained, added)) }
+                    dt { (gained_title) } dd { (live.surplus(&declared, &finding.gained, added)) }
                 }
                 @if !finding.lost.is_empty() {
                     dt { (lost_title) } dd { (declared.surplus(&live, &finding.lost, removed)) }

@@ -9,7 +9,7 @@ use super::layout::Page;
 use super::widgets::{badge, exact_time, explain_ending, label, place, sentence};
 use super::{diff, overview};
 use crate::history::{End, Event};
-use crate::model::{Attribution, Ending, Finding, Fix, Kind, Severity};
+use crate::model::{Attribution, Ending, Finding, Fix, Kind, Origin, Severity};
 use crate::web::api::FindingDetail;
 use crate::web::problem::Problem;
 
@@ -78,9 +78,7 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
         _ if finding.kind == Kind::Ineffective => {
             ("The control plane may not reach its nodes.", "gkedriftcontrolplaneruleineffective")
         }
-        Severity::Warning => {
-            ("Someone or something departed from the declaration.", "gkedriftlasting")
-        }
+        Severity::Warning => (explain_origin(finding.origin), "gkedriftlasting"),
         Severity::Info => ("GKE may do this by itself, or it is cosmetic. It raises no alert.", ""),
     };
     html! {
@@ -89,10 +87,6 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
         } @else {
             p.lead {
                 (meaning)
-                @if finding.state_agrees {
-                    " The state agrees with live, so " code { "terraform plan" }
-                    " may show nothing."
-                }
                 @if !entry.is_empty() {
                     " " a href={ (page.link("runbook", &[])) "#" (entry) } { "Runbook" }
                 }
@@ -112,6 +106,14 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
                 "so it raises no alert yet."
             }
         }
+    }
+}
+
+fn explain_origin(origin: Option<Origin>) -> &'static str {
+    match origin {
+        Some(Origin::Live) => "Someone or something departed from the declaration.",
+        Some(Origin::Code) => "The code has changed, and live has not. It waits for an apply.",
+        None => "Live is not as declared, and neither side was seen to move.",
     }
 }
 
@@ -154,6 +156,9 @@ fn author(page: &Page, finding: &Finding) -> Markup {
 fn fixes(finding: &Finding) -> Markup {
     let remedy = &finding.remedy;
     let choices = match finding.kind {
+        Kind::Changed if finding.origin == Some(Origin::Code) => {
+            [("Apply the change", &remedy.revert), ("Take it back", &remedy.adopt)]
+        }
         Kind::Changed => [("Undo the change", &remedy.revert), ("Keep the change", &remedy.adopt)],
         Kind::Missing => [("Create it", &remedy.revert), ("Do without it", &remedy.adopt)],
         Kind::Unmanaged => {
@@ -231,6 +236,7 @@ fn facts(page: &Page, finding: &Finding) -> Markup {
                 dt { "Check" }
                 dd { (filtered("check", finding.check.into(), &label(finding.check))) }
                 dt { "Kind" } dd { (label(finding.kind)) }
+                dt { "Origin" } dd { (finding.origin.map_or_else(|| "Not known".into(), label)) }
                 dt { "Resource" } dd.mono { (finding.resource) }
                 @if let Some(cluster) = &finding.cluster {
                     dt { "Cluster" } dd { (place(cluster)) }

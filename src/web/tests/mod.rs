@@ -94,6 +94,7 @@ pub(super) fn finding(project: &str, rule: &str, severity: Severity) -> Finding 
     Finding {
         severity,
         check: Check::FirewallRanges,
+        origin: Some(Origin::Live),
         summary: format!("{rule} admits the Internet"),
         declared: json!(["10.0.0.0/8", "192.168.0.0/16"]),
         live: json!(["0.0.0.0/0", "192.168.0.0/16"]),

@@ -44,16 +44,20 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     warning analytics changed global_access code
     warning ledger changed master_version code
     warning gke-checkout-webhooks ineffective control_plane_rule -
+    warning vendor-sftp changed firewall_rule code
     info storefront changed master_version state
     ");
     assert_eq!((each(&report["ignored"]).count(), each(&report["gaps"]).count()), (1, 1));
+    let merged: Vec<_> = each(&report["findings"]).filter(|it| it["origin"] == "code").collect();
+    assert_eq!(merged.len(), 1);
+    assert!(merged[0]["summary"].as_str().unwrap().ends_with("merged, not applied"));
 
     let events = demo.json("/api/v1/events?limit=100");
     let endings: BTreeSet<_> =
         each(&events["events"]).filter_map(|event| event["ending"].as_str()).collect();
     assert_eq!(
         Vec::from_iter(endings),
-        ["absorbed", "adopted", "ignored", "out_of_scope", "reverted"]
+        ["absorbed", "adopted", "applied", "ignored", "out_of_scope", "reverted"]
     );
 
     demo.process.signal("INT");

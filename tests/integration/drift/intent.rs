@@ -34,8 +34,11 @@ fn an_edit_that_a_refresh_absorbed_is_a_ticket_with_file_and_line() {
     let report = scenario.finds(&CODE, &["warning changed allow-ssh source_ranges"]);
     let line = scenario.code.lines().position(|line| line.contains(SSH_RANGES)).unwrap() + 1;
     assert_eq!(report["findings"][0]["code"], json!({"file": "code/main.tf", "line": line}));
-    assert!(
-        summary(&report).ends_with("state agrees with live, so Terraform may be showing nothing")
+    assert_eq!(report["findings"][0]["origin"], json!(null));
+    assert_eq!(
+        summary(&report),
+        "allow-ssh admits the whole internet on tcp:22, unlike its declaration; \
+         the state agrees with live"
     );
 }
 

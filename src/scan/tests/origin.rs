@@ -1,0 +1,242 @@
+//! Which side moved, and what that does to a finding's severity and words.
+
+use std::fs;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::world::{Fault, World};
+use super::{Watcher, config};
+use crate::config::Config;
+use crate::model::Origin::{Code, Live};
+use crate::model::Severity::{Critical, Warning};
+use crate::model::{Finding, Origin, Severity};
+use crate::simulator::sample::Sample;
+
+const STATE: &str = "gs://states/prod.tfstate";
+const SSH: &str = "projects/prod/global/firewalls/allow-ssh";
+const DECLARED: &str = r#""10.8.0.0/16", "192.168.40.0/24""#;
+const VPN: &str = "10.9.0.0/16";
+const INTERNET: &str = "0.0.0.0/0";
+
+fn minutes(minutes: u64) -> Duration {
+    Duration::from_secs(60 * minutes)
+}
+
+/// One rule, with its state and its code.
+struct Team {
+    world: Arc<World>,
+    folder: TempDir,
+    code: String,
+    config: Config,
+}
+
+impl Team {
+    fn new() -> Self {
+        let world = World::new();
+        let sample = Sample::default();
+        let project = sample.project("prod").rule("allow-ssh");
+        world.add(STATE, &project);
+        let folder = TempDir::new().unwrap();
+        let mut config = config(&["states"]);
+        config.stacks[0].code = Some(folder.path().to_owned());
+        let team = Self { world, folder, code: project.code, config };
+        team.write(&team.code);
+        team
+    }
+
+    async fn watch(&self) -> Watcher {
+        Watcher::start(&self.world, &self.config).await
+    }
+
+    fn write(&self, code: &str) {
+        fs::write(self.folder.path().join("main.tf"), code).unwrap();
+    }
+
+    fn merge(&self, range: &str) {
+        self.write(&self.code.replace(DECLARED, &format!("{range:?}")));
+    }
+
+    fn edit_live(&self, range: &str) {
+        self.world.live(SSH, |rule| rule["sourceRanges"] = json!([range]));
+    }
+
+    fn record(&self, range: &str) {
+        self.world.recorded(SSH, |rule| rule["source_ranges"] = json!([range]));
+    }
+
+    /// An apply that is over before the daemon sees its lock.
+    fn apply(&self, range: &str) {
+        self.edit_live(range);
+        self.record(range);
+    }
+
+    fn set_lock(&self, is_held: bool) {
+        self.world.edit().states.get_mut(STATE).unwrap().is_applying = is_held;
+    }
+}
+
+fn only_finding(watcher: &Watcher) -> Arc<Finding> {
+    let report = watcher.report();
+    assert_eq!(report.findings.len(), 1, "{:?}", report.findings);
+    report.findings[0].clone()
+}
+
+/// The one finding's severity and origin, after this long.
+async fn after(watcher: &Watcher, time: Duration) -> (Severity, Option<Origin>) {
+    watcher.after(time).await;
+    let finding = only_finding(watcher);
+    (finding.severity, finding.origin)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merged_change_does_not_page_and_says_what_it_is_after_a_restart_too() {
+    const SUMMARY: &str = "allow-ssh admits the whole internet on tcp:22, unlike its declaration; \
+                           merged, not applied";
+    let team = Team::new();
+    team.merge(INTERNET);
+    team.apply(INTERNET);
+    let watcher = team.watch().await;
+    team.merge(VPN);
+    assert_eq!(after(&watcher, minutes(120)).await, (Warning, Some(Code)));
+    assert_eq!(only_finding(&watcher).summary, SUMMARY);
+
+    let watcher = watcher.restart(|| team.world.fault(STATE, Fault::Fail)).await;
+    assert_eq!(only_finding(&watcher).summary, SUMMARY);
+    team.world.heal();
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Code)));
+    team.apply(VPN);
+    watcher.settle().await;
+    assert_eq!(watcher.events(), ["opened", "applied"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hand_edit_on_top_of_a_merged_change_pages_and_outlives_a_refresh() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.merge(VPN);
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Code)));
+    team.edit_live(INTERNET);
+    assert_eq!(after(&watcher, minutes(3)).await, (Critical, Some(Live)));
+
+    team.set_lock(true);
+    let watcher = watcher.restart(|| team.record(INTERNET)).await;
+    assert_eq!(after(&watcher, minutes(3)).await, (Critical, Some(Live)));
+    let finding = only_finding(&watcher);
+    assert!(finding.witnessed && !finding.settling);
+    assert_eq!(
+        finding.summary,
+        "allow-ssh now admits the whole internet on tcp:22; the state agrees with live"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_was_there_at_the_start_has_no_origin_until_live_moves() {
+    let team = Team::new();
+    team.apply("203.0.113.0/24");
+    let watcher = team.watch().await;
+    assert_eq!(after(&watcher, minutes(120)).await, (Warning, None));
+    assert!(!only_finding(&watcher).summary.contains(" now "));
+
+    let watcher = watcher.restart(|| team.apply(INTERNET)).await;
+    assert_eq!(after(&watcher, minutes(61)).await, (Critical, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_apply_from_a_branch_is_a_warning_until_its_grace_ends_across_a_restart() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.set_lock(true);
+    watcher.settle().await;
+    team.edit_live(INTERNET);
+    assert!(watcher.settle().await.findings[0].settling);
+    team.record(INTERNET);
+    team.set_lock(false);
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+    let finding = only_finding(&watcher);
+    assert!(!finding.witnessed && !finding.settling);
+    assert!(finding.summary.ends_with("becomes critical unless it is merged in time"));
+
+    let watcher = watcher.restart(|| ()).await;
+    assert_eq!(after(&watcher, minutes(50)).await, (Warning, Some(Live)));
+    assert_eq!(after(&watcher, minutes(7)).await, (Critical, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn grace_ends_on_time_between_two_polls_and_reads_the_code_first() {
+    for is_merged in [false, true] {
+        let mut team = Team::new();
+        team.config.interval = minutes(24 * 60);
+        let watcher = team.watch().await;
+        team.apply(INTERNET);
+        watcher.reloader.send(Ok(team.config.clone())).unwrap();
+        assert_eq!(after(&watcher, minutes(59)).await, (Warning, Some(Live)));
+        if is_merged {
+            team.merge(INTERNET);
+        }
+        watcher.after(minutes(2)).await;
+        assert_eq!(watcher.events(), ["opened", if is_merged { "adopted" } else { "changed" }]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_does_not_stretch_the_grace() {
+    for input in ["gs://states/", "projects/prod firewall rules"] {
+        let team = Team::new();
+        let watcher = team.watch().await;
+        team.apply(INTERNET);
+        assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+        team.world.fault(input, Fault::Fail);
+        assert_eq!(after(&watcher, minutes(60)).await, (Critical, Some(Live)), "{input}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_grace_an_apply_from_a_branch_pages_at_once() {
+    let mut team = Team::new();
+    team.config.merge_grace = Duration::ZERO;
+    let watcher = team.watch().await;
+    team.apply(INTERNET);
+    assert_eq!(after(&watcher, minutes(2)).await, (Critical, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hand_edit_during_an_apply_gets_no_grace() {
+    let team = Team::new();
+    team.set_lock(true);
+    let watcher = team.watch().await;
+    team.edit_live(INTERNET);
+    watcher.settle().await;
+    team.set_lock(false);
+    assert_eq!(after(&watcher, minutes(3)).await, (Critical, Some(Live)));
+    team.record(INTERNET);
+    assert_eq!(after(&watcher, minutes(3)).await, (Critical, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_apply_of_other_code_on_top_of_a_merged_change_gets_its_grace() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.merge(VPN);
+    watcher.settle().await;
+    team.set_lock(true);
+    watcher.settle().await;
+    team.edit_live(INTERNET);
+    assert!(watcher.settle().await.findings[0].settling);
+    team.record(INTERNET);
+    team.set_lock(false);
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+    assert_eq!(after(&watcher, minutes(60)).await, (Critical, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn live_is_seen_to_move_even_when_the_state_got_there_first() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.record(INTERNET);
+    assert_eq!(watcher.settle().await.findings, []);
+    team.edit_live(INTERNET);
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+}
