@@ -59,6 +59,7 @@ pub(crate) struct Description {
     pub cluster: Option<ResourceName>,
     pub state_agrees: bool,
     pub forces_replacement: bool,
+    pub orphaned: bool,
     pub redacted: bool,
 }
 

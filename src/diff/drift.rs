@@ -9,7 +9,7 @@ use super::version::VersionChange;
 use crate::catalog::{Attribute, keys};
 use crate::model::{AddressSet, DeclaredBy, FindingId, Kind, ResourceName};
 use crate::projection::{Attributes, LiveCluster};
-use crate::resolve::{Declaration, InstanceStatus, Owners};
+use crate::resolve::{Declaration, InstanceStatus, OrphanCause, Owners};
 
 /// What `compare` found.
 pub(super) struct Drift<'a> {
@@ -29,6 +29,8 @@ pub(super) enum Detail<'a> {
     Unmanaged(Unmanaged<'a>),
     Ineffective(Box<Ineffective<'a>>),
     Conflict,
+    /// The next apply of this owner destroys the resource.
+    Orphaned(&'a Declaration, &'a OrphanCause),
 }
 
 pub(super) struct Changed<'a> {
@@ -101,6 +103,7 @@ impl<'a> Drift<'a> {
             Detail::Unmanaged(_) => Kind::Unmanaged,
             Detail::Ineffective(_) => Kind::Ineffective,
             Detail::Conflict => Kind::Conflict,
+            Detail::Orphaned(..) => Kind::Orphaned,
         }
     }
 
@@ -121,7 +124,10 @@ impl<'a> Drift<'a> {
     }
 
     pub(super) fn owner(&self) -> Option<&'a Declaration> {
-        self.owners.map(Owners::first)
+        match self.detail {
+            Detail::Orphaned(owner, _) => Some(owner),
+            _ => self.owners.map(Owners::first),
+        }
     }
 
     pub(super) fn change(&self) -> Option<&AttributeChange> {
@@ -140,6 +146,7 @@ impl<'a> Drift<'a> {
                 let is_planned = self.owner()?.status == InstanceStatus::Planned;
                 Some(if is_planned { DeclaredBy::Code } else { DeclaredBy::State })
             }
+            Detail::Orphaned(..) => Some(DeclaredBy::Code),
             Detail::Unmanaged(_) | Detail::Ineffective(_) => None,
         }
     }
@@ -151,6 +158,7 @@ impl<'a> Drift<'a> {
             Detail::Version(change, _) => change.state_agrees == Some(false),
             Detail::Missing(owner) => owner.status != InstanceStatus::Planned,
             Detail::Unmanaged(unmanaged) => matches!(unmanaged, Unmanaged::NewPool),
+            Detail::Orphaned(..) => false,
             Detail::MissingMirror | Detail::Ineffective(_) | Detail::Conflict => false,
         }
     }

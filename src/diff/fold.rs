@@ -1,8 +1,8 @@
 //! The fourth stage: makes one change one finding.
 //!
-//! Some drifts are only the effect of another. An effect on the same resource is hidden, and one
-//! elsewhere becomes info. An ignored cause folds nothing that is not ignored itself, so ignoring
-//! one finding never hides another.
+//! Some drifts are only the effect of another. An effect on the same resource, or on a pool that
+//! goes with its cluster, is hidden, and one elsewhere becomes info. An ignored cause folds nothing
+//! that is not ignored itself, so ignoring one finding never hides another.
 
 use std::collections::{HashMap, HashSet};
 
@@ -26,6 +26,8 @@ enum Link<'a> {
     Inherited,
     /// An edit to a rule keeps the control plane of this cluster from its nodes.
     CutsOff(&'a ResourceName),
+    /// The pool is destroyed with its cluster.
+    Enclosed,
 }
 
 /// The positions of the changed attributes, by resource and path.
@@ -33,9 +35,9 @@ type Changes<'d> = HashMap<(&'d str, &'static str), usize>;
 
 pub(super) fn fold(mut drafts: Vec<Draft<'_>>) -> Folded<'_> {
     let mut hidden = HashSet::new();
-    for (effect, cause, link) in links(&drafts) {
+    for (effect, cause, link) in [links(&drafts), orphan_links(&drafts)].concat() {
         match link {
-            Link::SameEdit => {
+            Link::SameEdit | Link::Enclosed => {
                 hidden.insert(drafts[effect].drift.id());
                 continue;
             }
@@ -61,6 +63,20 @@ fn links<'a>(drafts: &[Draft<'a>]) -> Vec<(usize, usize, Link<'a>)> {
     };
     let causes = drafts.iter().map(cause_of).enumerate();
     causes.filter_map(|(effect, cause)| cause.map(|(cause, link)| (effect, cause, link))).collect()
+}
+
+/// Links each orphaned pool to its cluster, if that is orphaned too.
+fn orphan_links<'a>(drafts: &[Draft<'a>]) -> Vec<(usize, usize, Link<'a>)> {
+    let orphans: HashMap<&str, usize> = (drafts.iter().enumerate())
+        .filter(|(_, draft)| matches!(draft.drift.detail, Detail::Orphaned(..)))
+        .map(|(position, draft)| (draft.drift.resource.as_str(), position))
+        .collect();
+    let link = Link::Enclosed;
+    let links = orphans.values().filter_map(|&pool| {
+        let cluster = *orphans.get(drafts[pool].drift.resource.parent()?)?;
+        explains(&drafts[cluster], &drafts[pool], link).then_some((pool, cluster, link))
+    });
+    links.collect()
 }
 
 /// The resources and attributes whose change could bring this drift about.
@@ -116,6 +132,6 @@ fn explains(cause: &Draft<'_>, effect: &Draft<'_>, link: Link<'_>) -> bool {
             let [theirs, ours] = [cause, effect].map(|it| it.drift.change().map(|it| &it.members));
             !is_info(cause) && theirs == ours
         }
-        Link::CutsOff(_) => true,
+        Link::CutsOff(_) | Link::Enclosed => true,
     }
 }

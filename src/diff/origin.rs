@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::drift::{Detail, Drift};
 use crate::model::{DeclaredBy, Origin};
 use crate::projection::Setting;
-use crate::resolve::{CodeKnowledge, CodeReading, Declaration, Declared};
+use crate::resolve::{CodeKnowledge, CodeReading, Declaration, Declared, Fate};
 
 pub(super) fn origin(drift: &Drift<'_>, earlier: &[Arc<Declared>]) -> Option<Origin> {
     let is_newly_recorded = earlier.first().is_some_and(|last| has_state_caught_up(drift, last));
@@ -39,10 +39,17 @@ fn has_state_caught_up(drift: &Drift<'_>, last: &Declared) -> bool {
 /// Whether the code said something else at an earlier scan, while the state said the same.
 fn has_code_moved(drift: &Drift<'_>, owner: &Declaration, previous: &Declared) -> bool {
     let Some(before) = previous.owner(&drift.resource) else {
+        // An orphan that is new to the state was applied from other code.
+        if matches!(drift.detail, Detail::Orphaned(..)) {
+            return false;
+        }
         let state = previous.current_state(&owner.state);
         let reading = state.map(|state| state.code.reading_of_unlisted(&owner.address));
         return reading.is_some_and(|reading| reading.knowledge() >= CodeKnowledge::Partial);
     };
+    if matches!(drift.detail, Detail::Orphaned(..)) {
+        return before.fate == Fate::Kept && before.is_written_in_code();
+    }
     let (Some(old), CodeReading::Fresh(new)) = (before.code.latest(), &owner.code) else {
         return false;
     };

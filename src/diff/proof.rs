@@ -14,7 +14,7 @@ use super::snapshot::Sighting;
 use crate::catalog::{self, Attribute, Special, keys};
 use crate::model::{DeclaredBy, FindingId, Kind, ResourceName, Standing, Value};
 use crate::projection::Attributes;
-use crate::resolve::{CodeKnowledge, CodeReading, Collection, Interest, Owners};
+use crate::resolve::{CodeKnowledge, CodeReading, Collection, Fate, Interest, Owners};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Proof {
@@ -31,7 +31,7 @@ pub(crate) enum Resolution {
     Tolerated(Box<Values>),
     /// The missing resource is live, the unmanaged one is gone, or the rule does its job.
     Restored,
-    /// The resource now has exactly one owner.
+    /// The resource now has exactly one owner, whose next apply keeps it.
     Owned,
     /// No state or code declares the resource any more. It holds how completely the code was
     /// evaluated.
@@ -78,6 +78,12 @@ impl Evidence<'_> {
             (Kind::Unmanaged, Sighting::Absent) => Resolution::Restored,
             (Kind::Unmanaged, Sighting::Live(_)) => self.still_live(finding, owners)?,
             (Kind::Conflict, _) => Resolution::Owned,
+            (Kind::Orphaned, Sighting::Live(_)) => self.surviving_orphan(finding, owners)?,
+            (Kind::Orphaned, Sighting::Absent) => match owners.and_then(Owners::orphan) {
+                // The state lags behind, as it does while the apply is still running.
+                Some(_) => Resolution::Destroyed,
+                None => self.absent(finding, owners)?,
+            },
         };
         let depends_on = match (finding.kind, &resolution) {
             // No state can bring back what was deleted.
@@ -200,6 +206,27 @@ impl Evidence<'_> {
             // The finding on a pool's cluster covers it.
             _ if finding.resource.cluster_of_pool().is_some() => Some(Resolution::Superseded),
             _ => None,
+        }
+    }
+
+    /// The orphan is still live, and yet is not reported as orphaned.
+    fn surviving_orphan(
+        &self,
+        finding: &Description,
+        owners: Option<&Owners>,
+    ) -> Option<Resolution> {
+        let Some(owners) = owners else { return Some(self.withdrawn(finding)) };
+        let owner = owners.all.iter().find(|it| Some(&it.state) == finding.state.as_ref());
+        // Another state has taken it over.
+        let Some(owner) = owner else { return Some(Resolution::Owned) };
+        match owner.fate {
+            Fate::Kept => Some(Resolution::Owned),
+            // The pool now counts as GKE's or as unmanaged.
+            Fate::Orphaned(_) => Some(Resolution::Superseded),
+            Fate::Unknown => {
+                let has_no_code = matches!(self.unlisted_reading(finding), CodeReading::NotGiven);
+                has_no_code.then(|| self.withdrawn(finding))
+            }
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
         Detail::Ineffective(it) => {
             Severities::always(if it.cluster.peering { Warning } else { Info })
         }
-        Detail::Conflict => Severities::always(Warning),
+        Detail::Conflict | Detail::Orphaned(..) => Severities::always(Warning),
     };
     let is_rule = catalog::descriptor(drift.resource.resource_type()).is_rule;
     let opens_firewall = match &drift.detail {

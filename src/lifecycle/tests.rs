@@ -38,6 +38,7 @@ fn hand_edit(severity: Severity) -> Difference {
         cluster: None,
         state_agrees: false,
         forces_replacement: false,
+        orphaned: false,
         redacted: false,
     };
     Difference {

@@ -53,6 +53,7 @@ impl Record {
             cluster: it.cluster,
             state_agrees: it.state_agrees,
             forces_replacement: it.forces_replacement,
+            orphaned: it.orphaned,
             redacted: it.redacted,
             remedy: Remedy::default(),
             author: self.author.clone(),
@@ -158,6 +159,7 @@ fn description_of(finding: Finding) -> Description {
         cluster: finding.cluster,
         state_agrees: finding.state_agrees,
         forces_replacement: finding.forces_replacement,
+        orphaned: finding.orphaned,
         redacted: finding.redacted,
     }
 }

@@ -214,6 +214,11 @@ fn coverage(report: &Report) -> Vec<FamilyBuilder> {
             coverage.resources.iter().map(|(&name, &count)| ([name], count as f64)),
         ),
         FamilyBuilder::gauge(
+            "gke_drift_attributes_compared",
+            "Attributes to which a state or its code gives a value.",
+        )
+        .value(coverage.attributes_compared as f64),
+        FamilyBuilder::gauge(
             "gke_drift_attributes_from_code",
             "Attributes whose declared value came from code.",
         )

@@ -51,6 +51,8 @@ vocabulary! {
         Ineffective,
         /// Two states own one resource.
         Conflict,
+        /// In the state and live, but the code no longer makes it, so the next apply destroys it.
+        Orphaned,
     }
 }
 
@@ -78,7 +80,7 @@ vocabulary! {
         Features,
         /// Labels and descriptions.
         Metadata,
-        /// Missing, unmanaged and doubly owned resources.
+        /// Missing, unmanaged, orphaned and doubly owned resources.
         Inventory,
     }
 }
@@ -204,6 +206,9 @@ pub(crate) struct Finding {
     pub state_agrees: bool,
     /// Terraform can change this attribute only by destroying and recreating the resource.
     pub forces_replacement: bool,
+    /// The next apply destroys the resource, since the code no longer makes it at its address.
+    #[serde(default)]
+    pub orphaned: bool,
     /// The values are secret, so `declared` and `live` leave them out.
     pub redacted: bool,
     pub remedy: Remedy,
@@ -251,6 +256,7 @@ impl Finding {
             cluster: None,
             state_agrees: false,
             forces_replacement: false,
+            orphaned: false,
             redacted: false,
             remedy: Remedy::default(),
             author: None,

@@ -90,9 +90,23 @@ pub(crate) struct Coverage {
     /// Declared resources that were compared with live, by Terraform type.
     #[schema(value_type = BTreeMap<String, usize>)]
     pub resources: BTreeMap<&'static str, usize>,
-    /// Attributes whose declared value came from code.
+    /// Attributes to which a state or its code gives a value.
+    pub attributes_compared: usize,
+    /// Those of them whose declared value came from code.
     pub attributes_from_code: usize,
     pub states: Vec<Arc<StateCoverage>>,
+}
+
+impl Coverage {
+    /// Says what share of the attributes was held to code, or is `None` if none was compared.
+    /// The share is rounded down, so that 100% means all.
+    pub(crate) fn held_to_code(&self) -> Option<String> {
+        let share = match (100 * self.attributes_from_code).checked_div(self.attributes_compared)? {
+            0 if self.attributes_from_code > 0 => "under 1%".to_owned(),
+            percent => format!("{percent}%"),
+        };
+        Some(format!("{share} of the compared attributes held to code"))
+    }
 }
 
 vocabulary! {
@@ -107,8 +121,10 @@ vocabulary! {
 pub(crate) struct StateCoverage {
     #[schema(value_type = String)]
     pub state: Arc<str>,
+    /// `code` only if at least one attribute came from code.
     pub judged_from: Basis,
     pub resources: usize,
+    pub attributes_compared: usize,
     pub attributes_from_code: usize,
     pub unevaluated: Vec<Unevaluated>,
 }

@@ -42,6 +42,13 @@ impl<T> Source<T> {
         }
     }
 
+    pub(crate) fn latest_mut(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Fresh(value) | Self::LastGood(value, _) => Some(value),
+            Self::Never(_) => None,
+        }
+    }
+
     pub(crate) fn gap(&self) -> Option<&Gap> {
         match self {
             Self::Fresh(_) => None,

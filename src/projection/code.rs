@@ -35,6 +35,8 @@ pub(crate) struct CodedCluster {
     pub min_master_version: Option<CodedVersion>,
     /// The `node_pool` blocks, by name.
     pub pools: Vec<(CompactString, Attributes)>,
+    /// The default pool, if the cluster keeps it and describes it with its own `node_config`.
+    pub default_pool: Option<Attributes>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +72,7 @@ pub(crate) fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
         }
         cluster.min_master_version = reader.min_master_version(body);
         cluster.pools = reader.inline(body, &keys::pool::NAME);
+        cluster.default_pool = reader.default_pool(body);
     }
     let CodeReader { unknown, has_unknown_parts, .. } = reader;
     Coded { attributes, unknown, cluster, rules, has_unknown_parts }
@@ -126,6 +129,28 @@ impl CodeReader {
         }
         self.inline_block = None;
         resources
+    }
+
+    fn default_pool(&mut self, cluster: &Body) -> Option<Attributes> {
+        let (name, node_config) = cluster.get_key_value(keys::cluster::NODE_CONFIG.name)?;
+        let may_be_on = |row: &Attribute| match cluster.get(row.name).map(|it| &it.written) {
+            Some(Written::Value(value)) => *value != false && value != "false",
+            Some(Written::Blocks(_) | Written::Unknown(_)) => true,
+            None => false,
+        };
+        if may_be_on(&keys::cluster::REMOVE_DEFAULT_POOL)
+            || may_be_on(&keys::cluster::AUTOPILOT)
+            || cluster.contains_key(keys::cluster::NODE_POOLS.name)
+        {
+            return None;
+        }
+        let body = Body::from([(name.clone(), node_config.clone())]);
+        let mut pool = self.resource(ResourceType::NodePool, &body, false);
+        // The cluster has no arguments for the rest of the pool, so it omits none of them.
+        for node in catalog::tree(ResourceType::NodePool).iter().filter(|it| it.name != name) {
+            pool.set_unknown(node);
+        }
+        Some(pool)
     }
 
     fn min_master_version(&mut self, body: &Body) -> Option<CodedVersion> {

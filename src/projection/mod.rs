@@ -19,7 +19,7 @@ pub(crate) use code::{CodedVersion, from_code};
 pub(crate) use expectation::Expected;
 pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
 pub(crate) use live_cluster::{LiveCluster, LivePool};
-pub(crate) use naming::{ProviderDefaults, name_in_code};
+pub(crate) use naming::{ProviderDefaults, name_in_code, new_name_in_code};
 pub(crate) use state::{Stored, StoredCluster, from_state};
 
 #[cfg(test)]

@@ -40,6 +40,28 @@ pub(crate) fn name_in_code(
     Namer::new(&argument).resource(terraform_type).ok()
 }
 
+/// The other name that the code gives to the instance which the state calls `recorded`. An argument
+/// that is absent, unknown, sensitive or ignored shows no change.
+pub(crate) fn new_name_in_code(
+    terraform_type: TerraformType,
+    body: &Body,
+    recorded: &str,
+    is_ignored: impl Fn(&str) -> bool,
+) -> Option<String> {
+    let in_code = |name: &str| {
+        let argument = body.get(name).filter(|it| !it.sensitive && !is_ignored(name))?;
+        argument_text(&argument.written)
+    };
+    let in_state = |name: &str| {
+        let mut segments = terraform_type.name_form().segments().zip(recorded.split('/'));
+        let (_, value) =
+            segments.find(|(it, _)| matches!(it, NameSegment::Argument(it) if *it == name))?;
+        Some(value.into())
+    };
+    let argument = |name: &str| in_code(name).or_else(|| in_state(name));
+    Namer::new(&argument).instance(terraform_type).ok().filter(|name| name != recorded)
+}
+
 /// An argument as text, if it is a number or text that is not empty.
 pub(super) fn argument_text(written: &Written) -> Option<CompactString> {
     match written {

@@ -29,6 +29,17 @@ pub(crate) enum Stored {
     Policy(StoredPolicy),
 }
 
+impl Stored {
+    /// Google's name for the instance.
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Cluster(cluster) => cluster.name.as_str(),
+            Self::NodePool(resource) | Self::Plain(resource) => resource.name.as_str(),
+            Self::Policy(policy) => &policy.name,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StoredCluster {
     pub name: ResourceName,

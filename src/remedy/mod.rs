@@ -4,6 +4,7 @@ mod changed;
 mod command;
 mod gcloud;
 mod hcl;
+mod orphaned;
 
 use serde_json::Value as Json;
 
@@ -13,13 +14,15 @@ use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy};
 
 /// A remedy is made from the finding alone, so it shows no value that the finding does not.
 pub(crate) fn for_finding(finding: &Finding) -> Remedy {
-    match finding.kind {
+    let remedy = match finding.kind {
         Kind::Changed => changed::remedy(finding),
         Kind::Missing => missing(finding),
         Kind::Unmanaged => unmanaged(finding),
         Kind::Ineffective => ineffective(finding),
         Kind::Conflict => conflict(finding),
-    }
+        Kind::Orphaned => return orphaned::remedy(finding),
+    };
+    if finding.orphaned { orphaned::without_apply(remedy) } else { remedy }
 }
 
 fn missing(finding: &Finding) -> Remedy {

@@ -4,11 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::code::CodeReading;
+use super::fate::Fate;
 use super::values::DeclaredValues;
 use crate::catalog::keys;
 use crate::model::code::CodeLocation;
 use crate::model::{DeclaredBy, ProjectId, ResourceName, ResourceType, Version};
 use crate::projection::{Attributes, TerraformType};
+
+/// The name of the pool that a cluster is born with.
+pub(crate) const DEFAULT_POOL: &str = "default-pool";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum InstanceStatus {
@@ -33,6 +37,7 @@ pub(crate) struct Declaration {
     /// What the state holds.
     pub recorded: Option<Attributes>,
     pub code: CodeReading,
+    pub fate: Fate,
     pub cluster: Option<Box<ClusterFacts>>,
 }
 
@@ -78,6 +83,10 @@ impl Declaration {
 
     pub(crate) fn is_written_in_code(&self) -> bool {
         self.code.latest().is_some_and(|code| code.is_written)
+    }
+
+    pub(crate) fn is_orphan(&self) -> bool {
+        self.fate.orphan_cause().is_some()
     }
 
     /// The code's `min_master_version`, or else the state's.

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::code::CodeStatus;
 use super::control_plane::{self, ControlPlaneRule};
 use super::declaration::{Declaration, InstanceStatus};
+use super::fate::OrphanCause;
 use super::policy::Policy;
 use crate::model::{Kind, ResourceName, ResourceType, Scope};
 
@@ -87,6 +88,11 @@ pub(crate) struct Owners {
 impl Owners {
     pub(crate) fn first(&self) -> &Declaration {
         &self.all[0]
+    }
+
+    /// An owner whose next apply destroys the resource, whatever the others want.
+    pub(crate) fn orphan(&self) -> Option<(&Declaration, &OrphanCause)> {
+        self.all.iter().find_map(|owner| Some((&**owner, owner.fate.orphan_cause()?)))
     }
 }
 

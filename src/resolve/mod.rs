@@ -5,6 +5,7 @@ mod code;
 mod control_plane;
 mod declaration;
 mod declared;
+mod fate;
 mod needs;
 mod pattern;
 mod policy;
@@ -12,8 +13,9 @@ mod values;
 
 pub(crate) use code::{CodeKnowledge, CodeReading, CodeStatus, InCode, UnevaluatedParts};
 pub(crate) use control_plane::ControlPlaneRule;
-pub(crate) use declaration::{ClusterFacts, Declaration, InstanceStatus, MinVersion};
+pub(crate) use declaration::{ClusterFacts, DEFAULT_POOL, Declaration, InstanceStatus, MinVersion};
 pub(crate) use declared::{Availability, Declared, Interest, Owners, ScopePart, StatePart};
+pub(crate) use fate::{Fate, OrphanCause};
 pub(crate) use needs::{Collection, Need, Needs};
 pub(crate) use pattern::ResourcePattern;
 pub(crate) use policy::{Expectation, IgnoreRule, Policy};

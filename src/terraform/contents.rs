@@ -12,6 +12,8 @@ pub(crate) struct Contents {
     pub lineage: Arc<str>,
     pub scopes: BTreeMap<Scope, Arc<ScopePart>>,
     pub code: CodeStatus,
+    /// The code describes one of the state's compared resources, by address or by Google name.
+    pub shares_resource: bool,
     pub unreadable: Vec<UnreadableInstance>,
     /// The addresses that the next apply replaces.
     pub tainted: Vec<String>,

@@ -7,13 +7,14 @@ use serde::Deserialize;
 
 use super::code::{CodeResource, Evaluation};
 use super::contents::{Contents, UnreadableInstance, by_scope};
+use super::coverage;
+use super::matching::{Match, Matching, StoredInstance};
 use super::resource_code::ResourceCode;
 use super::state::{Instance, Mode, StateDocument, Status};
-use crate::model::{Basis, DeclaredBy, ProjectId, ResourceName, ResourceType, Scope};
-use crate::model::{StateCoverage, Unevaluated};
+use crate::model::{DeclaredBy, ProjectId, ResourceName, ResourceType, Scope, Unevaluated};
 use crate::projection::{self, Attributes, Stored, StoredCluster, TerraformType};
 use crate::resolve::{ClusterFacts, CodeReading, CodeStatus, Declaration, InstanceStatus};
-use crate::resolve::{CodeKnowledge, MinVersion, UnevaluatedParts};
+use crate::resolve::{CodeKnowledge, DEFAULT_POOL, Fate, MinVersion, UnevaluatedParts};
 
 /// The code that goes with a state.
 pub(crate) enum StateCode {
@@ -31,15 +32,22 @@ pub(crate) fn declare(
     previous: Option<&Contents>,
 ) -> Contents {
     let mut builder = ContentsBuilder { url, ..ContentsBuilder::default() };
-    let resources = match &code {
-        StateCode::Evaluated(evaluation) => builder.note_unevaluated(evaluation),
-        StateCode::NotGiven | StateCode::Failed => &[],
+    let instances = builder.project_instances(document);
+    let only_project = only_project(&instances);
+    let name_of = |code: &CodeResource| planned_name(code, only_project.as_deref());
+    let matching = match &code {
+        StateCode::Evaluated(evaluation) => {
+            builder.note_unevaluated(evaluation);
+            Matching::new(&instances, evaluation, &builder.unevaluated_parts, name_of)
+        }
+        StateCode::NotGiven | StateCode::Failed => Matching::without_code(&instances),
     };
-    builder.add_instances(document, resources);
-    let recorded = builder.declarations.len();
-    let only_project = builder.only_project();
-    for resource in resources.iter().filter(|resource| resource.state_address.is_none()) {
-        builder.add_planned(resource, only_project.as_deref());
+    let shares_resource = matching.matches.iter().any(|found| found.code.is_some());
+    for (instance, found) in instances.into_iter().zip(matching.matches) {
+        builder.add_instance(instance, found);
+    }
+    for resource in matching.planned {
+        builder.add_planned(resource, name_of(resource));
     }
 
     let status = match code {
@@ -49,12 +57,13 @@ pub(crate) fn declare(
             CodeStatus::Evaluated(Arc::new(std::mem::take(&mut builder.unevaluated_parts)))
         }
     };
-    let coverage = builder.coverage(&status, recorded);
+    let coverage = coverage::of_state(builder.url, &builder.declarations, builder.unevaluated);
     complete_code(&mut builder.declarations, &status, previous);
     Contents {
         lineage: document.lineage().into(),
         scopes: by_scope(builder.declarations, &builder.unreadable),
         code: status,
+        shares_resource,
         unreadable: builder.unreadable,
         tainted: builder.tainted,
         not_checked: builder.not_checked,
@@ -96,7 +105,8 @@ fn complete_code(
         let code = status.reading_of_unlisted(&before.address).or_last_good(&before.code);
         if matches!(code, CodeReading::LastGood(_)) {
             let status = InstanceStatus::Planned;
-            declarations.push(Declaration { status, recorded: None, code, ..before.clone() });
+            let fate = Fate::Unknown;
+            declarations.push(Declaration { status, recorded: None, code, fate, ..before.clone() });
         }
     }
 }
@@ -120,10 +130,11 @@ struct TerraformResource {
     address: Arc<str>,
     status: InstanceStatus,
     code: Option<ResourceCode>,
+    fate: Fate,
 }
 
 impl ContentsBuilder {
-    fn note_unevaluated<'a>(&mut self, evaluation: &'a Evaluation) -> &'a [CodeResource] {
+    fn note_unevaluated(&mut self, evaluation: &Evaluation) {
         self.unevaluated_parts = evaluation.unevaluated_parts();
         let reported = evaluation.unevaluated.iter().filter(|part| part.is_reported());
         self.unevaluated.extend(reported.map(|part| Unevaluated {
@@ -132,12 +143,9 @@ impl ContentsBuilder {
             at: part.at.clone(),
             reason: part.reason.clone(),
         }));
-        &evaluation.resources
     }
 
-    fn add_instances(&mut self, document: &StateDocument<'_>, code: &[CodeResource]) {
-        let by_address: HashMap<&str, &CodeResource> =
-            code.iter().filter_map(|it| Some((it.state_address.as_deref()?, it))).collect();
+    fn project_instances(&mut self, document: &StateDocument<'_>) -> Vec<StoredInstance> {
         let mut compared = Vec::new();
         for instance in document.instances().iter().filter(|it| it.mode == Mode::Managed) {
             match instance.resource_type.parse::<TerraformType>() {
@@ -150,24 +158,22 @@ impl ContentsBuilder {
         }
         // Pools go first, so that their copies inside clusters can be passed over.
         compared.sort_by_key(|(of, _)| of.resource_type() != ResourceType::NodePool);
-        for (terraform_type, instance) in compared {
-            self.add_instance(terraform_type, instance, &by_address);
-        }
+        compared.into_iter().filter_map(|(of, instance)| self.read_instance(of, instance)).collect()
     }
 
-    fn add_instance(
+    /// Returns `None` for an instance that makes no sense, and notes it as unreadable.
+    fn read_instance(
         &mut self,
         terraform_type: TerraformType,
         instance: &Instance<'_>,
-        code: &HashMap<&str, &CodeResource>,
-    ) {
+    ) -> Option<StoredInstance> {
         let address = instance.address();
         let stored = match self.project_instance(terraform_type, instance) {
             Ok(stored) => stored,
             Err(problem) => {
                 let scope = project_of(instance).map(Scope::Project);
                 self.unreadable.push(UnreadableInstance { address, problem, scope });
-                return;
+                return None;
             }
         };
         let status = match instance.status {
@@ -178,17 +184,24 @@ impl ContentsBuilder {
         if status == InstanceStatus::Tainted {
             self.tainted.push(address.clone());
         }
-        let code = code.get(address.as_str()).filter(|_| status != InstanceStatus::Deposed);
-        let code = code.map(|resource| self.code_of(terraform_type, resource));
-        let mut resource =
-            TerraformResource { terraform_type, address: address.into(), status, code };
+        if let Stored::NodePool(pool) = &stored {
+            self.standalone_pools.insert(pool.name.clone());
+        }
+        Some(StoredInstance { terraform_type, address, status, stored })
+    }
+
+    fn add_instance(&mut self, instance: StoredInstance, found: Match<'_>) {
+        let StoredInstance { terraform_type, address, status, stored } = instance;
+        let mut resource = TerraformResource {
+            terraform_type,
+            address: address.into(),
+            status,
+            code: found.code.map(|code| self.code_of(terraform_type, code)),
+            fate: found.fate,
+        };
         match stored {
             Stored::Cluster(cluster) => self.add_cluster(resource, *cluster),
-            Stored::NodePool(pool) => {
-                self.standalone_pools.insert(pool.name.clone());
-                self.add(&resource, pool.name, Some(pool.attributes));
-            }
-            Stored::Plain(plain) => {
+            Stored::NodePool(plain) | Stored::Plain(plain) => {
                 self.add(&resource, plain.name, Some(plain.attributes));
             }
             Stored::Policy(policy) => {
@@ -253,30 +266,36 @@ impl ContentsBuilder {
         name_of: impl Fn(&str) -> Option<ResourceName>,
     ) {
         for (name, attributes) in recorded {
-            let reading = parent.code.as_mut().map(|code| code.take_inline(&name));
-            self.add(parent, name, Some(attributes)).code =
-                reading.unwrap_or(CodeReading::NotGiven);
+            self.add_block(parent, name, Some(attributes));
         }
         let keys = parent.code.as_ref().map(ResourceCode::remaining_inline).unwrap_or_default();
         for name in keys.iter().filter_map(|key| name_of(key)) {
-            let reading = parent.code.as_mut().map(|code| code.take_inline(&name));
-            let planned = self.add(parent, name, None);
-            planned.status = InstanceStatus::Planned;
-            planned.code = reading.unwrap_or(CodeReading::NotGiven);
+            self.add_block(parent, name, None);
+        }
+    }
+
+    /// Adds one inline pool or rule.
+    fn add_block(
+        &mut self,
+        parent: &mut TerraformResource,
+        name: ResourceName,
+        recorded: Option<Attributes>,
+    ) {
+        let block = self.add(parent, name, recorded);
+        let Some(code) = &mut parent.code else { return };
+        block.code = code.take_inline(&block.name);
+        if block.recorded.is_none() {
+            block.status = InstanceStatus::Planned;
+            block.fate = Fate::Kept;
+        } else if let (Fate::Kept, Some(reading)) = (&parent.fate, block.code.latest()) {
+            block.fate = code.fate_of_inline(reading);
         }
     }
 
     /// Adds a resource that is in the code and not in the state.
-    fn add_planned(&mut self, code: &CodeResource, only_project: Option<&str>) {
+    fn add_planned(&mut self, code: &CodeResource, name: Option<ResourceName>) {
         let Ok(terraform_type) = code.resource_type.parse::<TerraformType>() else { return };
-        let provider = &code.provider;
-        let fallback = only_project.filter(|_| !provider.has_own_project);
-        let defaults = projection::ProviderDefaults {
-            project: provider.project.as_deref().or(fallback),
-            region: provider.region.as_deref(),
-            zone: provider.zone.as_deref(),
-        };
-        let Some(name) = projection::name_in_code(terraform_type, &code.body, defaults) else {
+        let Some(name) = name else {
             self.unevaluated_parts.insert(&code.address, CodeKnowledge::Unknown);
             self.unevaluated.push(Unevaluated {
                 address: code.address.clone(),
@@ -293,18 +312,17 @@ impl ContentsBuilder {
             address: code.address.as_str().into(),
             status: InstanceStatus::Planned,
             code: Some(self.code_of(terraform_type, code)),
+            fate: Fate::Kept,
         };
-        self.add_inline(&mut resource, [], |pool| ResourceName::node_pool(&name, pool).ok());
+        let pool_name = |pool: &str| ResourceName::node_pool(&name, pool).ok();
+        self.add_inline(&mut resource, [], pool_name);
+        if resource.code.as_ref().is_some_and(ResourceCode::declares_default_pool)
+            && let Some(pool) = pool_name(DEFAULT_POOL)
+        {
+            self.add_block(&mut resource, pool, None);
+        }
         let is_cluster = name.resource_type() == ResourceType::Cluster;
         self.add(&resource, name, None).cluster = is_cluster.then(Box::default);
-    }
-
-    /// The project of all the state's resources, if they have just one. A provider's project often
-    /// comes from the environment, and this is then the best evidence of it.
-    fn only_project(&self) -> Option<ProjectId> {
-        let project = self.declarations.first()?.name.project()?;
-        let is_shared = self.declarations.iter().all(|it| it.name.project() == Some(project));
-        is_shared.then(|| project.into())
     }
 
     fn add(
@@ -322,28 +340,31 @@ impl ContentsBuilder {
             recorded,
             // `complete_code` fills in the reading of what the evaluation did not list.
             code: resource.code.as_ref().map_or(CodeReading::NotGiven, ResourceCode::reading),
+            fate: resource.fate.clone(),
             cluster: None,
         })
     }
+}
 
-    fn coverage(&mut self, code: &CodeStatus, resources: usize) -> StateCoverage {
-        let from_code = |declaration: &Declaration| {
-            let attributes = declaration.code.latest().map_or(0, |code| code.attributes.count());
-            let version = declaration.min_version().filter(|it| it.declared_by == DeclaredBy::Code);
-            attributes + usize::from(version.is_some())
-        };
-        self.unevaluated.sort();
-        StateCoverage {
-            state: self.url.clone(),
-            judged_from: match code {
-                CodeStatus::Evaluated(_) => Basis::Code,
-                CodeStatus::NotGiven | CodeStatus::Failed => Basis::State,
-            },
-            resources,
-            attributes_from_code: self.declarations.iter().map(from_code).sum(),
-            unevaluated: std::mem::take(&mut self.unevaluated),
-        }
-    }
+/// The Google name of a resource that the code would create, if the code gives it.
+fn planned_name(code: &CodeResource, only_project: Option<&str>) -> Option<ResourceName> {
+    let provider = &code.provider;
+    let fallback = only_project.filter(|_| !provider.has_own_project);
+    let defaults = projection::ProviderDefaults {
+        project: provider.project.as_deref().or(fallback),
+        region: provider.region.as_deref(),
+        zone: provider.zone.as_deref(),
+    };
+    projection::name_in_code(code.resource_type.parse().ok()?, &code.body, defaults)
+}
+
+/// The project of all the state's resources, if they have just one. A provider's project often
+/// comes from the environment, and this is then the best evidence of it.
+fn only_project(instances: &[StoredInstance]) -> Option<ProjectId> {
+    let names = instances.iter().map(|instance| instance.stored.name());
+    let mut projects = names.map(|name| name.strip_prefix("projects/")?.split('/').next());
+    let project = projects.next()??;
+    projects.all(|other| other == Some(project)).then(|| project.into())
 }
 
 /// Whether a user might take this Terraform type to be compared, and should be told that it is not.

@@ -2,7 +2,9 @@
 
 pub(crate) mod code;
 mod contents;
+mod coverage;
 mod declare;
+mod matching;
 mod resource_code;
 pub(crate) mod state;
 

@@ -113,6 +113,7 @@ fn state(
         status: InstanceStatus::Current,
         recorded: values.state.cloned(),
         code: code.map_or(CodeReading::NotGiven, |code| CodeReading::Fresh(code.into())),
+        fate: crate::resolve::Fate::Unknown,
         cluster: None,
     };
     let part = ScopePart { resources: vec![declaration.into()], ..ScopePart::default() };

@@ -118,6 +118,18 @@ fn only_a_complete_report_is_called_clean() {
 }
 
 #[test]
+fn a_clean_report_says_how_much_was_held_to_code() {
+    for (from_code, share) in [(0, "0%"), (1, "under 1%"), (299, "99%"), (300, "100%")] {
+        let mut report = report_of([]);
+        report.coverage.attributes_compared = 300;
+        report.coverage.attributes_from_code = from_code;
+        let headline = format!("No drift, with {share} of the compared attributes held to code");
+        assert!(plain_table(&report, USUAL).starts_with(&headline));
+        assert!(markdown(&report).contains(&headline));
+    }
+}
+
+#[test]
 fn info_findings_are_cut_short_until_asked_for() {
     let report = report_of(
         (0..25).map(|n| Finding { severity: Severity::Info, ..opened_rule(&format!("r{n}")) }),

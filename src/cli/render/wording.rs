@@ -25,7 +25,10 @@ pub(super) fn verdict(report: &Report) -> String {
         parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
     let gaps = counted(report.gaps.len(), "gap");
     match (report.complete, parts.is_empty()) {
-        (true, true) => "No drift".to_owned(),
+        (true, true) => match report.coverage.held_to_code() {
+            Some(share) => format!("No drift, with {share}"),
+            None => "No drift".to_owned(),
+        },
         (true, false) => parts.join(", "),
         (false, true) => format!("Incomplete: {gaps}, and no findings in what could be read"),
         (false, false) => {

@@ -183,6 +183,13 @@ impl<'a> Comparer<'a> {
         }
     }
 
+    /// Adds a live resource that the next apply destroys.
+    pub(super) fn orphan(&mut self, owners: &'a Owners) {
+        if let Some((owner, cause)) = owners.orphan().filter(|_| is_wanted(owners)) {
+            self.add(&owner.name, Some(owners), Detail::Orphaned(owner, cause));
+        }
+    }
+
     /// Adds a conflict if more than one Terraform address holds the resource.
     pub(super) fn conflict(&mut self, owners: &'a Owners) {
         let first = owners.first();

@@ -23,7 +23,14 @@ pub(super) fn scope<'a>(input: &DiffInput<'a>) -> Compared<'a> {
         let is_inventoried = input.needs.reports_unmanaged(collection);
         for (name, live) in &list.items {
             match input.declared.resources.get(name) {
-                Some(owners) => comparer.declared(name, owners, live.attributes()),
+                Some(owners) if is_inventoried && undeclared::is_unvouched(owners, live) => {
+                    undeclared::add(&mut comparer, name, live, list);
+                    comparer.attributes(name, Some(owners), live.attributes());
+                }
+                Some(owners) => {
+                    comparer.orphan(owners);
+                    comparer.declared(name, owners, live.attributes());
+                }
                 None if is_inventoried => undeclared::add(&mut comparer, name, live, list),
                 None => comparer.attributes(name, None, live.attributes()),
             }

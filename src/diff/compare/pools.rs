@@ -8,9 +8,7 @@ use super::comparer::{Comparer, is_wanted};
 use crate::diff::drift::{Detail, Unmanaged};
 use crate::model::{ResourceName, Standing};
 use crate::projection::{LiveCluster, LivePool};
-use crate::resolve::{ClusterFacts, Declaration, InstanceStatus, Owners};
-
-const DEFAULT_POOL: &str = "default-pool";
+use crate::resolve::{ClusterFacts, DEFAULT_POOL, Declaration, InstanceStatus, Owners};
 
 /// What Terraform has for the cluster around a pool.
 struct Parent<'a> {
@@ -74,6 +72,8 @@ pub(super) fn add_live<'a>(
         };
         if parent.only_mirrors(owners.first()) && !parent.keeps_as_default(&name) {
             comparer.add(&name, Some(owners), Detail::Unmanaged(Unmanaged::MirroredPool));
+        } else {
+            comparer.orphan(owners);
         }
         comparer.declared(&name, owners, &pool.attributes);
     }

@@ -1,12 +1,28 @@
 //! Live resources that no state declares. For a rule, it finds out who made it and what it exposes.
 
 use super::comparer::Comparer;
-use crate::catalog::keys;
+use crate::catalog::{self, Role, keys};
 use crate::diff::drift::{Detail, Exposure, Unmanaged};
 use crate::diff::firewall::{Maker, Network, Rule, maker, outside_sources};
 use crate::diff::snapshot::List;
 use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::{self, Attributes, LiveResource};
+use crate::resolve::{InstanceStatus, Owners};
+
+/// Whether a rule is open to public addresses, in no state, and in code that does not say whom it
+/// admits. Nothing then vouches for the opening, so the rule counts as undeclared.
+pub(super) fn is_unvouched(owners: &Owners, live: &LiveResource) -> bool {
+    let owner = owners.first();
+    let resource_type = owner.name.resource_type();
+    if owner.status != InstanceStatus::Planned || !catalog::descriptor(resource_type).is_rule {
+        return false;
+    }
+    let declared = owner.merged();
+    let attributes = catalog::attributes(resource_type).iter();
+    let mut sources = attributes.filter(|attribute| attribute.role == Some(Role::Sources));
+    sources.any(|attribute| declared.get(attribute).is_none())
+        && Rule::of(live.attributes()).is_open_to_public()
+}
 
 pub(super) fn add<'a>(
     comparer: &mut Comparer<'a>,

@@ -18,7 +18,7 @@ use super::summary::Summary;
 use super::weigh::exposes_declared;
 use crate::model::code::CodeLocation;
 use crate::model::{Check, DeclaredBy, ResourceName};
-use crate::resolve::CodeKnowledge;
+use crate::resolve::{CodeKnowledge, Declaration};
 
 pub(super) fn difference(
     draft: Draft<'_>,
@@ -75,6 +75,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
         cluster: draft.cuts_off.or_else(|| affected_cluster(drift)).cloned(),
         state_agrees: drift.state_agrees(),
         forces_replacement: drift.change().is_some_and(|it| it.attribute.forces_replacement),
+        orphaned: owner.is_some_and(Declaration::is_orphan),
         redacted: !visibility.shows_values(),
     }
 }
@@ -88,6 +89,7 @@ fn wording(drift: &Drift<'_>, visibility: Visibility) -> Wording {
         Detail::MissingMirror => resource::missing_mirror(name),
         Detail::Unmanaged(unmanaged) => resource::unmanaged(name, unmanaged),
         Detail::Ineffective(ineffective) => rule::ineffective(name, ineffective, visibility),
+        Detail::Orphaned(owner, cause) => resource::orphaned(owner, cause),
         Detail::Conflict => resource::conflict(name, drift.owners.map_or(&[], |it| &it.all)),
     }
 }

@@ -1,4 +1,4 @@
-//! The words for a whole resource that is missing, unmanaged or owned twice.
+//! The words for a whole resource that is missing, unmanaged, orphaned or owned twice.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::diff::redact::Visibility;
 use crate::diff::weigh::exposes_declared;
 use crate::model::ResourceName;
 use crate::model::text::listed;
-use crate::resolve::{Declaration, InstanceStatus};
+use crate::resolve::{Declaration, InstanceStatus, OrphanCause};
 
 /// Such as `firewall rule allow-ssh`.
 fn subject(name: &ResourceName) -> String {
@@ -63,6 +63,34 @@ pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wordi
                 summary += &format!(" to the nodes of {}", cluster.short());
             }
             Wording { live: live.render_all(), ..Wording::summary(summary) }
+        }
+    }
+}
+
+pub(super) fn orphaned(owner: &Declaration, cause: &OrphanCause) -> Wording {
+    let subject = subject(&owner.name);
+    match cause {
+        OrphanCause::Dropped => Wording::summary(format!(
+            "{subject} is in the state but not in the code, so the next apply destroys it"
+        )),
+        OrphanCause::BlockDropped if owner.is_inline_pool() => Wording::summary(format!(
+            "{subject} has no block in its cluster's code, so the next apply replaces the cluster"
+        )),
+        OrphanCause::BlockDropped => Wording::summary(format!(
+            "{subject} has no block in its policy's code, so the next apply removes it"
+        )),
+        OrphanCause::Renamed(name) => {
+            let summary = format!(
+                "the code makes {name} in place of {subject}, so the next apply destroys it"
+            );
+            Wording { declared: json!({"name": name}), ..Wording::summary(summary) }
+        }
+        OrphanCause::Readdressed(address) => {
+            let summary = format!(
+                "the code has {subject} at {address} with no `moved` block, \
+                 so the next apply destroys it and makes it again"
+            );
+            Wording { declared: json!({"address": address}), ..Wording::summary(summary) }
         }
     }
 }

@@ -98,7 +98,7 @@ impl<'a> LoggedCall<'a> {
         let may_change_anything = self.request.is_none() || self.verb == "update";
         match (finding.kind, finding.attribute.as_deref()) {
             (Kind::Missing, _) if deletes => Relevance::Touches,
-            (Kind::Unmanaged, _) if creates => Relevance::Touches,
+            (Kind::Unmanaged | Kind::Orphaned, _) if creates => Relevance::Touches,
             (Kind::Changed, Some(path)) if creates || self.names(resource_type, path) => {
                 self.relevance_by_value(finding)
             }

@@ -19,5 +19,5 @@ pub(super) use self::live::LiveReader;
 pub(super) use self::scan::{Scan, ScanInputs, ScanTask};
 pub(super) use self::states::{
     ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked, StackListing, StateReader,
-    StateStorage,
+    StateStorage, Unmatched,
 };

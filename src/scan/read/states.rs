@@ -16,7 +16,7 @@ use crate::config::{Config, Environment, Stack};
 use crate::model::{Gap, text};
 use crate::projection::TerraformType;
 use crate::terraform::code::{Code, CodeError, Evaluation, Inputs};
-use crate::terraform::state::{StateDocument, StateError};
+use crate::terraform::state::{Mode, StateDocument, StateError};
 use crate::terraform::{Contents, StateCode, declare};
 
 const DOWNLOADS_AT_ONCE: usize = 32;
@@ -174,6 +174,16 @@ pub(crate) struct ReadState {
     pub contents: Arc<Contents>,
     /// Why the code, which did load, could not be evaluated for this state.
     pub code_gap: Option<Gap>,
+    /// Set if the state shares nothing with its code.
+    pub unmatched: Option<Unmatched>,
+}
+
+/// A state that shares no address or Google name with its code. Whether it gets that code depends
+/// on the other states that the code is given to.
+pub(crate) struct Unmatched {
+    /// It holds no managed resource, so it may be a new workspace and need not be another root's.
+    pub is_empty: bool,
+    pub without_code: Arc<Contents>,
 }
 
 /// The code is evaluated here, while the state's values that it refers to are still at hand.
@@ -205,9 +215,16 @@ fn parse(
             }
         },
     };
-    let contents =
-        declare(task.entry.url.as_str().into(), &document, code, task.previous.as_deref());
-    Ok(ReadState { contents: Arc::new(contents), code_gap: gap })
+    let url = Arc::<str>::from(task.entry.url.as_str());
+    let contents = declare(url.clone(), &document, code, task.previous.as_deref());
+    let is_unmatched = !is_unused
+        && !contents.shares_resource
+        && task.code.as_ref().is_some_and(|code| !code.shares_address(&document));
+    let unmatched = is_unmatched.then(|| Unmatched {
+        is_empty: document.instances().iter().all(|instance| instance.mode != Mode::Managed),
+        without_code: Arc::new(declare(url, &document, StateCode::NotGiven, None)),
+    });
+    Ok(ReadState { contents: Arc::new(contents), code_gap: gap, unmatched })
 }
 
 fn evaluate(

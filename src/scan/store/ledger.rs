@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::history::{StateChange, StateKey, StoredState};
 use crate::model::{ResourceName, Scope};
-use crate::resolve::{CodeReading, Declaration, InstanceStatus, ScopePart};
+use crate::resolve::{CodeReading, Declaration, Fate, InstanceStatus, ScopePart};
 use crate::terraform::{Contents, by_scope};
 
 #[derive(Default)]
@@ -158,6 +158,7 @@ fn name_only(name: &ResourceName, state: &Arc<str>) -> Option<Declaration> {
         status: InstanceStatus::Current,
         recorded: None,
         code: CodeReading::NotGiven,
+        fate: Fate::Unknown,
         cluster: None,
     })
 }

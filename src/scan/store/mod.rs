@@ -10,6 +10,7 @@ mod polled;
 mod report;
 mod scope;
 mod scopes;
+mod siblings;
 mod sources;
 mod stacks;
 mod state;

@@ -56,6 +56,10 @@ impl<T: Clone> Polled<T> {
         self.source.as_ref()?.latest()
     }
 
+    pub(super) fn latest_mut(&mut self) -> Option<&mut T> {
+        self.source.as_mut()?.latest_mut()
+    }
+
     pub(super) fn gap(&self) -> Option<&Gap> {
         self.source.as_ref()?.gap()
     }

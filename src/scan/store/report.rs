@@ -131,6 +131,15 @@ fn add_state<'a>(
         return None;
     }
     report.gaps.extend(state.code_gap.clone());
+    if state.is_code_withheld() {
+        report.notices.push(Notice {
+            kind: NoticeKind::NotChecked,
+            scope: state.url.to_string(),
+            message: "it shares no address or Google name with the code, so it is taken to be an \
+                      empty workspace or another root's state, and is judged without code"
+                .into(),
+        });
+    }
     let contents = state.contents.fresh().filter(|_| !stack.is_failing(state));
     let up = contents.is_some_and(|contents| contents.unreadable.is_empty());
     report.sources.push(status(
@@ -171,6 +180,7 @@ fn add_contents(report: &mut Report, url: &str, contents: &Contents) {
         );
         report.notices.push(Notice { kind: NoticeKind::Unevaluated, scope: url.into(), message });
     }
+    report.coverage.attributes_compared += contents.coverage.attributes_compared;
     report.coverage.attributes_from_code += contents.coverage.attributes_from_code;
     report.coverage.states.push(contents.coverage.clone());
 }

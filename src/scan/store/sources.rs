@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::discovery::Discovery;
 use super::ledger::Ledger;
+use super::siblings;
 use super::stacks::Stacks;
 use super::state::{AfterRead, WatchedState};
 use crate::backend::{StateEntry, StateSource};
@@ -150,6 +151,7 @@ impl Sources {
             }
             Err(gap) => self.fail_untried_states(position, &gap, now),
         }
+        self.assign_code(position, &mut next, now);
         next
     }
 
@@ -215,7 +217,16 @@ impl Sources {
         if after == AfterRead::ListAgain {
             next.jobs.push(Job::List(id.stack));
         }
+        self.assign_code(id.stack, &mut next, now);
         next
+    }
+
+    /// Gives the stack's code to the states that fit it best, and takes it from the others.
+    fn assign_code(&mut self, stack: usize, next: &mut Consequences, now: &Now) {
+        for id in siblings::misjudged(&self.stacks, stack) {
+            let swapped = self.change_state(&id, now, |state, _| state.swap_readings());
+            next.scopes.extend(swapped.scopes);
+        }
     }
 
     pub(super) fn fail_state(&mut self, id: &StateId, gap: Gap, now: &Now) -> Consequences {

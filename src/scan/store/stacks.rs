@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::polled::Polled;
-use super::state::WatchedState;
+use super::state::{CodeFit, WatchedState};
 use crate::backend::StateSource;
 use crate::config::Stack;
 use crate::lifecycle::{Now, StateCheck};
@@ -50,6 +50,8 @@ pub(super) struct Stacks {
     unplaced: BTreeSet<StateId>,
     /// Those of them that have been tried.
     failed: BTreeSet<StateId>,
+    /// The states that share nothing with their code.
+    pub unmatched: BTreeSet<StateId>,
 }
 
 impl Stacks {
@@ -110,6 +112,7 @@ impl Stacks {
     pub(super) fn unindex(&mut self, id: &StateId) {
         self.unplaced.remove(id);
         self.failed.remove(id);
+        self.unmatched.remove(id);
         for scope in self.scopes_of(id) {
             let states = self.by_scope.entry(scope.clone()).or_default();
             states.remove(id);
@@ -121,11 +124,15 @@ impl Stacks {
 
     pub(super) fn index(&mut self, id: &StateId) {
         let Some((_, state)) = self.get(id) else { return };
+        let is_unmatched = state.code_fit().is_some_and(|fit| fit < CodeFit::Shared);
         if state.contents.latest().is_none_or(|contents| contents.has_unplaced()) {
             if state.contents.is_tried() {
                 self.failed.insert(id.clone());
             }
             self.unplaced.insert(id.clone());
+        }
+        if is_unmatched {
+            self.unmatched.insert(id.clone());
         }
         for scope in self.scopes_of(id) {
             self.by_scope.entry(scope).or_default().insert(id.clone());

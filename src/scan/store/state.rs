@@ -7,7 +7,8 @@ use super::polled::Polled;
 use crate::backend::{Lock, Revision, StateEntry, StateStatus};
 use crate::lifecycle::{MAX_SETTLING, Now, StateCheck};
 use crate::model::Gap;
-use crate::scan::read::{ReadFailure, ReadState, ReadTask};
+use crate::resolve::CodeStatus;
+use crate::scan::read::{ReadFailure, ReadState, ReadTask, Unmatched};
 use crate::terraform::Contents;
 use crate::terraform::code::Code;
 
@@ -22,6 +23,8 @@ pub(super) struct WatchedState {
     pub contents: Polled<Arc<Contents>>,
     /// Why the code could not be evaluated for these contents.
     pub code_gap: Option<Gap>,
+    /// Set if the state shares nothing with its code.
+    alternative: Option<Alternative>,
     /// What the latest read was of. `None` if the next listing must lead to another read.
     held: Option<HeldRevision>,
     /// When the revision in `contents` was first listed. Live must be read later than that.
@@ -35,6 +38,23 @@ pub(super) struct WatchedState {
 struct HeldRevision {
     revision: Revision,
     code: Option<Arc<Code>>,
+}
+
+/// How well a state matches its code, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum CodeFit {
+    /// It has resources, and the code has none of them.
+    Foreign,
+    Empty,
+    Shared,
+}
+
+/// The reading of an unmatched state that is not in use: either with its code, or without.
+struct Alternative {
+    fit: CodeFit,
+    has_code: bool,
+    contents: Arc<Contents>,
+    code_gap: Option<Gap>,
 }
 
 /// What to do after a read.
@@ -53,6 +73,7 @@ impl WatchedState {
             listed_at: absent_at,
             contents: Polled::new(absent_at),
             code_gap: None,
+            alternative: None,
             held: None,
             revision_listed_at: absent_at,
             outdated_since: None,
@@ -124,11 +145,12 @@ impl WatchedState {
         self.replacements = 0;
         let held = HeldRevision { revision: task.entry.revision.clone(), code: task.code.clone() };
         match read {
-            Ok(ReadState { contents, code_gap }) => {
+            Ok(ReadState { contents, code_gap, unmatched }) => {
                 self.held = Some(held);
                 self.revision_listed_at = task.listed_at;
                 self.code_gap = code_gap;
                 self.contents.update(Ok(contents), task.listed_at, now);
+                self.set_alternative(unmatched);
                 if let Ok(lock) = &task.entry.lock {
                     self.lock.clone_from(lock);
                 }
@@ -144,6 +166,42 @@ impl WatchedState {
             self.verify_by_listing(now);
         }
         AfterRead::Nothing
+    }
+
+    /// An unmatched state goes without its code, unless it had that when it last fitted as badly.
+    fn set_alternative(&mut self, unmatched: Option<Unmatched>) {
+        let fit_with_code = self.alternative.take().filter(|it| !it.has_code).map(|it| it.fit);
+        let Some(Unmatched { is_empty, without_code }) = unmatched else { return };
+        let fit = if is_empty { CodeFit::Empty } else { CodeFit::Foreign };
+        self.alternative =
+            Some(Alternative { fit, has_code: false, contents: without_code, code_gap: None });
+        if fit_with_code != Some(fit) {
+            self.swap_readings();
+        }
+    }
+
+    /// Gives an unmatched state its code if that is withheld, and withholds it otherwise.
+    pub(super) fn swap_readings(&mut self) {
+        let Some(other) = &mut self.alternative else { return };
+        let Some(contents) = self.contents.latest_mut() else { return };
+        std::mem::swap(contents, &mut other.contents);
+        std::mem::swap(&mut self.code_gap, &mut other.code_gap);
+        other.has_code = !other.has_code;
+    }
+
+    pub(super) fn is_code_withheld(&self) -> bool {
+        self.alternative.as_ref().is_some_and(|other| other.has_code)
+    }
+
+    /// `None` if the state has not been read with code.
+    pub(super) fn code_fit(&self) -> Option<CodeFit> {
+        match &self.alternative {
+            Some(other) => Some(other.fit),
+            None => {
+                let code = &self.contents.latest()?.code;
+                (*code != CodeStatus::NotGiven).then_some(CodeFit::Shared)
+            }
+        }
     }
 
     pub(super) fn fail(&mut self, gap: Gap, now: &Now) {

@@ -336,3 +336,51 @@ async fn a_change_to_the_code_while_live_cannot_be_read_still_ends_as_applied() 
     watcher.after(seconds(5)).await;
     assert_eq!(watcher.events(), ["opened", "applied"]);
 }
+
+/// The code without its SSH rule, which is its last block.
+fn without_ssh(code: &str) -> &str {
+    &code[..code.find("resource \"google_compute_firewall\" \"allow-ssh\"").unwrap()]
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_orphan_stands_until_the_code_takes_it_back_or_it_is_destroyed() {
+    let (world, code) = two_projects();
+    let (config, write) = with_code(&world, without_ssh(&code));
+    let watcher = Watcher::start(&world, &config).await;
+    assert_eq!(findings(&watcher.report()), ["warning orphaned allow-ssh"]);
+
+    write("resource {");
+    assert!(watcher.after(seconds(5)).await.findings[0].stale);
+    write(&code);
+    assert_eq!(watcher.after(seconds(5)).await.findings, []);
+
+    write(without_ssh(&code));
+    watcher.after(seconds(5)).await;
+    world.delete(SSH);
+    world.forget(SSH);
+    assert_eq!(watcher.after(seconds(5)).await.findings, []);
+    assert_eq!(watcher.events(), ["opened", "adopted", "opened", "destroyed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_roots_state_gets_no_code_while_its_sibling_is_slow_or_unreadable() {
+    for fault in [Fault::Delay(30), Fault::Garble] {
+        let (world, code) = two_projects();
+        let foreign = world.edit().states[LAB].clone();
+        let (config, _write) = with_code(&world, &code);
+        world.edit().states.insert(LAB.to_owned(), foreign);
+        world.fault(PROD, fault);
+        let watcher = Watcher::start(&world, &config).await;
+        watcher.after(seconds(20)).await;
+        world.heal();
+        let report = watcher.after(seconds(60)).await;
+        assert!(report.complete && report.notices.iter().any(|notice| notice.scope == LAB));
+        assert_eq!(watcher.history().len(), 0);
+
+        // A lone state always gets its code.
+        world.edit().states.remove(PROD);
+        assert!(
+            findings(&*watcher.after(seconds(15)).await).contains(&"warning orphaned other".into())
+        );
+    }
+}

@@ -1,4 +1,4 @@
-//! The fleet as Terraform left it. State equals live throughout, and four things are wrong all the
+//! The fleet as Terraform left it. State equals live throughout, and five things are wrong all the
 //! same.
 
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ fn payments(project: Project) -> Project {
 }
 
 /// The provider lost one cluster's global access, and the module never made the other's webhook
-/// rule.
+/// rule. The pool `batch` was applied from a branch that was never merged.
 fn data(project: Project) -> Project {
     let mut project = project.cluster("analytics", &["general", "batch"]).cluster("pipelines", &[]);
     project.live.retain(|live| live["kind"] != "compute#firewall");
@@ -80,7 +80,9 @@ fn data(project: Project) -> Project {
         recorded["remove_default_node_pool"] = Value::Null;
     });
     move_into_module(&mut project, "pipelines");
-    project.code = [include_str!("analytics.tf"), include_str!("pipelines.tf")].join("\n");
+    let mut blocks = project.code.split_inclusive("\n}\n");
+    let pool = blocks.find(|block| block.contains("\"analytics-general\"")).unwrap_or_default();
+    project.code = [include_str!("analytics.tf"), pool, include_str!("pipelines.tf")].join("\n");
     project
 }
 

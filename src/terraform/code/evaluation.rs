@@ -35,6 +35,8 @@ pub(crate) struct Inputs<'a> {
 pub(crate) struct Evaluation {
     pub resources: Vec<CodeResource>,
     pub unevaluated: Vec<Unevaluated>,
+    /// The addresses in the state that `removed` blocks take out of it without destroying them.
+    pub forgotten: BTreeSet<String>,
 }
 
 /// One instance of a managed resource, as the code declares it.
@@ -78,6 +80,16 @@ pub(crate) enum IgnoreChanges {
 impl Default for IgnoreChanges {
     fn default() -> Self {
         Self::Paths(Arc::default())
+    }
+}
+
+impl IgnoreChanges {
+    /// Whether it covers the whole of a top-level argument or block.
+    pub(crate) fn covers(&self, argument: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::Paths(paths) => paths.iter().any(|path| path == &[argument]),
+        }
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) struct Code {
     root: RootPath,
     disk: Disk,
     tree: ModuleTree,
+    is_tofu: bool,
     var_files: VarFiles,
 }
 
@@ -58,7 +59,8 @@ impl Code {
             let mut disk = Disk::default();
             let tree = loader::load(&mut disk, &root, module_checkouts)?;
             let var_files = VarFiles::load(&disk, &root)?;
-            Ok(Self { root, disk, tree, var_files })
+            let is_tofu = folder::uses_tofu(&disk, &root);
+            Ok(Self { root, disk, tree, is_tofu, var_files })
         })
     }
 
@@ -66,6 +68,11 @@ impl Code {
     /// It reads no file. Var files are parsed only once too, so load again when this is false.
     pub(crate) fn is_current(&self) -> bool {
         self.disk.is_unchanged()
+    }
+
+    /// Whether the code has a block for any managed resource of the state, of whatever type.
+    pub(crate) fn shares_address(&self, state: &StateDocument) -> bool {
+        eval::shares_address(&self.tree, state)
     }
 
     /// What the code declares for the managed resources of these types.
@@ -81,6 +88,7 @@ impl Code {
                 path: &self.root,
                 disk: &self.disk,
                 tree: &self.tree,
+                is_tofu: self.is_tofu,
                 workspace: inputs.workspace,
                 given: self.var_files.given_values(&self.disk, variables, inputs)?,
             };

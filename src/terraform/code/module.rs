@@ -24,6 +24,7 @@ pub(super) struct ParsedModule {
     /// The key is the name and alias, as in `google.west`.
     pub providers: ByName<ParsedBody>,
     pub moves: Vec<MovedBlock>,
+    pub removals: Vec<RemovedBlock>,
 }
 
 #[derive(Debug)]
@@ -95,6 +96,13 @@ pub(super) struct MovedBlock {
     pub to: Vec<AddressPart>,
 }
 
+#[derive(Debug)]
+pub(super) struct RemovedBlock {
+    pub from: Vec<AddressPart>,
+    /// The value of `lifecycle.destroy`, or `None` if that is not set.
+    pub destroy: Option<bool>,
+}
+
 /// Gathers top-level blocks by identity. Override files must be added after all the others.
 #[derive(Default)]
 pub(super) struct ModuleBuilder {
@@ -115,6 +123,7 @@ impl ModuleBuilder {
         let label_count = match &*block.kind {
             "locals" => return self.add_locals(block.body, overrides),
             "moved" => return self.add_move(&block),
+            "removed" => return self.add_removal(&block),
             "resource" | "data" => 2,
             "variable" | "output" | "module" | "provider" => 1,
             _ => return Ok(()),
@@ -152,6 +161,18 @@ impl ModuleBuilder {
             parts.ok_or_else(|| CodeError::invalid(&block.at, problem))
         };
         self.module.moves.push(MovedBlock { from: address("from")?, to: address("to")? });
+        Ok(())
+    }
+
+    fn add_removal(&mut self, block: &Block) -> Result<(), CodeError> {
+        let invalid = |problem| CodeError::invalid(&block.at, problem);
+        let from = block.body.attribute("from").and_then(|it| address::parts(&it.expr));
+        let from = from.ok_or_else(|| invalid("`from` must be a plain address"))?;
+        let destroy = lifecycle_argument(&block.body, "destroy").map(|argument| {
+            let value = argument.expr.literal().and_then(|value| value.flag().ok());
+            value.ok_or_else(|| invalid("`destroy` must be true or false"))
+        });
+        self.module.removals.push(RemovedBlock { from, destroy: destroy.transpose()? });
         Ok(())
     }
 

@@ -38,6 +38,7 @@ pub(super) fn page(page: &mut Page) -> Result<Markup, Problem> {
                 @for (resource_type, &count) in &coverage.resources {
                     span.tile { b { (number(count)) } (resource_type) }
                 }
+                span.tile { b { (number(coverage.attributes_compared)) } "Attributes compared" }
                 span.tile { b { (number(coverage.attributes_from_code)) } "Attributes from code" }
             }
             @for section in sections { (section) }

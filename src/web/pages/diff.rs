@@ -33,6 +33,7 @@ pub(super) fn side_by_side(finding: &Finding) -> Markup {
         _ if finding.redacted => ("Sensitive, so not shown", "Sensitive, so not shown"),
         Kind::Missing => ("Declared", "Does not exist"),
         Kind::Unmanaged => ("No state declares it", "Exists"),
+        Kind::Orphaned => ("The code no longer makes it", "Exists"),
         Kind::Conflict => ("None", "One resource"),
         Kind::Changed | Kind::Ineffective => ("Not set", "Not set"),
     };

@@ -78,6 +78,9 @@ fn standing(page: &Page, finding: &Finding, ended: Option<End>) -> Markup {
         _ if finding.kind == Kind::Ineffective => {
             ("The control plane may not reach its nodes.", "gkedriftcontrolplaneruleineffective")
         }
+        _ if finding.kind == Kind::Orphaned => {
+            ("The next apply destroys it. Check that this is meant.", "gkedriftlasting")
+        }
         Severity::Warning => (explain_origin(finding.origin), "gkedriftlasting"),
         Severity::Info => ("GKE may do this by itself, or it is cosmetic. It raises no alert.", ""),
     };
@@ -164,6 +167,7 @@ fn fixes(finding: &Finding) -> Markup {
         Kind::Unmanaged => {
             [("Delete it", &remedy.revert), ("Bring it into Terraform", &remedy.adopt)]
         }
+        Kind::Orphaned => [("Keep it", &remedy.adopt), ("Let it go", &remedy.revert)],
         Kind::Ineffective | Kind::Conflict => {
             [("In Terraform", &remedy.adopt), ("By hand", &remedy.revert)]
         }

@@ -91,6 +91,7 @@ fn verdict(page: &Page) -> Markup {
                     (amount(report.coverage.resources.values().sum(), "resource")) " in "
                     (amount(report.coverage.projects, "project")) " compared with Terraform"
                     @if report.ready {
+                        @if let Some(share) = report.coverage.held_to_code() { ", with " (share) }
                         "."
                     } @else {
                         " so far. Some sources have not been tried yet."

@@ -165,6 +165,7 @@ pub(super) async fn hostile_site() -> (Site, FindingId) {
         state: HOSTILE.into(),
         judged_from: Basis::Code,
         resources: 1,
+        attributes_compared: 2,
         attributes_from_code: 1,
         unevaluated,
     };

@@ -42,6 +42,7 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     critical allow-ssh changed firewall_ranges code
     warning gke-pipelines-webhooks missing inventory code
     warning analytics changed global_access code
+    warning batch orphaned inventory code
     warning ledger changed master_version code
     warning gke-checkout-webhooks ineffective control_plane_rule -
     warning vendor-sftp changed firewall_rule code

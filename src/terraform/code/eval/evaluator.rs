@@ -20,6 +20,7 @@ pub(crate) struct RootModule<'a> {
     pub path: &'a RootPath,
     pub disk: &'a Disk,
     pub tree: &'a ModuleTree,
+    pub is_tofu: bool,
     pub workspace: Option<&'a str>,
     pub given: VariableValues,
 }

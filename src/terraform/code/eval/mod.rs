@@ -24,9 +24,14 @@ use self::recorded::StateTree;
 use self::scope::ROOT;
 use super::error::CodeError;
 use super::evaluation::Evaluation;
+use super::tree::ModuleTree;
 use crate::hcl::EvalError;
 use crate::model::code::CodeLocation;
 use crate::terraform::state::StateDocument;
+
+pub(super) fn shares_address(code: &ModuleTree, state: &StateDocument) -> bool {
+    StateTree::new(state, code).shares_address(code)
+}
 
 pub(super) fn evaluate(
     root: &RootModule,
@@ -35,7 +40,9 @@ pub(super) fn evaluate(
 ) -> Result<Evaluation, CodeError> {
     let recorded = StateTree::new(state, root.tree);
     let mut evaluator = Evaluator::new(root, &recorded, state.instances().len());
-    let mut evaluation = Evaluation::default();
+    // OpenTofu only forgets a resource whose `removed` block does not say `destroy`.
+    let forgotten = recorded.forgotten(root.tree, !root.is_tofu).into_iter().collect();
+    let mut evaluation = Evaluation { forgotten, ..Evaluation::default() };
     let Err(error) = evaluator.declare_module(ROOT, types, &mut evaluation) else {
         return Ok(evaluation);
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::hcl::Expr;
 use crate::terraform::code::address::{self, AddressPart};
 use crate::terraform::code::module::MovedBlock;
-use crate::terraform::code::tree::ModuleTree;
+use crate::terraform::code::tree::{Callee, ModuleTree};
 use crate::terraform::state::{Instance, Key, Mode, StateDocument, Status};
 
 /// Each pass follows at least one link of every chain of moves. The bound ends a cycle, which
@@ -72,6 +72,40 @@ impl<'a> StateTree<'a> {
         own.into_iter().chain(self.children.values().flat_map(Self::state_addresses)).collect()
     }
 
+    /// The addresses in the state of the instances that `removed` blocks keep from being destroyed.
+    pub(super) fn forgotten(&self, code: &ModuleTree, destroys_by_default: bool) -> Vec<String> {
+        let removals = code.folder.module.removals.iter();
+        let forgetting = removals.filter(|block| !block.destroy.unwrap_or(destroys_by_default));
+        let mut addresses: Vec<_> =
+            forgetting.flat_map(|block| self.state_addresses_at(&block.from)).collect();
+        for ((name, _), child) in &self.children {
+            if let Some(Ok(tree)) = callee(code, name).map(|callee| &callee.tree) {
+                addresses.extend(child.forgotten(tree, destroys_by_default));
+            }
+        }
+        addresses
+    }
+
+    /// A name without a key stands for all its instances.
+    fn state_addresses_at(&self, path: &[AddressPart]) -> Vec<String> {
+        let Some(((name, key), rest)) = path.split_first() else { return self.state_addresses() };
+        let keys = self.keys(name).filter(|held| key.is_none() || *held == key);
+        let instances = keys.filter_map(|key| self.child(name, key.as_ref()));
+        instances.flat_map(|instance| instance.state_addresses_at(rest)).collect()
+    }
+
+    /// Whether the code has a block for any managed resource here. A module that is not on disk
+    /// counts as having them all.
+    pub(super) fn shares_address(&self, code: &ModuleTree) -> bool {
+        self.children.iter().any(|((name, _), child)| match callee(code, name) {
+            Some(Callee { tree: Ok(tree), .. }) => child.shares_address(tree),
+            Some(Callee { tree: Err(_), .. }) => true,
+            None => name.split_once('.').is_some_and(|(kind, name)| {
+                code.folder.module.resources.get(kind).is_some_and(|it| it.contains_key(name))
+            }),
+        })
+    }
+
     fn find_or_insert(&mut self, path: &[AddressPart]) -> &mut Self {
         path.iter().fold(self, |node, part| node.children.entry(part.clone()).or_default())
     }
@@ -87,8 +121,7 @@ impl<'a> StateTree<'a> {
         }
         self.apply_own(&code.folder.module.moves);
         for ((name, _), child) in &mut self.children {
-            let callee = name.strip_prefix("module.").and_then(|name| code.callees.get(name));
-            if let Some(tree) = callee.and_then(|callee| callee.tree.as_ref().ok()) {
+            if let Some(Ok(tree)) = callee(code, name).map(|callee| &callee.tree) {
                 child.apply_moves(tree);
             }
         }
@@ -145,4 +178,9 @@ impl<'a> StateTree<'a> {
             self.children.entry(part).or_default().merge(child);
         }
     }
+}
+
+/// What the code calls under a name such as `module.network`.
+fn callee<'a>(code: &'a ModuleTree, name: &str) -> Option<&'a Callee> {
+    code.callees.get(name.strip_prefix("module.")?)
 }
