@@ -11,6 +11,7 @@ use serde_json::Value as Json;
 use self::command::Command;
 use crate::catalog::{self, TerraformType};
 use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy};
+use crate::resolve::DEFAULT_POOL;
 
 /// A remedy is made from the finding alone, so it shows no value that the finding does not.
 pub(crate) fn for_finding(finding: &Finding) -> Remedy {
@@ -114,6 +115,10 @@ fn declaration(finding: &Finding) -> String {
     let block = match catalog::descriptor(resource_type).inline_block.zip(owner_type(finding)) {
         Some((block, owner)) if owner.is_policy() => {
             format!("the {block} block with priority {leaf} of ")
+        }
+        // The cluster's own `node_config` may declare this pool, and a new block would replace it.
+        Some((_, owner)) if owner.resource_type() != resource_type && leaf == DEFAULT_POOL => {
+            "the default pool's settings in ".to_owned()
         }
         Some((block, owner)) if owner.resource_type() != resource_type => {
             format!("the {block} block {leaf} of ")

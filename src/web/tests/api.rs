@@ -40,6 +40,16 @@ async fn nothing_reads_as_clean_before_the_first_scan() {
 }
 
 #[tokio::test]
+async fn the_overview_and_metrics_say_how_much_was_held_to_code() {
+    let mut clean = report([]);
+    clean.coverage.attributes_compared = 200;
+    clean.coverage.attributes_from_code = 50;
+    let site = Site::of(clean).await;
+    assert!(site.text("/").await.contains("25% of the compared attributes held to code"));
+    assert!(site.text("/metrics").await.contains("\ngke_drift_attributes_compared 200\n"));
+}
+
+#[tokio::test]
 async fn filters_combine() {
     let missing = Finding {
         kind: Kind::Missing,

@@ -3,7 +3,7 @@
 use gke_drift::testing::{CLUSTER, POOL, SSH, Scenario};
 use serde_json::{Value, json};
 
-use super::{patch, summary};
+use super::{brief, patch, summary};
 use crate::binary::Binary;
 
 const CODE: [&str; 2] = ["--code", "code"];
@@ -113,6 +113,37 @@ fn an_unknown_count_and_an_unread_module_orphan_nothing() {
 }
 
 #[test]
+fn the_gke_module_orphans_only_what_its_inputs_decide() {
+    let scenario = Scenario::new();
+    scenario.edit_state(|state| {
+        for entry in state["resources"].as_array_mut().unwrap() {
+            let (name, key) = match entry["name"].as_str().unwrap() {
+                "web" => ("primary", Value::Null),
+                "web-general" => ("pools", json!("general")),
+                "gke-web-webhooks" => ("master_webhooks", json!(0)),
+                _ => ("of_a_later_release", Value::Null),
+            };
+            entry["module"] = json!("module.gke");
+            entry["name"] = json!(name);
+            entry["instances"][0]["index_key"] = key;
+        }
+    });
+    let orphans_with = |inputs: &str| {
+        let source = "terraform-google-modules/kubernetes-engine/google";
+        let call = format!("source = \"{source}\"\nname = \"web\"\n{inputs}");
+        scenario.write("code/main.tf", format!("module \"gke\" {{\n{call}\n}}"));
+        let mut findings = brief(&scenario.check(&CODE).report()["findings"]);
+        findings.retain(|finding| finding.contains("orphaned"));
+        findings
+    };
+    assert!(orphans_with("add_master_webhook_firewall_rules = true").is_empty());
+    assert_eq!(
+        orphans_with("node_pools = []"),
+        ["warning orphaned gke-web-webhooks", "warning orphaned general"]
+    );
+}
+
+#[test]
 fn a_cluster_takes_its_pools_with_it_unless_it_is_ignored() {
     let mut scenario = Scenario::new();
     edit(&mut scenario, "google_container_node_pool.web-general", |_| String::new());
@@ -191,6 +222,7 @@ fn a_clusters_node_config_declares_that_much_of_its_default_pool() {
     with_default_pool("e2-standard-4", "").finds(&CODE, &[]);
     let report = with_default_pool("n2-standard-8", "").finds(&CODE, &[RESIZED]);
     assert_eq!(report["findings"][0]["declared_by"], "code");
+    assert!(!report["findings"][0]["remedy"].to_string().contains("node_pool block"));
 
     let ignoring = |path| format!("lifecycle {{\nignore_changes = [{path}]\n}}");
     with_default_pool("n2-standard-8", &ignoring("node_config")).finds(&CODE, &[]);

@@ -3,6 +3,7 @@
 use gke_drift::testing::{Effect, Fault, STATE_FILE, Scenario};
 use serde_json::{Value, json};
 
+use super::brief;
 use crate::binary::Binary;
 
 pub const NETWORK: &str = "projects/shop-prod/global/networks/main";
@@ -86,6 +87,27 @@ fn a_deny_that_is_weakened_or_deleted_pages() {
         scenario.finds(&[], &["critical changed 100 action"]);
         scenario.delete(name);
         scenario.finds(&[], &["critical missing 100"]);
+    }
+}
+
+#[test]
+fn a_rule_whose_priority_the_code_has_changed_is_orphaned() {
+    for (scenario, _) in each_form("deny") {
+        let kind = scenario.state()["resources"][0]["type"].take();
+        let has_blocks = kind.to_string().contains("with_rules");
+        let finds = |priority: &str, expected: &[&str]| {
+            let rule = format!("priority = {priority}");
+            let body = if has_blocks { format!("rule {{\n{rule}\n}}") } else { rule };
+            let code = format!("variable \"unset\" {{}}\nresource {kind} \"ssh\" {{\n{body}\n}}");
+            scenario.write("code/main.tf", code);
+            let report = scenario.check(&["--code", "code"]).report();
+            let mut orphans = brief(&report["findings"]);
+            orphans.retain(|finding| finding.contains("orphaned"));
+            assert_eq!(orphans, expected, "{kind}");
+        };
+        finds("100", &[]);
+        finds("var.unset", &[]);
+        finds("200", &["warning orphaned 100"]);
     }
 }
 
