@@ -17,6 +17,8 @@ pub(crate) enum GcloudLimit {
     CreateOnly,
     /// The flag takes no empty value.
     CannotClear,
+    /// The commands for a hierarchical policy lack the flag, or take it and send nothing.
+    NotHierarchical,
 }
 
 /// A warning that goes with the remedy for a change to an attribute.

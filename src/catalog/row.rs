@@ -377,6 +377,12 @@ impl Attribute {
         self.gcloud_flag(GcloudFlag { name, limit, translate: None })
     }
 
+    /// A flag that works for the rules of network policies, but not of hierarchical ones.
+    pub(super) fn gcloud_unless_hierarchical(self, name: &'static str) -> Self {
+        let limit = Some(GcloudLimit::NotHierarchical);
+        self.gcloud_flag(GcloudFlag { name, limit, translate: None })
+    }
+
     /// A flag whose values gcloud spells in its own way.
     pub(super) fn gcloud_translated(
         self,

@@ -7,7 +7,10 @@ use serde_json::Value as Json;
 
 use super::summary::Summary;
 use crate::model::code::CodeLocation;
-use crate::model::{Check, DeclaredBy, FindingId, Kind, Origin, ResourceName, Severity, Value};
+use crate::model::{
+    Check, DeclaredBy, FindingId, Kind, Origin, Remedy, RemedyContext, ResourceName, Severity,
+    Value,
+};
 use crate::resolve::CodeKnowledge;
 
 #[derive(Debug)]
@@ -61,6 +64,15 @@ pub(crate) struct Description {
     pub forces_replacement: bool,
     pub orphaned: bool,
     pub redacted: bool,
+    pub remedy: RemedySource,
+}
+
+/// What a finding's remedy comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum RemedySource {
+    Context(Box<RemedyContext>),
+    /// The history keeps the remedy and not its context, so this serves until the next scan.
+    Stored(Box<Remedy>),
 }
 
 /// How much a difference matters, which depends on how it began.

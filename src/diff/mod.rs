@@ -18,6 +18,8 @@ mod input;
 mod origin;
 mod proof;
 mod redact;
+mod remedy_context;
+mod revert;
 mod snapshot;
 mod summary;
 mod version;
@@ -28,7 +30,7 @@ use std::sync::Arc;
 
 #[cfg(test)]
 pub(crate) use self::difference::Severities;
-pub(crate) use self::difference::{Dependency, Description, Difference, Values};
+pub(crate) use self::difference::{Dependency, Description, Difference, RemedySource, Values};
 pub(crate) use self::gaps::Shortfall;
 pub(crate) use self::input::DiffInput;
 pub(crate) use self::proof::{Proof, Resolution};

@@ -23,8 +23,9 @@ pub(crate) use self::eval::{
 pub(crate) use self::functions::clean_path;
 pub(crate) use self::limits::on_deep_stack;
 pub(crate) use self::syntax::{
-    Block, Expr, JsonProperty, JsonSchema, ParsedAttribute, ParsedBody, Segment, SyntaxError,
-    SyntaxErrorKind, TraversalStep, parse_body, parse_expression, parse_json_body, static_address,
+    Block, Expr, For, FunctionCall, JsonProperty, JsonSchema, ParsedAttribute, ParsedBody, Segment,
+    SyntaxError, SyntaxErrorKind, TraversalStep, parse_body, parse_expression, parse_json_body,
+    static_address,
 };
 pub(crate) use self::value::{
     Data, EvalError, EvalResult, LazyHandle, MappingKind, Marks, ObjectField, SequenceKind, Type,

@@ -40,6 +40,7 @@ fn hand_edit(severity: Severity) -> Difference {
         forces_replacement: false,
         orphaned: false,
         redacted: false,
+        remedy: crate::diff::RemedySource::Context(Box::default()),
     };
     Difference {
         description: Arc::new(description),

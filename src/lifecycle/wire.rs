@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::basis::{Basis, DigestKey};
 use super::grace::Grace;
 use super::record::{Phase, Record, Settling, Work};
-use crate::diff::{Description, Summary};
+use crate::diff::{Description, RemedySource, Summary};
 use crate::model::{Finding, Origin, Remedy, Severity};
 use crate::remedy;
 
@@ -66,7 +66,10 @@ impl Record {
             stale: self.is_stale,
             settling: self.is_settling(),
         };
-        finding.remedy = remedy::for_finding(&finding);
+        finding.remedy = match it.remedy {
+            RemedySource::Context(context) => remedy::for_finding(&finding, &context),
+            RemedySource::Stored(remedy) => *remedy,
+        };
         finding
     }
 
@@ -161,5 +164,6 @@ fn description_of(finding: Finding) -> Description {
         forces_replacement: finding.forces_replacement,
         orphaned: finding.orphaned,
         redacted: finding.redacted,
+        remedy: RemedySource::Stored(finding.remedy.into()),
     }
 }

@@ -4,9 +4,11 @@ mod addresses;
 pub(crate) mod code;
 mod finding;
 mod name;
+mod remedy_context;
 mod report;
 mod resource_type;
 mod scope;
+pub(crate) mod site;
 mod source;
 pub(crate) mod text;
 mod traffic;
@@ -20,6 +22,7 @@ pub(crate) use finding::{
     Severity,
 };
 pub(crate) use name::{InvalidName, ResourceName, relative_link};
+pub(crate) use remedy_context::{PublicAccess, RemedyContext, WrittenList};
 pub(crate) use report::{
     ApiCalls, Basis, ClusterInfo, Gap, Health, Inventory, Notice, NoticeKind, Report, Resource,
     SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
@@ -27,7 +30,7 @@ pub(crate) use report::{
 pub(crate) use resource_type::{NameForm, NameSegment, ResourceType};
 pub(crate) use scope::{ProjectId, Scope};
 pub(crate) use source::Source;
-pub(crate) use traffic::Traffic;
+pub(crate) use traffic::{Traffic, blocks_by_protocol};
 pub(crate) use value::Value;
 pub(crate) use version::{InvalidVersion, RELEASE_CHANNELS, Version};
 

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use compact_str::CompactString;
 use rangemap::RangeInclusiveSet;
 
 use super::text::listed;
@@ -105,6 +106,11 @@ impl Traffic {
         entries
     }
 
+    /// The set as one block for each protocol, such as `tcp:22,443`.
+    pub(crate) fn blocks(&self) -> Vec<CompactString> {
+        blocks_by_protocol(self.entries().iter().map(String::as_str))
+    }
+
     /// What this set has beyond `other`, in few entries: `all` less a port would take hundreds.
     pub(crate) fn entries_beyond(&self, other: &Self) -> Vec<String> {
         let beyond = self.without(other);
@@ -113,6 +119,19 @@ impl Traffic {
         }
         beyond.entries()
     }
+}
+
+/// Joins each protocol's [entries](Traffic::entries) into one block.
+pub(crate) fn blocks_by_protocol<'a>(entries: impl Iterator<Item = &'a str>) -> Vec<CompactString> {
+    let mut blocks: Vec<CompactString> = Vec::new();
+    for entry in entries {
+        let (protocol, ports) = entry.split_once(':').unwrap_or((entry, ""));
+        match blocks.last_mut().filter(|last| last.split(':').next() == Some(protocol)) {
+            Some(block) => block.extend([",", ports]),
+            None => blocks.push(entry.into()),
+        }
+    }
+    blocks
 }
 
 /// The first few entries, for a sentence.

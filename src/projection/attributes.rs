@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::slots::{SlotMap, SlotSet};
 use crate::catalog::{self, Attribute, Role};
 use crate::model::code::CodeLocation;
-use crate::model::{ResourceType, Value};
+use crate::model::{ResourceType, Value, WrittenList};
 
 /// The [`Setting`] of each attribute of one resource, according to one source.
 ///
@@ -45,6 +45,8 @@ struct Extras {
     unknown: SlotSet,
     sensitive: SlotSet,
     locations: SlotMap<CodeLocation>,
+    /// Only the lists that are not written in the canonical way.
+    written_lists: SlotMap<WrittenList>,
     family: Family,
 }
 
@@ -52,6 +54,7 @@ static NO_EXTRAS: Extras = Extras {
     unknown: SlotSet::EMPTY,
     sensitive: SlotSet::EMPTY,
     locations: SlotMap::new(),
+    written_lists: SlotMap::new(),
     family: Family::Current,
 };
 
@@ -141,6 +144,11 @@ impl Attributes {
         self.extras.get().locations.get(attribute)
     }
 
+    /// How the source writes a list, if that is not how its value is rendered.
+    pub(crate) fn written_list(&self, attribute: &Attribute) -> Option<&WrittenList> {
+        self.extras.get().written_lists.get(attribute)
+    }
+
     /// These live attributes as the provider that wrote `state` would read them.
     pub(crate) fn as_read_by(&self, state: Option<&Self>) -> &Self {
         let state_family = state.map(|state| &state.extras.get().family);
@@ -218,6 +226,19 @@ impl Attributes {
         self.extras.get_mut().locations.insert(attribute, at.clone());
     }
 
+    /// Sets a value, together with the way in which it is written if that is worth keeping.
+    pub(super) fn set_as_written(
+        &mut self,
+        attribute: &Attribute,
+        value: Value,
+        written: Option<WrittenList>,
+    ) {
+        self.set(attribute, value);
+        if let Some(written) = written {
+            self.extras.get_mut().written_lists.insert(attribute, written);
+        }
+    }
+
     pub(super) fn set_family(&mut self, family: Family) {
         self.extras.get_mut().family = family;
     }
@@ -243,6 +264,7 @@ impl Attributes {
         self.values.shrink_to_fit();
         if let Some(extras) = &mut self.extras.0 {
             extras.locations.shrink_to_fit();
+            extras.written_lists.shrink_to_fit();
         }
         self
     }
@@ -252,6 +274,9 @@ impl Attributes {
             self.known.remove(attribute);
             self.blank.remove(attribute);
             self.values.remove(attribute);
+            if let Some(extras) = &mut self.extras.0 {
+                extras.written_lists.remove(attribute);
+            }
         } else if let Some(extras) = &mut self.extras.0 {
             extras.unknown.remove(attribute);
         }

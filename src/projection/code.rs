@@ -9,10 +9,11 @@ use serde_json::Value as Json;
 use super::json::JsonTree;
 use super::naming::argument_text;
 use super::read::{AttributeReader, Dialect};
+use super::written::written_list;
 use super::{Attributes, INVALID_SENSITIVE_VALUE, Result};
 use crate::catalog::{self, Attribute, Form, Spelling, TerraformType, keys};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
-use crate::model::{ResourceType, Value, Version};
+use crate::model::{ResourceType, Value, Version, WrittenList};
 
 /// What the code declares in one `resource` block.
 #[derive(Clone, Debug, PartialEq)]
@@ -187,7 +188,8 @@ impl CodeReader {
             };
             match value {
                 Ok(Some(value)) => {
-                    into.set(node, value);
+                    let written = as_written(node, argument, &value);
+                    into.set_as_written(node, value, written);
                     into.set_location(node, &argument.at);
                 }
                 Ok(None) => {}
@@ -264,6 +266,14 @@ fn leaf(
         Err(_) if sensitive => Err(INVALID_SENSITIVE_VALUE.into()),
         Err(error) => Err(error.to_string().into()),
     }
+}
+
+fn as_written(node: &Attribute, argument: &Argument, value: &Value) -> Option<WrittenList> {
+    if !matches!(node.form, Form::Addresses | Form::Traffic | Form::Set(_)) {
+        return None;
+    }
+    let json = as_json(argument).ok()?;
+    written_list(node, JsonTree::parse(&json, &[]).ok()?.root(), value)
 }
 
 fn holds_sensitive(argument: &Argument) -> bool {

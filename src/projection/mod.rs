@@ -13,6 +13,7 @@ mod naming;
 mod read;
 mod slots;
 mod state;
+mod written;
 
 pub(crate) use attributes::{Attributes, Setting};
 pub(crate) use code::{CodedVersion, from_code};

@@ -3,9 +3,14 @@
 use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::json::{Node, Shape};
+use super::written::written_list;
 use super::{Attributes, ProjectionError, Result};
 use crate::catalog::{self, Attribute, Form, Spelling};
 use crate::model::{AddressSet, ResourceType, Traffic, Value};
+
+/// What Terraform and the API call the protocol, in classic rules and in policies.
+pub(super) const PROTOCOL_FIELDS: [&str; 4] =
+    ["protocol", "IPProtocol", "ip_protocol", "ipProtocol"];
 
 /// Whose names and conventions a JSON object follows.
 #[derive(Clone, Copy, PartialEq)]
@@ -106,7 +111,9 @@ impl AttributeReader {
                 }
                 self.block(&node.children, inner, into)?;
             } else if json.is_some() || (self.is_api() && parent.is_some()) {
-                into.set(node, self.value(node, json)?);
+                let value = self.value(node, json)?;
+                let written = json.and_then(|json| written_list(node, json, &value));
+                into.set_as_written(node, value, written);
             } else {
                 into.set_blank(node);
             }
@@ -266,8 +273,7 @@ impl AttributeReader {
                 },
                 _ => {
                     let entry = object(path, entry)?;
-                    let names = ["protocol", "IPProtocol", "ip_protocol", "ipProtocol"];
-                    let protocol = names.into_iter().find_map(|name| entry.get(name));
+                    let protocol = PROTOCOL_FIELDS.into_iter().find_map(|name| entry.get(name));
                     let protocol = protocol.ok_or_else(|| {
                         ProjectionError::invalid(path, "an entry has no protocol")
                     })?;

@@ -3,80 +3,140 @@
 use serde_json::Value as Json;
 
 use super::command::Command;
-use super::{declaration, fix, gcloud, hcl, is_empty, terraform};
+use super::edit::{Edit, sites_of};
+use super::{fix, gcloud, hcl, is_empty, terraform, warnings};
 use crate::catalog::{self, Attribute, Caution, Role, Special, keys};
-use crate::model::{DeclaredBy, Finding, Fix, Remedy, Severity, Version};
+use crate::model::{DeclaredBy, Finding, Fix, Remedy, RemedyContext, Severity, Version};
 
 /// The remedy is empty for an attribute that is not in the catalog.
-pub(super) fn remedy(finding: &Finding) -> Remedy {
+pub(super) fn remedy(finding: &Finding, context: &RemedyContext) -> Remedy {
     let path = finding.attribute.as_deref().unwrap_or_default();
     let Some(attribute) = catalog::find(finding.resource.resource_type(), path) else {
         return Remedy::default();
     };
     let sets_action = matches!(attribute.role, Some(Role::Allowed | Role::Denied));
     if sets_action && (is_empty(&finding.declared) || is_empty(&finding.live)) {
-        return swapped_action(finding);
+        return swapped_action(finding, &Edit::of_block(finding, context, None));
     }
+    // Terraform asks for the control plane's version under another name.
+    let argument = match attribute.special {
+        Some(Special::MasterVersion) => keys::cluster::MIN_MASTER_VERSION.attribute(),
+        _ => attribute,
+    };
+    let live = (!finding.redacted).then(|| without_gkes_keys(attribute, &finding.live));
+    let edit = match &live {
+        Some(live) => Edit::of_value(finding, context, argument, live),
+        None => Edit::of_hidden_value(finding, context, argument),
+    };
+    let default_of = sites_of(context, argument).into_iter().find_map(|it| it.default_of.as_ref());
+    if let Some(variable) = default_of
+        && finding.state_agrees
+        && finding.declared_by == Some(DeclaredBy::Code)
+    {
+        return against_a_default(finding, attribute, variable, &edit);
+    }
+    let adoption = adopt_outside_code(finding, attribute, live.as_ref());
+    let shared = edit.warning().filter(|_| adoption.is_none());
     Remedy {
-        adopt: Some(adopt(finding, attribute)),
-        revert: revert(finding, attribute),
-        warning: warning(finding, attribute),
+        adopt: Some(adoption.unwrap_or_else(|| adopt(finding, attribute, live.as_ref(), &edit))),
+        revert: revert(finding, attribute, &edit),
+        warning: warnings([warning(finding, attribute), shared]),
+    }
+}
+
+/// The real value may come from a place that was not read, so nothing here applies the default.
+fn against_a_default(
+    finding: &Finding,
+    attribute: &Attribute,
+    variable: &str,
+    edit: &Edit,
+) -> Remedy {
+    let adopt = format!(
+        "The declared value is only the default of var.{variable}. If Terraform gets the variable \
+         from a var file, a flag or its environment, give gke-drift the same. \
+         Otherwise put the live value in {}.",
+        edit.place
+    );
+    let revert = format!(
+        "State and live agree against the default of var.{variable}. Before you undo anything, \
+         read the plan that your pipeline makes with its real variables."
+    );
+    Remedy {
+        adopt: Some(fix(adopt, edit.snippet.clone())),
+        revert: Some(fix(revert, None)),
+        warning: warnings([warning(finding, attribute), edit.warning()]),
     }
 }
 
 /// A classic rule keeps its action for life, so this one was deleted and made again.
-fn swapped_action(finding: &Finding) -> Remedy {
-    let place = declaration(finding);
+fn swapped_action(finding: &Finding, edit: &Edit) -> Remedy {
+    let place = &edit.place;
     let adopt = format!("Swap `allow` and `deny` in {place}, with the live rule's ports.");
     let revert = "A rule's action cannot be edited: have Terraform make the rule again.";
     let replace = |address| Command::new("terraform apply").option("-replace", address).finish();
     Remedy {
         adopt: Some(fix(adopt, None)),
         revert: Some(fix(revert, finding.address.as_deref().and_then(replace))),
-        warning: None,
+        warning: edit.warning(),
     }
 }
 
-fn adopt(finding: &Finding, attribute: &Attribute) -> Fix {
-    let path = &*attribute.path;
-    let live = (!finding.redacted).then(|| without_gkes_keys(attribute, &finding.live));
+/// The ways to keep a change that need no edit to the code. `live` is `None` if it is hidden.
+fn adopt_outside_code(
+    finding: &Finding,
+    attribute: &Attribute,
+    live: Option<&Json>,
+) -> Option<Fix> {
     if finding.declared_by == Some(DeclaredBy::Expectation) {
-        return adopt_in_expectation(attribute, live);
+        return Some(adopt_in_expectation(attribute, live.cloned()));
     }
-    let place = declaration(finding);
+    let may_be_gkes_doing = finding.severity == Severity::Info && !attribute.is_prose;
+    let advice = "Record it in the state. \
+                  If the plan then shows a change, put the live value in the code.";
+    (may_be_gkes_doing && live.is_some() && finding.declared_by == Some(DeclaredBy::State))
+        .then(|| fix(advice, terraform("apply -refresh-only", finding)))
+}
+
+fn adopt(finding: &Finding, attribute: &Attribute, live: Option<&Json>, edit: &Edit) -> Fix {
+    let path = &*attribute.path;
+    let place = &edit.place;
     let Some(live) = live else {
         let advice =
             format!("Read the live value of {path} in the console, and put it in {place}.");
         return fix(advice, None);
     };
-    let may_be_gkes_doing = finding.severity == Severity::Info && !attribute.is_prose;
-    if may_be_gkes_doing && finding.declared_by == Some(DeclaredBy::State) {
-        let advice = "Record it in the state. \
-                      If the plan then shows a change, put the live value in the code.";
-        return fix(advice, terraform("apply -refresh-only", finding));
-    }
     if attribute.special == Some(Special::MasterVersion) {
-        let advice = format!(
-            "Declare the version that it runs in {place}. \
-             In the GKE module, that is `kubernetes_version`."
-        );
-        return fix(advice, Some(hcl::argument(keys::cluster::MIN_MASTER_VERSION.name, &live)));
+        let hint = "In the GKE module, that is `kubernetes_version`.";
+        let advice = format!("Declare the version that it runs in {place}.");
+        let advice = if edit.snippet.is_some() { advice } else { format!("{advice} {hint}") };
+        return fix(advice, edit.snippet.clone());
     }
-    if live == "" {
-        let advice = format!(
-            "Remove {path} from {place}, with its block if nothing else is in it, then apply."
-        );
-        return fix(advice, None);
-    }
-    let code = hcl::arguments(finding, [(path, &live)]);
-    let advice = if code.is_none() {
-        format!("Remove every {path} block from {place}, then apply.")
-    } else if finding.state_agrees {
-        format!("The state already has it. Put it in {place} too.")
-    } else {
-        format!("Put the live value in {place}, then apply.")
+    let is_removal = live == "" || hcl::arguments(finding, [(path, live)]).is_none();
+    let advice = match &edit.snippet {
+        _ if edit.is_in_block() && live == "" => {
+            let advice = format!(
+                "Remove {path} from {place}, with its block if nothing else is in it, then apply."
+            );
+            return fix(advice, None);
+        }
+        _ if edit.is_in_block() && is_removal => {
+            format!("Remove every {path} block from {place}, then apply.")
+        }
+        None => format!("Change {place} so that {path} has the live value, then apply."),
+        Some(_) if edit.is_in_block() && finding.declared_by == Some(DeclaredBy::Default) => {
+            let nesting = ", inside the blocks that are already there";
+            let nesting = if path.contains('.') { nesting } else { "" };
+            format!("The code omits {path}. Add it to {place}{nesting}, then apply.")
+        }
+        Some(_) if finding.declared_by == Some(DeclaredBy::Default) => {
+            format!("The code leaves {path} at its default. Add {place}, then apply.")
+        }
+        Some(_) if finding.state_agrees => {
+            format!("The state already has it. Put it in {place} too.")
+        }
+        Some(_) => format!("Put the live value in {place}, then apply."),
     };
-    fix(advice, code)
+    fix(advice, edit.snippet.clone())
 }
 
 /// `live` is `None` where the value may not be shown.
@@ -105,7 +165,7 @@ fn without_gkes_keys(attribute: &Attribute, value: &Json) -> Json {
     value
 }
 
-fn revert(finding: &Finding, attribute: &Attribute) -> Option<Fix> {
+fn revert(finding: &Finding, attribute: &Attribute, edit: &Edit) -> Option<Fix> {
     let version = |json: &Json| json.as_str()?.parse().ok();
     if attribute.special == Some(Special::MasterVersion)
         && let Some(declared) = version(&finding.declared)
@@ -115,9 +175,9 @@ fn revert(finding: &Finding, attribute: &Attribute) -> Option<Fix> {
     }
     let command = gcloud::update(&finding.resource, [(&*attribute.path, &finding.declared)]);
     if command.is_none() || finding.redacted || finding.forces_replacement {
-        return Some(revert_with_terraform(finding, attribute));
+        return Some(revert_with_terraform(finding, attribute, edit));
     }
-    let advice = if finding.state_agrees {
+    let advice = if finding.state_agrees && !finding.declared_by.is_some_and(DeclaredBy::is_code) {
         "The state agrees with live, so a plan may show nothing. This sets the declared value."
     } else {
         "Set the declared value."
@@ -125,10 +185,10 @@ fn revert(finding: &Finding, attribute: &Attribute) -> Option<Fix> {
     Some(fix(advice, command))
 }
 
-fn revert_with_terraform(finding: &Finding, attribute: &Attribute) -> Fix {
+fn revert_with_terraform(finding: &Finding, attribute: &Attribute, edit: &Edit) -> Fix {
     let advice = match finding.declared_by {
         Some(DeclaredBy::Expectation) => {
-            &format!("Put the expected value in {}, then apply.", declaration(finding))
+            &format!("Put the expected value in {}, then apply.", edit.place)
         }
         _ if finding.state_agrees => {
             "Apply the code. \

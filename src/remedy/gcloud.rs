@@ -35,6 +35,7 @@ pub(super) fn update<'a>(
         match attribute.gcloud?.limit {
             Some(GcloudLimit::CreateOnly) => return None,
             Some(GcloudLimit::CannotClear) if is_empty(value) => return None,
+            Some(GcloudLimit::NotHierarchical) if is_hierarchical(name) => return None,
             _ => command = set(command, attribute, value)?,
         }
     }
@@ -65,6 +66,9 @@ pub(super) fn create_rule(name: &ResourceName, attributes: &Json) -> Option<Stri
         if is_dispensable || attribute.is_omitted(value) {
             continue;
         }
+        if attribute.gcloud?.limit == Some(GcloudLimit::NotHierarchical) && is_hierarchical(name) {
+            return None;
+        }
         command = match attribute.form {
             // The attributes inside the block are listed on their own.
             Form::Presence => switch(command, attribute, true)?,
@@ -72,6 +76,10 @@ pub(super) fn create_rule(name: &ResourceName, attributes: &Json) -> Option<Stri
         };
     }
     command.finish()
+}
+
+fn is_hierarchical(rule: &ResourceName) -> bool {
+    rule.project().is_none()
 }
 
 fn resize(pool: &ResourceName, nodes: u64) -> Option<String> {
@@ -117,7 +125,15 @@ fn set(command: Command, attribute: &Attribute, value: &Json) -> Option<Command>
     match value {
         Json::Bool(false) => switch(command, attribute, false),
         // Where the ranges are not declared, turning the feature on would lock everyone out.
-        _ if attribute == networks => set(command, ranges, value.get(ranges.name)?),
+        _ if attribute == networks => {
+            let mut command = set(command, ranges, value.get(ranges.name)?)?;
+            for flag in &networks.children {
+                if let Some(on) = value.get(flag.name).and_then(Json::as_bool) {
+                    command = switch(command, flag, on)?;
+                }
+            }
+            Some(command)
+        }
         _ if attribute == ranges => {
             let command = switch(command, networks, true)?;
             if is_empty(value) { Some(command) } else { option(command, ranges, value) }
@@ -154,11 +170,16 @@ fn option(command: Command, attribute: &Attribute, value: &Json) -> Option<Comma
     Some(command.option(&format!("--{}", flag.name), &text))
 }
 
-/// Joins the members of a list. Returns `None` if gcloud would misread one of them.
+/// Joins the members of a list. Returns `None` if gcloud would not send one as it is.
 fn comma_separated(attribute: &Attribute, list: &Json) -> Option<String> {
     let mut members = Vec::new();
     for member in list.as_array()? {
         let text = attribute.rendered_member_key(member)?;
+        // gcloud sends only the key, which would erase a field such as a display name.
+        if member.as_object().is_some_and(|fields| fields.len() > 1) {
+            return None;
+        }
+        // A block of several ports has a comma too, and gcloud would make a block for each port.
         // A leading caret starts gcloud's syntax for choosing another separator.
         if text.contains(',') || text.starts_with('^') {
             return None;

@@ -1,15 +1,16 @@
 //! Terraform code that declares given values, laid out as `terraform fmt` would.
 
-use std::collections::BTreeMap;
-
 use hcl_edit::expr::Expression;
 use serde_json::{Value as Json, json};
 
+use super::written::traffic_block;
 use crate::catalog::{self, Attribute, Form, keys};
+use crate::model::site::is_identifier;
 use crate::model::{Finding, ResourceName, ResourceType};
 
 /// One argument on its own.
 pub(super) fn argument(name: &str, value: &Json) -> String {
+    let name = if is_identifier(name) { name.to_owned() } else { quoted(name) };
     format!("{name} = {}", expression(value))
 }
 
@@ -160,15 +161,9 @@ impl BlockWriter {
         self.blocks.push((name, block));
     }
 
-    /// Adds one block for each protocol, from entries such as `tcp:22`.
+    /// Adds one block for each entry, such as `tcp:22,443`.
     fn add_traffic(&mut self, name: &'static str, protocol_field: &'static str, entries: &[Json]) {
-        let mut ports_by_protocol: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for entry in entries.iter().filter_map(Json::as_str) {
-            let mut parts = entry.split(':');
-            let protocol = parts.next().unwrap_or_default();
-            ports_by_protocol.entry(protocol).or_default().extend(parts);
-        }
-        for (protocol, ports) in ports_by_protocol {
+        for (protocol, ports) in entries.iter().map(traffic_block) {
             let mut block = Self::new(self.in_policy);
             block.arguments.push((protocol_field, quoted(protocol)));
             if !ports.is_empty() {
@@ -211,8 +206,10 @@ fn expression(value: &Json) -> String {
             format!("[{}]", items.join(", "))
         }
         Json::Object(entries) if !entries.is_empty() => {
-            let entries: Vec<String> =
-                entries.iter().map(|(key, value)| argument(&quoted(key), value)).collect();
+            let entries: Vec<String> = entries
+                .iter()
+                .map(|(key, value)| format!("{} = {}", quoted(key), expression(value)))
+                .collect();
             format!("{{ {} }}", entries.join(", "))
         }
         other => other.to_string(),

@@ -2,31 +2,57 @@
 
 mod changed;
 mod command;
+mod edit;
 mod gcloud;
 mod hcl;
 mod orphaned;
+mod written;
 
 use serde_json::Value as Json;
 
 use self::command::Command;
+use self::edit::Edit;
 use crate::catalog::{self, TerraformType};
-use crate::model::{DeclaredBy, Finding, Fix, Kind, Remedy};
+use crate::model::{DeclaredBy, Finding, Fix, Kind, PublicAccess, Remedy, RemedyContext};
 use crate::resolve::DEFAULT_POOL;
 
-/// A remedy is made from the finding alone, so it shows no value that the finding does not.
-pub(crate) fn for_finding(finding: &Finding) -> Remedy {
+/// The context hides what the finding hides, so a remedy shows no sensitive value.
+pub(crate) fn for_finding(finding: &Finding, context: &RemedyContext) -> Remedy {
+    let finding = &written::respelt(finding, context);
     let remedy = match finding.kind {
-        Kind::Changed => changed::remedy(finding),
-        Kind::Missing => missing(finding),
-        Kind::Unmanaged => unmanaged(finding),
-        Kind::Ineffective => ineffective(finding),
+        Kind::Changed => changed::remedy(finding, context),
+        Kind::Missing => missing(finding, context),
+        Kind::Unmanaged => unmanaged(finding, context),
+        Kind::Ineffective => ineffective(finding, context),
         Kind::Conflict => conflict(finding),
         Kind::Orphaned => return orphaned::remedy(finding),
     };
-    if finding.orphaned { orphaned::without_apply(remedy) } else { remedy }
+    let remedy = if finding.orphaned { orphaned::without_apply(remedy) } else { remedy };
+    let admitted = context.revert_admits.as_ref().filter(|_| remedy.revert.is_some());
+    Remedy { warning: warnings([admitted.map(public_warning), remedy.warning]), ..remedy }
 }
 
-fn missing(finding: &Finding) -> Remedy {
+fn public_warning(admitted: &PublicAccess) -> String {
+    match admitted {
+        PublicAccess::Ranges(ranges) if ranges.has_whole_internet() => {
+            "Undoing this lets in traffic from the whole internet.".to_owned()
+        }
+        PublicAccess::Ranges(ranges) => {
+            format!("Undoing this lets in traffic from public addresses ({}).", ranges.public())
+        }
+        PublicAccess::Unlisted => {
+            "Undoing this can let in traffic from public addresses.".to_owned()
+        }
+    }
+}
+
+/// Joins the warnings that apply into one.
+fn warnings(all: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    let sentences: Vec<String> = all.into_iter().flatten().collect();
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+fn missing(finding: &Finding, context: &RemedyContext) -> Remedy {
     let descriptor = catalog::descriptor(finding.resource.resource_type());
     let was_never_made = finding.declared_by == Some(DeclaredBy::Code);
     let command = gcloud::create_rule(&finding.resource, &finding.declared);
@@ -46,15 +72,30 @@ fn missing(finding: &Finding) -> Remedy {
     } else {
         fix("Apply Terraform to create it again.", terraform("apply", finding))
     };
-    let adopt =
-        format!("If the {} is not wanted, remove {}.", descriptor.noun, declaration(finding));
-    Remedy { adopt: Some(fix(adopt, None)), revert: Some(revert), warning: warning.map(Into::into) }
+    let edit = Edit::of_block(finding, context, None);
+    let removal = if edit.is_in_block() { "remove" } else { "take it out of" };
+    let adopt = format!("If the {} is not wanted, {removal} {}.", descriptor.noun, edit.place);
+    Remedy {
+        adopt: Some(fix(adopt, None)),
+        revert: Some(revert),
+        warning: warnings([warning.map(Into::into), edit.warning()]),
+    }
 }
 
-fn unmanaged(finding: &Finding) -> Remedy {
+fn unmanaged(finding: &Finding, context: &RemedyContext) -> Remedy {
     let name = &finding.resource;
+    let mut shared = None;
     let adopt = if is_in_policy_resource(finding) {
-        fix(format!("Add {}.", declaration(finding)), hcl::rule_block(name, &finding.live))
+        let sites =
+            context.sites.as_ref().zip(catalog::descriptor(name.resource_type()).inline_block);
+        let context = RemedyContext {
+            sites: sites.map(|(sites, block)| sites.of_inline(block)),
+            ..context.clone()
+        };
+        let edit = Edit::of_block(finding, &context, hcl::rule_block(name, &finding.live));
+        shared = edit.warning();
+        let addition = if edit.is_in_block() { "Add" } else { "Add the rule to" };
+        fix(format!("{addition} {}.", edit.place), edit.snippet)
     } else if let Some(resource) = hcl::resource(name, &finding.live) {
         fix("Declare it and import it.", Some(format!("{}\n\n{resource}", hcl::import(name))))
     } else {
@@ -65,12 +106,15 @@ fn unmanaged(finding: &Finding) -> Remedy {
     Remedy {
         adopt: Some(adopt),
         revert: Some(fix("If it is not wanted, delete it.", gcloud::delete(name))),
-        warning: Some(catalog::descriptor(name.resource_type()).delete_warning.into()),
+        warning: warnings([
+            Some(catalog::descriptor(name.resource_type()).delete_warning.into()),
+            shared,
+        ]),
     }
 }
 
 /// The declaration itself is at fault, so both fixes lead to the values that the rule should have.
-fn ineffective(finding: &Finding) -> Remedy {
+fn ineffective(finding: &Finding, context: &RemedyContext) -> Remedy {
     let place = declaration(finding);
     let Some(wanted) = finding.declared.as_object().filter(|wanted| !wanted.is_empty()) else {
         let advice = format!(
@@ -80,11 +124,23 @@ fn ineffective(finding: &Finding) -> Remedy {
         return Remedy { adopt: Some(fix(advice, None)), ..Remedy::default() };
     };
     let values = || wanted.iter().map(|(path, value)| (path.as_str(), value));
-    let adopt = fix(format!("Correct {place}, then apply."), hcl::arguments(finding, values()));
+    let edit = |(path, value)| {
+        let attribute = catalog::find(finding.resource.resource_type(), path)?;
+        Some(Edit::of_value(finding, context, attribute, value))
+    };
+    let mut edits: Vec<Edit> = values().filter_map(edit).collect();
+    if edits.iter().all(Edit::is_in_block) {
+        edits = vec![Edit::of_block(finding, context, hcl::arguments(finding, values()))];
+    }
+    let mut places: Vec<&str> = edits.iter().map(|edit| edit.place.as_str()).collect();
+    places.dedup();
+    // One snippet cannot serve two places.
+    let snippet = if let [only] = &edits[..] { only.snippet.clone() } else { None };
+    let adopt = fix(format!("Correct {}, then apply.", places.join(" and ")), snippet);
     let advice =
         "Or repair the rule at once. The next apply undoes this unless the code changes too.";
     let revert = gcloud::update(&finding.resource, values()).map(|line| fix(advice, Some(line)));
-    Remedy { adopt: Some(adopt), revert, warning: None }
+    Remedy { adopt: Some(adopt), revert, warning: warnings(edits.iter().map(Edit::warning)) }
 }
 
 fn conflict(finding: &Finding) -> Remedy {

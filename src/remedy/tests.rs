@@ -20,12 +20,16 @@ fn changed(name: &str, path: &str, declared: Json, live: Json) -> Finding {
     finding(name, Kind::Changed, Some(path), declared, live)
 }
 
+fn remedy(finding: &Finding) -> Remedy {
+    for_finding(finding, &RemedyContext::default())
+}
+
 fn adopt(finding: &Finding) -> Option<String> {
-    for_finding(finding).adopt.unwrap().snippet
+    remedy(finding).adopt.unwrap().snippet
 }
 
 fn revert(finding: &Finding) -> Option<String> {
-    for_finding(finding).revert.unwrap().snippet
+    remedy(finding).revert.unwrap().snippet
 }
 
 #[test]
@@ -62,7 +66,7 @@ fn authorized_networks_come_back_with_their_ranges_or_not_by_command() {
             .ends_with("-authorized-networks --master-authorized-networks=10.0.0.0/8")
     );
     assert!(
-        for_finding(&known)
+        remedy(&known)
             .adopt
             .unwrap()
             .advice
@@ -107,7 +111,7 @@ fn a_replacement_is_warned_of_and_only_planned() {
         forces_replacement: true,
         ..changed(POOL, "node_config.spot", json!(false), json!(true))
     };
-    assert!(for_finding(&finding).warning.unwrap().contains("may destroy the node pool"));
+    assert!(remedy(&finding).warning.unwrap().contains("may destroy the node pool"));
     assert!(revert(&finding).unwrap().starts_with("terraform plan "));
 }
 
@@ -115,7 +119,7 @@ fn a_replacement_is_warned_of_and_only_planned() {
 fn a_redacted_value_is_never_shown() {
     for by in [DeclaredBy::State, DeclaredBy::Code, DeclaredBy::Expectation] {
         let finding = changed(SSH, "source_tags", json!(["hush"]), json!(["hush", "hush-too"]));
-        let remedy = for_finding(&Finding { redacted: true, declared_by: Some(by), ..finding });
+        let remedy = remedy(&Finding { redacted: true, declared_by: Some(by), ..finding });
         assert!(!format!("{remedy:?}").contains("hush"), "{remedy:?}");
     }
     let partly_hidden =
@@ -214,8 +218,27 @@ fn an_ineffective_rule_is_given_what_it_lacks() {
             .unwrap()
             .ends_with("update allow-ssh --project=acme --source-ranges=172.16.0.0/28")
     );
-    let shadowed = for_finding(&finding(SSH, Kind::Ineffective, None, json!({}), Json::Null));
+    let shadowed = remedy(&finding(SSH, Kind::Ineffective, None, json!({}), Json::Null));
     assert!(shadowed.adopt.unwrap().advice.contains("deny rule") && shadowed.revert.is_none());
+}
+
+#[test]
+fn a_flag_that_a_hierarchical_policy_drops_is_left_to_terraform() {
+    let command = |rule| {
+        let tags = json!([{"name": "tagValues/7"}]);
+        revert(&changed(rule, "match.src_secure_tags", tags, json!([]))).unwrap()
+    };
+    assert!(command(EDGE).ends_with("--src-secure-tags=tagValues/7"));
+    assert!(command("locations/global/firewallPolicies/1/rules/100").starts_with("terraform"));
+}
+
+#[test]
+fn an_omitted_argument_is_added() {
+    let finding = changed(SSH, "disabled", json!(false), json!(true));
+    let finding = Finding { declared_by: Some(DeclaredBy::Default), ..finding };
+    let fix = remedy(&finding).adopt.unwrap();
+    assert!(fix.advice.starts_with("The code omits disabled. Add it to "), "{fix:?}");
+    assert_eq!(fix.snippet.unwrap(), "disabled = true");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::model::code::CodeLocation;
+use crate::model::site::Sites;
 use crate::projection::{Attributes, CodedVersion};
 
 /// One resource as the code writes it.
@@ -14,6 +15,7 @@ pub(crate) struct InCode {
     pub attributes: Attributes,
     pub min_master_version: Option<Box<CodedVersion>>,
     pub at: CodeLocation,
+    pub sites: Sites,
     /// The paths in `lifecycle.ignore_changes`, from this resource on. The empty path covers
     /// everything.
     pub ignore_changes: Vec<Vec<String>>,

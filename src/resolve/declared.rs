@@ -12,6 +12,7 @@ use super::control_plane::{self, ControlPlaneRule};
 use super::declaration::{Declaration, InstanceStatus};
 use super::fate::OrphanCause;
 use super::policy::Policy;
+use crate::model::site::Names;
 use crate::model::{Kind, ResourceName, ResourceType, Scope};
 
 /// What one state declares in one scope.
@@ -40,6 +41,8 @@ pub(crate) struct StatePart {
     pub url: Arc<str>,
     pub availability: Availability,
     pub code: CodeStatus,
+    /// The other states to which the same code is applied.
+    pub siblings: Names,
     /// `None` if the state declares nothing in the scope, but an open finding names it.
     pub declarations: Option<Arc<ScopePart>>,
 }
@@ -51,6 +54,7 @@ impl PartialEq for StatePart {
             && self.availability == other.availability
             && allocation(self) == allocation(other)
             && self.code == other.code
+            && self.siblings == other.siblings
     }
 }
 

@@ -42,6 +42,7 @@ impl ResourceCode {
             attributes: coded.attributes,
             min_master_version: coded.cluster.min_master_version.map(Box::new),
             at: resource.at.clone(),
+            sites: resource.sites.clone(),
             ignore_changes: match &resource.ignore_changes {
                 IgnoreChanges::All => vec![Vec::new()],
                 IgnoreChanges::Paths(paths) => paths.to_vec(),
@@ -105,10 +106,12 @@ impl ResourceCode {
             None if self.has_unknown_inline => Attributes::all_unknown(name.resource_type()),
             None => Attributes::new(name.resource_type()),
         };
+        let block = catalog::descriptor(name.resource_type()).inline_block;
         CodeReading::Fresh(Arc::new(InCode {
             attributes,
             min_master_version: None,
             at: self.whole.at.clone(),
+            sites: self.whole.sites.of_inline(block.unwrap_or_default()),
             ignore_changes,
             is_written,
             is_partial: self.whole.is_partial,

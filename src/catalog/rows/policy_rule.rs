@@ -67,10 +67,10 @@ fn rows() -> Vec<Attribute> {
                 .default("INSTANCES")
                 .omit_default()
                 .role(Role::TargetType)
-                .gcloud("target-type"),
+                .gcloud_unless_hierarchical("target-type"),
             set_of("target_forwarding_rules", Spelling::Link)
                 .role(Role::OtherTargets)
-                .gcloud("target-forwarding-rules"),
+                .gcloud_unless_hierarchical("target-forwarding-rules"),
             link("security_profile_group")
                 .follows("action")
                 .no_role()
@@ -128,12 +128,12 @@ fn conditions() -> Vec<Attribute> {
         choice("src_network_context").role(Role::SourceContext).gcloud("src-network-context"),
         choice("dest_network_context")
             .role(Role::DestinationContext)
-            .gcloud("dest-network-context"),
+            .gcloud_unless_hierarchical("dest-network-context"),
         set_of("src_networks", Spelling::Link).role(Role::InternalSources).gcloud("src-networks"),
         secure_tags("src_secure_tags")
             .stored_as("src_secure_tag")
             .role(Role::InternalSources)
-            .gcloud("src-secure-tags"),
+            .gcloud_unless_hierarchical("src-secure-tags"),
     ]
 }
 

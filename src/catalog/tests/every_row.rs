@@ -66,7 +66,7 @@ fn the_code_that_adopts_any_row_is_valid() {
         let difference = differences.find(|found| found.attribute == row);
         let difference = difference.unwrap_or_else(|| panic!("{row:?} does not differ"));
         let finding = finding(example_name(row.resource_type).as_str(), difference);
-        let code = remedy::for_finding(&finding).adopt.unwrap().snippet;
+        let code = remedy::for_finding(&finding, &Default::default()).adopt.unwrap().snippet;
         let code = code.unwrap_or_else(|| panic!("{row:?} has no code"));
         assert!(hcl_edit::parser::parse_body(&code).is_ok() && code.contains(row.name), "{code}");
     }

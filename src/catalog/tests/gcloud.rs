@@ -48,7 +48,8 @@ fn cloud() -> Scenario {
 /// Runs the command that reverts a finding, and returns the method, target and body of the one
 /// write that it made.
 fn revert(scenario: &Scenario, finding: &Finding) -> String {
-    let command = remedy::for_finding(finding).revert.unwrap().snippet.unwrap();
+    let command =
+        remedy::for_finding(finding, &Default::default()).revert.unwrap().snippet.unwrap();
     let before = scenario.cloud.writes().len();
     let outcome = Outcome::of(scenario.program("sh").args(["-c", &command]));
     assert!(command.starts_with("gcloud ") && outcome.status == 0, "{command}\n{}", outcome.stderr);
@@ -158,6 +159,9 @@ fn control_plane_access_is_restored() {
     let blocks = r#"[{"cidrBlock":"10.0.0.0/8"},{"cidrBlock":"198.51.100.0/24"}]"#;
     let sent = format!(r#""cidrBlocks":{blocks},"enabled":true"#);
     assert_sent(&revert(&scenario, &off), &[&sent]);
+    let closed = json!({"cidr_blocks": ranges, "gcp_public_cidrs_access_enabled": false});
+    let off = changed(CLUSTER, json!({"master_authorized_networks_config": [closed]}), json!({}));
+    assert_sent(&revert(&scenario, &off), &[&sent, r#"CidrsAccessEnabled":false"#]);
     let identity = changed(
         CLUSTER,
         json!({"workload_identity_config": [{"workload_pool": "acme.svc.id.goog"}]}),
@@ -225,7 +229,11 @@ fn a_firewall_rule_is_restored() {
 #[ignore = "needs gcloud"]
 fn every_kind_of_rule_is_created_changed_and_deleted() {
     let scenario = cloud();
-    for (name, fields) in create_rules(&scenario) {
+    for (name, mut fields) in create_rules(&scenario) {
+        // A block of several ports is left to Terraform, since gcloud would split it.
+        if let Some(ports) = fields.pointer_mut("/allowed/0/ports") {
+            *ports = json!(["80-90"]);
+        }
         link_operations_to(&scenario, name.parent().unwrap_or(SSH));
         let declared = live(name.resource_type(), fields);
         let created = revert(

@@ -102,6 +102,7 @@ fn state(
         min_master_version: None,
         at: CodeLocation { file: "main.tf".into(), line: 1 },
         ignore_changes,
+        sites: Default::default(),
         is_written: true,
         is_partial: false,
     });
@@ -120,6 +121,7 @@ fn state(
     StatePart {
         url: STATE.into(),
         availability: Availability::Fresh,
+        siblings: Default::default(),
         code: values.code.map_or(CodeStatus::NotGiven, |_| CodeStatus::Evaluated(Arc::default())),
         declarations: Some(part.into()),
     }

@@ -245,7 +245,7 @@ fn the_code_offered_for_an_unmanaged_rule_imports_it_unchanged() {
     let snippets = create_rules(&scenario).into_iter().map(|(name, fields)| {
         let blank = Finding::new(&name, Kind::Unmanaged, None, Default::default());
         let finding = Finding { live: live(name.resource_type(), fields).render_all(), ..blank };
-        remedy::for_finding(&finding).adopt.unwrap().snippet.unwrap() + "\n"
+        remedy::for_finding(&finding, &Default::default()).adopt.unwrap().snippet.unwrap() + "\n"
     });
     let terraform = Terraform::init(&scenario, &snippets.collect::<String>());
     terraform.run(&["fmt", "-check", "-diff", "main.tf"]);

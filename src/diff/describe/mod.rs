@@ -9,11 +9,12 @@ use std::sync::Arc;
 
 use self::wording::{Tense, Wording};
 use super::blind_spot::blind_spot;
-use super::difference::{Description, Difference, Values};
+use super::difference::{Description, Difference, RemedySource, Values};
 use super::drift::{Detail, Draft, Drift, Unmanaged};
 use super::input::DiffInput;
 use super::origin::origin;
 use super::redact::Visibility;
+use super::remedy_context::context;
 use super::summary::Summary;
 use super::weigh::exposes_declared;
 use crate::model::code::CodeLocation;
@@ -26,7 +27,7 @@ pub(super) fn difference(
     input: &DiffInput<'_>,
 ) -> Difference {
     let drift = &draft.drift;
-    let description = description(&draft, visibility);
+    let description = description(&draft, visibility, input);
     let cluster = description.cluster.clone().or_else(|| drift.resource.cluster_of_pool());
     let cluster = input.live.live_cluster(cluster.as_ref().unwrap_or(&drift.resource));
     Difference {
@@ -46,7 +47,7 @@ pub(super) fn difference(
     }
 }
 
-fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
+fn description(draft: &Draft<'_>, visibility: Visibility, input: &DiffInput<'_>) -> Description {
     let drift = &draft.drift;
     let name = &drift.resource;
     let owner = drift.owner();
@@ -77,6 +78,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility) -> Description {
         forces_replacement: drift.change().is_some_and(|it| it.attribute.forces_replacement),
         orphaned: owner.is_some_and(Declaration::is_orphan),
         redacted: !visibility.shows_values(),
+        remedy: RemedySource::Context(context(drift, visibility, input).into()),
     }
 }
 

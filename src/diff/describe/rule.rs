@@ -175,7 +175,12 @@ fn with_reasons(opening: String, what: &Ineffective<'_>) -> Wording {
         reasons.push(format!("its sources miss {part}the control plane's range, {range}"));
         lost = missed.cidrs();
         // The rule's other sources stay, since they may serve something else.
-        let sources = [rule.sources.without(range).cidrs(), range.cidrs()].concat();
+        let mut sources = match what.rule.written_list(&SOURCE_RANGES) {
+            Some(written) => written.iter().map(ToString::to_string).collect(),
+            None => rule.sources.cidrs(),
+        };
+        sources.retain(|source| source.parse().is_ok_and(|source| !range.covers(&source)));
+        sources.extend(range.cidrs());
         should_have.insert(SOURCE_RANGES.path.to_string(), sources.into());
         has.insert(SOURCE_RANGES.path.to_string(), rule.sources.cidrs().into());
     }

@@ -8,6 +8,7 @@ use super::sources::Sources;
 use crate::diff::Dependency;
 use crate::lifecycle::{Now, StateCheck};
 use crate::model::Scope;
+use crate::model::site::Names;
 use crate::resolve::{Availability, CodeStatus, Interest, StatePart};
 use crate::scan::job::StateId;
 
@@ -59,6 +60,7 @@ impl StatesView {
                 url: url.clone(),
                 availability: Availability::Vanished,
                 code: CodeStatus::NotGiven,
+                siblings: Names::default(),
                 declarations: state.scopes.get(scope).cloned(),
             });
         }
@@ -107,6 +109,7 @@ impl StatesView {
                 Availability::Fresh
             },
             code: contents.map_or(CodeStatus::Failed, |contents| contents.code.clone()),
+            siblings: stack.siblings(state),
             declarations,
         });
         self.current.insert(state.url.clone(), (id, check));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
+use crate::model::site::Sites;
 use crate::resolve::{CodeKnowledge, UnevaluatedParts};
 
 /// What `terraform plan` would be given besides the code.
@@ -65,6 +66,7 @@ pub(crate) struct CodeResource {
     pub body: Body,
     pub ignore_changes: IgnoreChanges,
     pub at: CodeLocation,
+    pub sites: Sites,
     pub provider: ProviderSettings,
 }
 

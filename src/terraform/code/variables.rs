@@ -11,9 +11,23 @@ use super::folder::RootPath;
 use super::json::BodyKind;
 use super::module::Variable;
 use crate::hcl::{self, Data, Expr, Type, Value};
+use crate::model::code::CodeLocation;
 
 /// Values by the name of their variable.
-pub(super) type VariableValues = HashMap<Arc<str>, Expr>;
+pub(super) type VariableValues = HashMap<Arc<str>, GivenValue>;
+
+#[derive(Clone)]
+pub(super) struct GivenValue {
+    pub expr: Expr,
+    /// The line of the var file. `None` for a value from anywhere else.
+    pub at: Option<CodeLocation>,
+}
+
+impl From<Expr> for GivenValue {
+    fn from(expr: Expr) -> Self {
+        Self { expr, at: None }
+    }
+}
 
 /// The var files that have been parsed so far.
 pub(super) struct VarFiles {
@@ -50,17 +64,22 @@ impl VarFile {
         if let Some(block) = body.blocks.first() {
             return Err(CodeError::invalid(&block.at, "a var file holds only `name = value`"));
         }
-        let values = body.attributes.into_iter().map(|attribute| (attribute.name, attribute.expr));
+        let values = body.attributes.into_iter().map(|attribute| {
+            (attribute.name, GivenValue { expr: attribute.expr, at: Some(attribute.at) })
+        });
         Ok(Self::Parsed(Arc::new(values.collect())))
     }
 
     /// A file that was not read could set any variable, and so gives an unknown for each.
-    fn value_of(&self, name: &str) -> Option<Expr> {
+    fn value_of(&self, name: &str) -> Option<GivenValue> {
         match self {
             Self::Parsed(values) => values.get(name).cloned(),
-            Self::Outside { shown, .. } => Some(Expr::Literal(Value::unknown(format!(
-                "{shown} links to a file outside the root; name it as a var file"
-            )))),
+            Self::Outside { shown, .. } => Some(
+                Expr::Literal(Value::unknown(format!(
+                    "{shown} links to a file outside the root; name it as a var file"
+                )))
+                .into(),
+            ),
         }
     }
 
@@ -105,8 +124,9 @@ impl VarFiles {
         }
         let given = variables.iter().filter_map(|(name, variable)| {
             let value = from_vars(name, variable, inputs)
+                .map(GivenValue::from)
                 .or_else(|| files.iter().rev().find_map(|file| file.value_of(name)))
-                .or_else(|| from_environment(name, variable, inputs));
+                .or_else(|| from_environment(name, variable, inputs).map(GivenValue::from));
             Some((name.clone(), value?))
         });
         Ok(given.collect())

@@ -5,6 +5,7 @@ use super::evaluator::Evaluator;
 use super::scope::{InstanceId, ModuleRole, ResourceId, ScopeId};
 use crate::hcl::{Data, EvalError, EvalResult, Marks, Value};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
+use crate::model::site::Sites;
 use crate::terraform::code::evaluation::{CodeResource, Evaluation};
 use crate::terraform::code::gke;
 use crate::terraform::code::module::{ModuleCall, ResourceBlock};
@@ -99,6 +100,7 @@ impl<'a> Evaluator<'a> {
             body: self.declared_body(&evaluated, role)?,
             ignore_changes: block.ignore_changes.clone(),
             at: role.gke_call().map_or(&block.at, |call| &call.at).clone(),
+            sites: Sites::default(),
             provider: self.provider_settings(scope, &block.provider)?,
         })
     }

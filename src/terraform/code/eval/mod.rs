@@ -15,6 +15,7 @@ mod recorded;
 mod references;
 mod resource;
 mod scope;
+mod sites;
 mod unevaluated;
 mod variables;
 
@@ -44,6 +45,7 @@ pub(super) fn evaluate(
     let forgotten = recorded.forgotten(root.tree, !root.is_tofu).into_iter().collect();
     let mut evaluation = Evaluation { forgotten, ..Evaluation::default() };
     let Err(error) = evaluator.declare_module(ROOT, types, &mut evaluation) else {
+        sites::locate(&mut evaluator, &mut evaluation.resources);
         return Ok(evaluation);
     };
     let whole_root = CodeLocation { file: root.path.shown("."), line: 1 };

@@ -5,6 +5,7 @@ use super::scope::{ExprContext, ModuleCaller, ModuleRole, ROOT, ScopeId};
 use crate::hcl::{self, EvalError, EvalResult, Marks, Type, Value};
 use crate::terraform::code::gke;
 use crate::terraform::code::module::Variable;
+use crate::terraform::code::variables::GivenValue;
 
 impl<'a> Evaluator<'a> {
     pub(super) fn variable(&mut self, scope: ScopeId, name: &'a str) -> EvalResult {
@@ -50,7 +51,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn given_to_root(&mut self, name: &str) -> EvalResult<Option<Value>> {
-        let Some(expr) = self.root.given.get(name) else { return Ok(None) };
+        let Some(GivenValue { expr, .. }) = self.root.given.get(name) else { return Ok(None) };
         let value = match hcl::evaluate(self, expr, &mut ExprContext::of_module(ROOT).frame()) {
             Ok(value) if expr.literal().is_some() || value.why_unknown().is_none() => value,
             Err(refusal @ EvalError::Refused(_)) => return Err(refusal),

@@ -1,0 +1,101 @@
+//! Gathers what a remedy needs beyond the finding: how values are written, and who shares them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::drift::{Detail, Drift, Unmanaged};
+use super::input::DiffInput;
+use super::redact::Visibility;
+use super::revert::admitted_by_revert;
+use crate::catalog::{self, Attribute};
+use crate::model::site::Names;
+use crate::model::{RemedyContext, WrittenList};
+use crate::projection::Attributes;
+use crate::resolve::{Declaration, StatePart};
+
+type WrittenLists = BTreeMap<&'static str, WrittenList>;
+
+pub(super) fn context(
+    drift: &Drift<'_>,
+    visibility: Visibility,
+    input: &DiffInput<'_>,
+) -> RemedyContext {
+    let mut context = RemedyContext::default();
+    let owner = match &drift.detail {
+        Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.policy_owner,
+        _ => drift.owner(),
+    };
+    if let Some(owner) = owner {
+        context.sites = owner.code.latest().map(|code| code.sites.clone());
+        if let Some(state) = input.declared.current_state(&owner.state) {
+            context.other_states = state.siblings.clone();
+            if context.sites.is_none() {
+                context.other_instances = other_instances(owner, state);
+            }
+        }
+    }
+    if visibility.shows_values() {
+        add_lists(drift, &mut context);
+        context.revert_admits = admitted_by_revert(drift, visibility);
+    }
+    context
+}
+
+fn add_lists(drift: &Drift<'_>, context: &mut RemedyContext) {
+    let all = catalog::attributes(drift.resource.resource_type());
+    match &drift.detail {
+        Detail::Changed(changed) => {
+            let attributes = changed.change.attribute.compared();
+            context.live_lists = lists(attributes, &changed.live, &[&changed.live]);
+            if let Some(owner) = drift.owner() {
+                context.declared_lists = lists(attributes, &changed.declared, &sources(owner));
+            }
+        }
+        Detail::Missing(owner) => {
+            context.declared_lists = lists(all, &owner.merged(), &sources(owner));
+        }
+        Detail::Unmanaged(Unmanaged::Rule(live, _) | Unmanaged::GkeRule(live)) => {
+            context.live_lists = lists(all, live, &[live]);
+        }
+        _ => {}
+    }
+}
+
+/// The code and the state, in the order in which a plan heeds them.
+fn sources(owner: &Declaration) -> Vec<&Attributes> {
+    let code = owner.code.latest().map(|code| &code.attributes);
+    code.into_iter().chain(&owner.recorded).collect()
+}
+
+/// Each list of `resource` as the first source with the same value writes it.
+fn lists(
+    attributes: &[&'static Attribute],
+    resource: &Attributes,
+    sources: &[&Attributes],
+) -> WrittenLists {
+    let written = |attribute: &&'static Attribute| {
+        let value = resource.get(attribute).filter(|_| !resource.is_sensitive(attribute))?;
+        let source = sources.iter().find(|source| source.get(attribute) == Some(value))?;
+        Some((&*attribute.path, source.written_list(attribute)?.clone()))
+    };
+    attributes.iter().filter_map(written).collect()
+}
+
+/// The other addresses in the state that differ from the owner's only in their keys.
+fn other_instances(owner: &Declaration, state: &StatePart) -> Names {
+    if !owner.address.contains('[') {
+        return Names::default();
+    }
+    let is_sibling = |address: &&Arc<str>| {
+        **address != owner.address && without_keys(address).eq(without_keys(&owner.address))
+    };
+    let addresses = state.resources().map(|declaration| &declaration.address);
+    let mut siblings: Vec<_> = addresses.filter(is_sibling).cloned().collect();
+    siblings.dedup();
+    siblings.into_iter().collect()
+}
+
+/// The pieces of an address that lie outside its brackets.
+fn without_keys(address: &str) -> impl Iterator<Item = &str> {
+    address.split(['[', ']']).step_by(2).filter(|piece| !piece.is_empty())
+}

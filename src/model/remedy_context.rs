@@ -1,0 +1,35 @@
+//! What a remedy needs to know beyond what its finding shows.
+
+use std::collections::BTreeMap;
+
+use compact_str::CompactString;
+
+use super::AddressSet;
+use super::site::{Names, Sites};
+
+/// A list as its source writes it. For traffic, each entry is one block, such as `tcp:22,443`.
+pub(crate) type WrittenList = Box<[CompactString]>;
+
+/// It holds no value that the finding hides.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RemedyContext {
+    /// Where the resource's values are written. `None` if its code was not read.
+    pub sites: Option<Sites>,
+    /// Without the code, the other instances of the resource's block that its state holds.
+    pub other_instances: Names,
+    /// The other states that the same code is applied to.
+    pub other_states: Names,
+    /// By path, the declared lists that are not written as the finding shows them.
+    pub declared_lists: BTreeMap<&'static str, WrittenList>,
+    /// The same for the live lists.
+    pub live_lists: BTreeMap<&'static str, WrittenList>,
+    /// The public addresses that undoing the change would let in.
+    pub revert_admits: Option<PublicAccess>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PublicAccess {
+    Ranges(AddressSet),
+    /// They are not given by address, as with a country or an endpoint that is turned on.
+    Unlisted,
+}

@@ -1,0 +1,198 @@
+//! Names all that an edit at a site would change.
+//!
+//! That is every resource whose trace ends there, and every block that reads a variable or local
+//! on the way in a manner that no trace followed.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::body::{Traces, expressions_in};
+use super::follow::Tracer;
+use super::place::{Hop, Name, Trace, constant_key, named, references};
+use crate::hcl::Expr;
+use crate::model::site::{Holder, HolderKind, Names, Shape, Site, Step};
+use crate::terraform::code::address;
+use crate::terraform::code::eval::scope::{ROOT, ScopeId};
+use crate::terraform::code::evaluation::CodeResource;
+use crate::terraform::code::module::ParsedModule;
+
+/// Identifies the piece of code that an edit replaces.
+type SiteKey<'t> = (&'t Holder, &'t [Step]);
+
+/// The traces that end at one site.
+#[derive(Default)]
+struct Group<'t, 'a> {
+    addresses: BTreeSet<&'t str>,
+    hops: HashSet<&'t Hop<'a>>,
+}
+
+/// What a reference is written in.
+#[derive(Clone, Copy)]
+enum Reader<'a> {
+    Local(&'a str),
+    /// A resource, data source or module call, by its address in the module.
+    Block(&'a str),
+    Output(&'a str),
+}
+
+/// The references of one module, by the name that they start with.
+type ReaderIndex<'a> = HashMap<Name<'a>, Vec<(&'a Expr, Reader<'a>)>>;
+
+/// Turns each resource's traces into its sites.
+pub(super) fn assign<'a>(
+    tracer: &Tracer<'_, 'a>,
+    traces: Vec<Traces<'a>>,
+    resources: &mut [CodeResource],
+) {
+    let mut groups: HashMap<SiteKey, Group> = HashMap::new();
+    for (resource, traces) in resources.iter().zip(&traces) {
+        for (_, trace) in traces {
+            let group = groups.entry(key(trace)).or_default();
+            group.addresses.insert(&resource.address);
+            group.hops.extend(&trace.hops);
+        }
+    }
+    let mut indexes = HashMap::new();
+    let mut users: HashMap<SiteKey, Arc<Names>> = HashMap::new();
+    for (site, group) in groups {
+        let mut names: BTreeSet<Arc<str>> = group.addresses.into_iter().map(Arc::from).collect();
+        // What a downloaded module does with an input is its own business.
+        for hop in group.hops.into_iter().filter(|hop| tracer.foreign_call(hop.scope).is_none()) {
+            let module = tracer.evaluator.module(hop.scope);
+            let index = indexes.entry(std::ptr::from_ref(module));
+            names.extend(other_readers(tracer, index.or_insert_with(|| readers(module)), hop));
+        }
+        if names.len() > 1 {
+            users.insert(site, Arc::new(names.into_iter().collect()));
+        }
+    }
+    let users_of = |trace| users.get(&key(trace)).cloned();
+    let workspace = tracer.evaluator.root.workspace;
+    for (resource, traces) in resources.iter_mut().zip(&traces) {
+        let sites = traces.iter().filter(|(path, trace)| needs_entry(path, trace, traces));
+        let sites = sites.map(|(path, trace)| (*path, site(trace, users_of(trace), workspace)));
+        resource.sites =
+            sites.filter(|(path, site)| !path.is_empty() || is_notable(site)).collect();
+    }
+}
+
+/// All the lines of a resource's own block serve the same instances.
+fn key<'t>(trace: &'t Trace<'_>) -> SiteKey<'t> {
+    let is_in_block = trace.holder.kind == HolderKind::Resource;
+    (&trace.holder, if is_in_block { &[] } else { &trace.steps })
+}
+
+/// A value in the resource's own block is covered by the resource's entry, unless another entry
+/// at or around its path would be found first.
+fn needs_entry(path: &str, trace: &Trace<'_>, all: &Traces<'_>) -> bool {
+    let is_plain = |trace: &Trace<'_>| {
+        trace.holder.kind == HolderKind::Resource
+            && trace.shape == Shape::Value
+            && trace.default_of.is_none()
+    };
+    let comes_first = |(other, trace): &(&str, Trace<'_>)| {
+        !other.is_empty() && path.starts_with(other) && !is_plain(trace)
+    };
+    path.is_empty() || !is_plain(trace) || all.iter().any(comes_first)
+}
+
+/// Whether a resource's own entry says more than its absence would.
+fn is_notable(site: &Site) -> bool {
+    site.users.is_some() || site.holder.kind != HolderKind::Resource
+}
+
+fn site(trace: &Trace<'_>, users: Option<Arc<Names>>, workspace: Option<&str>) -> Site {
+    let is_per_workspace = workspace.is_some_and(|workspace| {
+        let is_its_key = |step: &Step| matches!(step, Step::Key(key) if &**key == workspace);
+        let is_its_file = matches!(trace.holder.kind, HolderKind::VarFile(_))
+            && is_named_after(Path::new(&*trace.holder.at.file), workspace);
+        is_its_file || trace.steps.iter().any(is_its_key)
+    });
+    Site {
+        holder: trace.holder.clone(),
+        steps: trace.steps.as_slice().into(),
+        shape: trace.shape.clone(),
+        users,
+        default_of: trace.default_of.clone(),
+        is_per_workspace,
+    }
+}
+
+/// Whether the file is `WORKSPACE.tfvars` or the like.
+fn is_named_after(file: &Path, workspace: &str) -> bool {
+    let is_automatic = file.to_string_lossy().contains(".auto.");
+    file.file_prefix().is_some_and(|prefix| prefix == workspace) && !is_automatic
+}
+
+/// The addresses of the blocks that read a hop's value where no trace went.
+fn other_readers<'a>(
+    tracer: &Tracer<'_, 'a>,
+    index: &ReaderIndex<'a>,
+    hop: &Hop<'a>,
+) -> Vec<Arc<str>> {
+    let of = |name| index.get(&name).into_iter().flatten();
+    let direct = of(hop.name).filter(|(expr, _)| {
+        !tracer.followed.contains(&(hop.scope, *expr)) && may_overlap(expr, &hop.steps)
+    });
+    let mut pending: Vec<Reader> = direct.map(|(_, reader)| *reader).collect();
+    let mut seen = HashSet::new();
+    let mut addresses = Vec::new();
+    while let Some(reader) = pending.pop() {
+        match reader {
+            Reader::Local(name) if seen.insert(name) => {
+                pending.extend(of(("local", name)).map(|(_, reader)| *reader));
+            }
+            Reader::Block(block) => addresses.push(in_scope(tracer, hop.scope, block)),
+            // Nothing in the same code reads an output of the root.
+            Reader::Output(name) if hop.scope != ROOT => {
+                addresses.push(in_scope(tracer, hop.scope, name));
+            }
+            Reader::Local(_) | Reader::Output(_) => {}
+        }
+    }
+    addresses
+}
+
+fn in_scope(tracer: &Tracer<'_, '_>, scope: ScopeId, name: &str) -> Arc<str> {
+    address::join(&tracer.evaluator.scopes[scope].address, name, None).into()
+}
+
+/// Whether a reference may read the part of a value that `steps` lead to.
+fn may_overlap(reference: &Expr, steps: &[Step]) -> bool {
+    let written = named(reference).map_or(&[][..], |(_, written)| written);
+    written.iter().zip(steps).all(|(written, step)| match (constant_key(written), step) {
+        (Some(written), Step::Key(key)) => written == key,
+        _ => true,
+    })
+}
+
+fn readers(module: &ParsedModule) -> ReaderIndex<'_> {
+    let mut expressions: Vec<(&Expr, Reader)> = Vec::new();
+    for (name, local) in &module.locals {
+        expressions.push((&local.expr, Reader::Local(name)));
+    }
+    for (name, output) in &module.outputs {
+        expressions.push((&output.value.expr, Reader::Output(name)));
+    }
+    for call in module.calls.values() {
+        let arguments = call.inputs.iter().chain(call.repetition.argument());
+        expressions.extend(arguments.map(|it| (&it.expr, Reader::Block(&call.address))));
+    }
+    let by_type = module.resources.values().chain(module.data_sources.values());
+    for block in by_type.flat_map(|by_name| by_name.values()) {
+        let arguments = block.body.attributes.iter().chain(block.repetition.argument());
+        let nested = expressions_in(block.body.blocks.iter().collect());
+        let all = arguments.map(|argument| &argument.expr).chain(nested);
+        expressions.extend(all.map(|expr| (expr, Reader::Block(&block.address))));
+    }
+    let mut index = ReaderIndex::new();
+    for (expr, reader) in expressions {
+        for reference in references(expr) {
+            if let Some((name @ ("var" | "local", _), _)) = named(reference) {
+                index.entry(name).or_default().push((reference, reader));
+            }
+        }
+    }
+    index
+}
