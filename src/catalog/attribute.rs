@@ -41,6 +41,9 @@ pub(crate) struct Attribute {
     pub special: Option<Special>,
     pub label: Option<&'static str>,
     pub computed: bool,
+    /// `None` leaves it to [`Self::when_omitted`].
+    pub(super) omitted: Option<Omitted>,
+    pub also_set_by: Option<&'static str>,
     pub forces_replacement: bool,
     pub secret: bool,
     pub set_by_autopilot: bool,
@@ -85,6 +88,19 @@ pub(crate) enum Form {
     Excluded(&'static str),
     /// Not compared because the v1 API lacks it, so a state that sets it is told so.
     BetaOnly,
+}
+
+/// What the provider plans for an argument or a block that the code omits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Omitted {
+    /// It keeps whatever is live.
+    Kept,
+    /// It empties the argument, or removes the block with all that is in it.
+    Cleared,
+    /// It takes the omitted block for an empty one.
+    AsIfEmpty,
+    /// It sets this value, as Terraform would write it.
+    Default(&'static str),
 }
 
 /// The way in which a security setting gets weaker, and how much that matters.
@@ -139,6 +155,13 @@ impl Attribute {
         matches!(self.form, Form::Block | Form::Presence)
     }
 
+    /// Unless the row says otherwise, the provider keeps a block and what GKE computes, and clears
+    /// any other argument.
+    pub(crate) fn when_omitted(&self) -> Omitted {
+        let usual = if self.is_block() || self.computed { Omitted::Kept } else { Omitted::Cleared };
+        self.omitted.unwrap_or(usual)
+    }
+
     /// The compared attributes at and below this node.
     pub(crate) fn compared(&self) -> &'static [&'static Self] {
         &super::attributes(self.resource_type)[self.slots.clone()]
@@ -156,6 +179,10 @@ impl Attribute {
 
     pub(crate) fn answers_to(&self, name: &str) -> bool {
         self.name == name || self.stored_as == Some(name)
+    }
+
+    pub(crate) fn enclosing_block(&self) -> Option<&'static Self> {
+        super::node(self.resource_type, self.path.rsplit_once('.')?.0)
     }
 
     /// The attribute that [`Self::leader`] names.

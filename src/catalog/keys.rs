@@ -75,6 +75,7 @@ keys! {
         DISRUPTION_BUDGET = "maintenance_policy.disruption_budget",
         DNS_ENDPOINT = "control_plane_endpoints_config.dns_endpoint_config",
         ENDPOINTS = "control_plane_endpoints_config",
+        FLEET = "fleet",
         GLOBAL_ACCESS = "private_cluster_config.master_global_access_config.enabled",
         IGNORE_NODE_COUNT = "ignore_node_count_changes",
         IP_ENDPOINTS = "control_plane_endpoints_config.ip_endpoints_config.enabled",
@@ -107,11 +108,14 @@ keys! {
         AUTO_UPGRADE = "management.auto_upgrade",
         CLUSTER = "cluster",
         IGNORE_NODE_COUNT = "ignore_node_count_changes",
+        MANAGEMENT = "management",
         NAME = "name",
         NETWORK_TAGS = "node_config.tags",
+        NODE_CONFIG = "node_config",
         NODE_COUNT = "node_count",
         POD_RANGE = "network_config.pod_ipv4_cidr_block",
         PRIVATE_NODES = "network_config.enable_private_nodes",
+        TAINTS = "node_config.taint",
     }
     firewall: Firewall {
         DENY = "deny",

@@ -20,7 +20,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 pub(crate) use advice::{Caution, GcloudFlag, GcloudLimit};
-pub(crate) use attribute::{Attribute, Direction, Form, Leader, Risk, Special};
+pub(crate) use attribute::{Attribute, Direction, Form, Leader, Omitted, Risk, Special};
 pub(crate) use descriptor::{Descriptor, GcloudGroup, Listed, Service};
 pub(crate) use keys::Key;
 pub(crate) use role::Role;

@@ -6,8 +6,8 @@
 use compact_str::CompactString;
 
 use super::{
-    Attribute, Caution, Direction, Form, GcloudFlag, GcloudLimit, Key, Leader, Risk, Role, Special,
-    Spelling,
+    Attribute, Caution, Direction, Form, GcloudFlag, GcloudLimit, Key, Leader, Omitted, Risk, Role,
+    Special, Spelling,
 };
 use crate::model::{Check, ResourceType, Severity, Value};
 
@@ -37,6 +37,8 @@ fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
         special: None,
         label: None,
         computed: false,
+        omitted: None,
+        also_set_by: None,
         forces_replacement: false,
         secret: false,
         set_by_autopilot: false,
@@ -256,7 +258,7 @@ impl Attribute {
         self.throughout(&|node| node.computed = true)
     }
 
-    /// Code and expectations declare only the keys that they name.
+    /// Each key has its own source. An expectation declares only the keys that it names.
     pub(super) fn own_keys(self) -> Self {
         Self { own_keys: true, ..self }
     }
@@ -299,6 +301,34 @@ impl Attribute {
     /// The diff judges it by a rule of its own.
     pub(super) fn special(self, special: Special) -> Self {
         self.throughout(&|node| node.special = Some(special))
+    }
+}
+
+/// What the provider plans when the code omits it. A test holds these to the real provider.
+impl Attribute {
+    /// The provider keeps the live value of this argument.
+    pub(super) fn kept(self) -> Self {
+        Self { omitted: Some(Omitted::Kept), ..self }
+    }
+
+    /// The provider removes this block, or empties this argument although GKE may compute it.
+    pub(super) fn cleared(self) -> Self {
+        Self { omitted: Some(Omitted::Cleared), ..self }
+    }
+
+    /// The provider makes no difference between omitting this block and leaving it empty.
+    pub(super) fn as_if_empty(self) -> Self {
+        Self { omitted: Some(Omitted::AsIfEmpty), ..self }
+    }
+
+    /// The provider sets this value.
+    pub(super) fn provider_default(self, value: &'static str) -> Self {
+        Self { omitted: Some(Omitted::Default(value)), ..self }
+    }
+
+    /// An older or a beta argument beside it sets the same thing, so with that it is not omitted.
+    pub(super) fn also_set_by(self, argument: &'static str) -> Self {
+        Self { also_set_by: Some(argument), ..self }
     }
 }
 

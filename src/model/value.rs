@@ -1,5 +1,6 @@
 //! The value of one attribute, held so that equal meanings are equal values.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use compact_str::CompactString;
@@ -115,6 +116,24 @@ impl Value {
     /// What names a member of a set: a record's first field, or else the text itself.
     pub(crate) fn member_key(&self) -> &str {
         self.fields().first().map_or(self, |(_, first)| first).as_text()
+    }
+
+    /// A map or a set of records, less whatever has a key that `other` has.
+    pub(crate) fn without_keys_of(&self, other: &Self) -> Self {
+        let taken: BTreeSet<&str> = other.keys().collect();
+        if let Self::Map(entries) = self {
+            return Self::map(
+                entries.iter().filter(|it| !taken.contains(&*it.0)).cloned().collect(),
+            );
+        }
+        let kept = self.members().iter().filter(|it| !taken.contains(it.member_key()));
+        Self::set(kept.cloned().collect())
+    }
+
+    /// The keys of a map, or of the records of a repeated block.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        let of_entries = self.entries().iter().map(|(key, _)| key.as_str());
+        of_entries.chain(self.members().iter().map(Self::member_key))
     }
 
     /// A record less the fields that `is_dropped` picks.

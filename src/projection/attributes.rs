@@ -44,18 +44,27 @@ pub(super) enum Family {
 struct Extras {
     unknown: SlotSet,
     sensitive: SlotSet,
+    omitted: SlotSet,
+    left_alone: SlotSet,
+    /// The entries of a map or a list that a state records, and that its code never set.
+    foreign: SlotMap<Value>,
     locations: SlotMap<CodeLocation>,
     /// Only the lists that are not written in the canonical way.
     written_lists: SlotMap<WrittenList>,
     family: Family,
+    is_whole_code: bool,
 }
 
 static NO_EXTRAS: Extras = Extras {
     unknown: SlotSet::EMPTY,
     sensitive: SlotSet::EMPTY,
+    omitted: SlotSet::EMPTY,
+    left_alone: SlotSet::EMPTY,
+    foreign: SlotMap::new(),
     locations: SlotMap::new(),
     written_lists: SlotMap::new(),
     family: Family::Current,
+    is_whole_code: false,
 };
 
 /// [`Extras`] that are allocated when they are first changed.
@@ -139,6 +148,27 @@ impl Attributes {
         self.extras.get().sensitive.contains(attribute)
     }
 
+    /// Whether the value is the default of an argument that the code omits.
+    pub(crate) fn is_omitted(&self, attribute: &Attribute) -> bool {
+        self.extras.get().omitted.contains(attribute)
+    }
+
+    /// Whether this is all of a resource's code, so that a map in it lists every key it sets.
+    pub(crate) fn is_whole_code(&self) -> bool {
+        self.extras.get().is_whole_code
+    }
+
+    /// Whether Terraform leaves the attribute alone on this one resource. For a live resource that
+    /// is because another API owns it, and for a state because its provider has no such default.
+    pub(crate) fn is_left_alone(&self, attribute: &Attribute) -> bool {
+        self.extras.get().left_alone.contains(attribute)
+    }
+
+    /// The labels or taints in a state that did not come from its code. No plan removes them.
+    pub(crate) fn foreign_entries(&self, attribute: &Attribute) -> &Value {
+        self.extras.get().foreign.get(attribute).unwrap_or(&Value::Zero)
+    }
+
     /// Where the code sets the attribute's known value.
     pub(crate) fn location(&self, attribute: &Attribute) -> Option<&CodeLocation> {
         self.extras.get().locations.get(attribute)
@@ -220,6 +250,28 @@ impl Attributes {
     pub(super) fn set_blank(&mut self, attribute: &Attribute) {
         self.known.insert(attribute);
         self.blank.insert(attribute);
+    }
+
+    pub(super) fn set_omitted(&mut self, attribute: &Attribute, default: Value) {
+        self.set(attribute, default);
+        self.extras.get_mut().omitted.insert(attribute);
+    }
+
+    pub(super) fn mark_whole_code(&mut self) {
+        self.extras.get_mut().is_whole_code = true;
+    }
+
+    /// Marks an attribute, or everything in a block, as one that Terraform leaves alone.
+    pub(super) fn leave_alone(&mut self, node: &Attribute) {
+        for attribute in node.compared() {
+            self.extras.get_mut().left_alone.insert(attribute);
+        }
+    }
+
+    pub(super) fn set_foreign_entries(&mut self, attribute: &Attribute, entries: Value) {
+        if !entries.is_zero() {
+            self.extras.get_mut().foreign.insert(attribute, entries);
+        }
     }
 
     pub(super) fn set_location(&mut self, attribute: &Attribute, at: &CodeLocation) {

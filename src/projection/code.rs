@@ -1,4 +1,5 @@
-//! The arguments that Terraform code sets on one resource. Whatever it leaves out stays unset.
+//! What Terraform code declares for one resource: the arguments that it sets and, if all of the
+//! code is known, the defaults of those that it omits.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,8 +11,8 @@ use super::json::JsonTree;
 use super::naming::argument_text;
 use super::read::{AttributeReader, Dialect};
 use super::written::written_list;
-use super::{Attributes, INVALID_SENSITIVE_VALUE, Result};
-use crate::catalog::{self, Attribute, Form, Spelling, TerraformType, keys};
+use super::{Attributes, INVALID_SENSITIVE_VALUE, Result, Setting};
+use crate::catalog::{self, Attribute, Form, Omitted, Spelling, TerraformType, keys};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::{ResourceType, Value, Version, WrittenList};
 
@@ -55,9 +56,18 @@ pub(crate) struct UnknownArgument {
     pub reason: Arc<str>,
 }
 
-pub(crate) fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
+/// Whether a body holds every argument that the code sets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    /// More may be set elsewhere, so an argument that is absent is not known to be omitted.
+    #[default]
+    Partial,
+}
+
+pub(crate) fn from_code(terraform_type: TerraformType, body: &Body, extent: Extent) -> Coded {
     let resource_type = terraform_type.resource_type();
-    let mut reader = CodeReader::default();
+    let mut reader = CodeReader { extent, ..CodeReader::default() };
     let mut attributes = Attributes::new(resource_type);
     let mut cluster = CodedCluster::default();
     let mut rules = Vec::new();
@@ -82,6 +92,7 @@ pub(crate) fn from_code(terraform_type: TerraformType, body: &Body) -> Coded {
 /// Walks the catalog over a block of code, and notes what cannot be evaluated.
 #[derive(Default)]
 struct CodeReader {
+    extent: Extent,
     unknown: Vec<UnknownArgument>,
     has_unknown_parts: bool,
     /// The repeated block that holds the resource being read, if that is inline.
@@ -96,6 +107,9 @@ impl CodeReader {
         sensitive: bool,
     ) -> Attributes {
         let mut attributes = Attributes::new(resource_type);
+        if self.extent == Extent::Whole {
+            attributes.mark_whole_code();
+        }
         self.block(catalog::tree(resource_type), body, sensitive, &mut attributes);
         attributes.finish()
     }
@@ -184,7 +198,7 @@ impl CodeReader {
             let value = if node.is_block() {
                 self.nested_block(node, argument, sensitive, into)
             } else {
-                leaf(node, argument, sensitive, into)
+                leaf(node, argument, sensitive, self.extent, into)
             };
             match value {
                 Ok(Some(value)) => {
@@ -199,6 +213,13 @@ impl CodeReader {
                     if sensitive {
                         into.mark_sensitive(node);
                     }
+                }
+            }
+        }
+        if self.extent == Extent::Whole {
+            for node in nodes {
+                if is_omitted(node, body, into) {
+                    declare_default(node, into);
                 }
             }
         }
@@ -227,6 +248,38 @@ impl CodeReader {
     }
 }
 
+/// Whether the body, which has been read into `read`, leaves the node out or gives it nothing.
+fn is_omitted(node: &Attribute, body: &Body, read: &Attributes) -> bool {
+    if node.slots.is_empty() || node.also_set_by.is_some_and(|other| body.contains_key(other)) {
+        return false;
+    }
+    if !node.is_block() {
+        return read.setting(node) == Setting::Unset;
+    }
+    body.get(node.name).is_none_or(|block| blocks_of(block).is_ok_and(|bodies| bodies.is_empty()))
+}
+
+fn declare_default(node: &Attribute, into: &mut Attributes) {
+    match node.when_omitted() {
+        Omitted::Kept => {}
+        Omitted::AsIfEmpty => node.children.iter().for_each(|child| declare_default(child, into)),
+        Omitted::Cleared => {
+            for attribute in node.compared() {
+                into.set_omitted(attribute, Value::Zero);
+            }
+        }
+        Omitted::Default(text) => {
+            let default = read_value(node, &text.into(), Dialect::Written);
+            into.set_omitted(node, default.expect("a test reads every row's default"));
+        }
+    }
+}
+
+fn read_value(node: &Attribute, json: &Json, dialect: Dialect) -> Result<Value> {
+    let tree = JsonTree::parse(json, &[])?;
+    AttributeReader::new(dialect).value(node, Some(tree.root()))
+}
+
 /// The blocks of one name, whether they are written as blocks or assigned as objects.
 fn blocks_of(argument: &Argument) -> Result<Cow<'_, [Body]>, Arc<str>> {
     let objects = match &argument.written {
@@ -253,15 +306,18 @@ fn leaf(
     node: &Attribute,
     argument: &Argument,
     sensitive: bool,
+    extent: Extent,
     into: &mut Attributes,
 ) -> Result<Option<Value>, Arc<str>> {
     let sensitive = sensitive || holds_sensitive(argument);
     if sensitive {
         into.mark_sensitive(node);
     }
-    let json = as_json(argument)?;
-    let tree = JsonTree::parse(&json, &[]).map_err(|error| error.to_string())?;
-    match AttributeReader::new(Dialect::Written).value(node, Some(tree.root())) {
+    let dialect = match extent {
+        Extent::Whole => Dialect::WholeCode,
+        Extent::Partial => Dialect::Written,
+    };
+    match read_value(node, &as_json(argument)?, dialect) {
         Ok(value) => Ok(as_provider_takes_it(node, value)),
         Err(_) if sensitive => Err(INVALID_SENSITIVE_VALUE.into()),
         Err(error) => Err(error.to_string().into()),

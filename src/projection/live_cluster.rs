@@ -120,6 +120,10 @@ fn read_both_families(json: Node, location: &str) -> Result<Attributes> {
 fn read_family(json: Node, location: &str, dialect: Dialect) -> Result<Attributes> {
     let mut attributes = AttributeReader::new(dialect).resource(ResourceType::Cluster, json)?;
     attributes.drop_own_zone(location);
+    // A membership that was made through the Fleet API belongs to that API.
+    if json.is_true_at("fleet.preRegistered") {
+        attributes.leave_alone(&cluster::FLEET);
+    }
     // With no IP endpoint at all, the settings of those endpoints are neither kept nor in force.
     if json.at(IP_ENDPOINTS).is_some_and(|endpoints| !endpoints.is_true_at("enabled")) {
         attributes.forget(&cluster::PRIVATE_ENDPOINT_ONLY);

@@ -16,7 +16,7 @@ mod state;
 mod written;
 
 pub(crate) use attributes::{Attributes, Setting};
-pub(crate) use code::{CodedVersion, from_code};
+pub(crate) use code::{CodedVersion, Extent, from_code};
 pub(crate) use expectation::Expected;
 pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
 pub(crate) use live_cluster::{LiveCluster, LivePool};

@@ -23,6 +23,8 @@ pub(super) enum Dialect {
     FormerApi,
     /// Terraform's names as people write them: null declares nothing, and scalars convert.
     Written,
+    /// The same in code that is wholly known, where a record's omitted field is empty.
+    WholeCode,
 }
 
 /// Reads attributes from JSON in one dialect.
@@ -87,6 +89,10 @@ impl AttributeReader {
         matches!(self.dialect, Dialect::Api | Dialect::FormerApi)
     }
 
+    fn is_written(&self) -> bool {
+        matches!(self.dialect, Dialect::Written | Dialect::WholeCode)
+    }
+
     fn block(
         &mut self,
         nodes: &[Attribute],
@@ -114,9 +120,26 @@ impl AttributeReader {
                 let value = self.value(node, json)?;
                 let written = json.and_then(|json| written_list(node, json, &value));
                 into.set_as_written(node, value, written);
+                self.note_foreign_entries(node, parent, into)?;
             } else {
                 into.set_blank(node);
             }
+        }
+        Ok(())
+    }
+
+    /// Newer providers store all labels or taints under one name, and the code's under another.
+    fn note_foreign_entries(
+        &mut self,
+        node: &Attribute,
+        parent: Option<Node>,
+        into: &mut Attributes,
+    ) -> Result<()> {
+        let has_both_names = node.own_keys && self.dialect == Dialect::State;
+        let all = parent.zip(node.stored_as).and_then(|(parent, name)| parent.get(name));
+        if has_both_names && all.is_some() {
+            let own = self.value(node, parent.and_then(|parent| parent.get(node.name)))?;
+            into.set_foreign_entries(node, into.get_or_zero(node).without_keys_of(&own));
         }
         Ok(())
     }
@@ -236,7 +259,7 @@ impl AttributeReader {
         for entry in entries {
             records.push(match (entry.shape(), node.children.first()) {
                 // `cidr_blocks: [10.0.0.0/8]` is short for the blocks with that first field.
-                (Shape::Text(_), Some(first)) if self.dialect == Dialect::Written => {
+                (Shape::Text(_), Some(first)) if self.is_written() => {
                     Value::Record([(first.name, self.value(first, Some(entry))?)].into())
                 }
                 _ => {
@@ -253,6 +276,9 @@ impl AttributeReader {
         for field in node.children.iter().filter(|field| !matches!(field.form, Form::Excluded(_))) {
             let value = match self.locate(field, Some(json))? {
                 _ if self.is_api() && node.api_key == Some(field.name) => Value::text(json.key()),
+                Lookup::Unset if self.dialect == Dialect::WholeCode && !field.computed => {
+                    Value::Zero
+                }
                 Lookup::Unset => continue,
                 Lookup::Absent => Value::Zero,
                 Lookup::Present(json) => self.value(field, Some(json))?,
@@ -266,8 +292,7 @@ impl AttributeReader {
         let mut traffic = Traffic::default();
         for entry in items(path, json)? {
             let added = match entry.shape() {
-                Shape::Text(text) if self.dialect == Dialect::Written => match text.split_once(':')
-                {
+                Shape::Text(text) if self.is_written() => match text.split_once(':') {
                     Some((protocol, ports)) => traffic.add(protocol, &[ports]),
                     None => traffic.add::<&str>(text, &[]),
                 },
@@ -289,9 +314,7 @@ impl AttributeReader {
         let Some(json) = json else { return Ok(false) };
         let flag = match json.shape() {
             Shape::Bool(on) => Some(*on),
-            Shape::Text(text) if self.dialect == Dialect::Written => {
-                text.to_ascii_lowercase().parse().ok()
-            }
+            Shape::Text(text) if self.is_written() => text.to_ascii_lowercase().parse().ok(),
             _ => None,
         };
         flag.ok_or_else(|| mismatch(&node.path, "true or false", json))
@@ -300,10 +323,8 @@ impl AttributeReader {
     fn text(&self, path: &str, json: Node) -> Result<CompactString> {
         match json.shape() {
             Shape::Text(text) => Ok(CompactString::new(text)),
-            Shape::Number(number) if self.dialect == Dialect::Written => {
-                Ok(format_compact!("{number}"))
-            }
-            Shape::Bool(on) if self.dialect == Dialect::Written => Ok(on.to_compact_string()),
+            Shape::Number(number) if self.is_written() => Ok(format_compact!("{number}")),
+            Shape::Bool(on) if self.is_written() => Ok(on.to_compact_string()),
             _ => Err(mismatch(path, "text", json)),
         }
     }

@@ -154,6 +154,13 @@ impl InstanceReader<'_> {
     ) -> Result<StoredResource> {
         let block = parent.map(|_| cluster::NODE_POOLS.name);
         let mut attributes = self.attributes(ResourceType::NodePool, json, block)?;
+        // Before provider 5, which brought `effective_taints`, these had other defaults.
+        let all_taints = pool::TAINTS.stored_as.unwrap_or_default();
+        let node_config = json.get(pool::NODE_CONFIG.name).and_then(|it| it.children().next());
+        if node_config.is_none_or(|config| config.member(all_taints).is_none()) {
+            attributes.leave_alone(&pool::MANAGEMENT);
+            attributes.leave_alone(&pool::TAINTS);
+        }
         let ignores_size = json.is_true_at(pool::IGNORE_NODE_COUNT.name)
             || parent.is_some_and(|parent| parent.is_true_at(cluster::IGNORE_NODE_COUNT.name));
         let has_fixed_size = json.get(pool::NODE_COUNT.name).is_some()

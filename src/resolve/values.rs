@@ -1,8 +1,9 @@
-//! Which source declares each attribute: an expectation, else the code, else the state.
+//! Which source declares each attribute: an expectation, else an argument in the code, else the
+//! default of one that the code omits, else the state.
 
 use std::borrow::Cow;
 
-use crate::catalog::{self, Attribute};
+use crate::catalog::{self, Attribute, Role};
 use crate::model::{DeclaredBy, ResourceType, Value};
 use crate::projection::{Attributes, Setting};
 
@@ -20,12 +21,22 @@ impl<'a> DeclaredValues<'a> {
         &self,
         attribute: &'a Attribute,
     ) -> impl Iterator<Item = (DeclaredBy, &'a Value)> + use<'a> {
-        let sources = [
-            (DeclaredBy::Expectation, self.expectation),
-            (DeclaredBy::Code, self.code),
-            (DeclaredBy::State, self.state),
-        ];
-        sources.into_iter().filter_map(move |(by, source)| Some((by, source?.get(attribute)?)))
+        let layer = |by, source: Option<&'a Attributes>| Some((by, source?.get(attribute)?));
+        let expected = layer(DeclaredBy::Expectation, self.expectation);
+        let recorded = layer(DeclaredBy::State, self.state);
+        [expected, self.in_code(attribute), recorded].into_iter().flatten()
+    }
+
+    /// What the code declares. A default counts only if the provider that wrote the state has it.
+    pub(crate) fn in_code(&self, attribute: &Attribute) -> Option<(DeclaredBy, &'a Value)> {
+        let code = self.code?;
+        let value = code.get(attribute)?;
+        if !code.is_omitted(attribute) {
+            return Some((DeclaredBy::Code, value));
+        }
+        let has_default =
+            |state: &Attributes| state.get(attribute).is_some() && !state.is_left_alone(attribute);
+        self.state.is_none_or(has_default).then_some((DeclaredBy::Default, value))
     }
 
     /// The value of the strongest source that has one.
@@ -57,9 +68,14 @@ impl<'a> DeclaredValues<'a> {
         }
         // Code may name only some of a rule's peers, so what Google implies is known only now.
         merged.imply_any_peer();
-        // An expectation of no ranges means just that, and not the "all" that Google makes of it.
+        // Whoever asks for no sources means just that, and not the "all" that Google makes of it.
         for attribute in catalog::attributes(resource_type) {
-            if let Some((DeclaredBy::Expectation, Value::Zero)) = self.get(attribute) {
+            let is_meant = match self.get(attribute) {
+                Some((DeclaredBy::Expectation, Value::Zero)) => true,
+                Some((DeclaredBy::Code, Value::Zero)) => attribute.role == Some(Role::Sources),
+                _ => false,
+            };
+            if is_meant {
                 merged.set(attribute, Value::Zero);
             }
         }

@@ -8,7 +8,7 @@ use compact_str::{CompactString, ToCompactString};
 use super::code::{CodeResource, IgnoreChanges};
 use crate::catalog::{self, keys};
 use crate::model::{ResourceName, ResourceType, Unevaluated};
-use crate::projection::{self, Attributes, TerraformType};
+use crate::projection::{self, Attributes, Extent, TerraformType};
 use crate::resolve::{CodeReading, DEFAULT_POOL, Fate, InCode, OrphanCause};
 
 pub(super) struct ResourceCode {
@@ -31,7 +31,8 @@ impl ResourceCode {
         is_partial: bool,
         unevaluated: &mut Vec<Unevaluated>,
     ) -> Self {
-        let coded = projection::from_code(terraform_type, &resource.body);
+        let extent = if is_partial { Extent::Partial } else { Extent::Whole };
+        let coded = projection::from_code(terraform_type, &resource.body, extent);
         unevaluated.extend(coded.unknown.into_iter().map(|unknown| Unevaluated {
             address: resource.address.clone(),
             attribute: Some(unknown.attribute),

@@ -51,6 +51,7 @@ fn upgrades() -> Vec<Attribute> {
         Check::Upgrades,
         [
             spelt("master_version", Spelling::Version)
+                .kept()
                 .api("currentMasterVersion")
                 .special(Special::MasterVersion)
                 .check(Check::MasterVersion)

@@ -67,10 +67,12 @@ fn authorized_networks() -> Attribute {
             .gcloud("master-authorized-networks")
             .caution(MAY_LOCK_OUT),
         flag("gcp_public_cidrs_access_enabled")
+            .kept()
             .called("access from Google Cloud's public addresses")
             .critical(On)
             .gcloud("enable-google-cloud-access"),
         flag("private_endpoint_enforcement_enabled")
+            .kept()
             .weaker(Off)
             .gcloud("enable-authorized-networks-on-private-endpoint"),
     ];

@@ -18,9 +18,9 @@ pub(super) fn rows() -> Vec<Attribute> {
         [
             block("addons_config", addons()),
             flag("enable_kubernetes_alpha").replaces(),
-            block("enable_k8s_beta_apis", [set("enabled_apis")]),
-            flag("enable_tpu").replaces(),
-            block("fleet", fleet),
+            block("enable_k8s_beta_apis", [set("enabled_apis")]).cleared(),
+            flag("enable_tpu").also_set_by("tpu_config").replaces(),
+            block("fleet", fleet).cleared(),
             block(
                 "enterprise_config",
                 [choice("desired_tier").usually("STANDARD").computed(), output("cluster_tier")],
@@ -78,18 +78,19 @@ pub(super) fn observability() -> Vec<Attribute> {
         block("managed_prometheus", prometheus).api("managedPrometheusConfig"),
         block(
             "advanced_datapath_observability_config",
-            [flag("enable_metrics").autopilot(), flag("enable_relay")],
+            [flag("enable_metrics").autopilot(), flag("enable_relay").also_set_by("relay_mode")],
         ),
     ];
     let pubsub = [
         flag("enabled"),
         text("topic").only_with("enabled"),
-        block("filter", [set_of("event_type", Spelling::Choice)]).only_with("enabled"),
+        block("filter", [set_of("event_type", Spelling::Choice)]).cleared().only_with("enabled"),
     ];
     let usage_export = [
         block("bigquery_destination", [text("dataset_id")]),
         flag("enable_network_egress_metering").only_with("bigquery_destination.dataset_id"),
         flag("enable_resource_consumption_metering")
+            .provider_default("true")
             .api("consumptionMeteringConfig.enabled")
             .only_with("bigquery_destination.dataset_id"),
     ];
@@ -101,7 +102,7 @@ pub(super) fn observability() -> Vec<Attribute> {
             block("monitoring_config", monitoring),
             text("monitoring_service").computed().follows("monitoring_config.enable_components"),
             block("notification_config", [block("pubsub", pubsub)]),
-            block("resource_usage_export_config", usage_export),
+            block("resource_usage_export_config", usage_export).cleared(),
             toggle("cost_management_config"),
         ],
     )

@@ -41,7 +41,11 @@ fn rows() -> Vec<Attribute> {
                 .replaces()
                 .role(Role::Direction)
                 .gcloud_at_creation("direction"),
-            number("priority").api_default(1000).role(Role::Priority).gcloud("priority"),
+            number("priority")
+                .provider_default("1000")
+                .api_default(1000)
+                .role(Role::Priority)
+                .gcloud("priority"),
             flag("disabled").role(Role::Disabled).gcloud("disabled"),
             traffic("allow", "protocol").api("allowed").role(Role::Allowed).gcloud("rules"),
             traffic("deny", "protocol").api("denied").role(Role::Denied).gcloud("rules"),
@@ -68,6 +72,8 @@ fn rows() -> Vec<Attribute> {
                 .role(Role::TargetAccounts)
                 .gcloud("target-service-accounts"),
             presence("log_config", "enable", [metadata])
+                .also_set_by("enable_logging")
+                .cleared()
                 .called("logging")
                 .no_role()
                 .gcloud("enable-logging"),

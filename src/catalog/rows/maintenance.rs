@@ -40,7 +40,7 @@ pub(super) fn policy() -> Attribute {
     block(
         "maintenance_policy",
         [
-            block("daily_maintenance_window", daily).api("window.dailyMaintenanceWindow"),
+            block("daily_maintenance_window", daily).cleared().api("window.dailyMaintenanceWindow"),
             record("recurring_window", recurring)
                 .api("window.recurringWindow")
                 .called("maintenance window"),
@@ -49,9 +49,10 @@ pub(super) fn policy() -> Attribute {
                 .keyed_by("exclusion_name")
                 .called("maintenance exclusions")
                 .special(Special::MaintenanceExclusions),
-            block("disruption_budget", budget),
+            block("disruption_budget", budget).cleared(),
         ],
     )
+    .cleared()
 }
 
 /// The declared and the live maintenance exclusions, ready to compare.

@@ -11,7 +11,7 @@ pub(super) fn rows() -> Vec<Attribute> {
 
 fn addressing() -> Vec<Attribute> {
     vec![
-        link("network").api("networkConfig.network").replaces(),
+        link("network").provider_default("default").api("networkConfig.network").replaces(),
         link("subnetwork").api("networkConfig.subnetwork").computed().replaces().follows("network"),
         spelt("networking_mode", Spelling::Words { on: "VPC_NATIVE", off: "ROUTES" })
             .api("ipAllocationPolicy.useIpAliases")
@@ -48,7 +48,7 @@ fn allocation_policy() -> Vec<Attribute> {
             .replaces()
             .follows("services_secondary_range_name"),
         choice("stack_type").default("IPV4"),
-        block("additional_pod_ranges_config", [set("pod_range_names")]),
+        block("additional_pod_ranges_config", [set("pod_range_names")]).cleared(),
         records("additional_ip_ranges_config", additional_range).api("additionalIpRangesConfigs"),
         toggle("auto_ipam_config"),
         block(
@@ -64,7 +64,7 @@ fn data_path() -> Vec<Attribute> {
         choice("cluster_dns").synonyms(&["", "PLATFORM_DEFAULT", "KUBE_DNS"]).autopilot(),
         choice("cluster_dns_scope").usually("CLUSTER_SCOPE").autopilot().follows("cluster_dns"),
         text("cluster_dns_domain").usually("cluster.local").autopilot().follows("cluster_dns"),
-        text("additive_vpc_scope_dns_domain"),
+        text("additive_vpc_scope_dns_domain").autopilot(),
     ];
     let policy = [
         flag("enabled").called("network policy").weaker(Off),
@@ -76,14 +76,16 @@ fn data_path() -> Vec<Attribute> {
             .usually("LEGACY_DATAPATH")
             .computed()
             .replaces(),
-        block("network_policy", policy).autopilot().check(Check::Security),
+        block("network_policy", policy).cleared().autopilot().check(Check::Security),
         flag("enable_fqdn_network_policy").api("networkConfig.enableFqdnNetworkPolicy").weaker(Off),
         flag("enable_cilium_clusterwide_network_policy")
             .api("networkConfig.enableCiliumClusterwideNetworkPolicy"),
         flag("enable_intranode_visibility")
+            .kept()
             .api("networkConfig.enableIntraNodeVisibility")
             .autopilot(),
         flag("enable_l4_ilb_subsetting")
+            .kept()
             .api("networkConfig.enableL4ilbSubsetting")
             .special(Special::GkeMayEnable),
         flag("enable_multi_networking").api("networkConfig.enableMultiNetworking"),
@@ -94,7 +96,7 @@ fn data_path() -> Vec<Attribute> {
             .usually("PRIVATE_IPV6_GOOGLE_ACCESS_DISABLED")
             .computed(),
         block("default_snat_status", [flag("disabled")]).api("networkConfig.defaultSnatStatus"),
-        block("dns_config", dns).api("networkConfig.dnsConfig"),
+        block("dns_config", dns).cleared().api("networkConfig.dnsConfig"),
         block(
             "gateway_api_config",
             [choice("channel").usually("CHANNEL_DISABLED").computed().autopilot()],
@@ -112,5 +114,5 @@ pub(super) fn pod_cidr_overprovision() -> Attribute {
 }
 
 pub(super) fn network_performance() -> Attribute {
-    block("network_performance_config", [choice("total_egress_bandwidth_tier")])
+    block("network_performance_config", [choice("total_egress_bandwidth_tier")]).cleared()
 }

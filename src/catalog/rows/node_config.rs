@@ -3,7 +3,7 @@
 use super::{node_system, security};
 use crate::catalog::Direction::{From, Off};
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Spelling};
+use crate::catalog::{Attribute, Special, Spelling};
 use crate::model::{Check, Value};
 
 pub(super) fn node_config() -> Attribute {
@@ -51,15 +51,16 @@ fn machine() -> Vec<Attribute> {
         duration("max_run_duration").replaces(),
         // `count = 0` is the documented way to write "no accelerator".
         records("guest_accelerator", accelerator)
+            .kept()
             .api("accelerators")
             .placeholders(|accelerator| accelerator.field("count").is_zero())
             .replaces(),
-        block("advanced_machine_features", advanced),
-        block("reservation_affinity", reservation).replaces(),
+        block("advanced_machine_features", advanced).cleared(),
+        block("reservation_affinity", reservation).cleared().replaces(),
         text("node_group").replaces(),
-        block("sole_tenant_config", sole_tenant),
-        toggle("gvnic"),
-        toggle("fast_socket"),
+        block("sole_tenant_config", sole_tenant).cleared(),
+        toggle("gvnic").cleared(),
+        toggle("fast_socket").cleared(),
         block("windows_node_config", [choice("osversion").api("osVersion").computed()]),
         logging_variant(),
         beta_only("host_maintenance_policy"),
@@ -81,11 +82,16 @@ fn disks() -> Vec<Attribute> {
         flag("enable_confidential_storage").replaces().weaker(Off),
         number("local_ssd_count").computed().replaces(),
         choice("local_ssd_encryption_mode").usually("STANDARD_ENCRYPTION").replaces(),
-        block("local_nvme_ssd_block_config", [number("local_ssd_count")]).replaces(),
+        block("local_nvme_ssd_block_config", [number("local_ssd_count")]).cleared().replaces(),
         block(
             "ephemeral_storage_local_ssd_config",
-            [number("local_ssd_count"), number("data_cache_count")],
+            [
+                // Some machine types come with local SSDs, and GKE then fills in their number.
+                number("local_ssd_count").special(Special::GkeMayEnable),
+                number("data_cache_count"),
+            ],
         )
+        .cleared()
         .replaces(),
         records("secondary_boot_disks", [link("disk_image"), choice("mode")]).replaces(),
         set_of("storage_pools", Spelling::Link),
@@ -104,7 +110,10 @@ fn identity_and_isolation() -> Vec<Attribute> {
             block("workload_metadata_config", [metadata_server]),
             shielded_instance().replaces(),
             security::confidential_nodes(),
-            block("sandbox_config", [choice("type")]).replaces().weaker(Off),
+            block("sandbox_config", [choice("type").also_set_by("sandbox_type")])
+                .cleared()
+                .replaces()
+                .weaker(Off),
         ],
     )
 }
@@ -112,13 +121,14 @@ fn identity_and_isolation() -> Vec<Attribute> {
 fn labels() -> Vec<Attribute> {
     vec![
         set("tags").called("network tags"),
-        map("labels").own_keys().gke_adds(is_gkes_label),
+        map("labels").kept().own_keys().gke_adds(is_gkes_label),
         map("resource_labels")
             .own_keys()
             .gke_adds(|key| key.starts_with("goog-"))
             .check(Check::Metadata),
         resource_manager_tags(),
         map("metadata")
+            .kept()
             .own_keys()
             .gke_adds(|key| key == "disable-legacy-endpoints")
             .secret()
@@ -154,7 +164,8 @@ pub(super) fn service_account() -> Attribute {
 
 pub(super) fn oauth_scopes() -> Attribute {
     let is_needed_by_gke = |scope: &str| {
-        scope.ends_with("/auth/monitoring.write") || scope.ends_with("/auth/logging.write")
+        let name = scope.rsplit('/').next();
+        matches!(name, Some("monitoring" | "monitoring.write" | "logging.write"))
     };
     set_of("oauth_scopes", Spelling::Scope)
         .computed()
@@ -163,7 +174,10 @@ pub(super) fn oauth_scopes() -> Attribute {
 }
 
 pub(super) fn shielded_instance() -> Attribute {
-    let rows = [flag("enable_secure_boot"), flag("enable_integrity_monitoring").computed()];
+    let rows = [
+        flag("enable_secure_boot"),
+        flag("enable_integrity_monitoring").provider_default("true").computed(),
+    ];
     block("shielded_instance_config", rows).weaker(Off).check(Check::Security)
 }
 
@@ -173,6 +187,7 @@ pub(super) fn resource_manager_tags() -> Attribute {
 
 pub(super) fn logging_variant() -> Attribute {
     choice("logging_variant")
+        .kept()
         .api("loggingConfig.variantConfig.variant")
         .default("DEFAULT")
         .check(Check::Observability)

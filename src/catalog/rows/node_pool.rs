@@ -53,12 +53,12 @@ fn compared() -> Vec<Attribute> {
                 .special(Special::PoolVersion)
                 .caution(Caution::Always("Changing a pool's version recreates its nodes."))
                 .check(Check::Upgrades),
-            management(),
-            upgrade_settings().unknown_if_absent(),
+            management(|flag| flag.provider_default("true")),
+            upgrade_settings(Keeps::Surge).unknown_if_absent(),
             block("node_drain_config", [flag("respect_pdb_during_node_pool_deletion")])
                 .check(Check::Upgrades),
-            number("node_count").api("").special(Special::PoolSize),
-            presence("autoscaling", "enabled", limits),
+            number("node_count").kept().api("").special(Special::PoolSize),
+            presence("autoscaling", "enabled", limits).cleared(),
             set("node_locations")
                 .api("locations")
                 .computed()
@@ -68,28 +68,40 @@ fn compared() -> Vec<Attribute> {
                 .unknown_if_absent()
                 .computed()
                 .replaces(),
-            block("placement_policy", placement),
-            toggle("queued_provisioning").replaces(),
+            block("placement_policy", placement).cleared(),
+            toggle("queued_provisioning").cleared().replaces(),
             block("network_config", network()).check(Check::Networking),
             node_config::node_config(),
         ],
     )
 }
 
-pub(super) fn management() -> Attribute {
-    block("management", [flag("auto_repair"), flag("auto_upgrade"), output("upgrade_options")])
-        .check(Check::Upgrades)
+/// `when_omitted` says what the provider does with each flag, which depends on where the block is.
+pub(super) fn management(when_omitted: fn(Attribute) -> Attribute) -> Attribute {
+    let [repair, upgrade] = ["auto_repair", "auto_upgrade"].map(flag).map(when_omitted);
+    block("management", [repair, upgrade, output("upgrade_options")]).check(Check::Upgrades)
 }
 
-pub(super) fn upgrade_settings() -> Attribute {
-    let rollout =
-        [number("batch_node_count"), number("batch_percentage"), duration("batch_soak_duration")];
+/// Which of its upgrade settings the provider keeps when the code omits them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keeps {
+    Surge,
+    Strategy,
+}
+
+pub(super) fn upgrade_settings(keeps: Keeps) -> Attribute {
+    let kept_with = |row: Attribute, part| if part == keeps { row.kept() } else { row.cleared() };
+    let rollout = [
+        number("batch_node_count"),
+        number("batch_percentage"),
+        kept_with(duration("batch_soak_duration"), Keeps::Surge),
+    ];
     let blue_green =
         [duration("node_pool_soak_duration"), block("standard_rollout_policy", rollout)];
     let rows = [
-        choice("strategy").default("SURGE"),
-        number("max_surge").follows("strategy"),
-        number("max_unavailable").follows("strategy"),
+        kept_with(choice("strategy"), Keeps::Strategy).default("SURGE"),
+        kept_with(number("max_surge"), Keeps::Surge).follows("strategy"),
+        kept_with(number("max_unavailable"), Keeps::Surge).follows("strategy"),
         block("blue_green_settings", blue_green).computed().follows("strategy"),
     ];
     block("upgrade_settings", rows).check(Check::Upgrades)

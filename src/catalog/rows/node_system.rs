@@ -33,11 +33,11 @@ pub(super) fn kubelet() -> Attribute {
             number("max_parallel_image_pulls").computed(),
             flag("single_process_oom_kill"),
             number("eviction_max_pod_grace_period_seconds"),
-            block("eviction_soft", EVICTION_SIGNALS.map(text)),
-            block("eviction_soft_grace_period", EVICTION_SIGNALS.map(text)),
-            block("eviction_minimum_reclaim", EVICTION_SIGNALS.map(text)),
-            block("memory_manager", [text("policy")]).computed(),
-            block("topology_manager", [text("policy"), text("scope")]).computed(),
+            block("eviction_soft", EVICTION_SIGNALS.map(text)).cleared(),
+            block("eviction_soft_grace_period", EVICTION_SIGNALS.map(text)).cleared(),
+            block("eviction_minimum_reclaim", EVICTION_SIGNALS.map(text)).cleared(),
+            block("memory_manager", [text("policy")]).cleared().computed(),
+            block("topology_manager", [text("policy"), text("scope")]).cleared().computed(),
         ],
     )
 }
@@ -54,10 +54,10 @@ pub(super) fn linux() -> Attribute {
     let size = || [number("swap_size_gib"), number("swap_size_percent")];
     let swap = [
         flag("enabled"),
-        block("encryption_config", [flag("disabled")]).only_with("enabled"),
-        block("boot_disk_profile", size()).only_with("enabled"),
-        block("ephemeral_local_ssd_profile", size()).only_with("enabled"),
-        block("dedicated_local_ssd_profile", [number("disk_count")]).only_with("enabled"),
+        block("encryption_config", [flag("disabled")]).cleared().only_with("enabled"),
+        block("boot_disk_profile", size()).cleared().only_with("enabled"),
+        block("ephemeral_local_ssd_profile", size()).cleared().only_with("enabled"),
+        block("dedicated_local_ssd_profile", [number("disk_count")]).cleared().only_with("enabled"),
     ];
     block(
         "linux_node_config",
@@ -66,11 +66,12 @@ pub(super) fn linux() -> Attribute {
             cgroup_mode(),
             kernel_module_loading(),
             block("hugepages_config", [number("hugepage_size_2m"), number("hugepage_size_1g")])
+                .cleared()
                 .api("hugepages"),
             choice("transparent_hugepage_enabled").computed(),
             choice("transparent_hugepage_defrag"),
-            block("accurate_time_config", [flag("enable_ptp_kvm_time_sync")]),
-            block("swap_config", swap),
+            block("accurate_time_config", [flag("enable_ptp_kvm_time_sync")]).cleared(),
+            block("swap_config", swap).cleared(),
         ],
     )
 }
@@ -81,6 +82,7 @@ pub(super) fn cgroup_mode() -> Attribute {
 
 pub(super) fn kernel_module_loading() -> Attribute {
     block("node_kernel_module_loading", [choice("policy").weaker(From("ENFORCE_SIGNED_MODULES"))])
+        .cleared()
         .check(Check::Security)
 }
 
@@ -104,10 +106,10 @@ pub(super) fn containerd() -> Attribute {
     block(
         "containerd_config",
         [
-            block("private_registry_access_config", private_registries),
+            block("private_registry_access_config", private_registries).cleared(),
             // A header can carry a registry's credentials.
             records("registry_hosts", [text("server"), records("hosts", host)]).secret(),
-            toggle("writable_cgroups"),
+            toggle("writable_cgroups").cleared(),
         ],
     )
 }

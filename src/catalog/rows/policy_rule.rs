@@ -64,6 +64,7 @@ fn rows() -> Vec<Attribute> {
                 .gcloud("target-secure-tags"),
             // Only some kinds of policy have this argument.
             choice("target_type")
+                .kept()
                 .default("INSTANCES")
                 .omit_default()
                 .role(Role::TargetType)
@@ -125,8 +126,12 @@ fn conditions() -> Vec<Attribute> {
         set("dest_threat_intelligences")
             .role(Role::OtherDestinations)
             .gcloud("dest-threat-intelligence"),
-        choice("src_network_context").role(Role::SourceContext).gcloud("src-network-context"),
+        choice("src_network_context")
+            .kept()
+            .role(Role::SourceContext)
+            .gcloud("src-network-context"),
         choice("dest_network_context")
+            .kept()
             .role(Role::DestinationContext)
             .gcloud_unless_hierarchical("dest-network-context"),
         set_of("src_networks", Spelling::Link).role(Role::InternalSources).gcloud("src-networks"),

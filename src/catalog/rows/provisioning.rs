@@ -25,10 +25,11 @@ fn autoscaling() -> Vec<Attribute> {
     let limit = [text("resource_type"), number("minimum"), number("maximum")];
     vec![
         flag("enabled")
+            .kept()
             .api("enableNodeAutoprovisioning")
             .called("node auto-provisioning")
             .autopilot(),
-        records("resource_limits", limit).autopilot().only_with("enabled"),
+        records("resource_limits", limit).kept().autopilot().only_with("enabled"),
         set("auto_provisioning_locations")
             .api("autoprovisioningLocations")
             .computed()
@@ -36,35 +37,36 @@ fn autoscaling() -> Vec<Attribute> {
         block("auto_provisioning_defaults", provisioned_nodes())
             .api("autoprovisioningNodePoolDefaults")
             .only_with("enabled"),
-        choice("autoscaling_profile").usually("BALANCED").autopilot(),
+        choice("autoscaling_profile").provider_default("BALANCED").usually("BALANCED").autopilot(),
         flag("default_compute_class_enabled").api("defaultComputeClassConfig.enabled"),
     ]
 }
 
 fn provisioned_nodes() -> Vec<Attribute> {
     vec![
-        node_config::service_account(),
+        node_config::service_account().provider_default("default"),
         node_config::oauth_scopes(),
-        number("disk_size").api("diskSizeGb").computed().autopilot(),
-        text("disk_type").computed().autopilot(),
-        choice("image_type").computed().autopilot(),
+        number("disk_size").provider_default("100").api("diskSizeGb").computed().autopilot(),
+        text("disk_type").provider_default("pd-standard").computed().autopilot(),
+        choice("image_type").provider_default("COS_CONTAINERD").computed().autopilot(),
         text("min_cpu_platform").usually("automatic"),
         text("boot_disk_kms_key").replaces(),
-        node_config::shielded_instance(),
-        node_pool::management(),
-        node_pool::upgrade_settings(),
+        node_config::shielded_instance().cleared(),
+        node_pool::management(Attribute::kept),
+        node_pool::upgrade_settings(node_pool::Keeps::Strategy),
     ]
 }
 
 fn automatic_pools() -> Vec<Attribute> {
     vec![
-        block("network_tags", [set("tags")]),
+        block("network_tags", [set("tags")]).cleared(),
         node_config::resource_manager_tags(),
         block("node_kubelet_config", [node_system::read_only_port()]),
         block(
             "linux_node_config",
             [node_system::cgroup_mode(), node_system::kernel_module_loading()],
-        ),
+        )
+        .cleared(),
     ]
 }
 

@@ -23,6 +23,7 @@ fn identity_and_access() -> Vec<Attribute> {
             "workload_identity_config",
             [
                 text("workload_pool")
+                    .also_set_by("identity_namespace")
                     .called("Workload Identity pool")
                     .critical(Off)
                     .gcloud_unless_empty("workload-pool"),
@@ -37,8 +38,8 @@ fn identity_and_access() -> Vec<Attribute> {
         block(
             "rbac_binding_config",
             [
-                flag("enable_insecure_binding_system_authenticated"),
-                flag("enable_insecure_binding_system_unauthenticated"),
+                flag("enable_insecure_binding_system_authenticated").cleared(),
+                flag("enable_insecure_binding_system_unauthenticated").cleared(),
             ],
         )
         .computed()
@@ -54,13 +55,17 @@ fn admission() -> Vec<Attribute> {
             "binary_authorization",
             [
                 choice("evaluation_mode")
+                    .kept()
                     .usually("DISABLED")
                     .weaker(From("PROJECT_SINGLETON_POLICY_ENFORCE")),
                 flag("enabled").weaker(Off).follows("evaluation_mode"),
             ],
         )
+        .also_set_by("enable_binary_authorization")
+        .as_if_empty()
         .special(Special::BinaryAuthorization),
         flag("enable_shielded_nodes")
+            .provider_default("true")
             .api("shieldedNodes.enabled")
             .unknown_if_absent()
             .computed()
@@ -128,7 +133,8 @@ fn encryption() -> Vec<Attribute> {
                 set("service_account_verification_keys"),
                 output("control_plane_disk_encryption_key_versions"),
             ],
-        ),
+        )
+        .cleared(),
     ]
 }
 
@@ -141,4 +147,5 @@ pub(super) fn confidential_nodes() -> Attribute {
 fn secret_delivery(name: &'static str) -> Attribute {
     let rotation = [flag("enabled"), duration("rotation_interval").computed()];
     block(name, [flag("enabled"), block("rotation_config", rotation).only_with("enabled")])
+        .cleared()
 }

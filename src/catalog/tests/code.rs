@@ -10,12 +10,12 @@ use crate::model::ResourceType::{self, Cluster, Firewall, NodePool};
 use crate::model::Severity::{Critical, Warning};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::{DeclaredBy, Value};
-use crate::projection::{Coded, ProviderDefaults, Setting, from_code, name_in_code};
+use crate::projection::{Coded, Extent, ProviderDefaults, Setting, from_code, name_in_code};
 use crate::resolve::DeclaredValues;
 
 /// Makes a block of code from JSON. A list of objects stands for blocks and `"?"` for an unknown
 /// value. Text that starts with `hush` is sensitive, and so is the unknown value `"hush?"`.
-fn body(arguments: &Json) -> Body {
+pub(super) fn body(arguments: &Json) -> Body {
     let argument = |value: &Json| Argument {
         written: match value {
             _ if value == "?" || value == "hush?" => {
@@ -38,7 +38,7 @@ fn body(arguments: &Json) -> Body {
 }
 
 fn code_of(terraform_type: &str, arguments: &Json) -> Coded {
-    from_code(terraform_type.parse().unwrap(), &body(arguments))
+    from_code(terraform_type.parse().unwrap(), &body(arguments), Extent::Partial)
 }
 
 fn against(resource_type: ResourceType, code: Json, state: Json, fields: Json) -> Vec<Difference> {
@@ -177,9 +177,7 @@ fn the_state_speaks_for_what_the_code_leaves_open() {
 }
 
 #[test]
-fn an_empty_source_means_any_address_only_without_other_sources() {
-    let open = json!({"sourceRanges": ["0.0.0.0/0"]});
-    assert_eq!(against(Firewall, json!({"source_ranges": []}), json!({}), open), []);
+fn empty_sources_beside_unknown_tags_are_no_difference() {
     let tagged = json!({"source_tags": ["a"]});
     let now = json!({"sourceTags": ["a"]});
     assert_eq!(

@@ -7,6 +7,7 @@ mod expectations;
 mod gcloud;
 mod input;
 mod live;
+mod omitted;
 mod pipeline;
 mod provider;
 mod reference;

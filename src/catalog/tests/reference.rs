@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use strum::EnumCount;
 
-use crate::catalog::{self, Attribute, Direction, Form, Special};
+use crate::catalog::{self, Attribute, Direction, Form, Omitted, Special};
 use crate::model::{ResourceType, Severity};
 use crate::testing::{in_repository, is_requested};
 
@@ -19,13 +19,17 @@ An attribute is compared when an expectation, the code or the state has a value 
 the state's provider did not know is skipped. One that a state sets and this page lacks is listed
 in the report as not checked.
 
+The column \"If omitted\" says what [code that leaves the argument out](code.md#omitted-arguments)
+declares. \"None\" is off, zero or empty. \"Kept\" declares nothing. \"Within X\" applies only where
+the code has an X block.
+
 | Note | Meaning |
 |---|---|
 | replaces | Terraform can change it only by destroying and recreating the resource |
 | filled in | GKE chooses a value when none is given; that value appearing is info |
 | GKE adds | GKE adds members of its own, which are at most info |
-| own keys | Code and expectations declare only the keys that they name; \
-the state still reveals a key added by hand |
+| own keys | An expectation declares only the keys that it names. \
+Code also declares that there is no other key which the next apply would remove |
 | Autopilot | On an Autopilot cluster GKE decides it, so a change is at most info |
 | follows X | When X changed too, only X is reported |
 | needs X | The same, and while X is off a change is at most info |
@@ -109,6 +113,20 @@ fn severity_of(row: &Attribute) -> String {
     format!("{}; {exception}", row.severity)
 }
 
+fn if_omitted(row: &'static Attribute) -> String {
+    let blocks = std::iter::successors(row.enclosing_block(), |block| block.enclosing_block());
+    let kept_block = blocks.into_iter().find(|block| block.when_omitted() == Omitted::Kept);
+    let default = match row.when_omitted() {
+        Omitted::Kept => return "kept".to_owned(),
+        Omitted::Default(value) => format!("`{value}`"),
+        Omitted::Cleared | Omitted::AsIfEmpty => "none".to_owned(),
+    };
+    match kept_block {
+        Some(block) => format!("{default} within `{}`", block.name),
+        None => default,
+    }
+}
+
 fn notes_on(row: &Attribute) -> String {
     let marks = [
         (row.forces_replacement, "replaces"),
@@ -145,17 +163,19 @@ fn page() -> Result<String, std::fmt::Error> {
     let mut page = INTRODUCTION.to_owned();
     for (resource_type, title, scope) in SECTIONS {
         writeln!(page, "\n## {title}\n\n{scope}\n")?;
-        writeln!(page, "| Attribute | Type | Check | Severity | Notes |\n|---|---|---|---|---|")?;
+        writeln!(page, "| Attribute | Type | Check | Severity | If omitted | Notes |")?;
+        writeln!(page, "|---|---|---|---|---|---|")?;
         let mut rows = catalog::attributes(resource_type).to_vec();
         rows.sort_by_key(|row| &row.path);
         for row in rows {
             writeln!(
                 page,
-                "| `{}` | {} | `{}` | {} | {} |",
+                "| `{}` | {} | `{}` | {} | {} | {} |",
                 row.path,
                 type_of(row),
                 row.check,
                 severity_of(row),
+                if_omitted(row),
                 notes_on(row)
             )?;
         }

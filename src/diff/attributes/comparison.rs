@@ -7,9 +7,9 @@ use jiff::Timestamp;
 
 use super::change::AttributeChange;
 use super::likeness::{Likeness, likeness};
-use super::members::{MemberChange, keys_in, overlay};
+use super::members::{MemberChange, overlay};
 use crate::catalog::keys::{cluster, pool};
-use crate::catalog::{self, Attribute, Form, Special};
+use crate::catalog::{self, Attribute, Form, Omitted, Special};
 use crate::model::{AddressSet, DeclaredBy, Value, Version};
 use crate::projection::Attributes;
 use crate::resolve::DeclaredValues;
@@ -36,9 +36,33 @@ pub(crate) fn changes(
                 now,
             });
             changes.extend(comparison.attribute(attribute, value));
+        } else if live.is_blank(attribute) {
+            changes.extend(never_written(sources, attribute));
         }
     }
     changes
+}
+
+/// A flag that the code turns off, in a block that neither live nor the state has. That changes
+/// nothing, but the plan shows it.
+fn never_written(
+    sources: DeclaredValues<'_>,
+    attribute: &'static Attribute,
+) -> Option<AttributeChange> {
+    let (by, _) = sources.in_code(attribute).filter(|(by, _)| *by == DeclaredBy::Code)?;
+    // The provider hides this difference for the blocks that it would otherwise remove.
+    let is_shown = attribute.form == Form::Flag
+        && attribute.special.is_none()
+        && attribute.enclosing_block()?.when_omitted() == Omitted::Kept;
+    (is_shown && sources.state?.is_blank(attribute)).then(|| AttributeChange {
+        attribute,
+        by,
+        declared: Value::Zero,
+        live: Value::Zero,
+        members: MemberChange::default(),
+        is_harmless: true,
+        state_agrees: true,
+    })
 }
 
 struct Comparison<'a> {
@@ -53,7 +77,11 @@ impl Comparison<'_> {
         let recorded = self.sources.state.and_then(|state| state.get(attribute));
         let from_state = || self.against(attribute, DeclaredBy::State, recorded?, live);
         let change = if attribute.own_keys {
-            self.by_key(attribute, live)?
+            let change = self.by_key(attribute, live);
+            match change {
+                Some(change) if !change.is_harmless => change,
+                harmless => self.with_no_other_keys(attribute, live).or(harmless)?,
+            }
         } else {
             self.by_strongest_source(attribute, live, from_state)?
         };
@@ -97,9 +125,29 @@ impl Comparison<'_> {
         }
         let change = self.against(attribute, DeclaredBy::State, &declared, live)?;
         let differing = change.members.keys();
-        let names_one = |value: &Value| keys_in(value).any(|key| differing.contains(key));
+        let names_one = |value: &Value| value.keys().any(|key| differing.contains(key));
         let (by, _) = *layers.iter().find(|(_, value)| names_one(value)).or(layers.last())?;
         Some(AttributeChange { by, ..change })
+    }
+
+    /// Compares a map whose keys the code lists in full. The next apply removes any other key,
+    /// unless the state shows that it never came from the code.
+    fn with_no_other_keys(
+        &self,
+        attribute: &'static Attribute,
+        live: &Value,
+    ) -> Option<AttributeChange> {
+        let DeclaredValues { expectation, code, state } = self.sources;
+        let (by, in_code) = self.sources.in_code(attribute)?;
+        let foreign = match state {
+            _ if !code?.is_whole_code() => return None,
+            Some(state) if state.is_left_alone(attribute) => return None,
+            Some(state) => state.foreign_entries(attribute),
+            None if attribute.stored_as.is_some() => return None,
+            None => &Value::Zero,
+        };
+        let expected = expectation.map_or(&Value::Zero, |it| it.get_or_zero(attribute));
+        self.against(attribute, by, &overlay(expected, &overlay(in_code, foreign)), live)
     }
 
     /// Compares live with the value that one source declares.
@@ -136,9 +184,11 @@ impl Comparison<'_> {
         let only_by_gke = by_others.as_ref().is_some_and(MemberChange::is_empty);
         if likeness == Likeness::Harmless || only_by_gke || self.is_harmless(&change) {
             // Something did move since the state was written. Against the code or an expectation,
-            // nothing is amiss.
+            // nothing is amiss, unless the plan would undo what GKE filled in.
             change.is_harmless = true;
-            return (by == DeclaredBy::State).then_some(change);
+            let is_planned =
+                by == DeclaredBy::Default && attribute.special == Some(Special::GkeMayEnable);
+            return (by == DeclaredBy::State || is_planned).then_some(change);
         }
         if let Some(members) = by_others {
             change.members = members;
@@ -162,7 +212,9 @@ impl Comparison<'_> {
     fn is_harmless(&self, change: &AttributeChange) -> bool {
         // An expectation is not met by switching off what it is about, or by leaving it to GKE.
         let is_excused = change.by != DeclaredBy::Expectation
-            && (self.is_switched_off(change.attribute) || self.is_set_by_autopilot(change));
+            && (self.is_switched_off(change.attribute)
+                || self.is_set_by_autopilot(change)
+                || self.live.is_left_alone(change.attribute));
         is_excused || self.is_harmless_special(change) || self.is_server_default(change)
     }
 
@@ -173,7 +225,7 @@ impl Comparison<'_> {
             Some(Special::GkeMayOmit) => {
                 live.is_zero() && (attribute.form != Form::Flag || self.live.is_blank(attribute))
             }
-            Some(Special::BinaryAuthorization) if *by != DeclaredBy::State => {
+            Some(Special::BinaryAuthorization) if *by >= DeclaredBy::Code => {
                 let asks_to_enforce = *declared == Value::True || declared.as_text() == ENFORCED;
                 asks_to_enforce && enforces_binary_authorization(self.live)
             }
@@ -225,7 +277,7 @@ impl Comparison<'_> {
         change.attribute.added_by_gke?;
         let layers = self.sources.layers(change.attribute);
         let chosen = layers.filter(|(by, _)| *by != DeclaredBy::State);
-        let chosen: BTreeSet<&str> = chosen.flat_map(|(_, value)| keys_in(value)).collect();
+        let chosen: BTreeSet<&str> = chosen.flat_map(|(_, value)| value.keys()).collect();
         Some(change.members.clone().without_gkes(change.attribute, &chosen))
     }
 
@@ -259,6 +311,6 @@ fn by_addresses_admitted(change: AttributeChange) -> Option<AttributeChange> {
 
 /// The addresses in a set of authorized networks.
 pub(crate) fn admitted(networks: &Value) -> AddressSet {
-    let ranges = keys_in(networks).filter(|range| range.parse::<AddressSet>().is_ok());
+    let ranges = networks.keys().filter(|range| range.parse::<AddressSet>().is_ok());
     AddressSet::parse(ranges).unwrap_or_default()
 }

@@ -83,12 +83,8 @@ fn keyless(texts: Vec<String>) -> Vec<Member> {
     texts.into_iter().map(|text| Member { key: CompactString::default(), text }).collect()
 }
 
-fn key_of(member: &Value) -> &str {
-    member.fields().first().map_or(member, |(_, first)| first).as_text()
-}
-
 fn member(attribute: &Attribute, value: &Value) -> Member {
-    let key = key_of(value);
+    let key = value.member_key();
     let text = match attribute.spell_member {
         Some(spell) => spell(value),
         None if attribute.form == Form::Records => record_in_words(attribute, value),
@@ -99,7 +95,7 @@ fn member(attribute: &Attribute, value: &Value) -> Member {
 
 /// A record as `KEY (field value, field value)`.
 fn record_in_words(attribute: &Attribute, record: &Value) -> String {
-    let key = key_of(record);
+    let key = record.member_key();
     let mut fields = attribute.render(record);
     if !key.is_empty()
         && let Some(fields) = fields.as_object_mut()
@@ -127,17 +123,10 @@ pub(crate) fn in_words(json: &Json) -> String {
     }
 }
 
-/// The keys of a map, or of the records of a repeated block.
-pub(super) fn keys_in(value: &Value) -> impl Iterator<Item = &str> {
-    value.entries().iter().map(|(key, _)| key.as_str()).chain(value.members().iter().map(key_of))
-}
-
 /// `own`, and whatever `base` has under other keys.
 pub(super) fn overlay(own: &Value, base: &Value) -> Value {
     if !own.entries().is_empty() || !base.entries().is_empty() {
         return Value::map([own.entries(), base.entries()].concat());
     }
-    let taken: BTreeSet<&str> = keys_in(own).collect();
-    let others = base.members().iter().filter(|member| !taken.contains(key_of(member)));
-    Value::set(own.members().iter().chain(others).cloned().collect())
+    Value::set([own.members(), base.without_keys_of(own).members()].concat())
 }

@@ -80,7 +80,7 @@ impl<'a> ResourceComparison<'a> {
         Values {
             live: value(Some(&self.live)),
             state: value(sources.state),
-            code: value(sources.code),
+            code: sources.in_code(attribute).map(|(_, value)| value.clone()),
             expectation: value(sources.expectation),
             code_knowledge: self.code_knowledge(matches!(setting, Some(Setting::Unknown))),
         }

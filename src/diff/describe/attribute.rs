@@ -65,6 +65,9 @@ fn with_values(changed: &Changed<'_>, visibility: Visibility, tense: Tense) -> W
 
 fn value_summary(change: &AttributeChange) -> String {
     let AttributeChange { attribute, declared, live, .. } = change;
+    if declared == live {
+        return format!("has no setting for {}, which has the declared effect", attribute.label());
+    }
     if attribute.special == Some(Special::PublicEndpoint) {
         // The attribute is true when the public endpoint is off.
         let (actual, wanted) = (on_or_off(declared), on_or_off(live));

@@ -15,7 +15,8 @@ use crate::scan::job::StateId;
 /// The longest that a slow state delays the second read, which other findings may be waiting for.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(2);
 /// How long a verdict that any state could change waits for sources with nothing in its scope.
-const OTHER_SOURCES_TIMEOUT: Duration = Duration::from_secs(3);
+/// It is short, since one bad reply during the wait starts it again.
+const OTHER_SOURCES_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many scans in a row may each raise a new verdict and be confirmed at once.
 pub(super) const MAX_UNSTEADY_SCANS: u32 = 3;
 
