@@ -98,7 +98,13 @@ impl<'a> Edit<'a> {
             served.push(others.to_string());
         }
         if !states.is_empty() && !self.site.is_some_and(|site| site.is_per_workspace) {
-            served.push(format!("the root's other states ({states})"));
+            let kind = self.site.map(|site| &site.holder.kind);
+            served.push(match kind {
+                Some(HolderKind::VarFile(_) | HolderKind::OutsideVariable(_)) => {
+                    format!("any of the root's other states ({states}) that reads the same value")
+                }
+                _ => format!("the root's other states ({states})"),
+            });
         }
         let caveat = if self.context.sites.is_some() { "also serves" } else { "may also serve" };
         (!served.is_empty()).then(|| {
@@ -164,7 +170,8 @@ fn assignment(
         Shape::Value if !is_blocks => value.clone(),
         Shape::Ports => ports(&finding.declared, value)?,
         Shape::Elements(fields) => {
-            let blocks = value.as_array()?.iter();
+            // A module may take an empty list to mean that the whole feature is off.
+            let blocks = value.as_array().filter(|blocks| !blocks.is_empty())?.iter();
             blocks.map(|block| element(attribute, block, fields)).collect::<Option<_>>()?
         }
         Shape::Value | Shape::Unknown => return None,

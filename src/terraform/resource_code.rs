@@ -100,6 +100,11 @@ impl ResourceCode {
             Some(_) => paths.flat_map(|path| paths_within_default_pool(path, name)).collect(),
             None => paths.filter_map(|path| path_within(path, name)).collect(),
         };
+        let block = catalog::descriptor(name.resource_type()).inline_block;
+        let sites = match block.filter(|_| default_pool.is_none()) {
+            Some(block) => self.whole.sites.of_inline(block),
+            None => self.whole.sites.clone(),
+        };
         let written = default_pool.or_else(|| self.inline.remove(name.leaf()));
         let is_written = written.is_some();
         let attributes = match written {
@@ -107,12 +112,11 @@ impl ResourceCode {
             None if self.has_unknown_inline => Attributes::all_unknown(name.resource_type()),
             None => Attributes::new(name.resource_type()),
         };
-        let block = catalog::descriptor(name.resource_type()).inline_block;
         CodeReading::Fresh(Arc::new(InCode {
             attributes,
             min_master_version: None,
             at: self.whole.at.clone(),
-            sites: self.whole.sites.of_inline(block.unwrap_or_default()),
+            sites,
             ignore_changes,
             is_written,
             is_partial: self.whole.is_partial,

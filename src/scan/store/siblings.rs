@@ -6,6 +6,7 @@
 
 use super::stacks::{Stacks, WatchedStack};
 use super::state::CodeFit;
+use crate::model::site::Names;
 use crate::scan::job::StateId;
 
 /// The states with this stack's code that hold it and should not, or lack it and should have it.
@@ -31,6 +32,18 @@ pub(super) fn misjudged(stacks: &Stacks, stack: usize) -> Vec<StateId> {
         })
     };
     unmatched.into_iter().filter(is_misjudged).cloned().collect()
+}
+
+/// The states besides the one at `url` that are given this stack's code. Without code, nothing
+/// shows that two states belong to one root.
+pub(super) fn other_states(stacks: &Stacks, stack: &WatchedStack, url: &str) -> Names {
+    if stack.config.code.is_none() {
+        return Names::default();
+    }
+    let siblings: Vec<&WatchedStack> =
+        stacks.all.iter().filter(|other| other.config.code == stack.config.code).collect();
+    let urls = siblings.iter().flat_map(|sibling| sibling.states.keys().cloned());
+    Names::new(urls, siblings.iter().map(|sibling| sibling.states.len()).sum()).without(url)
 }
 
 fn is_read(stack: &WatchedStack) -> bool {

@@ -9,7 +9,6 @@ use crate::backend::StateSource;
 use crate::config::Stack;
 use crate::lifecycle::{Now, StateCheck};
 use crate::model::Scope;
-use crate::model::site::Names;
 use crate::scan::job::StateId;
 use crate::terraform::code::Code;
 
@@ -28,15 +27,6 @@ pub(super) struct WatchedStack {
 impl WatchedStack {
     pub(super) fn is_failing(&self, state: &WatchedState) -> bool {
         self.listing.gap().is_some() || state.contents.gap().is_some()
-    }
-
-    /// The other states that the stack's code is applied to. Without code, nothing shows that the
-    /// states of one source belong to one root.
-    pub(super) fn siblings(&self, state: &WatchedState) -> Names {
-        if self.config.code.is_none() {
-            return Names::default();
-        }
-        Names::new(self.states.keys().cloned(), self.states.len()).without(&state.url)
     }
 
     pub(super) fn check(&self, state: &WatchedState, now: &Now) -> StateCheck {

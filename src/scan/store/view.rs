@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::siblings::other_states;
 use super::sources::Sources;
 use crate::diff::Dependency;
 use crate::lifecycle::{Now, StateCheck};
@@ -109,7 +110,7 @@ impl StatesView {
                 Availability::Fresh
             },
             code: contents.map_or(CodeStatus::Failed, |contents| contents.code.clone()),
-            siblings: stack.siblings(state),
+            siblings: other_states(&sources.stacks, stack, &state.url),
             declarations,
         });
         self.current.insert(state.url.clone(), (id, check));

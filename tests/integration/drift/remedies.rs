@@ -99,6 +99,28 @@ fn an_instances_own_entry_is_edited_alone() {
 }
 
 #[test]
+fn a_map_that_a_loop_makes_is_followed_to_its_list_and_never_replaced() {
+    let scenario = two_instances();
+    let write = |result: &str| {
+        let entry = |name| format!("{{ name = \"{name}\", from = {RANGES} }}");
+        let list = format!("[{}, {}]", entry("vault"), entry("ssh"));
+        let map = format!("{{ for it in local.list : it.name => {result} }}");
+        let block = rule("rule", "for_each = local.map\nsource_ranges = each.value");
+        scenario
+            .write("code/main.tf", format!("locals {{\nlist = {list}\nmap = {map}\n}}\n{block}"));
+    };
+    write("it.from");
+    let followed = remedy(&scenario, &CODE, SSH);
+    assert!(followed.advice.contains("local.list[1].from (code/main.tf:2)"), "{followed:?}");
+    assert_eq!(followed.warning, "");
+
+    write("concat(it.from, [])");
+    let computed = remedy(&scenario, &CODE, SSH);
+    assert_eq!(computed.snippet, "");
+    assert!(computed.warning.contains("vault"), "{computed:?}");
+}
+
+#[test]
 fn a_shared_local_names_every_reader() {
     let scenario = two_blocks();
     let code = [
@@ -210,6 +232,13 @@ fn the_gke_module_is_edited_through_its_inputs() {
         r#"master_authorized_networks = [{ "cidr_block" = "10.9.0.0/16", "display_name" = "" }]"#
     );
     assert!(cluster.revert.starts_with("terraform apply"), "gcloud would erase the name vpn");
+
+    scenario.live(CLUSTER, |cluster| {
+        cluster["masterAuthorizedNetworksConfig"]["cidrBlocks"] = json!([]);
+        let endpoints = &mut cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"];
+        endpoints["authorizedNetworksConfig"]["cidrBlocks"] = json!([]);
+    });
+    assert_eq!(remedy(&scenario, &CODE, CLUSTER).snippet, "", "no networks would admit everyone");
 }
 
 #[test]

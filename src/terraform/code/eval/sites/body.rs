@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::follow::{Tracer, element_step};
+use super::follow::Tracer;
 use super::place::{LoopVariable, Place, Trace, constant_key, named};
 use crate::catalog::{self, Attribute, Form, TerraformType, keys};
 use crate::hcl::{Block, Data, Expr, ParsedBody, Value};
@@ -57,6 +57,11 @@ impl<'a> Tracer<'_, 'a> {
         if resource_type == ResourceType::Cluster {
             walk.argument(keys::cluster::MIN_MASTER_VERSION.attribute(), &resource.body, &place);
             walk.inline_blocks(ResourceType::NodePool, &place);
+            // A cluster's own `node_config` is that of its default pool.
+            let of_pool = catalog::tree(ResourceType::NodePool).iter();
+            for node in of_pool.filter(|node| node.name == keys::cluster::NODE_CONFIG.name) {
+                walk.body(std::slice::from_ref(node), &resource.body, &place);
+            }
         }
         walk.traces
     }
@@ -134,7 +139,7 @@ impl<'a> BodyWalk<'_, '_, 'a> {
         let mut inner = place.clone();
         inner.loops.push(LoopVariable {
             name: dynamic.iterator,
-            source: element_step(&collection, &key).map(|step| (dynamic.for_each, step)),
+            source: place.source(dynamic.for_each, &collection, &key),
             value: Value::object([("key".into(), key), ("value".into(), value)]),
             is_iterator: true,
         });

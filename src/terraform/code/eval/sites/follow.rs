@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::place::{Hop, LoopVariable, Name, Place, Trace, named};
-use crate::hcl::{self, Data, Expr, For, FunctionCall, SequenceKind, TraversalStep, Value};
+use super::place::{Hop, LoopVariable, Name, Place, Trace, step_of};
+use crate::hcl::{self, Data, Expr, For, FunctionCall, Value};
 use crate::model::code::CodeLocation;
 use crate::model::site::{Holder, HolderKind, Shape, Step};
 use crate::terraform::code::eval::evaluator::Evaluator;
-use crate::terraform::code::eval::scope::{ExprContext, ModuleRole, ROOT, ScopeId};
+use crate::terraform::code::eval::scope::ScopeId;
 use crate::terraform::code::module::{ModuleCall, Repetition};
 use crate::terraform::state::Key;
 
@@ -29,15 +29,15 @@ pub(super) struct Tracer<'e, 'a> {
 }
 
 /// An expression, and the part of its value that is being looked for.
-struct Cursor<'a> {
-    expr: &'a Expr,
-    place: Place<'a>,
+pub(super) struct Cursor<'a> {
+    pub expr: &'a Expr,
+    pub place: Place<'a>,
     /// The block that `each` belongs to here, with its address.
-    repetition: Option<(&'a Arc<str>, &'a Repetition)>,
-    wanted: Vec<Step>,
+    pub repetition: Option<(&'a Arc<str>, &'a Repetition)>,
+    pub wanted: Vec<Step>,
 }
 
-enum Move<'a> {
+pub(super) enum Move<'a> {
     To(Cursor<'a>),
     End(Trace<'a>),
 }
@@ -120,10 +120,8 @@ impl<'e, 'a> Tracer<'e, 'a> {
         value.ok()
     }
 
-    /// The step that an expression names. A sensitive key must not be shown, so it names none.
-    fn step(&mut self, expr: &'a Expr, place: &Place<'a>) -> Option<Step> {
-        let value = self.value(expr, place).filter(|value| !value.marks.sensitive)?;
-        step_of(&value)
+    pub(super) fn step(&mut self, expr: &'a Expr, place: &Place<'a>) -> Option<Step> {
+        step_of(&self.value(expr, place)?)
     }
 
     /// Returns `None` if the cursor's expression does not simply hand on another's value.
@@ -200,7 +198,7 @@ impl<'e, 'a> Tracer<'e, 'a> {
             self.loop_indexes.insert(id.clone(), index);
         }
         let loops = self.loop_indexes[&id].get(wanted)?.clone();
-        let place = Place { loops, ..cursor.place.clone() };
+        let place = Place { loops, is_loop_result: true, ..cursor.place.clone() };
         Some(Move::To(Cursor { expr: &each.value, place, wanted: rest.to_vec(), ..*cursor }))
     }
 
@@ -209,7 +207,7 @@ impl<'e, 'a> Tracer<'e, 'a> {
         let collection = self.value(&head.collection, place)?;
         let mut index = LoopIndex::new();
         for (key, value) in collection.pairs().ok()? {
-            let source = element_step(&collection, &key).map(|step| (&head.collection, step));
+            let source = place.source(&head.collection, &collection, &key);
             let mut turn = place.clone();
             turn.loops.push(LoopVariable { name: &head.value, value, source, is_iterator: false });
             if let Some(name) = &head.key {
@@ -230,124 +228,6 @@ impl<'e, 'a> Tracer<'e, 'a> {
         }
         Some(index)
     }
-
-    fn reference(&mut self, cursor: &Cursor<'a>, hops: &mut Vec<Hop<'a>>) -> Option<Move<'a>> {
-        let (root, steps) = cursor.expr.as_reference()?;
-        if let Some(depth) = cursor.place.loops.iter().rposition(|it| it.name == &**root) {
-            return self.loop_variable(depth, steps, cursor);
-        }
-        let (name, steps) = named(cursor.expr)?;
-        let wanted = self.wanted_after(steps, cursor)?;
-        let scope = cursor.place.context.scope;
-        let next = match name {
-            ("each", "value") => return self.each_value(wanted, cursor),
-            ("local", local) => self.local(scope, local, wanted.clone())?,
-            ("var", variable) if scope == ROOT => self.root_variable(variable, wanted.clone())?,
-            ("var", variable) => self.input(scope, variable, wanted.clone())?,
-            _ => return None,
-        };
-        self.followed.insert((scope, cursor.expr));
-        hops.push(Hop { scope, name, steps: wanted });
-        Some(next)
-    }
-
-    /// What is wanted of the value that a reference's `steps` start from.
-    fn wanted_after(
-        &mut self,
-        steps: &'a [TraversalStep],
-        cursor: &Cursor<'a>,
-    ) -> Option<Vec<Step>> {
-        let mut wanted = Vec::new();
-        for step in steps {
-            wanted.push(match step {
-                TraversalStep::Attribute(key) => Step::Key(key.clone()),
-                TraversalStep::Index(index) => self.step(index, &cursor.place)?,
-                TraversalStep::Splat(_) => return None,
-            });
-        }
-        wanted.extend_from_slice(&cursor.wanted);
-        Some(wanted)
-    }
-
-    fn loop_variable(
-        &mut self,
-        depth: usize,
-        steps: &'a [TraversalStep],
-        cursor: &Cursor<'a>,
-    ) -> Option<Move<'a>> {
-        let variable = &cursor.place.loops[depth];
-        let (collection, element) = variable.source.clone()?;
-        let mut wanted = self.wanted_after(steps, cursor)?;
-        if variable.is_iterator {
-            wanted = wanted.strip_prefix(&[Step::Key("value".into())])?.to_vec();
-        }
-        wanted.insert(0, element);
-        let mut place = cursor.place.clone();
-        place.loops.truncate(depth);
-        Some(Move::To(Cursor { expr: collection, place, wanted, ..*cursor }))
-    }
-
-    fn each_value(&mut self, mut wanted: Vec<Step>, cursor: &Cursor<'a>) -> Option<Move<'a>> {
-        let (address, Repetition::ForEach(for_each)) = cursor.repetition? else { return None };
-        let context = &cursor.place.context;
-        let Some(Key::Name(key)) = &context.each.key else { return None };
-        wanted.insert(0, Step::Key(key.as_str().into()));
-        let holder = self.holder(context.scope, HolderKind::ForEach(address.clone()), &for_each.at);
-        Some(start(&for_each.expr, ExprContext::of_module(context.scope), holder, wanted))
-    }
-
-    fn local(&mut self, scope: ScopeId, name: &str, wanted: Vec<Step>) -> Option<Move<'a>> {
-        let local = self.evaluator.module(scope).locals.get(name)?;
-        let holder = self.holder(scope, HolderKind::Local(local.name.clone()), &local.at);
-        Some(start(&local.expr, ExprContext::of_module(scope), holder, wanted))
-    }
-
-    fn root_variable(&mut self, name: &str, wanted: Vec<Step>) -> Option<Move<'a>> {
-        let (name, variable) = self.evaluator.module(ROOT).variables.get_key_value(name)?;
-        let name = name.clone();
-        let context = ExprContext::of_module(ROOT);
-        let root = self.evaluator.root;
-        let given = root.given.get(&name);
-        if let Some((given, at)) = given.and_then(|given| Some((given, given.at.as_ref()?))) {
-            let holder = self.holder(ROOT, HolderKind::VarFile(name), at);
-            return Some(start(&given.expr, context, holder, wanted));
-        }
-        if let Some(default) = &variable.default
-            && self.takes_default(&name)
-        {
-            let holder = self.holder(ROOT, HolderKind::VariableDefault(name), &default.at);
-            return Some(start(&default.expr, context, holder, wanted));
-        }
-        let holder = self.holder(ROOT, HolderKind::OutsideVariable(name), &variable.at);
-        Some(Move::End(Place::new(context, holder).end(&wanted, Shape::Unknown)))
-    }
-
-    fn input(&mut self, scope: ScopeId, name: &str, wanted: Vec<Step>) -> Option<Move<'a>> {
-        let caller = self.evaluator.scopes[scope].caller.clone()?;
-        let call = caller.call;
-        let kind = HolderKind::Input { call: call.address.clone(), name: name.into() };
-        let passed = call.inputs.iter().find(|input| &*input.name == name);
-        let holder = self.holder(caller.context.scope, kind, passed.map_or(&call.at, |it| &it.at));
-        let place = Place::new(caller.context, holder);
-        if let Some(input) = passed {
-            let repetition = Some((&call.address, &call.repetition));
-            return Some(Move::To(Cursor { expr: &input.expr, place, repetition, wanted }));
-        }
-        // A part of an input cannot be passed without the rest of it.
-        let can_be_added = wanted.is_empty() && self.has_input(scope, name);
-        let shape = if can_be_added { Shape::Value } else { Shape::Unknown };
-        Some(Move::End(place.end(&wanted, shape)))
-    }
-
-    /// Whether the module takes this input, as far as its code is at hand.
-    fn has_input(&self, scope: ScopeId, name: &str) -> bool {
-        let scope = match self.evaluator.scopes[scope].role {
-            ModuleRole::StandIn { code: None, .. } => return true,
-            ModuleRole::StandIn { code: Some(code), .. } => code,
-            _ => scope,
-        };
-        self.evaluator.module(scope).variables.contains_key(name)
-    }
 }
 
 impl<'a> Cursor<'a> {
@@ -362,26 +242,9 @@ impl<'a> Cursor<'a> {
         let mut wanted = self.wanted.clone();
         let mut place = self.place.clone();
         place.steps.push(wanted.remove(0));
+        place.is_loop_result = false;
         Move::To(Self { expr: element, place, wanted, ..*self })
     }
-}
-
-/// Goes to the start of an expression that no `count` or `for_each` repeats.
-fn start(expr: &Expr, context: ExprContext, holder: Arc<Holder>, wanted: Vec<Step>) -> Move<'_> {
-    Move::To(Cursor { expr, place: Place::new(context, holder), repetition: None, wanted })
-}
-
-fn step_of(key: &Value) -> Option<Step> {
-    match &key.data {
-        Data::Text(key) => Some(Step::Key(key.clone())),
-        _ => key.natural().ok().map(Step::Index),
-    }
-}
-
-/// The step to the element with this key. A set is not in the order in which it is written.
-pub(super) fn element_step(collection: &Value, key: &Value) -> Option<Step> {
-    let is_set = matches!(collection.data, Data::Sequence(SequenceKind::Set, _));
-    step_of(key).filter(|_| !is_set && !key.marks.sensitive)
 }
 
 /// Whether a constant holds the wanted part, or the object to which it could be added.

@@ -8,6 +8,7 @@ mod body;
 mod defaults;
 mod follow;
 mod place;
+mod references;
 mod users;
 
 use std::collections::HashMap;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::hcl::{Data, Expr, TraversalStep, Value};
+use crate::hcl::{Data, Expr, SequenceKind, TraversalStep, Value};
 use crate::model::site::{Holder, Shape, Step};
 use crate::terraform::code::eval::scope::{ExprContext, ScopeId};
 
@@ -15,17 +15,27 @@ pub(super) struct Place<'a> {
     pub holder: Arc<Holder>,
     /// The way from the holder's whole value to the expression.
     pub steps: Vec<Step>,
+    /// The expression is the result of a `for`, so it is only one element of what `steps` name.
+    pub is_loop_result: bool,
 }
 
 #[derive(Clone)]
 pub(super) struct LoopVariable<'a> {
     pub name: &'a str,
     pub value: Value,
-    /// The collection, and the element of it that the variable holds. A key or a member of a set
-    /// has none.
-    pub source: Option<(&'a Expr, Step)>,
+    /// A key or a member of a set has no source.
+    pub source: Option<LoopSource<'a>>,
     /// A `dynamic` block's iterator holds the element under the key `value`.
     pub is_iterator: bool,
+}
+
+/// The element of a collection that a loop's variable holds.
+#[derive(Clone)]
+pub(super) struct LoopSource<'a> {
+    pub collection: &'a Expr,
+    pub element: Step,
+    /// The `steps` of the place where the collection is written.
+    pub steps: Vec<Step>,
 }
 
 /// A variable or local that a value passes through.
@@ -51,13 +61,36 @@ pub(super) struct Trace<'a> {
 
 impl<'a> Place<'a> {
     pub(super) fn new(context: ExprContext, holder: Arc<Holder>) -> Self {
-        Self { context, loops: Vec::new(), holder, steps: Vec::new() }
+        Self { context, loops: Vec::new(), holder, steps: Vec::new(), is_loop_result: false }
+    }
+
+    /// The source of the element with this key, in a collection that is written here. A set has
+    /// none, since it is not in the order in which it is written.
+    pub(super) fn source(
+        &self,
+        collection: &'a Expr,
+        whole: &Value,
+        key: &Value,
+    ) -> Option<LoopSource<'a>> {
+        let is_set = matches!(whole.data, Data::Sequence(SequenceKind::Set, _));
+        let element = step_of(key).filter(|_| !is_set)?;
+        Some(LoopSource { collection, element, steps: self.steps.clone() })
     }
 
     /// The trace that ends here, `rest` further into the value.
     pub(super) fn end(&self, rest: &[Step], shape: Shape) -> Trace<'a> {
+        let shape = if self.is_loop_result && rest.is_empty() { Shape::Unknown } else { shape };
         let steps = [&self.steps, rest].concat();
         Trace { holder: self.holder.clone(), steps, shape, hops: Vec::new(), default_of: None }
+    }
+}
+
+/// The step that a key or an index names. A sensitive key must not be shown, so it names none.
+pub(super) fn step_of(key: &Value) -> Option<Step> {
+    match &key.data {
+        _ if key.marks.sensitive => None,
+        Data::Text(key) => Some(Step::Key(key.clone())),
+        _ => key.natural().ok().map(Step::Index),
     }
 }
 
