@@ -172,6 +172,12 @@ impl<'a> Drift<'a> {
         }
     }
 
+    /// Whether it rests on what a module of uncertain version chose or omits.
+    pub(super) fn is_provisional(&self) -> bool {
+        let code = self.owner().and_then(|owner| owner.code.latest());
+        code.zip(self.declared_by()).is_some_and(|(it, by)| it.is_provisional(by, self.attribute()))
+    }
+
     /// Whether it is a departure from a resource that the next apply replaces anyway.
     pub(super) fn is_of_tainted(&self) -> bool {
         matches!(self.detail, Detail::Changed(_) | Detail::Version(..) | Detail::Missing(_))

@@ -11,7 +11,7 @@ use crate::projection::Attributes;
 use crate::resolve::Declaration;
 
 pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
-    let severities = match &drift.detail {
+    let mut severities = match &drift.detail {
         _ if drift.is_of_tainted() => Severities::always(Info),
         Detail::Changed(changed) => departure(changed_severity(changed)),
         Detail::Version(change, _) if change.how == VersionMove::Upgraded => departure(Info),
@@ -24,6 +24,9 @@ pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
         }
         Detail::Conflict | Detail::Orphaned(..) => Severities::always(Warning),
     };
+    if drift.is_provisional() {
+        severities.otherwise = Info;
+    }
     let is_rule = catalog::descriptor(drift.resource.resource_type()).is_rule;
     let opens_firewall = match &drift.detail {
         Detail::Unmanaged(_) => is_rule && severities.if_live_moved > Info,

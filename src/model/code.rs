@@ -29,6 +29,8 @@ pub(crate) struct Argument {
     pub written: Written,
     pub at: CodeLocation,
     pub sensitive: bool,
+    /// A module whose version is not certain chose the value, and not its caller.
+    pub provisional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

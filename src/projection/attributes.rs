@@ -43,6 +43,7 @@ pub(super) enum Family {
 #[derive(Clone, Debug, PartialEq)]
 struct Extras {
     unknown: SlotSet,
+    provisional: SlotSet,
     sensitive: SlotSet,
     omitted: SlotSet,
     left_alone: SlotSet,
@@ -57,6 +58,7 @@ struct Extras {
 
 static NO_EXTRAS: Extras = Extras {
     unknown: SlotSet::EMPTY,
+    provisional: SlotSet::EMPTY,
     sensitive: SlotSet::EMPTY,
     omitted: SlotSet::EMPTY,
     left_alone: SlotSet::EMPTY,
@@ -179,6 +181,11 @@ impl Attributes {
         self.extras.get().written_lists.get(attribute)
     }
 
+    /// Whether a module whose version is not certain chose the value, and not its caller.
+    pub(crate) fn is_provisional(&self, attribute: &Attribute) -> bool {
+        self.extras.get().provisional.contains(attribute)
+    }
+
     /// These live attributes as the provider that wrote `state` would read them.
     pub(crate) fn as_read_by(&self, state: Option<&Self>) -> &Self {
         let state_family = state.map(|state| &state.extras.get().family);
@@ -289,6 +296,10 @@ impl Attributes {
         if let Some(written) = written {
             self.extras.get_mut().written_lists.insert(attribute, written);
         }
+    }
+
+    pub(super) fn mark_provisional(&mut self, attribute: &Attribute) {
+        self.extras.get_mut().provisional.insert(attribute);
     }
 
     pub(super) fn set_family(&mut self, family: Family) {

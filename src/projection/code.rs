@@ -82,6 +82,9 @@ pub(crate) fn from_code(terraform_type: TerraformType, body: &Body, extent: Exte
             attributes.drop_own_zone(&location);
         }
         cluster.min_master_version = reader.min_master_version(body);
+        if body.get(keys::cluster::MIN_MASTER_VERSION.name).is_some_and(|it| it.provisional) {
+            attributes.mark_provisional(&keys::cluster::MASTER_VERSION);
+        }
         cluster.pools = reader.inline(body, &keys::pool::NAME);
         cluster.default_pool = reader.default_pool(body);
     }
@@ -205,6 +208,9 @@ impl CodeReader {
                     let written = as_written(node, argument, &value);
                     into.set_as_written(node, value, written);
                     into.set_location(node, &argument.at);
+                    if argument.provisional {
+                        into.mark_provisional(node);
+                    }
                 }
                 Ok(None) => {}
                 Err(reason) => {
@@ -292,6 +298,7 @@ fn blocks_of(argument: &Argument) -> Result<Cow<'_, [Body]>, Arc<str>> {
         written: Written::Value(value.clone()),
         at: argument.at.clone(),
         sensitive: argument.sensitive,
+        provisional: argument.provisional,
     };
     let as_body = |object: &Json| {
         let members = object.as_object().ok_or("it is not a block")?;

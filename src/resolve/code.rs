@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Attribute;
+use crate::model::DeclaredBy;
 use crate::model::code::CodeLocation;
 use crate::model::site::Sites;
 use crate::projection::{Attributes, CodedVersion};
@@ -23,6 +25,17 @@ pub(crate) struct InCode {
     pub is_written: bool,
     /// The resource lies in a part of the code that was not evaluated, which may set more.
     pub is_partial: bool,
+    pub certainty: Certainty,
+}
+
+/// Whether the code that was read for a resource is the code that Terraform runs, surest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Certainty {
+    Certain,
+    /// The version of its module is not certain, but the module's caller asks for the resource.
+    Requested,
+    /// Another version of its module might not even make the resource.
+    Provisional,
 }
 
 /// What the code says about one resource.
@@ -89,6 +102,17 @@ impl CodeReading {
 }
 
 impl InCode {
+    /// Whether another version of the resource's module might not declare this. Without an
+    /// attribute, what is declared is that the resource exists.
+    pub(crate) fn is_provisional(&self, by: DeclaredBy, attribute: Option<&Attribute>) -> bool {
+        match (by, attribute) {
+            (DeclaredBy::Code, Some(attribute)) => self.attributes.is_provisional(attribute),
+            (DeclaredBy::Code, None) => self.certainty == Certainty::Provisional,
+            (DeclaredBy::Default, _) => self.certainty != Certainty::Certain,
+            (DeclaredBy::Expectation | DeclaredBy::State, _) => false,
+        }
+    }
+
     fn knowledge(&self) -> CodeKnowledge {
         if self.is_partial { CodeKnowledge::Partial } else { CodeKnowledge::Whole }
     }

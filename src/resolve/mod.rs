@@ -11,7 +11,9 @@ mod pattern;
 mod policy;
 mod values;
 
-pub(crate) use code::{CodeKnowledge, CodeReading, CodeStatus, InCode, UnevaluatedParts};
+pub(crate) use code::{
+    Certainty, CodeKnowledge, CodeReading, CodeStatus, InCode, UnevaluatedParts,
+};
 pub(crate) use control_plane::ControlPlaneRule;
 pub(crate) use declaration::{ClusterFacts, DEFAULT_POOL, Declaration, InstanceStatus, MinVersion};
 pub(crate) use declared::{Availability, Declared, Interest, Owners, ScopePart, StatePart};

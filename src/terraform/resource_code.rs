@@ -50,6 +50,7 @@ impl ResourceCode {
             },
             is_written: true,
             is_partial,
+            certainty: resource.certainty,
         };
         let rules = coded.rules.into_iter().map(|(key, rule)| (key.to_compact_string(), rule));
         // A cluster with no `node_pool` block leaves its pools to others.
@@ -120,6 +121,7 @@ impl ResourceCode {
             ignore_changes,
             is_written,
             is_partial: self.whole.is_partial,
+            certainty: self.whole.certainty,
         }))
     }
 }

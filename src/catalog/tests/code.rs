@@ -28,6 +28,7 @@ pub(super) fn body(arguments: &Json) -> Body {
         },
         at: CodeLocation { file: "main.tf".into(), line: 7 },
         sensitive: value.as_str().is_some_and(|text| text.starts_with("hush")),
+        provisional: false,
     };
     arguments
         .as_object()

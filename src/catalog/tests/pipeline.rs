@@ -12,8 +12,9 @@ use crate::model::code::CodeLocation;
 use crate::model::{ResourceName, ResourceType, Severity};
 use crate::projection::{Attributes, Expected, LiveResource};
 use crate::resolve::{
-    Availability, CodeReading, CodeStatus, Collection, Declaration, Declared, DeclaredValues,
-    Expectation, InCode, InstanceStatus, Interest, Needs, Policy, ScopePart, StatePart,
+    Availability, Certainty, CodeReading, CodeStatus, Collection, Declaration, Declared,
+    DeclaredValues, Expectation, InCode, InstanceStatus, Interest, Needs, Policy, ScopePart,
+    StatePart,
 };
 
 const STATE: &str = "terraform.tfstate";
@@ -105,6 +106,7 @@ fn state(
         sites: Default::default(),
         is_written: true,
         is_partial: false,
+        certainty: Certainty::Certain,
     });
     let declaration = Declaration {
         name: name.clone(),

@@ -11,13 +11,20 @@ pub(crate) struct Marks {
     pub from_default: bool,
     /// The value stems from an unquoted version such as `1.30`, which as a number is 1.3.
     pub lost_zero: bool,
+    /// The host is not sure that the code which made the value is the code that runs.
+    pub provisional: bool,
     /// The number that the host gave to an input, to trace what is made from it.
     pub input: Option<u16>,
 }
 
 impl Marks {
-    pub(crate) const FROM_DEFAULT: Self =
-        Self { sensitive: false, from_default: true, lost_zero: false, input: None };
+    pub(crate) const FROM_DEFAULT: Self = Self {
+        sensitive: false,
+        from_default: true,
+        lost_zero: false,
+        provisional: false,
+        input: None,
+    };
 }
 
 impl BitOr for Marks {
@@ -28,6 +35,7 @@ impl BitOr for Marks {
             sensitive: self.sensitive || other.sensitive,
             from_default: self.from_default || other.from_default,
             lost_zero: self.lost_zero || other.lost_zero,
+            provisional: self.provisional || other.provisional,
             input: self.input.or(other.input),
         }
     }

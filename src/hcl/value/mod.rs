@@ -156,15 +156,10 @@ impl Value {
         self
     }
 
-    /// Marks the value as the host's input of this number, and forgets which defaults and other
-    /// inputs it was made from.
+    /// Marks the value and all within it as the host's input of this number, and forgets which
+    /// defaults and other inputs it was made from.
     pub(crate) fn traced_as(&self, input: u16) -> EvalResult {
-        let marks = self.all_marks();
-        let value = if marks.from_default || marks.input.is_some() {
-            self.map_elements(|element| element.traced_as(input))?
-        } else {
-            self.clone()
-        };
+        let value = self.map_elements(|element| element.traced_as(input))?;
         Ok(Self { marks: Marks { from_default: false, input: Some(input), ..self.marks }, ..value })
     }
 

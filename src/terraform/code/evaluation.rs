@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
 use crate::model::site::Sites;
-use crate::resolve::{CodeKnowledge, UnevaluatedParts};
+use crate::resolve::{Certainty, CodeKnowledge, UnevaluatedParts};
 
 /// What `terraform plan` would be given besides the code.
 #[derive(Clone, Copy)]
@@ -29,9 +29,6 @@ pub(crate) struct Inputs<'a> {
 ///   body, and never absent. It is `sensitive` if its expression refers to anything that is.
 /// - Wherever the code might declare a resource that `resources` lacks, or arguments that a body
 ///   lacks, one of the [unevaluated parts](Self::unevaluated_parts) holds that resource.
-///
-/// The defaults of the GKE module declare nothing, so an argument that is known to rest on one
-/// is absent.
 #[derive(Debug, Default)]
 pub(crate) struct Evaluation {
     pub resources: Vec<CodeResource>,
@@ -64,6 +61,7 @@ pub(crate) struct CodeResource {
     pub state_address: Option<String>,
     pub resource_type: Arc<str>,
     pub body: Body,
+    pub certainty: Certainty,
     pub ignore_changes: IgnoreChanges,
     pub at: CodeLocation,
     pub sites: Sites,
@@ -120,7 +118,8 @@ pub(crate) struct Unevaluated {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum UnevaluatedKind {
-    /// A resource or module whose instances are not known, or a module that is not on disk.
+    /// A resource or module whose instances are not known, a module that is not on disk, or an
+    /// input of the GKE module that its stand-in cannot use.
     Block,
     /// A file that was not read. `module` is the address of its module, and empty for the root.
     File { module: String },
@@ -130,6 +129,11 @@ pub(crate) enum UnevaluatedKind {
 }
 
 impl Evaluation {
+    pub(super) fn append(&mut self, other: Self) {
+        self.resources.extend(other.resources);
+        self.unevaluated.extend(other.unevaluated);
+    }
+
     /// How much is known of the code at each address, in the code or in the state.
     pub(crate) fn unevaluated_parts(&self) -> UnevaluatedParts {
         let mut parts = UnevaluatedParts::default();

@@ -31,6 +31,13 @@ struct DownloadedModule {
     dir: String,
 }
 
+/// Where a remote module's code lies, and which releases it may be.
+struct Located {
+    path: Option<String>,
+    releases: ReleaseRange,
+    is_version_uncertain: bool,
+}
+
 struct ModuleLoader<'a> {
     disk: &'a mut Disk,
     root: &'a RootPath,
@@ -111,22 +118,23 @@ impl ModuleLoader<'_> {
             return Ok(Callee {
                 tree: Err(format!("the source of {} is not a plain string", call.address).into()),
                 gke: None,
+                is_version_uncertain: false,
             });
         };
         if source::is_local(source) {
             let tree = self.called_tree(call, &format!("{caller}/{source}"), key)?;
             let tree = tree.ok_or_else(|| not_on_disk(call, "its folder holds no code"));
-            return Ok(Callee { tree, gke: None });
+            return Ok(Callee { tree, gke: None, is_version_uncertain: false });
         }
         let remote = RemoteSource::parse(source);
-        let (path, releases) = self.locate(call, &remote, key);
+        let Located { path, releases, is_version_uncertain } = self.locate(call, &remote, key);
         let tree = match path {
             Some(path) => self.called_tree(call, &path, key)?,
             None => None,
         };
         let fix = "run `terraform get`, or map its source to a checkout in the configuration";
         let tree = tree.ok_or_else(|| not_on_disk(call, fix));
-        Ok(Callee { tree, gke: gke::recognize(&remote, releases) })
+        Ok(Callee { tree, gke: gke::recognize(&remote, releases), is_version_uncertain })
     }
 
     fn called_tree(
@@ -140,20 +148,18 @@ impl ModuleLoader<'_> {
         self.tree(path, &format!("{key}."))
     }
 
-    /// Where a remote module's code lies, and which releases it may be.
-    fn locate(
-        &self,
-        call: &ModuleCall,
-        remote: &RemoteSource,
-        key: &str,
-    ) -> (Option<String>, ReleaseRange) {
+    fn locate(&self, call: &ModuleCall, remote: &RemoteSource, key: &str) -> Located {
         // A tag needs three parts, since a commit id of digits alone would pass for a release.
         let tag = remote.reference.as_deref().filter(|name| name.matches('.').count() == 2);
         let constraint = call.version.as_deref().or(tag);
         let asked = constraint.map_or(ReleaseRange::ANY, ReleaseRange::allowed_by);
         if let Some(checkout) = self.closest_checkout(remote) {
             let path = std::path::absolute(checkout).ok();
-            return (path.map(|path| path.to_string_lossy().into_owned()), asked);
+            return Located {
+                path: path.map(|path| path.to_string_lossy().into_owned()),
+                releases: asked,
+                is_version_uncertain: !asked.is_one_release() && !remote.names_a_commit(),
+            };
         }
         // A download is stale once the call names another source or version.
         if let Some(download) = self.downloads.get(key)
@@ -162,10 +168,11 @@ impl ModuleLoader<'_> {
             let version = download.version.as_deref();
             let releases = version.map_or(ReleaseRange::ANY, ReleaseRange::allowed_by).and(asked);
             if !releases.is_empty() {
-                return (Some(download.dir.clone()), releases);
+                let path = Some(download.dir.clone());
+                return Located { path, releases, is_version_uncertain: false };
             }
         }
-        (None, asked)
+        Located { path: None, releases: asked, is_version_uncertain: false }
     }
 
     /// Of the mappings that cover a source, one that names its `ref` wins, and then the deepest.

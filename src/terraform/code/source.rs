@@ -49,14 +49,18 @@ impl ReleaseRange {
         Self { oldest: self.oldest.max(other.oldest), newest: self.newest.min(other.newest) }
     }
 
+    pub(super) fn is_one_release(self) -> bool {
+        self.oldest == self.newest
+    }
+
     pub(super) fn is_empty(self) -> bool {
         self.oldest > self.newest
     }
 
-    /// Whether the releases are of this major or later. Returns `None` if only some are.
-    pub(super) fn since(self, major: u64) -> Option<bool> {
-        let oldest = self.oldest[0] >= major;
-        let newest = self.newest[0] >= major;
+    /// Whether the releases are this one or later. Returns `None` if only some are.
+    pub(super) fn since(self, release: Release) -> Option<bool> {
+        let oldest = self.oldest >= release;
+        let newest = self.newest >= release;
         (oldest == newest).then_some(oldest)
     }
 }
@@ -78,6 +82,12 @@ pub(super) fn is_local(source: &str) -> bool {
 }
 
 impl RemoteSource {
+    /// Whether the `ref` is a commit's id, whole or shortened.
+    pub(super) fn names_a_commit(&self) -> bool {
+        let is_id = |name: &str| name.len() >= 7 && name.chars().all(|it| it.is_ascii_hexdigit());
+        self.reference.as_deref().is_some_and(is_id)
+    }
+
     pub(super) fn parse(source: &str) -> Self {
         let (address, query) = source.split_once('?').unwrap_or((source, ""));
         // The folder may also follow the query.
@@ -122,7 +132,8 @@ mod tests {
             ("main", None),
         ];
         for (constraint, reached) in cases {
-            assert_eq!(ReleaseRange::allowed_by(constraint).since(27), reached, "{constraint}");
+            let releases = ReleaseRange::allowed_by(constraint);
+            assert_eq!(releases.since([27, 0, 0]), reached, "{constraint}");
         }
     }
 

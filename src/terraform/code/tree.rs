@@ -26,16 +26,28 @@ pub(super) struct Callee {
     /// The module's code, or why it is not at hand.
     pub tree: Result<ModuleTree, Arc<str>>,
     pub gke: Option<GkeCall>,
+    /// The code on disk may be of another version than the one that Terraform runs.
+    pub is_version_uncertain: bool,
 }
 
 /// A call of the GKE module, which is evaluated against a stand-in.
 #[derive(Debug)]
 pub(super) struct GkeCall {
-    pub stand_in: &'static ModuleTree,
+    pub stand_in: &'static StandIn,
     /// The safer-cluster variants keep their resources one call further down.
     pub inner_call: Option<&'static str>,
     /// An object that tells the stand-in which variant and release it stands for.
     pub facts: Value,
+    /// The cluster's `ignore_changes`, which a stand-in cannot vary by release.
+    pub cluster_ignores: Arc<[Vec<String>]>,
+}
+
+/// The code that stands in for a variant of the GKE module.
+#[derive(Debug)]
+pub(super) struct StandIn {
+    pub tree: ModuleTree,
+    /// The inputs that it uses, and those that have no bearing on what is compared.
+    pub known_inputs: BTreeSet<String>,
 }
 
 impl ModuleTree {

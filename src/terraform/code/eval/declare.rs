@@ -7,7 +7,6 @@ use crate::hcl::{Data, EvalError, EvalResult, Marks, Value};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::site::Sites;
 use crate::terraform::code::evaluation::{CodeResource, Evaluation};
-use crate::terraform::code::gke;
 use crate::terraform::code::module::{ModuleCall, ResourceBlock};
 use crate::terraform::code::tree::Callee;
 use crate::terraform::state::Instance;
@@ -22,9 +21,27 @@ impl<'a> Evaluator<'a> {
         types: &[&str],
         out: &mut Evaluation,
     ) -> EvalResult<()> {
+        let ModuleRole::StandIn { call, gke, code } = self.scopes[scope].role else {
+            return self.declare_contents(scope, types, out);
+        };
+        let mut passed = Evaluation::default();
+        self.declare_contents(scope, types, &mut passed)?;
+        let whole = match code {
+            Some(code) => self.with_gke_code(passed, code, types)?,
+            None => self.without_gke_code(passed, scope, call, gke)?,
+        };
+        out.append(whole);
+        Ok(())
+    }
+
+    fn declare_contents(
+        &mut self,
+        scope: ScopeId,
+        types: &[&str],
+        out: &mut Evaluation,
+    ) -> EvalResult<()> {
         let tree = self.scopes[scope].tree;
         let module = &tree.folder.module;
-        let first = out.resources.len();
         out.unevaluated.extend(tree.folder.unread.iter().map(|file| self.unread_file(scope, file)));
         for by_name in types.iter().filter_map(|kind| module.resources.get(*kind)) {
             for block in by_name.values() {
@@ -36,15 +53,7 @@ impl<'a> Evaluator<'a> {
                 self.declare_call(scope, call, callee, types, out)?;
             }
         }
-        match self.scopes[scope].role {
-            ModuleRole::StandIn { code: Some(code), .. } => {
-                self.add_gke_code(code, types, first, out)
-            }
-            ModuleRole::StandIn { code: None, call, .. } => {
-                self.note_missing_gke_code(scope, &call.at, first, out)
-            }
-            ModuleRole::Plain | ModuleRole::GkeCode { .. } => Ok(()),
-        }
+        Ok(())
     }
 
     fn declare_block(
@@ -97,7 +106,8 @@ impl<'a> Evaluator<'a> {
             address: self.resource_address(id),
             state_address: self.resources[id].recorded.map(Instance::address),
             resource_type: block.kind.clone(),
-            body: self.declared_body(&evaluated, role)?,
+            body: self.declared_body(&evaluated, scope)?,
+            certainty: self.certainty(&self.resources[id].context),
             ignore_changes: block.ignore_changes.clone(),
             at: role.gke_call().map_or(&block.at, |call| &call.at).clone(),
             sites: Sites::default(),
@@ -105,21 +115,29 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn declared_body(&mut self, evaluated: &EvaluatedBody, role: ModuleRole) -> EvalResult<Body> {
+    fn declared_body(&mut self, evaluated: &EvaluatedBody, scope: ScopeId) -> EvalResult<Body> {
         let mut body = Body::new();
         for (name, argument) in evaluated {
-            let Some(written) = self.declared_content(name, &argument.content, role)? else {
+            let Some(written) = self.declared_content(name, &argument.content, scope)? else {
                 continue;
             };
             let marks = match &argument.content {
                 ArgumentContent::Value(value) => value.all_marks(),
                 ArgumentContent::Blocks(_, marks) => *marks,
             };
-            let at = match role.gke_call() {
+            let at = match self.scopes[scope].role.gke_call() {
                 Some(call) => location_in_call(call, &written, marks).clone(),
                 None => argument.at.clone(),
             };
-            body.insert((*name).to_owned(), Argument { written, at, sensitive: marks.sensitive });
+            let provisional = match (&argument.content, &written) {
+                (ArgumentContent::Value(value), _) => self.is_provisional(scope, value),
+                (_, Written::Blocks(bodies)) if !bodies.iter().any(Body::is_empty) => {
+                    bodies.iter().any(|body| body.values().all(|inner| inner.provisional))
+                }
+                _ => self.has_provisional_marks(scope, marks),
+            };
+            let sensitive = marks.sensitive;
+            body.insert((*name).to_owned(), Argument { written, at, sensitive, provisional });
         }
         Ok(body)
     }
@@ -129,12 +147,9 @@ impl<'a> Evaluator<'a> {
         &mut self,
         name: &str,
         content: &ArgumentContent,
-        role: ModuleRole,
+        scope: ScopeId,
     ) -> EvalResult<Option<Written>> {
-        if matches!(role, ModuleRole::GkeCode { .. }) && !may_stem_from_inputs(name, content) {
-            return Ok(None);
-        }
-        let in_gke_module = role.gke_call().is_some();
+        let is_stand_in = matches!(self.scopes[scope].role, ModuleRole::StandIn { .. });
         match content {
             ArgumentContent::Value(value) if value.is_null() => Ok(None),
             ArgumentContent::Value(value) => {
@@ -143,16 +158,14 @@ impl<'a> Evaluator<'a> {
             }
             // No `cidr_blocks` means that nobody is admitted. Any other kind of block that comes
             // to none is left to GKE.
-            ArgumentContent::Blocks(blocks, _)
-                if blocks.is_empty() && name == "cidr_blocks" && !in_gke_module =>
-            {
+            ArgumentContent::Blocks(blocks, _) if blocks.is_empty() && name == "cidr_blocks" => {
                 Ok(Some(Written::Value(serde_json::json!([]))))
             }
             ArgumentContent::Blocks(blocks, _) => {
-                let bodies = blocks.iter().map(|block| self.declared_body(block, role));
+                let bodies = blocks.iter().map(|block| self.declared_body(block, scope));
                 let mut bodies = bodies.collect::<EvalResult<Vec<_>>>()?;
-                // In the GKE module, an empty block only shows that its inputs were not passed.
-                bodies.retain(|body| !(in_gke_module && body.is_empty()));
+                // In a stand-in, an empty block only shows that its inputs were not passed.
+                bodies.retain(|body| !(is_stand_in && body.is_empty()));
                 Ok((!bodies.is_empty()).then_some(Written::Blocks(bodies)))
             }
         }
@@ -178,33 +191,6 @@ fn written_value(value: &Value) -> Written {
         (_, Ok(json)) => Written::Value(json),
         (_, Err(EvalError::Unknown(reason))) => Written::Unknown(reason),
         (_, Err(_)) => Written::Unknown("it has no value that JSON can hold".into()),
-    }
-}
-
-/// Whether the GKE module's own code may have made this from the caller's inputs, with no default
-/// of its own mixed in. A single block passes, since its arguments are then judged one by one.
-fn may_stem_from_inputs(name: &str, content: &ArgumentContent) -> bool {
-    match content {
-        ArgumentContent::Blocks(blocks, _)
-            if blocks.len() == 1 && !gke::is_repeated_block(name) =>
-        {
-            true
-        }
-        _ => may_wholly_stem_from_inputs(content),
-    }
-}
-
-fn may_wholly_stem_from_inputs(content: &ArgumentContent) -> bool {
-    match content {
-        ArgumentContent::Value(value) if value.is_null() || value.why_unknown().is_some() => true,
-        ArgumentContent::Value(value) => {
-            let marks = value.all_marks();
-            marks.input.is_some() && !marks.from_default
-        }
-        ArgumentContent::Blocks(blocks, _) => {
-            let mut arguments = blocks.iter().flat_map(EvaluatedBody::values);
-            arguments.all(|argument| may_wholly_stem_from_inputs(&argument.content))
-        }
     }
 }
 

@@ -72,6 +72,7 @@ impl<'a> Evaluator<'a> {
             caller: None,
             recorded: Some(recorded),
             role: ModuleRole::Plain,
+            is_version_uncertain: false,
         };
         let steps = limits::STEPS + limits::STEPS_PER_STATE_INSTANCE * instances_in_state;
         let instances =

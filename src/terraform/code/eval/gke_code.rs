@@ -1,90 +1,132 @@
-//! What the GKE module's own code adds to its stand-in, or might add if it were on disk.
+//! Completes what the GKE module's stand-in declares: with the module's own code or, if that is not
+//! on disk, with a list of what it might add.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::evaluator::Evaluator;
+use super::resource::read_attribute;
 use super::scope::ScopeId;
-use crate::hcl::EvalResult;
-use crate::model::code::CodeLocation;
+use crate::catalog::{self, TerraformType, keys};
+use crate::hcl::{EvalResult, ParsedAttribute, Value};
+use crate::resolve::Certainty;
 use crate::terraform::code::evaluation::{
     CodeResource, Evaluation, IgnoreChanges, Unevaluated, UnevaluatedKind,
 };
 use crate::terraform::code::gke;
+use crate::terraform::code::module::ModuleCall;
+use crate::terraform::code::tree::GkeCall;
+use crate::terraform::state::Key;
 
 const NOT_ON_DISK: &str = "the GKE module is not on disk";
 
 impl<'a> Evaluator<'a> {
-    /// Merges the module's code, in the scope `code`, into the stand-in's resources, which are
-    /// those of `out` from `first` on.
-    pub(super) fn add_gke_code(
+    /// Lays what was `passed` over the module's own code, which is in the scope `code`.
+    pub(super) fn with_gke_code(
         &mut self,
+        passed: Evaluation,
         code: ScopeId,
         types: &[&str],
-        first: usize,
-        out: &mut Evaluation,
-    ) -> EvalResult<()> {
-        let mut own = Evaluation::default();
-        self.declare_module(code, types, &mut own)?;
-        for mut part in own.unevaluated {
-            if part.kind == UnevaluatedKind::Block {
-                part.kind = UnevaluatedKind::GkeModule;
-            }
-            out.unevaluated.push(part);
+    ) -> EvalResult<Evaluation> {
+        let mut whole = Evaluation::default();
+        self.declare_module(code, types, &mut whole)?;
+        let addresses = whole.resources.iter().map(|resource| resource.address.clone());
+        let positions: HashMap<String, usize> = addresses.zip(0..).collect();
+        for resource in passed.resources {
+            let Some(&position) = positions.get(&resource.address) else {
+                let reason = "this release of the GKE module does not make it";
+                whole.unevaluated.push(gke_part(&resource, reason.into()));
+                whole.resources.push(resource);
+                continue;
+            };
+            let own = &mut whole.resources[position];
+            let hidden = overlay_resource(own, resource);
+            whole.unevaluated.extend(hidden.map(|reason| gke_part(own, reason)));
         }
-
-        let from_stand_in = out.resources.iter().enumerate().skip(first);
-        let positions: HashMap<String, usize> = from_stand_in
-            .map(|(position, resource)| (resource.address.clone(), position))
-            .collect();
-        for resource in own.resources {
-            match positions.get(&resource.address) {
-                Some(&position) => {
-                    let declared = &mut out.resources[position];
-                    declared.ignore_changes =
-                        union(&declared.ignore_changes, &resource.ignore_changes);
-                    let hidden = gke::fill_in(&mut declared.body, resource.body);
-                    out.unevaluated.extend(hidden.map(|reason| gke_part(declared, reason)));
-                }
-                None if resource.state_address.is_some() => out.resources.push(resource),
-                // Listing a resource that only the module's defaults make would call it missing.
-                None => {
-                    let reason = "only the GKE module's own code makes it";
-                    out.unevaluated.push(gke_part(&resource, reason.into()));
-                }
-            }
-        }
-        Ok(())
+        Ok(whole)
     }
 
     /// Without the module's code, the stand-in's resources may have further arguments, and the
-    /// module may have further resources. The stand-in's are those of `out` from `first` on.
-    pub(super) fn note_missing_gke_code(
+    /// module may have further resources.
+    pub(super) fn without_gke_code(
         &mut self,
+        mut passed: Evaluation,
         stand_in: ScopeId,
-        at: &'a CodeLocation,
-        first: usize,
-        out: &mut Evaluation,
-    ) -> EvalResult<()> {
-        let reason = Arc::<str>::from(NOT_ON_DISK);
-        let listed = out.resources[first..].iter();
-        out.unevaluated.extend(listed.map(|resource| gke_part(resource, reason.clone())));
-
-        let resources = self.module(stand_in).resources.values().flat_map(|named| named.values());
-        let mut decided: BTreeSet<&str> = resources.map(|resource| &*resource.address).collect();
-        let in_state = self.scopes[stand_in].recorded.into_iter().flat_map(|module| module.names());
-        let mut candidates: BTreeSet<Arc<str>> =
-            in_state.filter(|name| !name.starts_with("data.")).cloned().collect();
-        // A call that passes no pools gets the module's default pool.
-        if self.variable(stand_in, gke::POOLS_INPUT)?.is_null() && decided.remove(gke::POOLS) {
-            candidates.insert(gke::POOLS.into());
+        call: &'a ModuleCall,
+        gke: &GkeCall,
+    ) -> EvalResult<Evaluation> {
+        for resource in &mut passed.resources {
+            if &*resource.resource_type == "google_container_cluster" {
+                resource.ignore_changes = IgnoreChanges::Paths(gke.cluster_ignores.clone());
+            }
+            passed.unevaluated.push(gke_part(resource, NOT_ON_DISK.into()));
         }
-        for name in candidates.iter().filter(|name| !decided.contains(&***name)) {
-            let part = self.unevaluated_block(stand_in, name, at, reason.clone());
-            out.unevaluated.push(Unevaluated { kind: UnevaluatedKind::GkeModule, ..part });
+        for name in self.undecided_resources(stand_in)? {
+            let part = self.unevaluated_block(stand_in, &name, &call.at, NOT_ON_DISK.into());
+            passed.unevaluated.push(Unevaluated { kind: UnevaluatedKind::GkeModule, ..part });
         }
-        Ok(())
+        let is_unknown =
+            |input: &&ParsedAttribute| !gke.stand_in.known_inputs.contains(&*input.name);
+        for input in call.inputs.iter().filter(is_unknown) {
+            if !self.variable(stand_in, &input.name)?.is_null() {
+                passed.unevaluated.push(self.unusable_input(stand_in, input));
+            }
+        }
+        Ok(passed)
     }
+
+    /// The resources of the module whose instances the stand-in does not decide.
+    fn undecided_resources(&mut self, stand_in: ScopeId) -> EvalResult<BTreeSet<Arc<str>>> {
+        let in_state = self.scopes[stand_in].recorded.into_iter().flat_map(|module| module.names());
+        let mut undecided: BTreeSet<Arc<str>> =
+            in_state.filter(|name| !name.starts_with("data.")).cloned().collect();
+        let blocks = self.module(stand_in).resources.values().flat_map(|named| named.values());
+        for block in blocks {
+            undecided.remove(&block.address);
+            // A call that passes no pools gets the module's default pool.
+            if &*block.address == gke::POOLS && self.variable(stand_in, gke::POOLS_INPUT)?.is_null()
+            {
+                undecided.insert(block.address.clone());
+            }
+        }
+        Ok(undecided)
+    }
+
+    fn unusable_input(&self, stand_in: ScopeId, input: &'a ParsedAttribute) -> Unevaluated {
+        let reason = format!(
+            "only the GKE module's own code says what `{}` sets: run `terraform get`, or map its \
+             source to a checkout in the configuration",
+            input.name
+        );
+        let name = format!("var.{}", input.name).into();
+        let part = self.unevaluated_block(stand_in, &name, &input.at, reason.into());
+        Unevaluated { at: input.at.clone(), ..part }
+    }
+
+    /// What a stand-in needs to know of the state, as the value of its variable.
+    pub(super) fn gke_parts_in_state(&self, stand_in: ScopeId) -> Value {
+        let instance = |address: &str, key: Option<Key>| {
+            self.scopes[stand_in].recorded?.child(&address.into(), key.as_ref())?.instance
+        };
+        let default_pool = instance(gke::POOLS, Some(Key::Name(gke::DEFAULT_POOL.into())));
+        let networks = instance(gke::CLUSTER, None)
+            .and_then(|cluster| read_attribute(cluster, keys::cluster::AUTHORIZED_NETWORKS.name));
+        Value::object([
+            ("default_pool".into(), default_pool.is_some().into()),
+            ("authorized_networks".into(), networks.is_some_and(|it| it.width() > 0).into()),
+        ])
+    }
+}
+
+/// Returns why the resource may lack arguments, if it may.
+fn overlay_resource(own: &mut CodeResource, passed: CodeResource) -> Option<Arc<str>> {
+    // The stand-in lists only what the call asks for.
+    if passed.certainty != Certainty::Provisional {
+        own.certainty = own.certainty.min(Certainty::Requested);
+    }
+    let terraform_type: TerraformType = own.resource_type.parse().ok()?;
+    let code = std::mem::replace(&mut own.body, passed.body);
+    gke::overlay(&mut own.body, code, catalog::tree(terraform_type.resource_type()))
 }
 
 fn gke_part(resource: &CodeResource, reason: Arc<str>) -> Unevaluated {
@@ -96,12 +138,4 @@ fn gke_part(resource: &CodeResource, reason: Arc<str>) -> Unevaluated {
         reason,
         moved_in: moved_from.cloned().collect(),
     }
-}
-
-fn union(left: &IgnoreChanges, right: &IgnoreChanges) -> IgnoreChanges {
-    let (IgnoreChanges::Paths(left), IgnoreChanges::Paths(right)) = (left, right) else {
-        return IgnoreChanges::All;
-    };
-    let added = right.iter().filter(|path| !left.contains(path));
-    IgnoreChanges::Paths(left.iter().chain(added).cloned().collect())
 }

@@ -84,19 +84,28 @@ impl<'a> Evaluator<'a> {
         let mut address = address::join(&outer.address, &call.address, key);
         let mut recorded = outer.recorded.and_then(|outer| outer.child(&call.address, key));
         let role = if callee.gke.is_some() { ModuleRole::GkeCode { call } } else { outer.role };
-        let mut add = |tree, address, recorded, role| {
-            let caller = Some(caller.clone());
-            self.scopes.push(ModuleScope { tree, address, caller, recorded, role });
+        let is_outer_uncertain = outer.is_version_uncertain;
+        let mut add = |tree, address, recorded, role, is_version_uncertain| {
+            self.scopes.push(ModuleScope {
+                tree,
+                address,
+                caller: Some(caller.clone()),
+                recorded,
+                role,
+                is_version_uncertain,
+            });
             self.scopes.len() - 1
         };
-        let code = callee.tree.as_ref().map(|tree| add(tree, address.clone(), recorded, role));
+        let is_uncertain = is_outer_uncertain || callee.is_version_uncertain;
+        let tree = callee.tree.as_ref();
+        let code = tree.map(|tree| add(tree, address.clone(), recorded, role, is_uncertain));
         let Some(gke) = &callee.gke else { return code.map_err(Arc::clone) };
         if let Some(inner) = gke.inner_call {
             address = address::join(&address, inner, None);
             recorded = recorded.and_then(|outer| outer.child(&inner.into(), None));
         }
-        let role = ModuleRole::StandIn { call, facts: &gke.facts, code: code.ok() };
-        Ok(add(gke.stand_in, address, recorded, role))
+        let role = ModuleRole::StandIn { call, gke, code: code.ok() };
+        Ok(add(&gke.stand_in.tree, address, recorded, role, is_outer_uncertain))
     }
 
     /// One instance, a tuple of them or an object of them, as a reference sees it. Where it is not

@@ -11,6 +11,7 @@ mod files;
 mod gke_code;
 mod instances;
 mod providers;
+mod provisional;
 mod recorded;
 mod references;
 mod resource;

@@ -131,7 +131,8 @@ impl<'a> Evaluator<'a> {
             return Err(EvalError::unknown(reason));
         };
         hcl::once(self, ValueSlot::Output(scope, name), |this| {
-            Ok(this.module_argument(scope, &output.value)?.sensitive_if(output.sensitive))
+            let value = this.module_argument(scope, &output.value)?.sensitive_if(output.sensitive);
+            Ok(if this.is_first_uncertain(scope) { this.leaving(scope, value) } else { value })
         })
     }
 

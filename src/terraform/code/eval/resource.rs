@@ -37,7 +37,7 @@ fn is_secret_by_name(resource_type: &str, attribute: &str) -> bool {
             .any(|word| attribute.contains(word))
 }
 
-fn read_attribute(instance: &Instance, name: &str) -> Option<Value> {
+pub(super) fn read_attribute(instance: &Instance, name: &str) -> Option<Value> {
     let json: serde_json::Value =
         serde_json::from_str(raw_attributes(instance).get(name)?.get()).ok()?;
     // An attribute of any type, such as a remote state's outputs, is stored with its type.

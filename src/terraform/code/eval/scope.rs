@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::recorded::StateTree;
 use crate::hcl::{self, Marks, Value};
 use crate::terraform::code::module::{ModuleCall, ResourceBlock};
-use crate::terraform::code::tree::ModuleTree;
+use crate::terraform::code::tree::{GkeCall, ModuleTree};
 use crate::terraform::state::{Instance, Key};
 
 /// An index into the evaluator's module instances.
@@ -23,6 +23,8 @@ pub(super) struct ModuleScope<'a> {
     /// What the state holds within this instance.
     pub recorded: Option<&'a StateTree<'a>>,
     pub role: ModuleRole<'a>,
+    /// The version of this module, or of one that calls it, is not certain.
+    pub is_version_uncertain: bool,
 }
 
 #[derive(Clone)]
@@ -38,7 +40,7 @@ pub(super) enum ModuleRole<'a> {
     /// The stand-in for a call of the GKE module. `code` is that module's own, if it is on disk.
     StandIn {
         call: &'a ModuleCall,
-        facts: &'a Value,
+        gke: &'a GkeCall,
         code: Option<ScopeId>,
     },
     /// The GKE module's own code, or a module that it calls.

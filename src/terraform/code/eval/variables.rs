@@ -11,9 +11,10 @@ impl<'a> Evaluator<'a> {
     pub(super) fn variable(&mut self, scope: ScopeId, name: &'a str) -> EvalResult {
         let slot = ValueSlot::Variable(scope, name);
         // A stand-in declares no variables. What its call does not pass is null.
-        if let ModuleRole::StandIn { facts, .. } = self.scopes[scope].role {
+        if let ModuleRole::StandIn { gke: call, .. } = self.scopes[scope].role {
             return hcl::once(self, slot, |this| match name {
-                gke::FACTS => Ok(facts.clone()),
+                gke::FACTS => Ok(call.facts.clone()),
+                gke::IN_STATE => Ok(this.gke_parts_in_state(scope)),
                 _ => Ok(this.passed(scope, name)?.unwrap_or_else(Value::null)),
             });
         }
@@ -71,13 +72,15 @@ impl<'a> Evaluator<'a> {
             return Ok(None);
         };
         let input = &call.inputs[position];
+        let outer = context.scope;
         let value = self.argument(input, &mut context.frame())?;
         let is_gke_input =
             self.scopes[scope].role.gke_call().is_some_and(|gke| std::ptr::eq(gke, call));
-        if !is_gke_input {
+        if !is_gke_input && !self.is_first_uncertain(scope) {
             return Ok(Some(value));
         }
-        // Only what the GKE module makes from its inputs is declared, so they are traced.
+        // Tracing tells the caller's values from the module's own, and finds the caller's line.
+        let value = self.leaving(outer, value);
         let number = u16::try_from(position).unwrap_or(u16::MAX);
         let cost = value.weight();
         hcl::cached(self, input, vec![value], cost, |_, value| value[0].traced_as(number)).map(Some)

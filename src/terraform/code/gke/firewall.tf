@@ -10,12 +10,28 @@ locals {
   )
   node_tags = ["gke-${var.name}"]
 
+  # Later releases tag the nodes that GKE makes, for the rules to target. With only the webhook or
+  # shadow rules, they do so on Autopilot alone.
+  tags_provisioned_nodes = (
+    local.cluster_rules ||
+    (var.this_module.is_autopilot && (local.webhook_rule || local.shadow_rules))
+  )
+  provisioned_node_tags = (
+    var.network_tags == null ? null :
+    !local.tags_provisioned_nodes ? var.network_tags :
+    (var.this_module.is_autopilot ? var.this_module.since_v31_1 : var.this_module.since_v34)
+    ? concat(var.network_tags, local.node_tags)
+    : var.network_tags
+  )
+
+  private_nodes = (
+    var.this_module.always_private ? true :
+    var.enable_private_nodes == null ? var.this_module.since_v33 : tobool(var.enable_private_nodes)
+  )
   # The one case in which every release takes the control plane's range from the input.
-  private_nodes = var.this_module.always_private || tobool(var.enable_private_nodes) == true
   master_range = (
-    local.private_nodes && var.private_endpoint_subnetwork == null
-    ? var.master_ipv4_cidr_block
-    : null
+    var.master_ipv4_cidr_block == null || var.private_endpoint_subnetwork != null ? null :
+    local.private_nodes ? var.master_ipv4_cidr_block : null
   )
   master_ranges = (
     local.master_range == null || local.master_range == "" ? null : [local.master_range]
@@ -71,6 +87,8 @@ resource "google_compute_firewall" "shadow_allow_pods" {
   direction   = "INGRESS"
   priority    = var.shadow_firewall_rules_priority
   target_tags = local.node_tags
+
+  log_config { metadata = try(var.shadow_firewall_rules_log_config.metadata, null) }
 }
 
 resource "google_compute_firewall" "shadow_allow_master" {
@@ -82,6 +100,8 @@ resource "google_compute_firewall" "shadow_allow_master" {
   priority      = var.shadow_firewall_rules_priority
   target_tags   = local.node_tags
   source_ranges = local.master_ranges
+
+  log_config { metadata = try(var.shadow_firewall_rules_log_config.metadata, null) }
 }
 
 resource "google_compute_firewall" "shadow_allow_nodes" {
@@ -92,6 +112,8 @@ resource "google_compute_firewall" "shadow_allow_nodes" {
   direction   = "INGRESS"
   priority    = var.shadow_firewall_rules_priority
   target_tags = local.node_tags
+
+  log_config { metadata = try(var.shadow_firewall_rules_log_config.metadata, null) }
 }
 
 resource "google_compute_firewall" "shadow_allow_inkubelet" {
@@ -104,6 +126,8 @@ resource "google_compute_firewall" "shadow_allow_inkubelet" {
     var.shadow_firewall_rules_priority == null ? null : var.shadow_firewall_rules_priority - 1
   )
   target_tags = local.node_tags
+
+  log_config { metadata = try(var.shadow_firewall_rules_log_config.metadata, null) }
 }
 
 resource "google_compute_firewall" "shadow_deny_exkubelet" {
@@ -114,4 +138,6 @@ resource "google_compute_firewall" "shadow_deny_exkubelet" {
   direction   = "INGRESS"
   priority    = var.shadow_firewall_rules_priority
   target_tags = local.node_tags
+
+  log_config { metadata = try(var.shadow_firewall_rules_log_config.metadata, null) }
 }

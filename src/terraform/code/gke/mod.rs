@@ -3,58 +3,140 @@
 //! What its caller passes is the intent, even where some release of the module drops it. So a call
 //! is evaluated against a stand-in: the `.tf` files beside this one, which hand each input straight
 //! to the resource that it is meant for. There, an input that is not passed is null, and a block
-//! that is left empty is not declared.
+//! that is left empty is not declared. If the module is on disk, `overlay` lays the result over
+//! what the module's own code declares.
 
-use std::collections::BTreeMap;
+mod overlay;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
+pub(super) use self::overlay::overlay;
 use super::folder::ModuleFolder;
 use super::module::ModuleBuilder;
-use super::source::{ReleaseRange, RemoteSource};
-use super::tree::{GkeCall, ModuleTree};
+use super::source::{Release, ReleaseRange, RemoteSource};
+use super::tree::{GkeCall, ModuleTree, StandIn};
 use crate::hcl::{Value, parse_body};
-use crate::model::code::{Body, Written};
 
-/// How the module's registry address and its repository end.
-const PACKAGES: [&str; 2] =
-    ["/terraform-google-modules/kubernetes-engine/google", "/terraform-google-kubernetes-engine"];
 /// The variable through which a stand-in learns which variant and release it stands for.
 pub(super) const FACTS: &str = "this_module";
+/// The variable through which it learns what the state holds.
+pub(super) const IN_STATE: &str = "in_state";
 /// The input that lists the pools, and the resource that makes them.
 pub(super) const POOLS_INPUT: &str = "node_pools";
 pub(super) const POOLS: &str = "google_container_node_pool.pools";
-/// The majors at which the stand-in's resources or their names changed.
-const MAJORS_WITH_CHANGES: [u64; 3] = [19, 25, 27];
+/// The pool that a call gets if it lists none.
+pub(super) const DEFAULT_POOL: &str = "default-node-pool";
+pub(super) const CLUSTER: &str = "google_container_cluster.primary";
 
-static CLASSIC: LazyLock<ModuleTree> = LazyLock::new(|| {
+/// The releases at which something changed that a stand-in declares, by the name of their fact.
+const TURNING_POINTS: [(&str, Release); 7] = [
+    ("since_v19", [19, 0, 0]),
+    ("since_v25", [25, 0, 0]),
+    ("since_v26", [26, 0, 0]),
+    ("since_v27", [27, 0, 0]),
+    ("since_v31_1", [31, 1, 0]),
+    ("since_v33", [33, 0, 0]),
+    ("since_v34", [34, 0, 0]),
+];
+/// The first release that does not ignore changes to the label `mesh_id`.
+const MESH_ID_IS_MANAGED: Release = [30, 0, 0];
+
+/// The inputs, of any variant and release, that set nothing which is compared.
+const INPUTS_WITHOUT_BEARING: &[&str] = &[
+    // These are about Terraform's own run, or count only while a resource is created.
+    "deletion_protection",
+    "deploy_using_private_endpoint",
+    "gcloud_upgrade",
+    "impersonate_service_account",
+    "initial_node_count",
+    "name_prefix",
+    "node_version",
+    "skip_provisioners",
+    "timeouts",
+    // These are about service accounts and their roles.
+    "create_service_account",
+    "fleet_project_grant_service_agent",
+    "grant_registry_access",
+    "monitoring_metric_writer_role",
+    "registry_project_id",
+    "registry_project_ids",
+    "service_account_name",
+    // These make Kubernetes objects.
+    "configure_ip_masq",
+    "ip_masq_link_local",
+    "ip_masq_resync_interval",
+    "non_masquerade_cidrs",
+    "stub_domains",
+    "upstream_nameservers",
+    // These set credentials, or fields that the v1 API lacks.
+    "basic_auth_password",
+    "basic_auth_username",
+    "cluster_telemetry",
+    "cluster_telemetry_type",
+    "enable_pod_security_policy",
+    "issue_client_certificate",
+    "istio",
+    "istio_auth",
+    "kalm_config",
+    "master_auth",
+    "pod_security_policy_config",
+    "protect_config",
+    "workload_alts_config",
+    "workload_config_audit_mode",
+    "workload_vulnerability_mode",
+];
+
+static CLASSIC: LazyLock<StandIn> = LazyLock::new(|| {
     let pools = include_str!("pools.tf");
     let windows_pools =
-        pools.replace("node_pools", "windows_node_pools").replace("\"pools\"", "\"windows_pools\"");
-    stand_in(&[include_str!("cluster.tf"), include_str!("firewall.tf"), pools, &windows_pools])
+        pools.replace("linux_pools", "windows_pools").replace("\"pools\"", "\"windows_pools\"");
+    stand_in(&[
+        include_str!("cluster.tf"),
+        include_str!("firewall.tf"),
+        include_str!("pool_lists.tf"),
+        pools,
+        &windows_pools,
+    ])
 });
-static PLAIN_CLUSTER: LazyLock<ModuleTree> =
+static PLAIN_CLUSTER: LazyLock<StandIn> =
     LazyLock::new(|| stand_in(&[include_str!("plain_cluster.tf")]));
-static PLAIN_POOL: LazyLock<ModuleTree> =
-    LazyLock::new(|| stand_in(&[include_str!("plain_pool.tf")]));
+static PLAIN_POOL: LazyLock<StandIn> = LazyLock::new(|| stand_in(&[include_str!("plain_pool.tf")]));
 
-fn stand_in(files: &[&str]) -> ModuleTree {
+fn stand_in(files: &[&str]) -> StandIn {
     let mut builder = ModuleBuilder::default();
+    let mut known_inputs: BTreeSet<String> =
+        INPUTS_WITHOUT_BEARING.iter().map(ToString::to_string).collect();
     for text in files {
         let body = parse_body(text, &"the GKE module".into()).expect("a stand-in parses");
         builder.add_file(body, false).expect("a stand-in declares nothing twice");
+        known_inputs.extend(variables_in(text));
     }
     let module = builder.finish().expect("a stand-in is valid");
-    ModuleTree::new(
-        Arc::new(ModuleFolder { module, unread: Vec::new() }),
-        ".".into(),
-        BTreeMap::new(),
+    let folder = Arc::new(ModuleFolder { module, unread: Vec::new() });
+    StandIn { tree: ModuleTree::new(folder, ".".into(), BTreeMap::new()), known_inputs }
+}
+
+/// The name of each variable that a stand-in's file refers to.
+fn variables_in(text: &str) -> impl Iterator<Item = String> {
+    let is_in_name = |character: &char| character.is_ascii_alphanumeric() || *character == '_';
+    text.split("var.").skip(1).map(move |rest| rest.chars().take_while(is_in_name).collect())
+}
+
+/// Whether the package is the module's repository, its address in the public registry, or a copy
+/// in a private registry. The public registry's other namespaces hold other people's modules.
+fn is_gke_package(package: &str) -> bool {
+    matches!(
+        package.split('/').collect::<Vec<_>>()[..],
+        [.., "terraform-google-kubernetes-engine"]
+            | ["terraform-google-modules", "kubernetes-engine", "google"]
+            | [.., _, _, "kubernetes-engine", "google"]
     )
 }
 
 /// Returns `None` for any other module, and for the submodules that make no cluster or pool.
 pub(super) fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option<GkeCall> {
-    let package = format!("/{}", remote.package);
-    if !PACKAGES.iter().any(|name| package.ends_with(name)) {
+    if !is_gke_package(&remote.package) {
         return None;
     }
     let variant = match remote.folder.as_str() {
@@ -69,58 +151,37 @@ pub(super) fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option
         _ => return None,
     };
     let is_safer = family.starts_with("safer");
+    let is_autopilot = variant.contains("autopilot");
     let mut facts = vec![
         ("always_private".into(), is_safer.into()),
         ("generates_pool_names".into(), family.ends_with("-update-variant").into()),
+        ("is_autopilot".into(), is_autopilot.into()),
+        ("is_beta".into(), (is_safer || variant.starts_with("beta-")).into()),
     ];
-    for major in MAJORS_WITH_CHANGES {
-        let reached = match releases.since(major) {
-            Some(reached) => Value::from(reached),
-            None => Value::unknown(format!(
-                "the GKE module's `version` allows releases before and after {major}"
-            )),
-        };
-        facts.push((format!("since_v{major}").into(), reached));
-    }
-    let inner_call = is_safer.then_some("module.gke");
-    Some(GkeCall { stand_in, inner_call, facts: Value::object(facts) })
+    facts.extend(TURNING_POINTS.map(|(name, release)| (name.into(), reached(releases, release))));
+    Some(GkeCall {
+        stand_in,
+        inner_call: is_safer.then_some("module.gke"),
+        facts: Value::object(facts),
+        cluster_ignores: if is_autopilot { Arc::default() } else { cluster_ignores(releases) },
+    })
 }
 
-/// Whether a block means something only together with all its arguments and all its siblings.
-pub(super) fn is_repeated_block(name: &str) -> bool {
-    matches!(
-        name,
-        "allow"
-            | "deny"
-            | "cidr_blocks"
-            | "guest_accelerator"
-            | "maintenance_exclusion"
-            | "node_pool"
-            | "resource_limits"
-            | "taint"
-    )
+fn reached(releases: ReleaseRange, release: Release) -> Value {
+    let [major, minor, _] = release;
+    match releases.since(release) {
+        Some(reached) => reached.into(),
+        None => Value::unknown(format!(
+            "the GKE module's `version` allows releases before and after {major}.{minor}"
+        )),
+    }
 }
 
-/// Adds what the module's own code makes of further inputs to what the stand-in declares, which
-/// wins. If a block of the stand-in is unknown in that code, it may lack arguments, and the reason
-/// is returned.
-pub(super) fn fill_in(declared: &mut Body, further: Body) -> Option<Arc<str>> {
-    let mut hidden = None;
-    for (name, argument) in further {
-        let Some(existing) = declared.get_mut(&name) else {
-            declared.insert(name, argument);
-            continue;
-        };
-        match (&mut existing.written, argument.written) {
-            _ if is_repeated_block(&name) => {}
-            (Written::Blocks(existing), Written::Blocks(further)) => {
-                for (existing, further) in existing.iter_mut().zip(further) {
-                    hidden = fill_in(existing, further).or(hidden);
-                }
-            }
-            (Written::Blocks(_), Written::Unknown(reason)) => hidden = Some(reason),
-            _ => {}
-        }
+/// The `ignore_changes` of a Standard cluster, in any of the releases.
+fn cluster_ignores(releases: ReleaseRange) -> Arc<[Vec<String>]> {
+    let mut paths = vec!["node_pool", "initial_node_count", "resource_labels.asmv"];
+    if releases.since(MESH_ID_IS_MANAGED) != Some(true) {
+        paths.push("resource_labels.mesh_id");
     }
-    hidden
+    paths.iter().map(|path| path.split('.').map(str::to_owned).collect()).collect()
 }

@@ -3,9 +3,13 @@
 use serde_json::json;
 
 use super::{Project, UNKNOWN, addresses};
+use crate::catalog::{self, TerraformType};
+use crate::projection;
+use crate::terraform::code::IgnoreChanges;
 
 pub(super) const REGISTRY: &str = "terraform-google-modules/kubernetes-engine/google";
 pub(super) const CLUSTER: &str = "module.gke.google_container_cluster.primary";
+pub(super) const NETWORK: &str = "projects/acme-prod/global/networks/vpc";
 
 pub(super) fn call_of(source: &str, inputs: &str) -> String {
     let always = "project_id = \"acme-prod\"\n  region = \"us-central1\"\n  network = \"vpc\"";
@@ -25,8 +29,9 @@ fn rule_names(project: &Project) -> Vec<String> {
 
 #[test]
 fn only_what_is_passed_is_declared() {
-    let expected =
-        json!({CLUSTER: {"name": "a", "project": "acme-prod", "location": "us-central1"}});
+    let expected = json!({CLUSTER: {
+        "name": "a", "project": "acme-prod", "location": "us-central1", "network": NETWORK,
+    }});
     assert_eq!(private_cluster("name = \"a\"").bodies(), expected);
     assert_eq!(
         private_cluster("name = \"a\"\nrelease_channel = null\nmaster_authorized_networks = []")
@@ -53,6 +58,8 @@ fn what_is_passed_is_declared_at_its_line_even_where_the_module_drops_it() {
         "name": "a",
         "project": "acme-prod",
         "location": "us-central1-b",
+        "node_locations": ["us-central1-c"],
+        "network": NETWORK,
         "min_master_version": "latest",
         "release_channel": [{"channel": "STABLE"}],
         "private_cluster_config": [
@@ -163,6 +170,7 @@ fn every_variant_and_kind_of_source_is_known() {
             vec!["module.gke.google_container_node_pool.main"],
         ),
         (format!("{REGISTRY}//modules/workload-identity"), vec![]),
+        ("app.terraform.io/acme/kubernetes-engine/google".to_owned(), vec![CLUSTER]),
         ("acme/kubernetes-engine/google".to_owned(), vec![]),
     ];
     for (source, expected) in cases {
@@ -215,7 +223,7 @@ fn outputs_that_repeat_inputs_need_no_download() {
 }
 
 #[test]
-fn a_download_adds_further_inputs_but_no_defaults() {
+fn a_module_on_disk_is_read_whole_and_what_is_passed_wins() {
     let module = r#"
         variable "name" {}
         variable "kubernetes_version" { default = "latest" }
@@ -257,13 +265,133 @@ fn a_download_adds_further_inputs_but_no_defaults() {
     project.checkouts.insert(REGISTRY.into(), project.root().join("../gke"));
     let cluster = json!({
         "name": "a", "project": "acme-prod", "location": "us-central1",
+        "network": NETWORK,
         "min_master_version": "1.33",
-        "addons_config": [{"dns_cache_config": [{"enabled": true}]}],
-        "cluster_autoscaling": [{"enabled": true}],
+        "networking_mode": "VPC_NATIVE",
+        "release_channel": [{"channel": "REGULAR"}],
+        "addons_config": [{
+            "dns_cache_config": [{"enabled": true}],
+            "http_load_balancing": [{"disabled": false}],
+        }],
+        "cluster_autoscaling": [
+            {"enabled": true, "autoscaling_profile": "BALANCED", "image_type": "COS"},
+        ],
     });
     assert_eq!(
         project.bodies(),
-        json!({CLUSTER: cluster, "google_compute_firewall.probe": {"value": "VPC_NATIVE"}})
+        json!({
+            CLUSTER: cluster,
+            r#"module.gke.google_container_node_pool.pools["default-node-pool"]"#: {},
+            "google_compute_firewall.probe": {"value": "VPC_NATIVE"},
+        })
     );
     assert_eq!(project.relative(&project.resource(CLUSTER).body["addons_config"].at), "main.tf:11");
+}
+
+#[test]
+fn every_input_of_a_cluster_reaches_a_compared_attribute() {
+    let project = Project::fixture("gke_inputs");
+    assert_eq!(project.reported(), []);
+    let mut declared = String::new();
+    for resource in project.evaluate().resources {
+        let terraform_type: TerraformType = resource.resource_type.parse().unwrap();
+        let coded = projection::from_code(terraform_type, &resource.body);
+        assert_eq!(coded.unknown, [], "{}", resource.address);
+        declared += &format!("{}\n", resource.address);
+        for attribute in catalog::attributes(terraform_type.resource_type()) {
+            if let Some(value) = coded.attributes.get(attribute) {
+                declared += &format!("  {} = {}\n", attribute.path, attribute.render(value));
+            }
+        }
+    }
+    insta::assert_snapshot!(declared);
+}
+
+#[test]
+fn an_input_that_cannot_be_used_is_listed_unless_it_has_no_bearing() {
+    let inputs = "name = \"a\"\nof_a_later_release = 1\ndeletion_protection = true\nunset = null";
+    let project = private_cluster(inputs);
+    let [listed] = &project.reported()[..] else { panic!("one input is listed") };
+    assert_eq!(listed.address, "module.gke.var.of_a_later_release");
+    assert_eq!(project.relative(&listed.at), "main.tf:7");
+}
+
+#[test]
+fn authorized_networks_that_are_on_and_list_nothing_admit_nobody() {
+    let networks = |project: Project| {
+        project.bodies()[CLUSTER]["master_authorized_networks_config"][0]["cidr_blocks"].clone()
+    };
+    let emptied = "master_authorized_networks = []";
+    for switch in ["gcp_public_cidrs_access_enabled = false", "enable_private_endpoint = true"] {
+        assert_eq!(networks(private_cluster(switch)), json!([]));
+        assert_eq!(networks(private_cluster(&format!("{switch}\n{emptied}"))), json!([]));
+    }
+    let on = json!({"master_authorized_networks_config": [{"cidr_blocks": []}]});
+    assert_eq!(networks(private_cluster(emptied).holding(CLUSTER, on.clone())), json!([]));
+    assert_eq!(networks(private_cluster("").holding(CLUSTER, on)), json!(null));
+    assert_eq!(networks(private_cluster(emptied)), json!(null));
+}
+
+#[test]
+fn the_plain_submodules_take_their_project_by_either_name() {
+    for submodule in ["gke-standard-cluster", "gke-autopilot-cluster", "gke-node-pool"] {
+        let call = call_of(&format!("{REGISTRY}//modules/{submodule}"), "");
+        let bodies = Project::new(&call.replace("project_id", "project")).bodies();
+        let body = bodies.as_object().unwrap().values().next().unwrap();
+        assert_eq!(body["project"], "acme-prod", "{submodule}");
+    }
+}
+
+#[test]
+fn nodes_are_private_by_default_from_release_33() {
+    let sources = |version| {
+        let inputs = format!(
+            r#"version = "{version}"
+            add_master_webhook_firewall_rules = true
+            master_ipv4_cidr_block = "172.16.0.0/28""#
+        );
+        let bodies = private_cluster(&inputs).bodies();
+        bodies["module.gke.google_compute_firewall.master_webhooks[0]"]["source_ranges"].clone()
+    };
+    assert_eq!(sources("32.0.0"), json!(null));
+    assert_eq!(sources("33.0.0"), json!(["172.16.0.0/28"]));
+    assert_eq!(sources(">= 30"), UNKNOWN);
+}
+
+#[test]
+fn the_ignored_labels_follow_the_variant_and_release() {
+    let ignored_labels = |variant, version| {
+        let source = format!("{REGISTRY}//modules/{variant}");
+        let project = Project::new(&call_of(&source, &format!("version = \"{version}\"")));
+        let IgnoreChanges::Paths(paths) = project.resource(CLUSTER).ignore_changes else {
+            panic!("not everything is ignored");
+        };
+        paths.iter().filter_map(|path| path.get(1).cloned()).collect::<Vec<_>>()
+    };
+    assert_eq!(ignored_labels("private-cluster", "29.0.0"), ["asmv", "mesh_id"]);
+    assert_eq!(ignored_labels("private-cluster", "30.0.0"), ["asmv"]);
+    assert_eq!(ignored_labels("beta-autopilot-private-cluster", "29.0.0"), [""; 0]);
+}
+
+#[test]
+fn a_pools_version_counts_where_the_module_turns_auto_upgrade_off() {
+    let version = |inputs| {
+        let pools = r#"node_pools = [{ name = "web", version = "1.33.5" }]"#;
+        let zones = r#"zones = ["us-central1-a"]"#;
+        let bodies = private_cluster(&format!("{pools}\n{zones}\n{inputs}")).bodies();
+        bodies[r#"module.gke.google_container_node_pool.pools["web"]"#]["version"].clone()
+    };
+    let no_channel = "version = \"36.0.0\"\nrelease_channel = \"UNSPECIFIED\"";
+    assert_eq!(version(format!("regional = false\n{no_channel}")), "1.33.5");
+    assert_eq!(version("regional = false\nversion = \"25.0.0\"".into()), "1.33.5");
+    assert_eq!(version("regional = false\nversion = \"36.0.0\"".into()), json!(null));
+    assert_eq!(version(no_channel.into()), json!(null));
+}
+
+#[test]
+fn the_default_pool_takes_its_inputs_once_the_state_holds_it() {
+    let pool = r#"module.gke.google_container_node_pool.pools["default-node-pool"]"#;
+    let project = private_cluster("node_metadata = \"EXPOSE\"").holding(pool, json!({}));
+    let expected = json!([{"workload_metadata_config": [{"mode": "GCE_METADATA"}]}]);
+    assert_eq!(project.bodies()[pool]["node_config"], expected);
 }

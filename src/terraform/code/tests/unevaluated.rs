@@ -4,9 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::gke_module::{CLUSTER, REGISTRY, call_of};
+use super::gke_module::{CLUSTER, NETWORK, REGISTRY, call_of};
 use super::{Project, UNKNOWN};
-use crate::model::code::Written;
 
 /// In `address`, `RULE` stands for the type of a firewall rule and `POOL` for that of a pool.
 fn may_declare(project: &Project, address: &str) -> bool {
@@ -112,9 +111,10 @@ fn the_gke_modules_own_code_covers_what_it_does_not_list() {
         resource "google_compute_firewall" "counted" { count = length(var.more) }
         resource "google_compute_firewall" "by_default" {}"#;
     let unknown = with_gke_code("release_channel = \"STABLE\"\nmore = var.unset", code);
-    for address in [CLUSTER, "module.gke.RULE.counted[0]", "module.gke.RULE.by_default"] {
+    for address in [CLUSTER, "module.gke.RULE.counted[0]"] {
         assert!(may_declare(&unknown, address), "{address}");
     }
+    assert_eq!(unknown.bodies()["module.gke.google_compute_firewall.by_default"], json!({}));
     let known = with_gke_code("release_channel = \"STABLE\"\nmore = []", code);
     for address in [CLUSTER, "module.gke.RULE.counted[0]"] {
         assert!(!may_declare(&known, address), "{address}");
@@ -139,7 +139,8 @@ fn an_unknown_input_of_the_gke_module_is_an_unknown_argument() {
         "location": "us-central1",
         "min_master_version": UNKNOWN,
         "private_cluster_config": [{"master_global_access_config": [{"enabled": UNKNOWN}]}],
-        "master_authorized_networks_config": [{"cidr_blocks": UNKNOWN}],
+        "master_authorized_networks_config": UNKNOWN,
+        "network": NETWORK,
         "addons_config": [{"http_load_balancing": [{"disabled": UNKNOWN}]}],
     });
     assert_eq!(with_gke_code(inputs, code).bodies()[CLUSTER], expected);
@@ -220,10 +221,7 @@ fn an_unknown_input_of_the_gke_module_stays_sensitive() {
     let main = call_of(REGISTRY, inputs) + "variable \"networks\" { sensitive = true }";
     let body = Project::new(&main).resource(CLUSTER).body;
     assert!(body["name"].sensitive);
-    let Written::Blocks(config) = &body["master_authorized_networks_config"].written else {
-        panic!("the block is known");
-    };
-    assert!(config[0]["cidr_blocks"].sensitive);
+    assert!(body["master_authorized_networks_config"].sensitive);
 }
 
 #[test]
