@@ -54,8 +54,8 @@ pub(crate) struct Config {
     /// Whether the daemon asks the audit log who made each change.
     pub audit_log: bool,
     pub environment: Environment,
-    /// Whether `TF_VAR_` variables count. They belong to the shell that runs Terraform, which a
-    /// daemon is not in.
+    /// Whether `TF_VAR_` variables and `TF_CLI_ARGS` count. They belong to the shell that runs
+    /// Terraform, which a daemon is not in.
     pub tf_var_environment: bool,
     pub server: Server,
 }

@@ -174,6 +174,9 @@ impl<'a> Drift<'a> {
 
     /// Whether it rests on what a module of uncertain version chose or omits.
     pub(super) fn is_provisional(&self) -> bool {
+        if matches!(self.detail, Detail::Orphaned(_, OrphanCause::NotInCheckout)) {
+            return true;
+        }
         let code = self.owner().and_then(|owner| owner.code.latest());
         code.zip(self.declared_by()).is_some_and(|(it, by)| it.is_provisional(by, self.attribute()))
     }

@@ -17,6 +17,8 @@ pub(crate) enum Fate {
 pub(crate) enum OrphanCause {
     /// The code has nothing at its address.
     Dropped,
+    /// A module's checkout does not make it, but the version that Terraform runs may.
+    NotInCheckout,
     /// The code gives its address this other Google name.
     Renamed(Arc<str>),
     /// The code makes its Google name at this other address, and no `moved` block says so.

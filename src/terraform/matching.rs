@@ -68,7 +68,12 @@ impl<'a> Matching<'a> {
                 None => *found = Match { code: Some(resource), fate: Fate::Kept },
                 // The code now describes the instance's successor.
                 Some(name) => {
-                    found.fate = Fate::Orphaned(OrphanCause::Renamed(name.into()));
+                    let is_provisional = resource.body.get("name").is_some_and(|it| it.provisional);
+                    found.fate = Fate::Orphaned(if is_provisional {
+                        OrphanCause::NotInCheckout
+                    } else {
+                        OrphanCause::Renamed(name.into())
+                    });
                     self.planned.push(resource);
                 }
             }
@@ -111,7 +116,12 @@ fn fate_of_unlisted(address: &str, code: &Evaluation, unevaluated: &UnevaluatedP
     if code.forgotten.contains(address) {
         Fate::Kept
     } else if unevaluated.knowledge_of(address) == CodeKnowledge::Whole {
-        Fate::Orphaned(OrphanCause::Dropped)
+        let is_provisional = code.provisional.contains(address);
+        Fate::Orphaned(if is_provisional {
+            OrphanCause::NotInCheckout
+        } else {
+            OrphanCause::Dropped
+        })
     } else {
         Fate::Unknown
     }

@@ -70,6 +70,10 @@ pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wordi
 pub(super) fn orphaned(owner: &Declaration, cause: &OrphanCause) -> Wording {
     let subject = subject(&owner.name);
     match cause {
+        OrphanCause::NotInCheckout => Wording::summary(format!(
+            "{subject} is in the state but not in its module's checkout, so the next apply \
+             destroys it if Terraform runs that version"
+        )),
         OrphanCause::Dropped => Wording::summary(format!(
             "{subject} is in the state but not in the code, so the next apply destroys it"
         )),

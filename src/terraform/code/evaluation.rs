@@ -18,7 +18,7 @@ pub(crate) struct Inputs<'a> {
     pub var_files: &'a [PathBuf],
     /// These act as `-var`, and win over the files.
     pub vars: &'a BTreeMap<String, serde_json::Value>,
-    /// Only the names that start with `TF_VAR_` are read.
+    /// Only the names that start with `TF_VAR_` or `TF_CLI_ARGS` are read.
     pub environment: &'a Environment,
 }
 
@@ -35,6 +35,8 @@ pub(crate) struct Evaluation {
     pub unevaluated: Vec<Unevaluated>,
     /// The addresses in the state that `removed` blocks take out of it without destroying them.
     pub forgotten: BTreeSet<String>,
+    /// The addresses in the state whose existence a module of uncertain version decides by itself.
+    pub provisional: BTreeSet<String>,
 }
 
 /// One instance of a managed resource, as the code declares it.
@@ -132,6 +134,7 @@ impl Evaluation {
     pub(super) fn append(&mut self, other: Self) {
         self.resources.extend(other.resources);
         self.unevaluated.extend(other.unevaluated);
+        self.provisional.extend(other.provisional);
     }
 
     /// How much is known of the code at each address, in the code or in the state.

@@ -12,7 +12,7 @@ use crate::hcl::{self, ParsedBody, clean_path};
 const EXTENSIONS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 
 /// Terraform passes over hidden files, and so over editors' lock files.
-fn is_code_file(name: &str) -> bool {
+pub(super) fn is_code_file(name: &str) -> bool {
     !name.starts_with('.') && EXTENSIONS.iter().any(|extension| name.ends_with(extension))
 }
 

@@ -6,6 +6,7 @@
 //! what the wanted resources need, in `eval`.
 
 mod address;
+mod cli_args;
 mod discover;
 mod disk;
 mod error;
@@ -22,6 +23,7 @@ mod stack;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unnamed;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -83,14 +85,14 @@ impl Code {
         types: &[&str],
     ) -> Result<Evaluation, CodeError> {
         on_deep_stack(&self.root.join("."), || {
-            let variables = &self.tree.folder.module.variables;
+            let module = &self.tree.folder.module;
             let root = eval::RootModule {
                 path: &self.root,
                 disk: &self.disk,
                 tree: &self.tree,
                 is_tofu: self.is_tofu,
                 workspace: inputs.workspace,
-                given: self.var_files.given_values(&self.disk, variables, inputs)?,
+                given: self.var_files.given(&self.disk, &self.root, module, inputs)?,
             };
             eval::evaluate(&root, state, types)
         })

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::address::{self, AddressPart};
 use super::error::CodeError;
 use super::evaluation::IgnoreChanges;
-use crate::hcl::{self, Block, Data, Expr, ParsedAttribute, ParsedBody, Segment, Type, Value};
+use crate::hcl::{
+    self, Block, Data, Expr, ParsedAttribute, ParsedBody, Segment, TraversalStep, Type, Value,
+};
 use crate::model::code::CodeLocation;
 
 type ByName<T> = BTreeMap<Arc<str>, T>;
@@ -25,6 +27,8 @@ pub(super) struct ParsedModule {
     pub providers: ByName<ParsedBody>,
     pub moves: Vec<MovedBlock>,
     pub removals: Vec<RemovedBlock>,
+    /// The backend is `cloud` or `remote`, whose workspaces hold variables of their own.
+    pub has_remote_variables: bool,
 }
 
 #[derive(Debug)]
@@ -124,6 +128,10 @@ impl ModuleBuilder {
             "locals" => return self.add_locals(block.body, overrides),
             "moved" => return self.add_move(&block),
             "removed" => return self.add_removal(&block),
+            "terraform" => {
+                self.add_settings(&block.body);
+                return Ok(());
+            }
             "resource" | "data" => 2,
             "variable" | "output" | "module" | "provider" => 1,
             _ => return Ok(()),
@@ -141,6 +149,13 @@ impl ModuleBuilder {
             }
         }
         Ok(())
+    }
+
+    fn add_settings(&mut self, settings: &ParsedBody) {
+        if let Some(backend) = settings.block("cloud").or(settings.block("backend")) {
+            let kind = backend.labels.first().unwrap_or(&backend.kind);
+            self.module.has_remote_variables = matches!(&**kind, "cloud" | "remote");
+        }
     }
 
     fn add_locals(&mut self, body: ParsedBody, overrides: bool) -> Result<(), CodeError> {
@@ -271,11 +286,15 @@ fn lifecycle_argument<'a>(body: &'a ParsedBody, name: &str) -> Option<&'a Parsed
     body.block("lifecycle")?.body.attribute(name)
 }
 
-/// A provider reference such as `google-beta.west`. One that cannot be read names no provider.
+/// A provider reference such as `google-beta.west`. OpenTofu's `google.by[each.key]` names the
+/// block `google.by`. A reference that cannot be read gives the empty name.
 fn provider_name(expr: &Expr) -> Arc<str> {
+    if let Some((provider, [TraversalStep::Attribute(alias), ..])) = expr.as_reference() {
+        return format!("{provider}.{alias}").into();
+    }
     let segments = hcl::static_address(expr).unwrap_or_default();
-    let names: Option<Vec<_>> = segments.iter().map(|segment| segment.name().cloned()).collect();
-    names.unwrap_or_default().join(".").into()
+    let names: Vec<_> = segments.iter().map_while(|segment| segment.name().cloned()).collect();
+    names.join(".").into()
 }
 
 /// The items of a tuple as they are written, whether or not the tuple was folded to a constant.

@@ -1,20 +1,25 @@
 //! The values given for the root's variables, in Terraform's order of precedence.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use super::cli_args::{VarOption, var_options};
 use super::disk::{Disk, lock};
 use super::error::CodeError;
 use super::evaluation::Inputs;
 use super::folder::RootPath;
 use super::json::BodyKind;
-use super::module::Variable;
+use super::module::{ParsedModule, Variable};
+use super::unnamed::{is_automatic, unnamed_var_files};
 use crate::hcl::{self, Data, Expr, Type, Value};
 use crate::model::code::CodeLocation;
 
+const TERRAGRUNT: &str = "terragrunt.hcl";
+const REMOTE_VARIABLES: &str = "the workspace of a `cloud` or `remote` backend may set it";
+
 /// Values by the name of their variable.
-pub(super) type VariableValues = HashMap<Arc<str>, GivenValue>;
+type VariableValues = HashMap<Arc<str>, GivenValue>;
 
 #[derive(Clone)]
 pub(super) struct GivenValue {
@@ -29,11 +34,38 @@ impl From<Expr> for GivenValue {
     }
 }
 
+/// What the root's variables are given.
+pub(crate) struct Given {
+    pub values: VariableValues,
+    /// What suggests that values also come from somewhere that was not read.
+    pub other_source: Option<String>,
+}
+
 /// The var files that have been parsed so far.
 pub(super) struct VarFiles {
     /// The files that Terraform reads unasked, in the order in which they apply.
     automatic: Vec<VarFile>,
     named: Mutex<HashMap<PathBuf, VarFile>>,
+    /// The files that nobody named, by the folders of those that were.
+    unnamed: Mutex<HashMap<BTreeSet<PathBuf>, Arc<[UnnamedFile]>>>,
+    has_terragrunt: bool,
+}
+
+/// A var file that Terraform may have been given, though gke-drift was not.
+struct UnnamedFile {
+    shown: Arc<str>,
+    /// This is `None` if the file could not be read, and so may set anything.
+    file: Option<VarFile>,
+}
+
+impl UnnamedFile {
+    fn may_set(&self, name: &str) -> bool {
+        self.file.as_ref().is_none_or(|file| file.value_of(name).is_some())
+    }
+
+    fn doubt(&self) -> String {
+        format!("{} may be in use; if so, name it as a var file", self.shown)
+    }
 }
 
 #[derive(Clone)]
@@ -44,11 +76,6 @@ enum VarFile {
         path: PathBuf,
         shown: Arc<str>,
     },
-}
-
-fn is_automatic(name: &str) -> bool {
-    let name = name.strip_suffix(".json").unwrap_or(name);
-    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
 impl VarFile {
@@ -68,6 +95,12 @@ impl VarFile {
             (attribute.name, GivenValue { expr: attribute.expr, at: Some(attribute.at) })
         });
         Ok(Self::Parsed(Arc::new(values.collect())))
+    }
+
+    /// A `-var` option acts as a file with one value.
+    fn of_one(name: &str, text: &str, module: &ParsedModule) -> Self {
+        let value = module.variables.get(name).map(|it| (name.into(), from_text(text, it).into()));
+        Self::Parsed(Arc::new(value.into_iter().collect()))
     }
 
     /// A file that was not read could set any variable, and so gives an unknown for each.
@@ -107,29 +140,96 @@ impl VarFiles {
                 VarFile::Outside { path, shown }
             });
         }
-        Ok(Self { automatic, named: Mutex::default() })
+        let terragrunt = disk
+            .list(&folder, "terragrunt", |name| name == TERRAGRUNT)
+            .map_err(|cause| CodeError::unreadable(&folder, cause))?;
+        Ok(Self {
+            automatic,
+            named: Mutex::default(),
+            unnamed: Mutex::default(),
+            has_terragrunt: !terragrunt.is_empty(),
+        })
     }
 
-    /// What the strongest source gives for each of these variables, where any gives something.
-    pub(super) fn given_values(
+    /// What the strongest source gives for each of the module's variables, where any gives one.
+    pub(super) fn given(
         &self,
         disk: &Disk,
-        variables: &BTreeMap<Arc<str>, Variable>,
+        root: &RootPath,
+        module: &ParsedModule,
         inputs: &Inputs,
-    ) -> Result<VariableValues, CodeError> {
-        let mut files = self.automatic.clone();
-        files.retain(|file| !file.links_to_one_of(inputs.var_files));
-        for path in inputs.var_files {
-            files.push(self.named(disk, path)?);
+    ) -> Result<Given, CodeError> {
+        let mut options = var_options(inputs.environment)?;
+        for option in &mut options {
+            if let VarOption::VarFile(path) = option {
+                *path = root.join(&path.to_string_lossy());
+            }
         }
-        let given = variables.iter().filter_map(|(name, variable)| {
+        options.extend(inputs.var_files.iter().cloned().map(VarOption::VarFile));
+        let mut paths = Vec::new();
+        let mut explicit = Vec::new();
+        for option in options {
+            match option {
+                VarOption::Var { name, text } => {
+                    explicit.push(VarFile::of_one(&name, &text, module))
+                }
+                VarOption::VarFile(path) => {
+                    explicit.push(self.named(disk, &path)?);
+                    paths.push(path);
+                }
+            }
+        }
+        let mut automatic = self.automatic.clone();
+        automatic.retain(|file| !file.links_to_one_of(&paths));
+        let unnamed = self.unnamed(disk, root, &paths);
+
+        let unasked = |name: &str, variable| {
+            let in_file = last_value(&automatic, name);
+            if in_file.is_some() && module.has_remote_variables {
+                return Some(doubted(name, REMOTE_VARIABLES));
+            }
+            let value =
+                in_file.or_else(|| from_environment(name, variable, inputs).map(Into::into))?;
+            let stronger = unnamed.iter().find(|file| file.may_set(name));
+            Some(stronger.map_or(value, |file| doubted(name, &file.doubt())))
+        };
+        let values = module.variables.iter().filter_map(|(name, variable)| {
             let value = from_vars(name, variable, inputs)
                 .map(GivenValue::from)
-                .or_else(|| files.iter().rev().find_map(|file| file.value_of(name)))
-                .or_else(|| from_environment(name, variable, inputs).map(GivenValue::from));
+                .or_else(|| last_value(&explicit, name))
+                .or_else(|| unasked(name, variable));
             Some((name.clone(), value?))
         });
-        Ok(given.collect())
+        Ok(Given { values: values.collect(), other_source: self.other_source(module, &unnamed) })
+    }
+
+    fn other_source(&self, module: &ParsedModule, unnamed: &[UnnamedFile]) -> Option<String> {
+        if module.has_remote_variables {
+            return Some(REMOTE_VARIABLES.into());
+        }
+        if self.has_terragrunt {
+            return Some(format!("the inputs in {TERRAGRUNT} may set it"));
+        }
+        // A file that sets none of the variables is for something else, such as the backend.
+        let sets_any = |file: &&UnnamedFile| module.variables.keys().any(|name| file.may_set(name));
+        unnamed.iter().find(sets_any).map(UnnamedFile::doubt)
+    }
+
+    fn unnamed(&self, disk: &Disk, root: &RootPath, named: &[PathBuf]) -> Arc<[UnnamedFile]> {
+        let folder_of =
+            |path: &PathBuf| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+        let read = |relative: &String| {
+            let path = root.join(relative);
+            let shown = root.shown(relative);
+            let file = disk.is_within_bounds(&path).then(|| VarFile::read(disk, &path, &shown));
+            UnnamedFile { shown, file: file.and_then(Result::ok) }
+        };
+        lock(&self.unnamed)
+            .entry(named.iter().filter_map(folder_of).collect())
+            .or_insert_with_key(|chosen| {
+                unnamed_var_files(disk, root, chosen).iter().map(read).collect()
+            })
+            .clone()
     }
 
     fn named(&self, disk: &Disk, path: &Path) -> Result<VarFile, CodeError> {
@@ -140,6 +240,16 @@ impl VarFiles {
         lock(&self.named).insert(path.to_owned(), file.clone());
         Ok(file)
     }
+}
+
+fn last_value(files: &[VarFile], name: &str) -> Option<GivenValue> {
+    files.iter().rev().find_map(|file| file.value_of(name))
+}
+
+/// Stands for a value that a source which was not read would replace.
+fn doubted(name: &str, why: &str) -> GivenValue {
+    let reason = format!("the value given for var.{name} does not count: {why}");
+    Expr::Literal(Value::unknown(reason)).into()
 }
 
 fn from_vars(name: &str, variable: &Variable, inputs: &Inputs) -> Option<Expr> {

@@ -91,6 +91,27 @@ fn a_project_that_is_not_known_is_not_guessed() {
 }
 
 #[test]
+fn a_provider_that_is_picked_by_key_gives_no_guessed_project() {
+    let scenario = with_code("", "");
+    let code = r#"
+        provider "google" {
+          alias    = "by"
+          for_each = toset(["shop-other"])
+          project  = each.key
+        }
+        resource "google_compute_firewall" "new" {
+          for_each = toset(["shop-other"])
+          provider = google.by[each.key]
+          name     = "new"
+        }"#;
+    scenario.write("code/new.tf", code);
+    assert_eq!(
+        scenario.finds(&CODE, &[])["coverage"]["states"][0]["unevaluated"][0]["address"],
+        r#"google_compute_firewall.new["shop-other"]"#
+    );
+}
+
+#[test]
 fn a_version_that_the_code_marks_sensitive_is_checked_and_not_shown() {
     let report = with_code("\"1.34\"", "sensitive(\"1.34.77\")")
         .finds(&CODE, &["warning changed web master_version"]);

@@ -5,6 +5,7 @@ mod control_plane;
 mod gaps;
 mod intent;
 mod locks;
+mod modules;
 mod orphans;
 mod plan;
 mod policies;

@@ -53,6 +53,7 @@ impl<'a> Evaluator<'a> {
                 self.declare_call(scope, call, callee, types, out)?;
             }
         }
+        out.provisional.extend(self.provisional_instances(scope)?);
         Ok(())
     }
 

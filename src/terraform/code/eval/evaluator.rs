@@ -12,7 +12,7 @@ use crate::terraform::code::disk::Disk;
 use crate::terraform::code::folder::RootPath;
 use crate::terraform::code::module::ParsedModule;
 use crate::terraform::code::tree::ModuleTree;
-use crate::terraform::code::variables::VariableValues;
+use crate::terraform::code::variables::Given;
 use crate::terraform::code::{address, limits};
 
 /// The code to evaluate, and what it is given.
@@ -22,7 +22,7 @@ pub(crate) struct RootModule<'a> {
     pub tree: &'a ModuleTree,
     pub is_tofu: bool,
     pub workspace: Option<&'a str>,
-    pub given: VariableValues,
+    pub given: Given,
 }
 
 pub(super) struct Evaluator<'a> {
@@ -121,15 +121,16 @@ impl<'a> Evaluator<'a> {
 
 impl RootModule<'_> {
     /// A required variable without a value shows that a var file is missing, and that file may
-    /// replace any default. So may a file of code that was not read.
+    /// replace any default. So may a file of code, or any other source, that was not read.
     fn why_defaults_do_not_count(&self) -> Option<String> {
         let folder = &self.tree.folder;
         for (name, variable) in &folder.module.variables {
-            if variable.default.is_none() && !self.given.contains_key(name) {
+            if variable.default.is_none() && !self.given.values.contains_key(name) {
                 return Some(format!("var.{name} has no value, so a var file is missing"));
             }
         }
-        folder.unread.first().map(|file| format!("{file} was not read"))
+        let unread = folder.unread.first().map(|file| format!("{file} was not read"));
+        unread.or_else(|| self.given.other_source.clone())
     }
 }
 

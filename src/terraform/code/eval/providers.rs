@@ -20,7 +20,8 @@ impl<'a> Evaluator<'a> {
         name: &'a str,
     ) -> EvalResult<ProviderSettings> {
         let ProviderRef { scope, name, block } = self.find_provider(scope, name);
-        let has_alias = name.contains('.');
+        // A reference that could not be read may name any provider.
+        let has_alias = name.contains('.') || name.is_empty();
         let Some(block) = block else {
             return Ok(ProviderSettings { has_own_project: has_alias, ..Default::default() });
         };

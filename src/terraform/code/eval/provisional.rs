@@ -4,9 +4,12 @@
 //! provisional. What its caller passes holds in any version. The inputs of the outermost such
 //! module are traced, to tell the two apart.
 
+use std::collections::BTreeSet;
+
 use super::evaluator::Evaluator;
+use super::recorded::StateTree;
 use super::scope::{ExprContext, ScopeId};
-use crate::hcl::{Data, Marks, Value};
+use crate::hcl::{Data, EvalResult, Marks, Value};
 use crate::resolve::Certainty;
 
 impl Evaluator<'_> {
@@ -32,6 +35,33 @@ impl Evaluator<'_> {
     pub(super) fn leaving(&self, scope: ScopeId, value: Value) -> Value {
         let provisional = self.is_provisional(scope, &value);
         value.marked(Marks { provisional, ..Marks::default() })
+    }
+
+    /// The addresses in the state of a module's instances, if its version is not certain. Those
+    /// that a `count` or `for_each` makes of the caller's inputs are left out.
+    pub(super) fn provisional_instances(&mut self, scope: ScopeId) -> EvalResult<Vec<String>> {
+        let is_uncertain = self.scopes[scope].is_version_uncertain;
+        let Some(recorded) = self.scopes[scope].recorded.filter(|_| is_uncertain) else {
+            return Ok(Vec::new());
+        };
+        let module = self.module(scope);
+        let mut addresses = Vec::new();
+        for name in recorded.names().collect::<BTreeSet<_>>() {
+            // A module that is still called answers for its own instances.
+            if module.calls.values().any(|call| call.address == *name) {
+                continue;
+            }
+            let mut blocks = module.resources.values().flat_map(|named| named.values());
+            let block = blocks.find(|block| block.address == *name);
+            if let Some(argument) = block.and_then(|block| block.repetition.argument()) {
+                let repetition = self.module_argument(scope, argument)?;
+                if !self.has_provisional_marks(scope, repetition.marks) {
+                    continue;
+                }
+            }
+            addresses.extend(recorded.instances_of(name).flat_map(StateTree::state_addresses));
+        }
+        Ok(addresses)
     }
 
     /// How certain the code of the resource instance with this context is.

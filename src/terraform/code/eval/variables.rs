@@ -52,7 +52,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn given_to_root(&mut self, name: &str) -> EvalResult<Option<Value>> {
-        let Some(GivenValue { expr, .. }) = self.root.given.get(name) else { return Ok(None) };
+        let Some(GivenValue { expr, .. }) = self.root.given.values.get(name) else {
+            return Ok(None);
+        };
         let value = match hcl::evaluate(self, expr, &mut ExprContext::of_module(ROOT).frame()) {
             Ok(value) if expr.literal().is_some() || value.why_unknown().is_none() => value,
             Err(refusal @ EvalError::Refused(_)) => return Err(refusal),

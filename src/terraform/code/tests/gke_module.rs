@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Project, UNKNOWN, addresses};
 use crate::catalog::{self, TerraformType};
-use crate::projection;
+use crate::projection::{self, Extent};
 use crate::terraform::code::IgnoreChanges;
 
 pub(super) const REGISTRY: &str = "terraform-google-modules/kubernetes-engine/google";
@@ -295,7 +295,7 @@ fn every_input_of_a_cluster_reaches_a_compared_attribute() {
     let mut declared = String::new();
     for resource in project.evaluate().resources {
         let terraform_type: TerraformType = resource.resource_type.parse().unwrap();
-        let coded = projection::from_code(terraform_type, &resource.body);
+        let coded = projection::from_code(terraform_type, &resource.body, Extent::Partial);
         assert_eq!(coded.unknown, [], "{}", resource.address);
         declared += &format!("{}\n", resource.address);
         for attribute in catalog::attributes(terraform_type.resource_type()) {

@@ -167,3 +167,82 @@ fn a_sensitive_key_never_reaches_an_address() {
     assert_eq!(evaluation.unevaluated.len(), 1);
     assert!(!format!("{evaluation:?}").contains("hunter2"));
 }
+
+const WITH_DEFAULT: &str =
+    "variable \"a\" { default = \"default\" }\nvariable \"b\" { default = 1 }";
+
+#[test]
+fn a_default_does_not_count_beside_a_var_file_that_nobody_named() {
+    let beside = |file, text| Project::probing("var.a", WITH_DEFAULT).with(file, text);
+    assert_eq!(
+        beside("prod.tfvars", "a = 1").reason(),
+        "the default of var.a does not count: prod.tfvars may be in use; if so, name it as a var \
+         file"
+    );
+    assert_eq!(beside("env/prod.tfvars.json", r#"{"b": 2}"#).probe(), UNKNOWN);
+    assert_eq!(beside("env/prod/terraform.tfvars", "a = 1").probe(), UNKNOWN);
+    assert_eq!(beside("prod.tfvars", "does not parse").probe(), UNKNOWN);
+    assert_eq!(beside("backend.tfvars", "bucket = \"b\"").probe(), "default");
+    assert_eq!(beside("other/prod.tfvars", "a = 1").with("other/main.tf", "").probe(), "default");
+
+    let weaker = |file| beside("terraform.tfvars", "a = 2").with("prod.tfvars", file).probe();
+    assert_eq!(weaker("a = 3"), UNKNOWN);
+    assert_eq!(weaker("b = 3"), 2);
+}
+
+#[test]
+fn the_files_beside_a_named_one_are_for_other_environments() {
+    let naming = |named: &str, other: &str| {
+        let mut project =
+            Project::probing("var.a", WITH_DEFAULT).with(named, "b = 2").with(other, "a = 1");
+        project.var_files.push(project.root().join(named));
+        project.probe()
+    };
+    assert_eq!(naming("prod.tfvars", "dev.tfvars"), "default");
+    assert_eq!(naming("env/prod.tfvars", "env/dev.tfvars"), "default");
+    assert_eq!(naming("env/prod/main.tfvars", "env/dev/main.tfvars"), "default");
+    assert_eq!(naming("env/prod.tfvars", "common.tfvars"), UNKNOWN);
+}
+
+#[test]
+fn a_remote_workspace_may_replace_defaults_and_automatic_files() {
+    for backend in ["cloud {}", "backend \"remote\" {}"] {
+        let mut project = Project::probing("var.a", WITH_DEFAULT)
+            .with("backend.tf", format!("terraform {{\n{backend}\n}}"));
+        assert_eq!(project.probe(), UNKNOWN);
+        project.write("a.auto.tfvars", "a = 2");
+        assert!(project.reason().ends_with("`remote` backend may set it"), "{backend}");
+        project.vars.insert("a".into(), json!(3));
+        assert_eq!(project.probe(), 3);
+    }
+    let elsewhere = Project::probing("var.a", WITH_DEFAULT);
+    assert_eq!(elsewhere.with("b.tf", "terraform {\nbackend \"gcs\" {}\n}").probe(), "default");
+}
+
+#[test]
+fn terragrunt_may_replace_defaults_but_not_var_files() {
+    let project = Project::probing("var.a", WITH_DEFAULT).with("terragrunt.hcl", "");
+    assert!(project.reason().ends_with("the inputs in terragrunt.hcl may set it"));
+    assert_eq!(project.with("terraform.tfvars", "a = 2").probe(), 2);
+}
+
+#[test]
+fn terraforms_arguments_in_the_environment_give_values() {
+    let given = |environment: &[(&str, &str)]| {
+        let mut project = Project::probing("var.a", WITH_DEFAULT)
+            .with("terraform.tfvars", "a = \"automatic\"")
+            .with("env/my prod.tfvars", "a = \"file\"");
+        project.environment = environment.iter().copied().collect();
+        project
+    };
+    let file = "-var-file 'env/my prod.tfvars'";
+    assert_eq!(given(&[("TF_CLI_ARGS_apply", file)]).probe(), "file");
+    assert_eq!(given(&[("TF_CLI_ARGS", &format!("-var a=1 -no-color {file}"))]).probe(), "file");
+    assert_eq!(given(&[("TF_CLI_ARGS_plan", &format!("{file} --var=a=b=c"))]).probe(), "b=c");
+    assert_eq!(given(&[("TF_CLI_ARGS", "-var a=1"), ("TF_CLI_ARGS_plan", file)]).probe(), "1");
+    for broken in ["-var 'a=hunter2", "-var hunter2", "-var-file"] {
+        let error = given(&[("TF_CLI_ARGS_plan", broken)]).error();
+        assert!(error.starts_with("cannot read TF_CLI_ARGS_plan: "), "{error}");
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+}

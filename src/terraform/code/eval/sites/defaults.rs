@@ -27,7 +27,7 @@ impl<'a> Tracer<'_, 'a> {
     pub(super) fn takes_default(&self, name: &str) -> bool {
         let variable = self.evaluator.module(ROOT).variables.get(name);
         variable.is_some_and(|variable| variable.default.is_some())
-            && !self.evaluator.root.given.contains_key(name)
+            && !self.evaluator.root.given.values.contains_key(name)
             && self.evaluator.distrusted_defaults.is_none()
     }
 

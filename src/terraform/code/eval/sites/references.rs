@@ -92,7 +92,7 @@ impl<'a> Tracer<'_, 'a> {
         let name = name.clone();
         let context = ExprContext::of_module(ROOT);
         let root = self.evaluator.root;
-        let given = root.given.get(&name);
+        let given = root.given.values.get(&name);
         if let Some((given, at)) = given.and_then(|given| Some((given, given.at.as_ref()?))) {
             let holder = self.holder(ROOT, HolderKind::VarFile(name), at);
             return Some(start(&given.expr, context, holder, wanted));
