@@ -194,6 +194,18 @@ fn an_open_rule_that_is_in_no_state_is_not_hidden_by_code_with_unknown_sources()
     scenario.finds(&CODE, &[SSH_OPENED]);
 }
 
+#[test]
+fn a_rule_that_is_in_no_state_is_held_to_what_its_code_omits() {
+    let mut scenario = Scenario::new();
+    let ranges = r#"source_ranges = ["10.8.0.0/16", "192.168.40.0/24"]"#;
+    edit(&mut scenario, SSH_ADDRESS, |code| code.replace(ranges, r#"source_tags = ["admin"]"#));
+    scenario.forget(SSH);
+    scenario.live(SSH, patch(json!({"sourceRanges": [], "sourceTags": ["admin"]})));
+    scenario.finds(&CODE, &[]);
+    scenario.open_ssh();
+    assert_eq!(scenario.finds(&CODE, &[SSH_OPENED])["findings"][0]["declared_by"], "default");
+}
+
 /// The sample, whose only pool is the cluster's default one. The cluster has these arguments, and a
 /// `node_config` with this machine type.
 fn with_default_pool(machine_type: &str, arguments: &str) -> Scenario {
@@ -228,6 +240,18 @@ fn a_clusters_node_config_declares_that_much_of_its_default_pool() {
     with_default_pool("n2-standard-8", &ignoring("node_config")).finds(&CODE, &[]);
     with_default_pool("n2-standard-8", &ignoring("node_pool")).finds(&CODE, &[RESIZED]);
     with_default_pool("n2-standard-8", "remove_default_node_pool = true").finds(&CODE, &[]);
+}
+
+#[test]
+fn what_a_clusters_node_config_omits_is_held_to_its_default() {
+    let scenario = with_default_pool("e2-standard-4", "");
+    let pool = POOL.replace("general", "default-pool");
+    scenario.live(&pool, |pool| pool["config"]["spot"] = json!(true));
+    scenario.declared(CLUSTER, |cluster| {
+        cluster["node_pool"][0]["node_config"][0]["spot"] = json!(true);
+    });
+    let report = scenario.finds(&CODE, &["warning changed default-pool node_config.spot"]);
+    assert_eq!(report["findings"][0]["declared_by"], "default");
 }
 
 #[test]
