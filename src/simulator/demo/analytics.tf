@@ -2,6 +2,9 @@ resource "google_container_cluster" "analytics" {
   project  = "acme-data"
   name     = "analytics"
   location = "us-central1"
+  network  = "main"
+
+  resource_labels = { team = "platform" }
 
   private_cluster_config {
     enable_private_nodes    = false
