@@ -35,11 +35,12 @@ fn by_rule_change(changed: &Changed<'_>, role: Role) -> Option<PublicAccess> {
     after_command.set(attribute, declared.clone());
     after_command.imply_any_peer();
     [&after_command, &changed.declared].into_iter().find_map(|after| {
+        let to = after.get_or_zero(attribute);
         let before = Rule::of(&changed.live);
         let after = Rule::of(after);
         let comes_sooner = after.priority < before.priority && role == Role::Priority;
         let opens = !before.is_open_to_public() || comes_sooner;
-        let revert = RuleChange { role, from: live, to: declared, declared: before, live: after };
+        let revert = RuleChange { role, from: live, to, declared: before, live: after };
         if revert.weakens_a_deny() && role == Role::Sources {
             stopped(&revert.declared)?;
             public(&revert.declared.sources.without(revert.live.sources))

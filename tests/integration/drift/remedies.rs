@@ -96,6 +96,12 @@ fn an_instances_own_entry_is_edited_alone() {
     assert!(remedy.advice.contains("rules.ssh.from (code/terraform.tfvars:1)"), "{remedy:?}");
     assert_eq!(remedy.snippet, format!("from = {KEEP_OPEN}"));
     assert_eq!(remedy.warning, "");
+
+    let arguments = "for_each = var.rules\nsource_ranges = concat(each.value.from, [])\n\
+                     source_tags = lookup(each.value, \"tags\", null)";
+    scenario.write("code/copy.tf", rule("copy", arguments));
+    let shared = self::remedy(&scenario, &CODE, SSH);
+    assert!(shared.warning.contains("serves google_compute_firewall.copy,"), "{shared:?}");
 }
 
 #[test]

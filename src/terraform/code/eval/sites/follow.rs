@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::place::{Hop, LoopVariable, Name, Place, Trace, step_of};
+use super::place::{Hops, LoopVariable, Name, Place, Trace, step_of};
 use crate::hcl::{self, Data, Expr, For, FunctionCall, Value};
 use crate::model::code::CodeLocation;
 use crate::model::site::{Holder, HolderKind, Shape, Step};
@@ -20,8 +20,6 @@ type LoopIndex<'a> = HashMap<Arc<str>, Vec<LoopVariable<'a>>>;
 
 pub(super) struct Tracer<'e, 'a> {
     pub evaluator: &'e mut Evaluator<'a>,
-    /// The references that some trace went through.
-    pub followed: HashSet<(ScopeId, *const Expr)>,
     /// For each name that has been asked about, the root's variable whose default it may read.
     pub defaults: HashMap<(ScopeId, Name<'a>), Option<Arc<str>>>,
     loop_indexes: HashMap<(ScopeId, Option<Key>, *const For), LoopIndex<'a>>,
@@ -46,7 +44,6 @@ impl<'e, 'a> Tracer<'e, 'a> {
     pub(super) fn new(evaluator: &'e mut Evaluator<'a>) -> Self {
         Self {
             evaluator,
-            followed: HashSet::new(),
             defaults: HashMap::new(),
             loop_indexes: HashMap::new(),
             holders: HashSet::new(),
@@ -121,11 +118,14 @@ impl<'e, 'a> Tracer<'e, 'a> {
     }
 
     pub(super) fn step(&mut self, expr: &'a Expr, place: &Place<'a>) -> Option<Step> {
-        step_of(&self.value(expr, place)?)
+        match expr.literal() {
+            Some(key) => step_of(key),
+            None => step_of(&self.value(expr, place)?),
+        }
     }
 
     /// Returns `None` if the cursor's expression does not simply hand on another's value.
-    fn advance(&mut self, cursor: &Cursor<'a>, hops: &mut Vec<Hop<'a>>) -> Option<Move<'a>> {
+    fn advance(&mut self, cursor: &Cursor<'a>, hops: &mut Hops<'a>) -> Option<Move<'a>> {
         match cursor.expr {
             Expr::Literal(value) => has_room_for(value, &cursor.wanted)
                 .then(|| Move::End(cursor.place.end(&cursor.wanted, Shape::Value))),

@@ -47,6 +47,9 @@ pub(super) struct Hop<'a> {
     pub steps: Vec<Step>,
 }
 
+/// The hops of one trace, each with the reference that led to it.
+pub(super) type Hops<'a> = Vec<(&'a Expr, Hop<'a>)>;
+
 /// The first two words of a reference, such as `var` and `region`.
 pub(super) type Name<'a> = (&'a str, &'a str);
 
@@ -55,7 +58,7 @@ pub(super) struct Trace<'a> {
     pub holder: Arc<Holder>,
     pub steps: Vec<Step>,
     pub shape: Shape,
-    pub hops: Vec<Hop<'a>>,
+    pub hops: Hops<'a>,
     pub default_of: Option<Arc<str>>,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::follow::{Cursor, Move, Tracer};
-use super::place::{Hop, LoopSource, Place, named};
+use super::place::{Hop, Hops, LoopSource, Place, named};
 use crate::hcl::{Expr, TraversalStep};
 use crate::model::site::{Holder, HolderKind, Shape, Step};
 use crate::terraform::code::eval::scope::{ExprContext, ModuleRole, ROOT, ScopeId};
@@ -14,7 +14,7 @@ impl<'a> Tracer<'_, 'a> {
     pub(super) fn reference(
         &mut self,
         cursor: &Cursor<'a>,
-        hops: &mut Vec<Hop<'a>>,
+        hops: &mut Hops<'a>,
     ) -> Option<Move<'a>> {
         let (root, steps) = cursor.expr.as_reference()?;
         if let Some(depth) = cursor.place.loops.iter().rposition(|it| it.name == &**root) {
@@ -30,8 +30,7 @@ impl<'a> Tracer<'_, 'a> {
             ("var", variable) => self.input(scope, variable, wanted.clone())?,
             _ => return None,
         };
-        self.followed.insert((scope, cursor.expr));
-        hops.push(Hop { scope, name, steps: wanted });
+        hops.push((cursor.expr, Hop { scope, name, steps: wanted }));
         Some(next)
     }
 

@@ -1,7 +1,7 @@
 //! Names all that an edit at a site would change.
 //!
 //! That is every resource whose trace ends there, and every block that reads a variable or local
-//! on the way in a manner that no trace followed.
+//! on the way in a manner that none of those traces followed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
@@ -25,6 +25,7 @@ type SiteKey<'t> = (&'t Holder, &'t [Step]);
 struct Group<'t, 'a> {
     addresses: BTreeSet<&'t str>,
     hops: HashSet<&'t Hop<'a>>,
+    followed: HashSet<(ScopeId, *const Expr)>,
 }
 
 /// What a reference is written in.
@@ -33,6 +34,8 @@ enum Reader<'a> {
     Local(&'a str),
     /// A resource, data source or module call, by its address in the module.
     Block(&'a str),
+    /// The `count` or `for_each` of such a block.
+    Repetition(&'a str),
     Output(&'a str),
 }
 
@@ -50,18 +53,23 @@ pub(super) fn assign<'a>(
         for (_, trace) in traces {
             let group = groups.entry(key(trace)).or_default();
             group.addresses.insert(&resource.address);
-            group.hops.extend(&trace.hops);
+            for (reference, hop) in &trace.hops {
+                group.hops.insert(hop);
+                group.followed.insert((hop.scope, *reference));
+            }
         }
     }
     let mut indexes = HashMap::new();
     let mut users: HashMap<SiteKey, Arc<Names>> = HashMap::new();
     for (site, group) in groups {
-        let mut names: BTreeSet<Arc<str>> = group.addresses.into_iter().map(Arc::from).collect();
+        let mut names: BTreeSet<Arc<str>> =
+            group.addresses.iter().copied().map(Arc::from).collect();
         // What a downloaded module does with an input is its own business.
-        for hop in group.hops.into_iter().filter(|hop| tracer.foreign_call(hop.scope).is_none()) {
+        for hop in group.hops.iter().filter(|hop| tracer.foreign_call(hop.scope).is_none()) {
             let module = tracer.evaluator.module(hop.scope);
             let index = indexes.entry(std::ptr::from_ref(module));
-            names.extend(other_readers(tracer, index.or_insert_with(|| readers(module)), hop));
+            let index = index.or_insert_with(|| readers(module));
+            names.extend(other_readers(tracer, index, &group, hop));
         }
         if names.len() > 1 {
             users.insert(site, Arc::new(names.into_iter().collect()));
@@ -125,15 +133,16 @@ fn is_named_after(file: &Path, workspace: &str) -> bool {
     file.file_prefix().is_some_and(|prefix| prefix == workspace) && !is_automatic
 }
 
-/// The addresses of the blocks that read a hop's value where no trace went.
+/// The addresses of the blocks that read a hop's value where no trace of the group went.
 fn other_readers<'a>(
     tracer: &Tracer<'_, 'a>,
     index: &ReaderIndex<'a>,
+    group: &Group<'_, 'a>,
     hop: &Hop<'a>,
 ) -> Vec<Arc<str>> {
     let of = |name| index.get(&name).into_iter().flatten();
     let direct = of(hop.name).filter(|(expr, _)| {
-        !tracer.followed.contains(&(hop.scope, *expr)) && may_overlap(expr, &hop.steps)
+        !group.followed.contains(&(hop.scope, *expr)) && may_overlap(expr, &hop.steps)
     });
     let mut pending: Vec<Reader> = direct.map(|(_, reader)| *reader).collect();
     let mut seen = HashSet::new();
@@ -144,6 +153,14 @@ fn other_readers<'a>(
                 pending.extend(of(("local", name)).map(|(_, reader)| *reader));
             }
             Reader::Block(block) => addresses.push(in_scope(tracer, hop.scope, block)),
+            Reader::Repetition(block) => {
+                // A block that is repeated over a map keeps its instances when an entry changes.
+                let block = in_scope(tracer, hop.scope, block);
+                let instances = format!("{block}[");
+                if !group.addresses.iter().any(|address| address.starts_with(&instances)) {
+                    addresses.push(block);
+                }
+            }
             // Nothing in the same code reads an output of the root.
             Reader::Output(name) if hop.scope != ROOT => {
                 addresses.push(in_scope(tracer, hop.scope, name));
@@ -176,12 +193,15 @@ fn readers(module: &ParsedModule) -> ReaderIndex<'_> {
         expressions.push((&output.value.expr, Reader::Output(name)));
     }
     for call in module.calls.values() {
-        let arguments = call.inputs.iter().chain(call.repetition.argument());
-        expressions.extend(arguments.map(|it| (&it.expr, Reader::Block(&call.address))));
+        expressions.extend(call.inputs.iter().map(|it| (&it.expr, Reader::Block(&call.address))));
+        let repetition = call.repetition.argument();
+        expressions.extend(repetition.map(|it| (&it.expr, Reader::Repetition(&call.address))));
     }
     let by_type = module.resources.values().chain(module.data_sources.values());
     for block in by_type.flat_map(|by_name| by_name.values()) {
-        let arguments = block.body.attributes.iter().chain(block.repetition.argument());
+        let repetition = block.repetition.argument();
+        expressions.extend(repetition.map(|it| (&it.expr, Reader::Repetition(&block.address))));
+        let arguments = block.body.attributes.iter();
         let nested = expressions_in(block.body.blocks.iter().collect());
         let all = arguments.map(|argument| &argument.expr).chain(nested);
         expressions.extend(all.map(|expr| (expr, Reader::Block(&block.address))));
