@@ -239,6 +239,10 @@ fn the_gke_module_is_edited_through_its_inputs() {
     );
     assert!(cluster.revert.starts_with("terraform apply"), "gcloud would erase the name vpn");
 
+    scenario.write("code/main.tf", call.replace("master_authorized_networks", "#"));
+    assert_eq!(remedy(&scenario, &CODE, CLUSTER).snippet, cluster.snippet);
+    scenario.write("code/main.tf", call);
+
     scenario.live(CLUSTER, |cluster| {
         cluster["masterAuthorizedNetworksConfig"]["cidrBlocks"] = json!([]);
         let endpoints = &mut cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"];

@@ -8,7 +8,7 @@ use crate::catalog::{self, Attribute, Form, TerraformType, keys};
 use crate::hcl::{Block, Data, Expr, ParsedBody, Value};
 use crate::model::ResourceType;
 use crate::model::site::{ElementField, HolderKind, Shape};
-use crate::terraform::code::eval::scope::ResourceId;
+use crate::terraform::code::eval::scope::{ModuleRole, ResourceId};
 use crate::terraform::code::module::ResourceBlock;
 
 /// A resource's traces by path, in the order of `Sites`.
@@ -114,13 +114,36 @@ impl<'a> BodyWalk<'_, '_, 'a> {
             self.traces.push((&node.path, trace));
             return;
         }
-        let Some((body, inner)) = self.enter(block, place) else { return };
+        let Some((body, inner)) = self.enter(block, place) else {
+            self.lists_that_turn_on(node, block, place);
+            return;
+        };
         if node.is_block() {
             self.body(&node.children, body, &inner);
         } else if let Some(ports) = body.attribute("ports").filter(|_| node.form == Form::Traffic) {
             let trace = self.expression(&ports.expr, &inner);
             if trace.holder.kind != HolderKind::Resource && trace.shape == Shape::Value {
                 self.traces.push((&node.path, Trace { shape: Shape::Ports, ..trace }));
+            }
+        }
+    }
+
+    /// The GKE module makes a block such as that of the authorized networks once it is given a
+    /// list for it, so that list has a site even while there is no block.
+    fn lists_that_turn_on(
+        &mut self,
+        node: &'static Attribute,
+        block: &'a Block,
+        place: &Place<'a>,
+    ) {
+        let role = self.tracer.evaluator.scopes[place.context.scope].role;
+        let is_stand_in = matches!(role, ModuleRole::StandIn { .. });
+        let Some(dynamic) = DynamicBlock::of(block).filter(|_| is_stand_in) else { return };
+        for child in node.children.iter().filter(|_| node.form == Form::Presence) {
+            if let [only] = blocks_of(dynamic.content, |kind| child.answers_to(kind))[..]
+                && let Some(trace) = self.elements(child, only, place)
+            {
+                self.traces.push((&child.path, trace));
             }
         }
     }

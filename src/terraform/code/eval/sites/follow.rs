@@ -166,6 +166,22 @@ impl<'e, 'a> Tracer<'e, 'a> {
             "try" | "coalesce" | "tobool" | "tonumber" | "tostring" | "tolist" | "tomap" => {
                 Some(cursor.go_to(first, []))
             }
+            "coalescelist" if cursor.wanted.is_empty() => Some(cursor.go_to(first, [])),
+            "concat" => {
+                let (&Step::Index(mut index), rest) = cursor.wanted.split_first()? else {
+                    return None;
+                };
+                for list in &call.arguments {
+                    let length = self.value(list, &cursor.place)?.items().ok()?.len();
+                    if index < length {
+                        let wanted = [&[Step::Index(index)], rest].concat();
+                        let place = cursor.place.clone();
+                        return Some(Move::To(Cursor { expr: list, place, wanted, ..*cursor }));
+                    }
+                    index -= length;
+                }
+                None
+            }
             "toset" if cursor.wanted.is_empty() => Some(cursor.go_to(first, [])),
             "lookup" => {
                 let key = self.step(call.arguments.get(1)?, &cursor.place)?;
