@@ -43,6 +43,7 @@ pub(crate) struct Attribute {
     pub computed: bool,
     /// `None` leaves it to [`Self::when_omitted`].
     pub(super) omitted: Option<Omitted>,
+    pub hides_synonyms: bool,
     pub also_set_by: Option<&'static str>,
     pub forces_replacement: bool,
     pub secret: bool,

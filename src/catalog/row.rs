@@ -38,6 +38,7 @@ fn node(name: &'static str, form: Form, children: Vec<Attribute>) -> Attribute {
         label: None,
         computed: false,
         omitted: None,
+        hides_synonyms: false,
         also_set_by: None,
         forces_replacement: false,
         secret: false,
@@ -324,6 +325,11 @@ impl Attribute {
     /// The provider sets this value.
     pub(super) fn provider_default(self, value: &'static str) -> Self {
         Self { omitted: Some(Omitted::Default(value)), ..self }
+    }
+
+    /// The provider plans nothing while the live value is a synonym of the empty one.
+    pub(super) fn hides_synonyms(self) -> Self {
+        Self { hides_synonyms: true, ..self }
     }
 
     /// An older or a beta argument beside it sets the same thing, so with that it is not omitted.

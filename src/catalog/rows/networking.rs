@@ -62,7 +62,11 @@ fn allocation_policy() -> Vec<Attribute> {
 fn data_path() -> Vec<Attribute> {
     let dns = [
         choice("cluster_dns").synonyms(&["", "PLATFORM_DEFAULT", "KUBE_DNS"]).autopilot(),
-        choice("cluster_dns_scope").usually("CLUSTER_SCOPE").autopilot().follows("cluster_dns"),
+        choice("cluster_dns_scope")
+            .usually("CLUSTER_SCOPE")
+            .hides_synonyms()
+            .autopilot()
+            .follows("cluster_dns"),
         text("cluster_dns_domain").usually("cluster.local").autopilot().follows("cluster_dns"),
         text("additive_vpc_scope_dns_domain").autopilot(),
     ];

@@ -49,7 +49,7 @@ fn provisioned_nodes() -> Vec<Attribute> {
         number("disk_size").provider_default("100").api("diskSizeGb").computed().autopilot(),
         text("disk_type").provider_default("pd-standard").computed().autopilot(),
         choice("image_type").provider_default("COS_CONTAINERD").computed().autopilot(),
-        text("min_cpu_platform").usually("automatic"),
+        text("min_cpu_platform").usually("automatic").hides_synonyms(),
         text("boot_disk_kms_key").replaces(),
         node_config::shielded_instance().cleared(),
         node_pool::management(Attribute::kept),

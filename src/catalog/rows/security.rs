@@ -139,8 +139,11 @@ fn encryption() -> Vec<Attribute> {
 }
 
 pub(super) fn confidential_nodes() -> Attribute {
-    let instance_type =
-        choice("confidential_instance_type").usually("SEV").replaces().follows("enabled");
+    let instance_type = choice("confidential_instance_type")
+        .usually("SEV")
+        .hides_synonyms()
+        .replaces()
+        .follows("enabled");
     block("confidential_nodes", [flag("enabled").weaker(Off), instance_type]).check(Check::Security)
 }
 

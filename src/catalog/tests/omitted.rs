@@ -102,6 +102,18 @@ fn a_fleet_that_was_joined_through_its_own_api_is_left_alone() {
     assert_eq!(found(Cluster, json!({}), state, fleet(false)), ["fleet.project default"]);
 }
 
+#[test]
+fn a_synonym_of_the_default_is_info_where_the_plan_shows_it() {
+    let code =
+        from_code(terraform_type(Cluster).parse().unwrap(), &body(&json!({})), Extent::Whole);
+    let state = stored(Cluster, json!({"dns_config": [{"cluster_dns": "PLATFORM_DEFAULT"}]}));
+    let sources =
+        DeclaredValues { code: Some(&code.attributes), state: Some(&state), expectation: None };
+    let fields = json!({"networkConfig": {"dnsConfig": {"clusterDns": "PLATFORM_DEFAULT"}}});
+    let [difference] = &compare(sources, &live(Cluster, fields))[..] else { panic!("not one") };
+    assert_eq!((difference.attribute.name, difference.severity), ("cluster_dns", Severity::Info));
+}
+
 /// Each attribute and block that is compared, after the blocks around it.
 fn chains(nodes: &'static [Attribute]) -> Vec<Vec<&'static Attribute>> {
     let mut found = Vec::new();

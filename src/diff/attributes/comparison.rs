@@ -184,11 +184,10 @@ impl Comparison<'_> {
         let only_by_gke = by_others.as_ref().is_some_and(MemberChange::is_empty);
         if likeness == Likeness::Harmless || only_by_gke || self.is_harmless(&change) {
             // Something did move since the state was written. Against the code or an expectation,
-            // nothing is amiss, unless the plan would undo what GKE filled in.
+            // nothing is amiss, but what the plan would show is still recorded.
+            let is_reported = by == DeclaredBy::State || self.is_planned_anyway(&change, likeness);
             change.is_harmless = true;
-            let is_planned =
-                by == DeclaredBy::Default && attribute.special == Some(Special::GkeMayEnable);
-            return (by == DeclaredBy::State || is_planned).then_some(change);
+            return is_reported.then_some(change);
         }
         if let Some(members) = by_others {
             change.members = members;
@@ -199,6 +198,17 @@ impl Comparison<'_> {
             _ => {}
         }
         Some(change)
+    }
+
+    /// Whether the plan clears a harmless value, which GKE filled in or which means the default.
+    fn is_planned_anyway(&self, change: &AttributeChange, likeness: Likeness) -> bool {
+        let attribute = change.attribute;
+        let is_synonym = likeness == Likeness::Harmless
+            && !attribute.hides_synonyms
+            && !self.is_harmless(change);
+        change.by == DeclaredBy::Default
+            && change.declared.is_zero()
+            && (is_synonym || attribute.special == Some(Special::GkeMayEnable))
     }
 
     fn is_on(&self, attribute: &Attribute) -> bool {
