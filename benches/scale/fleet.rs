@@ -125,6 +125,7 @@ impl Fleet {
         fleet
     }
 
+    #[expect(clippy::disallowed_methods, reason = "a benchmark has one environment")]
     pub fn command(&self, subcommand: &str) -> Command {
         let binary = std::env::var_os("BENCH_BINARY");
         let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_gke-drift").into()));

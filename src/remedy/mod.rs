@@ -63,7 +63,9 @@ fn missing(finding: &Finding, context: &RemedyContext) -> Remedy {
     } else {
         descriptor.recreate_warning
     };
-    let revert = if command.is_some() {
+    let revert = if command.is_some() && finding.orphaned {
+        fix("If it is wanted, create it again with this command.", command)
+    } else if command.is_some() {
         fix("Apply Terraform to create it, or create it at once with this command.", command)
     } else if was_never_made {
         let advice =
