@@ -240,7 +240,12 @@ impl CodeReader {
         into: &mut Attributes,
     ) -> Result<Option<Value>, Arc<str>> {
         let bodies = blocks_of(argument)?;
-        let Some(body) = bodies.first() else { return Ok(None) };
+        let Some(body) = bodies.first() else {
+            // An empty list turns a feature off, unless the provider then leaves it to GKE.
+            let is_off =
+                node.form == Form::Presence && matches!(node.when_omitted(), Omitted::Cleared);
+            return Ok(is_off.then_some(Value::Zero));
+        };
         self.block(&node.children, body, sensitive, into);
         Ok((node.form == Form::Presence).then_some(Value::True))
     }

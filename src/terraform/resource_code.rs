@@ -7,6 +7,7 @@ use compact_str::{CompactString, ToCompactString};
 
 use super::code::{CodeResource, IgnoreChanges};
 use crate::catalog::{self, keys};
+use crate::model::code::{Body, Written};
 use crate::model::{ResourceName, ResourceType, Unevaluated};
 use crate::projection::{self, Attributes, Extent, TerraformType};
 use crate::resolve::{CodeReading, DEFAULT_POOL, Fate, InCode, OrphanCause};
@@ -32,7 +33,11 @@ impl ResourceCode {
         unevaluated: &mut Vec<Unevaluated>,
     ) -> Self {
         let extent = if is_partial { Extent::Partial } else { Extent::Whole };
-        let coded = projection::from_code(terraform_type, &resource.body, extent);
+        let mut coded = projection::from_code(terraform_type, &resource.body, extent);
+        // The GKE module writes a block for the default pool even where it removes that pool.
+        if removes_default_pool(&resource.body) {
+            coded.cluster.pools.retain(|(name, _)| name != DEFAULT_POOL);
+        }
         unevaluated.extend(coded.unknown.into_iter().map(|unknown| Unevaluated {
             address: resource.address.clone(),
             attribute: Some(unknown.attribute),
@@ -124,6 +129,11 @@ impl ResourceCode {
             certainty: self.whole.certainty,
         }))
     }
+}
+
+fn removes_default_pool(cluster: &Body) -> bool {
+    let written = cluster.get(keys::cluster::REMOVE_DEFAULT_POOL.name).map(|it| &it.written);
+    matches!(written, Some(Written::Value(value)) if *value == true || value == "true")
 }
 
 /// A path of the enclosing resource as a path of the inline one, if it reaches that.

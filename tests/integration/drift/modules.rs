@@ -1,6 +1,7 @@
-//! Modules that are read from a checkout, which may not be the version that Terraform runs.
+//! The GKE module, and checkouts that may not be the version that Terraform runs.
 
-use gke_drift::testing::{SSH, STATE_FILE, Scenario};
+use gke_drift::testing::sample::Sample;
+use gke_drift::testing::{PROJECT, SSH, STATE_FILE, Scenario, WEBHOOKS};
 use serde_json::json;
 
 use super::patch;
@@ -83,4 +84,35 @@ fn so_is_a_resource_that_the_checkout_lacks() {
         });
         scenario.finds(&CONFIG, &[&format!("{severity} orphaned allow-ssh")]);
     }
+}
+
+#[test]
+fn a_default_pool_that_its_cluster_removes_is_not_missing() {
+    let scenario = Scenario::new();
+    let header = r#"resource "google_container_cluster" "web" {"#;
+    assert!(scenario.code.contains(header) && scenario.code.contains("remove_default_node_pool"));
+    let with_block = format!("{header}\n  node_pool {{ name = \"default-pool\" }}");
+    scenario.write("code/main.tf", scenario.code.replace(header, &with_block));
+    scenario.finds(&["--code", "code"], &[]);
+}
+
+#[test]
+fn a_pool_of_the_gke_module_that_is_not_to_scale_is_held_to_that() {
+    let sample = Sample::default();
+    let mut project = sample.project(PROJECT).cluster("web", &["general"]).in_module("gke");
+    project.resources.truncate(2);
+    project.resources[0]["name"] = "pools".into();
+    project.resources[0]["instances"][0]["index_key"] = "general".into();
+    project.resources[1]["name"] = "primary".into();
+    let scenario = Scenario::of(&project);
+    scenario.delete(WEBHOOKS);
+    let call = r#"module "gke" {
+      source     = "terraform-google-modules/kubernetes-engine/google"
+      project_id = "shop-prod"
+      name       = "web"
+      region     = "us-central1"
+      node_pools = [{ name = "general", autoscaling = false }]
+    }"#;
+    scenario.write("code/main.tf", call);
+    scenario.finds(&["--code", "code"], &["warning changed general autoscaling"]);
 }

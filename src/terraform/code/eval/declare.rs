@@ -3,6 +3,7 @@
 use super::arguments::{ArgumentContent, EvaluatedBody};
 use super::evaluator::Evaluator;
 use super::scope::{InstanceId, ModuleRole, ResourceId, ScopeId};
+use crate::catalog::keys;
 use crate::hcl::{Data, EvalError, EvalResult, Marks, Value};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::site::Sites;
@@ -160,6 +161,12 @@ impl<'a> Evaluator<'a> {
             // No `cidr_blocks` means that nobody is admitted. Any other kind of block that comes
             // to none is left to GKE.
             ArgumentContent::Blocks(blocks, _) if blocks.is_empty() && name == "cidr_blocks" => {
+                Ok(Some(Written::Value(serde_json::json!([]))))
+            }
+            // A stand-in drops this block only for a caller that turns autoscaling off.
+            ArgumentContent::Blocks(blocks, _)
+                if blocks.is_empty() && is_stand_in && name == keys::pool::AUTOSCALING.name =>
+            {
                 Ok(Some(Written::Value(serde_json::json!([]))))
             }
             ArgumentContent::Blocks(blocks, _) => {

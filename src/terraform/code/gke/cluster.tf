@@ -8,7 +8,9 @@ locals {
   network_project = coalesce(var.network_project_id, var.project_id)
 
   # With no account or `create`, the module makes one, whose name is not known.
-  given_account   = try(coalesce(var.service_account, var.compute_engine_service_account), null)
+  given_account = (
+    var.this_module.is_safer ? var.compute_engine_service_account : var.service_account
+  )
   service_account = local.given_account == "create" ? null : local.given_account
 
   scaling = var.cluster_autoscaling

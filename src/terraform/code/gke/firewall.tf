@@ -25,7 +25,7 @@ locals {
   )
 
   private_nodes = (
-    var.this_module.always_private ? true :
+    var.this_module.is_safer ? true :
     var.enable_private_nodes == null ? var.this_module.since_v33 : tobool(var.enable_private_nodes)
   )
   # The one case in which every release takes the control plane's range from the input.

@@ -153,7 +153,7 @@ pub(super) fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option
     let is_safer = family.starts_with("safer");
     let is_autopilot = variant.contains("autopilot");
     let mut facts = vec![
-        ("always_private".into(), is_safer.into()),
+        ("is_safer".into(), is_safer.into()),
         ("generates_pool_names".into(), family.ends_with("-update-variant").into()),
         ("is_autopilot".into(), is_autopilot.into()),
         ("is_beta".into(), (is_safer || variant.starts_with("beta-")).into()),

@@ -3,11 +3,12 @@
 locals {
   # A call that lists no pools gets a default one, which is declared once the state holds it.
   gets_default_pool = var.node_pools == null ? var.in_state.default_pool : false
-  default_pools     = local.gets_default_pool ? [{ name = "default-node-pool" }] : []
+  default_pools     = local.gets_default_pool ? ["default-node-pool"] : []
 
-  linux_pools = {
-    for pool in concat(coalesce(var.node_pools, []), local.default_pools) : pool.name => pool
-  }
+  linux_pools = merge(
+    { for name in local.default_pools : name => { name = name } },
+    { for pool in coalesce(var.node_pools, []) : pool.name => pool },
+  )
   windows_pools = { for pool in coalesce(var.windows_node_pools, []) : pool.name => pool }
 
   # Whether a pool upgrades by itself when its entry does not say.

@@ -202,7 +202,7 @@ fn pools_declare_the_keys_that_they_have() {
         bodies[win],
         json!({
             "name": "win", "project": "acme-prod", "location": "us-central1", "cluster": "a",
-            "node_count": 2,
+            "node_count": 2, "autoscaling": [],
         })
     );
     let generated = Project::new(&call_of(
