@@ -57,7 +57,13 @@ fn has_code_moved(drift: &Drift<'_>, owner: &Declaration, previous: &Declared) -
         Detail::Changed(changed) => {
             let attribute = changed.change.attribute;
             let recorded = before.recorded.as_ref().and_then(|state| state.get(attribute));
-            !matches!(old.attributes.setting(attribute), Setting::Unknown)
+            // Code that was evaluated only in part may have said all along what it says now.
+            let was_known = match old.attributes.setting(attribute) {
+                Setting::Unknown => false,
+                Setting::Unset => !old.is_partial,
+                Setting::Known(_) => true,
+            };
+            was_known
                 && old.attributes.get(attribute) != new.attributes.get(attribute)
                 && recorded == changed.values.state.as_ref()
         }

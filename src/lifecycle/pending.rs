@@ -39,12 +39,14 @@ impl Pending {
         };
         let earlier_origin = pending.as_ref().and_then(|pending| pending.origin);
         let agreeing = pending.filter(|pending| pending.verdict.is_same_as(&observed.verdict));
-        let first_seen = agreeing.as_ref().and_then(|pending| pending.origin);
+        let at_first_read = agreeing.as_ref().and_then(|pending| pending.origin);
         Self {
             verdict: observed.verdict.clone(),
             since: agreeing.as_ref().map_or(now.instant, |pending| pending.since),
             reads: agreeing.map_or(1, |pending| pending.reads.saturating_add(1)),
-            origin: first_seen.or(seen).or(earlier_origin.filter(|origin| *origin == Origin::Code)),
+            origin: at_first_read
+                .or(seen)
+                .or(earlier_origin.filter(|origin| *origin == Origin::Code)),
         }
     }
 

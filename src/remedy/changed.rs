@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::command::Command;
 use super::edit::{Edit, sites_of};
-use super::{fix, gcloud, hcl, is_empty, terraform, warnings};
+use super::{apply_merged, fix, gcloud, hcl, is_empty, is_unapplied, terraform, warnings};
 use crate::catalog::{self, Attribute, Caution, Role, Special, keys};
 use crate::model::{DeclaredBy, Finding, Fix, Remedy, RemedyContext, Severity, Version};
 
@@ -173,12 +173,15 @@ fn revert(finding: &Finding, attribute: &Attribute, edit: &Edit) -> Option<Fix> 
     {
         return revert_control_plane(finding, declared, live);
     }
+    if is_unapplied(finding) {
+        return Some(apply_merged(finding));
+    }
     let command = gcloud::update(&finding.resource, [(&*attribute.path, &finding.declared)]);
     if command.is_none() || finding.redacted || finding.forces_replacement {
         return Some(revert_with_terraform(finding, attribute, edit));
     }
-    let advice = if finding.state_agrees && !finding.declared_by.is_some_and(DeclaredBy::is_code) {
-        "The state agrees with live, so a plan may show nothing. This sets the declared value."
+    let advice = if finding.declared_by == Some(DeclaredBy::Expectation) && finding.state_agrees {
+        "Set the expected value. If the code has another, change that too, or an apply undoes this."
     } else {
         "Set the declared value."
     };
@@ -221,6 +224,8 @@ fn revert_control_plane(finding: &Finding, declared: Version, live: Version) -> 
     } else if minor.compare(&next).is_gt() {
         let advice = format!("Upgrade one minor version at a time, starting with {next}.");
         fix(advice, upgrade_to(next))
+    } else if is_unapplied(finding) {
+        apply_merged(finding)
     } else {
         let advice = format!("Move the control plane to {declared}, if GKE still offers it.");
         fix(advice, upgrade_to(declared))

@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 use self::command::Command;
 use self::edit::Edit;
 use crate::catalog::{self, TerraformType};
-use crate::model::{DeclaredBy, Finding, Fix, Kind, PublicAccess, Remedy, RemedyContext};
+use crate::model::{DeclaredBy, Finding, Fix, Kind, Origin, PublicAccess, Remedy, RemedyContext};
 use crate::resolve::DEFAULT_POOL;
 
 /// The context hides what the finding hides, so a remedy shows no sensitive value.
@@ -29,21 +29,33 @@ pub(crate) fn for_finding(finding: &Finding, context: &RemedyContext) -> Remedy 
     };
     let remedy = if finding.orphaned { orphaned::without_apply(remedy) } else { remedy };
     let admitted = context.revert_admits.as_ref().filter(|_| remedy.revert.is_some());
-    Remedy { warning: warnings([admitted.map(public_warning), remedy.warning]), ..remedy }
+    let exposure = admitted.map(|admitted| public_warning(finding, admitted));
+    Remedy { warning: warnings([exposure, remedy.warning]), ..remedy }
 }
 
-fn public_warning(admitted: &PublicAccess) -> String {
+fn public_warning(finding: &Finding, admitted: &PublicAccess) -> String {
+    let doing = if is_unapplied(finding) { "Applying" } else { "Undoing" };
     match admitted {
         PublicAccess::Ranges(ranges) if ranges.has_whole_internet() => {
-            "Undoing this lets in traffic from the whole internet.".to_owned()
+            format!("{doing} this lets in traffic from the whole internet.")
         }
         PublicAccess::Ranges(ranges) => {
-            format!("Undoing this lets in traffic from public addresses ({}).", ranges.public())
+            format!("{doing} this lets in traffic from public addresses ({}).", ranges.public())
         }
         PublicAccess::Unlisted => {
-            "Undoing this can let in traffic from public addresses.".to_owned()
+            format!("{doing} this can let in traffic from public addresses.")
         }
     }
+}
+
+fn is_unapplied(finding: &Finding) -> bool {
+    finding.origin == Some(Origin::Code)
+}
+
+/// The fix for a change that is merged. A gcloud command would go round the team's pipeline.
+fn apply_merged(finding: &Finding) -> Fix {
+    let advice = "It is merged, and not applied. Read the plan, then apply it as you usually do.";
+    fix(advice, terraform("plan", finding))
 }
 
 /// Joins the warnings that apply into one.
@@ -56,6 +68,7 @@ fn missing(finding: &Finding, context: &RemedyContext) -> Remedy {
     let descriptor = catalog::descriptor(finding.resource.resource_type());
     let was_never_made = finding.declared_by == Some(DeclaredBy::Code);
     let command = gcloud::create_rule(&finding.resource, &finding.declared);
+    let command = command.filter(|_| !is_unapplied(finding));
     let warning = if was_never_made {
         let warning =
             "A rule that gcloud creates must be imported, or the next apply fails on its name.";
@@ -67,6 +80,8 @@ fn missing(finding: &Finding, context: &RemedyContext) -> Remedy {
         fix("If it is wanted, create it again with this command.", command)
     } else if command.is_some() {
         fix("Apply Terraform to create it, or create it at once with this command.", command)
+    } else if is_unapplied(finding) {
+        apply_merged(finding)
     } else if was_never_made {
         let advice =
             "Apply Terraform to create it. If the plan fails, that is why it was never made.";

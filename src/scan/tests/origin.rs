@@ -12,7 +12,7 @@ use super::{Watcher, config};
 use crate::config::Config;
 use crate::model::Origin::{Code, Live};
 use crate::model::Severity::{Critical, Warning};
-use crate::model::{Finding, Origin, Severity};
+use crate::model::{DeclaredBy, Finding, Origin, Severity};
 use crate::simulator::sample::Sample;
 
 const STATE: &str = "gs://states/prod.tfstate";
@@ -102,6 +102,8 @@ async fn a_merged_change_does_not_page_and_says_what_it_is_after_a_restart_too()
     team.merge(VPN);
     assert_eq!(after(&watcher, minutes(120)).await, (Warning, Some(Code)));
     assert_eq!(only_finding(&watcher).summary, SUMMARY);
+    let fix = only_finding(&watcher).remedy.revert.clone().unwrap();
+    assert!(fix.advice.contains("apply") && fix.snippet.unwrap().starts_with("terraform plan"));
 
     let watcher = watcher.restart(|| team.world.fault(STATE, Fault::Fail)).await;
     assert_eq!(only_finding(&watcher).summary, SUMMARY);
@@ -239,4 +241,50 @@ async fn live_is_seen_to_move_even_when_the_state_got_there_first() {
     assert_eq!(watcher.settle().await.findings, []);
     team.edit_live(INTERNET);
     assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_omitted_argument_has_an_origin_too_and_keeps_it_across_a_restart() {
+    for origin in [Code, Live] {
+        let team = Team::new();
+        let disable = || team.world.live(SSH, |rule| rule["disabled"] = json!(true));
+        let record = || team.world.recorded(SSH, |rule| rule["disabled"] = json!(true));
+        if origin == Code {
+            team.write(&team.code.replace("source_ranges", "disabled = true\nsource_ranges"));
+            disable();
+            record();
+        }
+        let watcher = team.watch().await;
+        team.write(&team.code);
+        disable();
+        assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(origin)));
+
+        let watcher = watcher.restart(record).await;
+        assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(origin)));
+        let finding = only_finding(&watcher);
+        assert_eq!(finding.declared_by, Some(DeclaredBy::Default));
+        assert_eq!(finding.summary.contains("no longer"), origin == Live, "{}", finding.summary);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merged_rule_is_made_by_an_apply_and_not_by_gcloud() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.write(&(team.code.clone() + &team.code.replace("allow-ssh", "second")));
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Code)));
+    let finding = only_finding(&watcher);
+    assert!(finding.summary.ends_with("merged, not applied"));
+    let snippet = finding.remedy.revert.clone().unwrap().snippet;
+    assert_eq!(snippet.unwrap(), "terraform plan -target=google_compute_firewall.second");
+}
+
+#[tokio::test(start_paused = true)]
+async fn applying_a_merged_change_that_opens_a_rule_comes_with_a_warning() {
+    let team = Team::new();
+    let watcher = team.watch().await;
+    team.merge(INTERNET);
+    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Code)));
+    let warning = only_finding(&watcher).remedy.warning.clone();
+    assert_eq!(warning.unwrap(), "Applying this lets in traffic from the whole internet.");
 }
