@@ -11,14 +11,15 @@ use crate::model::{DeclaredBy, Value};
 pub(super) fn blind_spot(draft: &Draft<'_>) -> Option<BlindSpot> {
     let drift = &draft.drift;
     let by = drift.declared_by()?;
-    let is_in_module = drift.owner().is_some_and(|it| it.address.starts_with("module."));
+    let code = drift.owner().and_then(|owner| owner.code.latest());
+    let is_in_gke_module = code.is_some_and(|code| code.is_in_gke_module);
     match &drift.detail {
         _ if by == DeclaredBy::Expectation => Some(BlindSpot::Expectation),
         _ if draft.in_ignore_changes == Some(true) => Some(BlindSpot::IgnoreChanges),
         _ if !drift.state_agrees() => None,
         Detail::Version(..) => Some(BlindSpot::VersionFloor),
         Detail::Changed(changed) if is_hidden_by_provider(changed) => Some(BlindSpot::Provider),
-        _ if by == DeclaredBy::Code && is_in_module => Some(BlindSpot::ModuleInput),
+        _ if by == DeclaredBy::Code && is_in_gke_module => Some(BlindSpot::ModuleInput),
         _ => None,
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct InCode {
     pub is_written: bool,
     /// The resource lies in a part of the code that was not evaluated, which may set more.
     pub is_partial: bool,
+    /// The GKE module makes it. What that is passed counts here, even where a release drops it.
+    pub is_in_gke_module: bool,
     pub certainty: Certainty,
 }
 

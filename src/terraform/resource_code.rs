@@ -55,6 +55,7 @@ impl ResourceCode {
             },
             is_written: true,
             is_partial,
+            is_in_gke_module: resource.is_in_gke_module,
             certainty: resource.certainty,
         };
         let rules = coded.rules.into_iter().map(|(key, rule)| (key.to_compact_string(), rule));
@@ -126,6 +127,7 @@ impl ResourceCode {
             ignore_changes,
             is_written,
             is_partial: self.whole.is_partial,
+            is_in_gke_module: self.whole.is_in_gke_module,
             certainty: self.whole.certainty,
         }))
     }

@@ -106,6 +106,7 @@ fn state(
         sites: Default::default(),
         is_written: true,
         is_partial: false,
+        is_in_gke_module: false,
         certainty: Certainty::Certain,
     });
     let declaration = Declaration {

@@ -65,6 +65,7 @@ pub(crate) struct CodeResource {
     pub body: Body,
     pub certainty: Certainty,
     pub ignore_changes: IgnoreChanges,
+    pub is_in_gke_module: bool,
     pub at: CodeLocation,
     pub sites: Sites,
     pub provider: ProviderSettings,

@@ -111,6 +111,7 @@ impl<'a> Evaluator<'a> {
             body: self.declared_body(&evaluated, scope)?,
             certainty: self.certainty(&self.resources[id].context),
             ignore_changes: block.ignore_changes.clone(),
+            is_in_gke_module: role.gke_call().is_some(),
             at: role.gke_call().map_or(&block.at, |call| &call.at).clone(),
             sites: Sites::default(),
             provider: self.provider_settings(scope, &block.provider)?,
