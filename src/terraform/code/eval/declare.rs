@@ -2,12 +2,14 @@
 
 use super::arguments::{ArgumentContent, EvaluatedBody};
 use super::evaluator::Evaluator;
+use super::resource::read_attribute;
 use super::scope::{InstanceId, ModuleRole, ResourceId, ScopeId};
 use crate::catalog::keys;
 use crate::hcl::{Data, EvalError, EvalResult, Marks, Value};
 use crate::model::code::{Argument, Body, CodeLocation, Written};
 use crate::model::site::Sites;
 use crate::terraform::code::evaluation::{CodeResource, Evaluation};
+use crate::terraform::code::gke;
 use crate::terraform::code::module::{ModuleCall, ResourceBlock};
 use crate::terraform::code::tree::Callee;
 use crate::terraform::state::Instance;
@@ -104,11 +106,15 @@ impl<'a> Evaluator<'a> {
         let scope = frame.context.scope;
         let role = self.scopes[scope].role;
         let evaluated = self.whole_body(&block.body, &mut frame)?;
+        let mut body = self.declared_body(&evaluated, scope)?;
+        if let (ModuleRole::StandIn { .. }, Some(instance)) = (role, self.resources[id].recorded) {
+            gke::drop_unwritten_flags(&mut body, &|name| read_attribute(instance, name));
+        }
         Ok(CodeResource {
             address: self.resource_address(id),
             state_address: self.resources[id].recorded.map(Instance::address),
             resource_type: block.kind.clone(),
-            body: self.declared_body(&evaluated, scope)?,
+            body,
             certainty: self.certainty(&self.resources[id].context),
             ignore_changes: block.ignore_changes.clone(),
             is_in_gke_module: role.gke_call().is_some(),

@@ -7,11 +7,13 @@
 //! what the module's own code declares.
 
 mod overlay;
+mod unwritten;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 pub(super) use self::overlay::overlay;
+pub(super) use self::unwritten::drop_unwritten_flags;
 use super::folder::ModuleFolder;
 use super::module::ModuleBuilder;
 use super::source::{Release, ReleaseRange, RemoteSource};

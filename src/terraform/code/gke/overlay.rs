@@ -53,11 +53,17 @@ fn overlay_whole(passed: &mut Argument, in_code: Argument) {
         (Written::Unknown(_), Written::Unknown(_)) => {}
         // Blocks that the module makes of a list also have the defaults of its type.
         (Written::Unknown(_), _) | (Written::Value(_), Written::Blocks(_)) => {
-            let sensitive = passed.sensitive || in_code.sensitive;
-            *passed = Argument { sensitive, ..in_code };
+            replace(passed, in_code);
         }
+        // Empty text asks the module to choose, as it does a service account.
+        (Written::Value(value), _) if value == "" => replace(passed, in_code),
         _ => {}
     }
+}
+
+fn replace(passed: &mut Argument, in_code: Argument) {
+    let sensitive = passed.sensitive || in_code.sensitive;
+    *passed = Argument { sensitive, ..in_code };
 }
 
 /// The block that an object stands for, if the argument is one.

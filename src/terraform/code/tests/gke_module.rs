@@ -395,3 +395,23 @@ fn the_default_pool_takes_its_inputs_once_the_state_holds_it() {
     let expected = json!([{"workload_metadata_config": [{"mode": "GCE_METADATA"}]}]);
     assert_eq!(project.bodies()[pool]["node_config"], expected);
 }
+
+#[test]
+fn a_feature_that_is_off_is_declared_once_the_state_has_its_block() {
+    let declared = |block| {
+        let project = private_cluster("enable_cost_allocation = false")
+            .holding(CLUSTER, json!({"cost_management_config": block}));
+        project.bodies()[CLUSTER]["cost_management_config"].clone()
+    };
+    assert_eq!(declared(json!([])), json!(null));
+    assert_eq!(declared(json!([{"enabled": true}])), json!([{"enabled": false}]));
+}
+
+#[test]
+fn empty_text_leaves_the_choice_to_the_module() {
+    let module = r#"resource "google_container_cluster" "primary" { description = "Its own" }"#;
+    let mut project =
+        Project::new(&call_of(REGISTRY, "description = \"\"")).with("../gke/main.tf", module);
+    project.checkouts.insert(REGISTRY.into(), project.root().join("../gke"));
+    assert_eq!(project.bodies()[CLUSTER]["description"], "Its own");
+}
