@@ -318,7 +318,7 @@ impl Attribute {
     }
 
     /// The provider makes no difference between omitting this block and leaving it empty.
-    pub(super) fn as_if_empty(self) -> Self {
+    pub(super) fn omitted_means_empty(self) -> Self {
         Self { omitted: Some(Omitted::AsIfEmpty), ..self }
     }
 

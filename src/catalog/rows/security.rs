@@ -62,7 +62,7 @@ fn admission() -> Vec<Attribute> {
             ],
         )
         .also_set_by("enable_binary_authorization")
-        .as_if_empty()
+        .omitted_means_empty()
         .special(Special::BinaryAuthorization),
         flag("enable_shielded_nodes")
             .provider_default("true")
