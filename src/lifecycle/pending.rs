@@ -17,6 +17,8 @@ pub(crate) struct Pending {
     pub since: Instant,
     /// The side that was seen to move, which only the first read may be able to tell.
     pub(super) origin: Option<Origin>,
+    /// An apply held a lock at this read, or at an earlier one that is not yet confirmed.
+    pub(super) saw_apply: bool,
     /// How many reads in a row have given this verdict.
     pub reads: u32,
 }
@@ -38,11 +40,14 @@ impl Pending {
             Verdict::Resolved(_) | Verdict::Unknown | Verdict::Reconfigured => None,
         };
         let earlier_origin = pending.as_ref().and_then(|pending| pending.origin);
+        let saw_apply =
+            observed.states.is_applying || pending.as_ref().is_some_and(|it| it.saw_apply);
         let agreeing = pending.filter(|pending| pending.verdict.is_same_as(&observed.verdict));
         let at_first_read = agreeing.as_ref().and_then(|pending| pending.origin);
         Self {
             verdict: observed.verdict.clone(),
             since: agreeing.as_ref().map_or(now.instant, |pending| pending.since),
+            saw_apply,
             reads: agreeing.map_or(1, |pending| pending.reads.saturating_add(1)),
             origin: at_first_read
                 .or(seen)

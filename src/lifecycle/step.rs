@@ -160,13 +160,13 @@ impl Step<'_> {
         record
     }
 
-    /// The grace of a finding whose difference is believed. It starts when an apply moves live, but
-    /// never takes back a page. It is forfeit if the apply ends without recording the change.
+    /// The grace of a finding whose difference is believed. It starts when live moves under an
+    /// apply's lock, but never takes back a page. It is forfeit if the apply ends without recording
+    /// the change.
     fn grace(&self, record: &Record, before: Option<&Record>) -> Option<Grace> {
-        // A short apply can fit between two looks at the lock, but it leaves its state behind.
         let is_applied = self.observed.states.is_applying || record.description.state_agrees;
         let has_paged = before.is_some_and(|it| it.shown_severity() == Severity::Critical);
-        let may_start = record.has_live_moved_since(before) && !has_paged;
+        let may_start = self.pending.saw_apply && record.has_live_moved_since(before) && !has_paged;
         let started = may_start.then_some(Grace { since: self.now.wall });
         self.running(record.grace.or(started).filter(|_| is_applied))
     }

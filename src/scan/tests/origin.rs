@@ -67,7 +67,7 @@ impl Team {
         self.world.recorded(SSH, |rule| rule["source_ranges"] = json!([range]));
     }
 
-    /// An apply that is over before the daemon sees its lock.
+    /// Changes live and the state together.
     fn apply(&self, range: &str) {
         self.edit_live(range);
         self.record(range);
@@ -172,6 +172,7 @@ async fn grace_ends_on_time_between_two_polls_and_reads_the_code_first() {
         let mut team = Team::new();
         team.config.interval = minutes(24 * 60);
         let watcher = team.watch().await;
+        team.set_lock(true);
         team.apply(INTERNET);
         watcher.reloader.send(Ok(team.config.clone())).unwrap();
         assert_eq!(after(&watcher, minutes(59)).await, (Warning, Some(Live)));
@@ -188,6 +189,7 @@ async fn a_gap_does_not_stretch_the_grace() {
     for input in ["gs://states/", "projects/prod firewall rules"] {
         let team = Team::new();
         let watcher = team.watch().await;
+        team.set_lock(true);
         team.apply(INTERNET);
         assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
         team.world.fault(input, Fault::Fail);
@@ -200,6 +202,7 @@ async fn with_no_grace_an_apply_from_a_branch_pages_at_once() {
     let mut team = Team::new();
     team.config.merge_grace = Duration::ZERO;
     let watcher = team.watch().await;
+    team.set_lock(true);
     team.apply(INTERNET);
     assert_eq!(after(&watcher, minutes(2)).await, (Critical, Some(Live)));
 }
@@ -240,7 +243,7 @@ async fn live_is_seen_to_move_even_when_the_state_got_there_first() {
     team.record(INTERNET);
     assert_eq!(watcher.settle().await.findings, []);
     team.edit_live(INTERNET);
-    assert_eq!(after(&watcher, minutes(3)).await, (Warning, Some(Live)));
+    assert_eq!(after(&watcher, minutes(3)).await, (Critical, Some(Live)));
 }
 
 #[tokio::test(start_paused = true)]
