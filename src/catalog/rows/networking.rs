@@ -2,7 +2,7 @@
 
 use crate::catalog::Direction::{Off, On};
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Special, Spelling};
+use crate::catalog::{Attribute, Caution, Special, Spelling};
 use crate::model::Check;
 
 pub(super) fn rows() -> Vec<Attribute> {
@@ -91,6 +91,9 @@ fn data_path() -> Vec<Attribute> {
         flag("enable_l4_ilb_subsetting")
             .kept()
             .api("networkConfig.enableL4ilbSubsetting")
+            .caution(Caution::Always(
+                "Terraform can turn this off only by replacing the cluster. Read the plan first.",
+            ))
             .special(Special::GkeMayEnable),
         flag("enable_multi_networking").api("networkConfig.enableMultiNetworking"),
         flag("disable_l4_lb_firewall_reconciliation")

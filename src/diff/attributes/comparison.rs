@@ -206,9 +206,11 @@ impl Comparison<'_> {
         let is_synonym = likeness == Likeness::Harmless
             && !attribute.hides_synonyms
             && !self.is_harmless(change);
-        change.by == DeclaredBy::Default
-            && change.declared.is_zero()
-            && (is_synonym || attribute.special == Some(Special::GkeMayEnable))
+        let is_cleared = match attribute.special {
+            Some(Special::GkeMayEnable) => change.by.is_code(),
+            _ => change.by == DeclaredBy::Default && is_synonym,
+        };
+        is_cleared && change.declared.is_zero()
     }
 
     fn is_on(&self, attribute: &Attribute) -> bool {

@@ -68,6 +68,11 @@ fn every_planned_change_is_found_and_every_remedy_empties_the_plan() {
         let change = &planned[&resource.address];
         let is_planned = at(&change["before"], setting.path) != at(&change["after"], setting.path);
         assert!(finding.is_some() || !is_planned, "{} {}", resource.address, setting.path);
+        let mut replacing = change["replace_paths"].as_array().into_iter().flatten();
+        if replacing.any(|path| dotted(path) == setting.path) {
+            let warning = finding.unwrap()["remedy"]["warning"].to_string();
+            assert!(warning.contains("replacing"), "{} has the warning {warning}", setting.path);
+        }
         found.extend(finding.map(|finding| (variation, &finding["remedy"])));
     }
     assert!(found.len() > RULES, "only {} findings", found.len());
@@ -192,6 +197,12 @@ impl Variation<'_> {
 /// The value at a Terraform path, in which each block is a list of one.
 fn at<'a>(resource: &'a Value, path: &str) -> &'a Value {
     path.split('.').fold(resource, |parent, name| &parent.get(0).unwrap_or(parent)[name])
+}
+
+/// A path of the plan's, without its indexes.
+fn dotted(path: &Value) -> String {
+    let names: Vec<&str> = path.as_array().unwrap().iter().filter_map(Value::as_str).collect();
+    names.join(".")
 }
 
 /// What the plan does to each resource, by address.
