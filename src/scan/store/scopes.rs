@@ -246,8 +246,8 @@ impl Scopes {
         self.waiting.insert(scope.clone(), awaited);
     }
 
-    /// Scans the scopes whose states have all answered. `has_answered` says which states and sources
-    /// just did.
+    /// Scans the scopes whose states have all answered. `has_answered` says which states and
+    /// sources just did.
     pub(super) fn wake(
         &mut self,
         has_answered: impl Fn(&str) -> bool,
