@@ -31,6 +31,15 @@ pub(crate) struct Coded {
     pub has_unknown_parts: bool,
 }
 
+impl Coded {
+    /// The attributes of the resource, and of each pool or rule inside it.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Attributes> {
+        let pools = self.cluster.pools.iter().map(|(_, pool)| pool);
+        let rules = self.rules.iter().map(|(_, rule)| rule);
+        pools.chain(rules).chain(&self.cluster.default_pool).chain([&self.attributes])
+    }
+}
+
 /// The parts that only a cluster has.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CodedCluster {

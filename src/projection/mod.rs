@@ -22,6 +22,7 @@ pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
 pub(crate) use live_cluster::{LiveCluster, LivePool};
 pub(crate) use naming::{ProviderDefaults, name_in_code, new_name_in_code};
 pub(crate) use state::{Stored, StoredCluster, from_state};
+pub(crate) use written::is_split_differently;
 
 #[cfg(test)]
 pub(crate) use self::{code::Coded, state::Projected, state::StoredResource};

@@ -4,6 +4,7 @@ use compact_str::CompactString;
 use serde_json::value::RawValue;
 
 use super::attributes::Family;
+use super::code::Coded;
 use super::json::{JsonTree, Node};
 use super::naming::Namer;
 use super::read::{AttributeReader, Dialect, items, number};
@@ -30,6 +31,27 @@ pub(crate) enum Stored {
 }
 
 impl Stored {
+    /// Marks as sensitive whatever this code marks so, on the resource or on any block inside it.
+    pub(crate) fn mark_sensitive_as_in(&mut self, code: &Coded) {
+        let recorded: Vec<&mut Attributes> = match self {
+            Self::Cluster(cluster) => {
+                let pools = cluster.pools.iter_mut().map(|pool| &mut pool.attributes);
+                pools.chain([&mut cluster.attributes]).collect()
+            }
+            Self::NodePool(resource) | Self::Plain(resource) => vec![&mut resource.attributes],
+            Self::Policy(policy) => policy.rules.iter_mut().map(|it| &mut it.attributes).collect(),
+        };
+        for attributes in recorded {
+            let resource_type = attributes.resource_type();
+            for marked in code.all().filter(|it| it.resource_type() == resource_type) {
+                let rows = catalog::attributes(resource_type).iter();
+                for row in rows.filter(|row| marked.is_sensitive(row)) {
+                    attributes.mark_sensitive(row);
+                }
+            }
+        }
+    }
+
     /// Google's name for the instance.
     pub(crate) fn name(&self) -> &str {
         match self {

@@ -1,22 +1,18 @@
 //! How a source writes a list, where Terraform would tell that from our canonical form of it.
 
+use std::collections::BTreeSet;
+
 use compact_str::{CompactString, format_compact};
 
+use super::Attributes;
 use super::json::Node;
 use super::read::{PROTOCOL_FIELDS, items};
-use crate::catalog::{Attribute, Form};
+use crate::catalog::{Attribute, Form, Spelling};
 use crate::model::{ResourceType, Value, WrittenList};
 
 /// Returns `None` if `json`, whose value is `value`, is written in the canonical way.
 pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Option<WrittenList> {
-    let canonical: Vec<CompactString> = match value {
-        Value::Addresses(addresses) => addresses.cidrs().into_iter().map(Into::into).collect(),
-        Value::Traffic(traffic) => traffic.blocks(),
-        Value::Set(members) if matches!(node.form, Form::Set(_)) => {
-            members.iter().map(|member| member.as_text().into()).collect()
-        }
-        _ => return None,
-    };
+    let canonical = canonical_list(node, value)?;
     let entry = |item: Node| match node.form {
         Form::Traffic => traffic_block(item),
         _ => item.to_text(),
@@ -30,6 +26,38 @@ pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Optio
         *written == *canonical
     };
     (!is_canonical).then_some(written)
+}
+
+/// Whether two sources split the same ranges or ports into different entries, which a plan shows.
+pub(crate) fn is_split_differently(
+    node: &Attribute,
+    ours: &Attributes,
+    theirs: &Attributes,
+) -> bool {
+    let lists = [ours, theirs].map(|source| source.written_list(node));
+    if !matches!(node.form, Form::Addresses | Form::Traffic) || lists[0] == lists[1] {
+        return false;
+    }
+    let Some(canonical) = canonical_list(node, ours.get_or_zero(node)) else { return false };
+    let meaning = |entry: &CompactString| match node.form {
+        Form::Addresses => Spelling::Range.canonical(entry),
+        _ => Spelling::Lowercase.canonical(entry),
+    };
+    let [ours, theirs] = lists.map(|list| {
+        list.map_or(&canonical[..], |list| list).iter().map(meaning).collect::<BTreeSet<_>>()
+    });
+    ours != theirs
+}
+
+fn canonical_list(node: &Attribute, value: &Value) -> Option<Vec<CompactString>> {
+    Some(match value {
+        Value::Addresses(addresses) => addresses.cidrs().into_iter().map(Into::into).collect(),
+        Value::Traffic(traffic) => traffic.blocks(),
+        Value::Set(members) if matches!(node.form, Form::Set(_)) => {
+            members.iter().map(|member| member.as_text().into()).collect()
+        }
+        _ => return None,
+    })
 }
 
 fn sorted(list: &[CompactString]) -> Vec<&CompactString> {

@@ -31,7 +31,7 @@ pub(super) fn remedy(finding: &Finding, context: &RemedyContext) -> Remedy {
     let default_of = sites_of(context, argument).into_iter().find_map(|it| it.default_of.as_ref());
     if let Some(variable) = default_of
         && finding.state_agrees
-        && finding.declared_by == Some(DeclaredBy::Code)
+        && finding.declared_by.is_some_and(DeclaredBy::is_code)
     {
         return against_a_default(finding, attribute, variable, &edit);
     }

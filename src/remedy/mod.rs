@@ -68,7 +68,10 @@ fn missing(finding: &Finding, context: &RemedyContext) -> Remedy {
     let descriptor = catalog::descriptor(finding.resource.resource_type());
     let was_never_made = finding.declared_by == Some(DeclaredBy::Code);
     let command = gcloud::create_rule(&finding.resource, &finding.declared);
-    let command = command.filter(|_| !is_unapplied(finding));
+    // What was never made may rest on other variables than the real ones, so only the team's own
+    // plan may open it to the public.
+    let is_doubtful = was_never_made && context.revert_admits.is_some();
+    let command = command.filter(|_| !is_unapplied(finding) && !is_doubtful);
     let warning = if was_never_made {
         let warning =
             "A rule that gcloud creates must be imported, or the next apply fails on its name.";

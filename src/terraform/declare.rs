@@ -12,7 +12,7 @@ use super::matching::{Match, Matching, StoredInstance};
 use super::resource_code::ResourceCode;
 use super::state::{Instance, Mode, StateDocument, Status};
 use crate::model::{DeclaredBy, ProjectId, ResourceName, ResourceType, Scope, Unevaluated};
-use crate::projection::{self, Attributes, Stored, StoredCluster, TerraformType};
+use crate::projection::{self, Attributes, Extent, Stored, StoredCluster, TerraformType};
 use crate::resolve::{ClusterFacts, CodeReading, CodeStatus, Declaration, InstanceStatus};
 use crate::resolve::{CodeKnowledge, DEFAULT_POOL, Fate, MinVersion, UnevaluatedParts};
 
@@ -191,7 +191,11 @@ impl ContentsBuilder {
     }
 
     fn add_instance(&mut self, instance: StoredInstance, found: Match<'_>) {
-        let StoredInstance { terraform_type, address, status, stored } = instance;
+        let StoredInstance { terraform_type, address, status, mut stored } = instance;
+        if let Some(successor) = found.successor {
+            let code = projection::from_code(terraform_type, &successor.body, Extent::Partial);
+            stored.mark_sensitive_as_in(&code);
+        }
         let mut resource = TerraformResource {
             terraform_type,
             address: address.into(),

@@ -20,6 +20,9 @@ pub(super) struct StoredInstance {
 pub(super) struct Match<'a> {
     pub code: Option<&'a CodeResource>,
     pub fate: Fate,
+    /// The code at its address, if that now describes a resource of another name. What it marks
+    /// sensitive is sensitive on this instance too.
+    pub successor: Option<&'a CodeResource>,
 }
 
 pub(super) struct Matching<'a> {
@@ -29,7 +32,7 @@ pub(super) struct Matching<'a> {
     pub planned: Vec<&'a CodeResource>,
 }
 
-const NO_MATCH: Match<'_> = Match { code: None, fate: Fate::Unknown };
+const NO_MATCH: Match<'_> = Match { code: None, fate: Fate::Unknown, successor: None };
 
 impl<'a> Matching<'a> {
     pub(super) fn without_code(instances: &[StoredInstance]) -> Self {
@@ -65,7 +68,7 @@ impl<'a> Matching<'a> {
                 continue;
             };
             match new_name(instance, resource) {
-                None => *found = Match { code: Some(resource), fate: Fate::Kept },
+                None => *found = Match { code: Some(resource), fate: Fate::Kept, successor: None },
                 // The code now describes the instance's successor.
                 Some(name) => {
                     let is_provisional = resource.body.get("name").is_some_and(|it| it.provisional);
@@ -74,6 +77,7 @@ impl<'a> Matching<'a> {
                     } else {
                         OrphanCause::Renamed(name.into())
                     });
+                    found.successor = Some(resource);
                     self.planned.push(resource);
                 }
             }
@@ -95,7 +99,9 @@ impl<'a> Matching<'a> {
             let found = name_of(resource).and_then(|name| unmatched.remove(name.as_str()));
             let Some(found) = found else { return true };
             found.code = Some(resource);
-            if found.fate == Fate::Orphaned(OrphanCause::Dropped) {
+            // Terraform refuses a move to an address that another instance holds.
+            let is_free = resource.state_address.is_none();
+            if is_free && found.fate == Fate::Orphaned(OrphanCause::Dropped) {
                 let address = resource.address.as_str().into();
                 found.fate = Fate::Orphaned(OrphanCause::Readdressed(address));
             }

@@ -11,7 +11,7 @@ use super::members::{MemberChange, overlay};
 use crate::catalog::keys::{cluster, pool};
 use crate::catalog::{self, Attribute, Form, Omitted, Special};
 use crate::model::{AddressSet, DeclaredBy, Value, Version};
-use crate::projection::Attributes;
+use crate::projection::{Attributes, is_split_differently};
 use crate::resolve::DeclaredValues;
 
 const ENFORCED: &str = "PROJECT_SINGLETON_POLICY_ENFORCE";
@@ -36,33 +36,41 @@ pub(crate) fn changes(
                 now,
             });
             changes.extend(comparison.attribute(attribute, value));
-        } else if live.is_blank(attribute) {
-            changes.extend(never_written(sources, attribute));
+        } else if let Some(state_agrees) = planned_without_effect(sources, live, attribute) {
+            changes.push(AttributeChange {
+                attribute,
+                by: DeclaredBy::Code,
+                declared: value.clone(),
+                live: value.clone(),
+                members: MemberChange::default(),
+                is_harmless: true,
+                state_agrees,
+            });
         }
     }
     changes
 }
 
-/// A flag that the code turns off, in a block that neither live nor the state has. That changes
-/// nothing, but the plan shows it.
-fn never_written(
+/// Looks for a difference that a plan shows although live means what the code says. If there is
+/// one, it tells whether the state agrees with live.
+fn planned_without_effect(
     sources: DeclaredValues<'_>,
+    live: &Attributes,
     attribute: &'static Attribute,
-) -> Option<AttributeChange> {
-    let (by, _) = sources.in_code(attribute).filter(|(by, _)| *by == DeclaredBy::Code)?;
-    // The provider hides this difference for the blocks that it would otherwise remove.
-    let is_shown = attribute.form == Form::Flag
+) -> Option<bool> {
+    sources.in_code(attribute).filter(|(by, _)| *by == DeclaredBy::Code)?;
+    let state = sources.state?;
+    if is_split_differently(attribute, sources.code?, live) {
+        return Some(!is_split_differently(attribute, state, live));
+    }
+    // The code turns a flag off, in a block that neither live nor the state has. The provider hides
+    // that only for the blocks that it would otherwise remove.
+    let is_never_written = attribute.form == Form::Flag
         && attribute.special.is_none()
+        && live.is_blank(attribute)
+        && state.is_blank(attribute)
         && attribute.enclosing_block()?.when_omitted() == Omitted::Kept;
-    (is_shown && sources.state?.is_blank(attribute)).then(|| AttributeChange {
-        attribute,
-        by,
-        declared: Value::Zero,
-        live: Value::Zero,
-        members: MemberChange::default(),
-        is_harmless: true,
-        state_agrees: true,
-    })
+    is_never_written.then_some(true)
 }
 
 struct Comparison<'a> {

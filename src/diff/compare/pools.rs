@@ -8,7 +8,9 @@ use super::comparer::{Comparer, is_wanted};
 use crate::diff::drift::{Detail, Unmanaged};
 use crate::model::{ResourceName, Standing};
 use crate::projection::{LiveCluster, LivePool};
-use crate::resolve::{ClusterFacts, DEFAULT_POOL, Declaration, InstanceStatus, Owners};
+use crate::resolve::{
+    ClusterFacts, DEFAULT_POOL, Declaration, Fate, InstanceStatus, OrphanCause, Owners,
+};
 
 /// What Terraform has for the cluster around a pool.
 struct Parent<'a> {
@@ -42,6 +44,7 @@ impl<'a> Parent<'a> {
         let removes_default = self.facts().is_some_and(|facts| facts.removes_default_pool);
         pool.is_inline()
             && !pool.is_written_in_code()
+            && pool.fate != Fate::Orphaned(OrphanCause::BlockDropped)
             && (removes_default || self.has_standalone_pools)
     }
 

@@ -51,8 +51,8 @@ fn with_values(changed: &Changed<'_>, visibility: Visibility, tense: Tense) -> W
         with_members(change, tense, |member| &member.text)
     };
     // What a rule now does takes its other attributes to say.
-    let rule_change =
-        RuleChange::new(change, declared, live).filter(|_| visibility == Visibility::All);
+    let has_effect = visibility == Visibility::All && change.declared != change.live;
+    let rule_change = RuleChange::new(change, declared, live).filter(|_| has_effect);
     if let Some(summary) = rule_change.and_then(|change| rule::change_summary(&change, tense)) {
         wording.summary = summary;
     }
@@ -65,6 +65,9 @@ fn with_values(changed: &Changed<'_>, visibility: Visibility, tense: Tense) -> W
 
 fn value_summary(change: &AttributeChange) -> String {
     let AttributeChange { attribute, declared, live, .. } = change;
+    if declared == live && !live.is_zero() {
+        return format!("has the declared {}, in other entries than the code's", attribute.label());
+    }
     if declared == live {
         return format!("has no setting for {}, which has the declared effect", attribute.label());
     }

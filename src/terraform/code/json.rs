@@ -35,7 +35,7 @@ impl JsonSchema for BodyKind {
         match (self, name) {
             (Self::File, "resource" | "data") => block(2),
             (Self::File, "variable" | "output" | "module" | "provider") => block(1),
-            (Self::File, "locals" | "moved" | "terraform") => block(0),
+            (Self::File, "locals" | "moved" | "removed" | "terraform") => block(0),
             (Self::Settings, "backend") => block(1),
             (Self::Settings, "cloud") => block(0),
             (Self::File | Self::Settings, _) => JsonProperty::Skipped,
@@ -55,7 +55,7 @@ impl JsonSchema for BodyKind {
             (Self::File, "terraform") => Self::Settings,
             (Self::File, "variable") | (Self::Settings, _) => Self::Literals,
             (Self::File, "resource") if KNOWN_TYPES.contains(&&*labels[0]) => Self::KnownResource,
-            (Self::File, "resource" | "data") => Self::OtherResource,
+            (Self::File, "resource" | "data" | "removed") => Self::OtherResource,
             (Self::KnownResource, "dynamic") => Self::Dynamic,
             (Self::KnownResource | Self::Dynamic, _) if kind != "lifecycle" => Self::KnownResource,
             _ => Self::Expressions,

@@ -289,3 +289,24 @@ fn a_state_with_no_attribute_from_code_is_judged_from_state() {
     assert_eq!(report["coverage"]["states"][0]["judged_from"], "state");
     assert!(report["coverage"]["attributes_compared"].as_u64().unwrap() > 100);
 }
+
+#[test]
+fn a_removed_block_in_json_forgets_too() {
+    let scenario = replacing_ssh("");
+    let removed = json!({"removed": [{"from": SSH_ADDRESS, "lifecycle": {"destroy": false}}]});
+    scenario.write("code/removed.tf.json", removed.to_string());
+    scenario.finds(&CODE, &[]);
+}
+
+#[test]
+fn what_the_code_marks_sensitive_stays_hidden_on_the_rule_that_it_renames() {
+    let mut scenario = Scenario::new();
+    edit(&mut scenario, SSH_ADDRESS, |code| {
+        let renamed = code.replace("= \"allow-ssh\"", "= \"successor\"");
+        renamed.replace("[\"bastion\"]", "sensitive([\"bastion\"])")
+    });
+    scenario.live(SSH, patch(json!({"targetTags": ["canary"]})));
+    let changed = "warning changed allow-ssh target_tags";
+    let report = scenario.finds(&CODE, &[changed, SSH_ORPHANED, "warning missing successor"]);
+    assert!(!report.to_string().contains("canary"));
+}

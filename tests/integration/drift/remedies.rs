@@ -312,3 +312,38 @@ fn a_sensitive_list_reaches_no_remedy_in_any_spelling() {
         assert!(!format!("{remedy:?}").contains("203.0."), "{remedy:?}");
     }
 }
+
+#[test]
+fn a_block_that_reads_the_attribute_is_named() {
+    let scenario = two_blocks();
+    let code = [
+        rule("ssh", &format!("source_ranges = {RANGES}")),
+        rule("vault", "source_ranges = google_compute_firewall.ssh.source_ranges"),
+        "resource \"other\" \"x\" { rule = google_compute_firewall.ssh.name }".to_owned(),
+    ];
+    scenario.write("code/main.tf", code.concat());
+    let remedy = remedy(&scenario, &CODE, SSH);
+    assert!(remedy.warning.contains("serves google_compute_firewall.vault, so"), "{remedy:?}");
+}
+
+#[test]
+fn a_default_of_null_is_not_applied_either() {
+    let scenario = Scenario::new();
+    let code = scenario.code.replace(RANGES, "var.admins");
+    scenario.write("code/main.tf", code + "variable \"admins\" { default = null }\n");
+    let remedy = remedy(&scenario, &CODE, SSH);
+    assert!(remedy.advice.contains("only the default of var.admins"), "{remedy:?}");
+    assert_eq!(remedy.revert, "");
+}
+
+#[test]
+fn ranges_that_are_split_otherwise_than_in_the_code_are_info_and_restored_as_written() {
+    let scenario = Scenario::new();
+    let code =
+        scenario.code.replace(RANGES, r#"["10.8.0.0/17", "10.8.128.0/17", "192.168.40.0/24"]"#);
+    scenario.write("code/main.tf", code);
+    let report = scenario.finds(&CODE, &["info changed allow-ssh source_ranges"]);
+    assert!(super::summary(&report).contains("in other entries than the code's"));
+    let remedy = remedy(&scenario, &CODE, SSH);
+    assert!(remedy.revert.contains("10.8.0.0/17,10.8.128.0/17"), "{remedy:?}");
+}

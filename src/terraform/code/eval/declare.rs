@@ -160,6 +160,10 @@ impl<'a> Evaluator<'a> {
     ) -> EvalResult<Option<Written>> {
         let is_stand_in = matches!(self.scopes[scope].role, ModuleRole::StandIn { .. });
         match content {
+            // An absent argument has no marks, so the live value would be shown.
+            ArgumentContent::Value(value) if value.is_null() && value.marks.sensitive => {
+                Ok(Some(Written::Unknown("it is sensitive, and has no value".into())))
+            }
             ArgumentContent::Value(value) if value.is_null() => Ok(None),
             ArgumentContent::Value(value) => {
                 self.runtime.spend(STEPS_PER_ARGUMENT + value.weight())?;

@@ -32,5 +32,5 @@ pub(super) fn locate(evaluator: &mut Evaluator<'_>, resources: &mut [CodeResourc
         tracer.resource(instances.get(&resource.address).map_or(&[], Vec::as_slice))
     };
     let traces: Vec<_> = resources.iter().map(trace).collect();
-    users::assign(&tracer, traces, resources);
+    users::assign(&tracer, traces, &instances, resources);
 }

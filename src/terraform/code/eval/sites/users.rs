@@ -1,7 +1,7 @@
 //! Names all that an edit at a site would change.
 //!
 //! That is every resource whose trace ends there, and every block that reads a variable or local
-//! on the way in a manner that none of those traces followed.
+//! on the way in a manner that none of those traces followed, or that reads the attribute itself.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
@@ -13,7 +13,7 @@ use super::place::{Hop, Name, Trace, constant_key, named, references};
 use crate::hcl::Expr;
 use crate::model::site::{Holder, HolderKind, Names, Shape, Site, Step};
 use crate::terraform::code::address;
-use crate::terraform::code::eval::scope::{ROOT, ScopeId};
+use crate::terraform::code::eval::scope::{ROOT, ResourceId, ScopeId};
 use crate::terraform::code::evaluation::CodeResource;
 use crate::terraform::code::module::ParsedModule;
 
@@ -46,6 +46,7 @@ type ReaderIndex<'a> = HashMap<Name<'a>, Vec<(&'a Expr, Reader<'a>)>>;
 pub(super) fn assign<'a>(
     tracer: &Tracer<'_, 'a>,
     traces: Vec<Traces<'a>>,
+    instances: &HashMap<String, Vec<ResourceId>>,
     resources: &mut [CodeResource],
 ) {
     let mut groups: HashMap<SiteKey, Group> = HashMap::new();
@@ -60,7 +61,8 @@ pub(super) fn assign<'a>(
         }
     }
     let mut indexes = HashMap::new();
-    let mut users: HashMap<SiteKey, Arc<Names>> = HashMap::new();
+    // Every user of a shared site, and the list of them that a warning shows.
+    let mut users: HashMap<SiteKey, (BTreeSet<Arc<str>>, Arc<Names>)> = HashMap::new();
     for (site, group) in groups {
         let mut names: BTreeSet<Arc<str>> =
             group.addresses.iter().copied().map(Arc::from).collect();
@@ -72,14 +74,29 @@ pub(super) fn assign<'a>(
             names.extend(other_readers(tracer, index, &group, hop));
         }
         if names.len() > 1 {
-            users.insert(site, Arc::new(names.into_iter().collect()));
+            let listed = Arc::new(names.iter().cloned().collect());
+            users.insert(site, (names, listed));
         }
     }
-    let users_of = |trace| users.get(&key(trace)).cloned();
     let workspace = tracer.evaluator.root.workspace;
     for (resource, traces) in resources.iter_mut().zip(&traces) {
-        let sites = traces.iter().filter(|(path, trace)| needs_entry(path, trace, traces));
-        let sites = sites.map(|(path, trace)| (*path, site(trace, users_of(trace), workspace)));
+        let Some(&id) = instances.get(&resource.address).and_then(|ids| ids.last()) else {
+            continue;
+        };
+        let module = tracer.evaluator.module(tracer.evaluator.resources[id].context.scope);
+        let index = &*indexes.entry(std::ptr::from_ref(module)).or_insert_with(|| readers(module));
+        let sites = traces.iter().filter_map(|(path, trace)| {
+            let mut names = attribute_readers(tracer, index, id, path);
+            let shared = users.get(&key(trace));
+            if names.is_empty() {
+                let users = shared.map(|(_, listed)| listed.clone());
+                return needs_entry(path, trace, traces)
+                    .then(|| (*path, site(trace, users, workspace)));
+            }
+            names.insert(resource.address.as_str().into());
+            names.extend(shared.into_iter().flat_map(|(all, _)| all).cloned());
+            Some((*path, site(trace, Some(Arc::new(names.into_iter().collect())), workspace)))
+        });
         resource.sites =
             sites.filter(|(path, site)| !path.is_empty() || is_notable(site)).collect();
     }
@@ -144,7 +161,42 @@ fn other_readers<'a>(
     let direct = of(hop.name).filter(|(expr, _)| {
         !group.followed.contains(&(hop.scope, *expr)) && may_overlap(expr, &hop.steps)
     });
-    let mut pending: Vec<Reader> = direct.map(|(_, reader)| *reader).collect();
+    let direct = direct.map(|(_, reader)| *reader).collect();
+    blocks_reached(tracer, index, hop.scope, direct, &group.addresses)
+}
+
+/// The addresses of the blocks that read one attribute of a resource, as `TYPE.NAME.PATH`.
+fn attribute_readers<'a>(
+    tracer: &Tracer<'_, 'a>,
+    index: &ReaderIndex<'a>,
+    id: ResourceId,
+    path: &str,
+) -> BTreeSet<Arc<str>> {
+    let resource = &tracer.evaluator.resources[id];
+    let references = resource.block.address.split_once('.').and_then(|name| index.get(&name));
+    let reads_path = |expr: &Expr| {
+        let steps = named(expr).map_or(&[][..], |(_, steps)| steps);
+        // An instance's key may come before the attribute's name.
+        let keys = steps.iter().filter_map(constant_key).map(|key| &**key);
+        let mut keys = keys.skip_while(|key| path.split('.').next() != Some(key)).peekable();
+        keys.peek().is_some() && keys.zip(path.split('.')).all(|(key, name)| key == name)
+    };
+    let direct = references.into_iter().flatten().filter(|(expr, _)| reads_path(expr));
+    let direct = direct.map(|(_, reader)| *reader).collect();
+    let scope = resource.context.scope;
+    blocks_reached(tracer, index, scope, direct, &BTreeSet::new()).into_iter().collect()
+}
+
+/// The addresses of the blocks that these readers are, or that read them in turn. `known` holds the
+/// resources that are already counted.
+fn blocks_reached<'a>(
+    tracer: &Tracer<'_, 'a>,
+    index: &ReaderIndex<'a>,
+    scope: ScopeId,
+    mut pending: Vec<Reader<'a>>,
+    known: &BTreeSet<&str>,
+) -> Vec<Arc<str>> {
+    let of = |name| index.get(&name).into_iter().flatten();
     let mut seen = HashSet::new();
     let mut addresses = Vec::new();
     while let Some(reader) = pending.pop() {
@@ -152,18 +204,18 @@ fn other_readers<'a>(
             Reader::Local(name) if seen.insert(name) => {
                 pending.extend(of(("local", name)).map(|(_, reader)| *reader));
             }
-            Reader::Block(block) => addresses.push(in_scope(tracer, hop.scope, block)),
+            Reader::Block(block) => addresses.push(in_scope(tracer, scope, block)),
             Reader::Repetition(block) => {
                 // A block that is repeated over a map keeps its instances when an entry changes.
-                let block = in_scope(tracer, hop.scope, block);
+                let block = in_scope(tracer, scope, block);
                 let instances = format!("{block}[");
-                if !group.addresses.iter().any(|address| address.starts_with(&instances)) {
+                if !known.iter().any(|address| address.starts_with(&instances)) {
                     addresses.push(block);
                 }
             }
             // Nothing in the same code reads an output of the root.
-            Reader::Output(name) if hop.scope != ROOT => {
-                addresses.push(in_scope(tracer, hop.scope, name));
+            Reader::Output(name) if scope != ROOT => {
+                addresses.push(in_scope(tracer, scope, name));
             }
             Reader::Local(_) | Reader::Output(_) => {}
         }
@@ -209,7 +261,7 @@ fn readers(module: &ParsedModule) -> ReaderIndex<'_> {
     let mut index = ReaderIndex::new();
     for (expr, reader) in expressions {
         for reference in references(expr) {
-            if let Some((name @ ("var" | "local", _), _)) = named(reference) {
+            if let Some((name, _)) = named(reference) {
                 index.entry(name).or_default().push((reference, reader));
             }
         }
