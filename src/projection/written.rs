@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use compact_str::{CompactString, format_compact};
+use compact_str::{CompactString, ToCompactString, format_compact};
 
 use super::Attributes;
 use super::json::Node;
@@ -12,6 +12,11 @@ use crate::model::{ResourceType, Value, WrittenList};
 
 /// Returns `None` if `json`, whose value is `value`, is written in the canonical way.
 pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Option<WrittenList> {
+    // To the provider, all the lists of a classic rule are sets.
+    let has_order = node.resource_type != ResourceType::Firewall;
+    if !has_order && node.form == Form::Set(Spelling::Exact) {
+        return None;
+    }
     let canonical = canonical_list(node, value)?;
     let entry = |item: Node| match node.form {
         Form::Traffic => traffic_block(item),
@@ -19,12 +24,8 @@ pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Optio
     };
     let written: WrittenList =
         items(&node.path, Some(json)).ok()?.map(entry).collect::<Option<_>>()?;
-    // To the provider, all the lists of a classic rule are sets.
-    let is_canonical = if node.resource_type == ResourceType::Firewall {
-        sorted(&written) == sorted(&canonical)
-    } else {
-        *written == *canonical
-    };
+    let is_canonical =
+        *written == *canonical || (!has_order && sorted(&written) == sorted(&canonical));
     (!is_canonical).then_some(written)
 }
 
@@ -51,7 +52,9 @@ pub(crate) fn is_split_differently(
 
 fn canonical_list(node: &Attribute, value: &Value) -> Option<Vec<CompactString>> {
     Some(match value {
-        Value::Addresses(addresses) => addresses.cidrs().into_iter().map(Into::into).collect(),
+        Value::Addresses(addresses) => {
+            addresses.ranges().map(|it| it.to_compact_string()).collect()
+        }
         Value::Traffic(traffic) => traffic.blocks(),
         Value::Set(members) if matches!(node.form, Form::Set(_)) => {
             members.iter().map(|member| member.as_text().into()).collect()
