@@ -15,8 +15,10 @@ use crate::scan::job::StateId;
 /// The longest that a slow state delays the second read, which other findings may be waiting for.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(2);
 /// How long a verdict that any state could change waits for sources with nothing in its scope.
-/// It is short, since one bad reply during the wait starts it again.
 const OTHER_SOURCES_TIMEOUT: Duration = Duration::from_secs(1);
+/// The least time between two such waits of one scope. A bad reply makes a verdict start over, and
+/// waiting each time would leave room for the next bad reply.
+const OTHER_SOURCES_PAUSE: Duration = Duration::from_secs(15);
 /// How many scans in a row may each raise a new verdict and be confirmed at once.
 pub(super) const MAX_UNSTEADY_SCANS: u32 = 3;
 
@@ -43,12 +45,32 @@ fn on_any_state(findings: &Findings) -> impl Iterator<Item = &Pending> {
     pending.filter(|it| it.verdict.depends_on() == Some(&Dependency::AnyState))
 }
 
-/// Which of the states with nothing in the scope its pending verdicts wait for.
-pub(super) fn other_states(findings: &Findings, now: Instant) -> OtherStates {
-    match on_any_state(findings).map(|pending| pending.since).min() {
-        None => OtherStates::None,
-        Some(since) if now < since + OTHER_SOURCES_TIMEOUT => OtherStates::All,
-        Some(_) => OtherStates::Changed,
+/// A scope's latest wait for the sources that have nothing in it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct OtherSourcesWait {
+    began: Option<Instant>,
+}
+
+impl OtherSourcesWait {
+    /// Begins a wait if a scan has just raised a verdict that any state could change.
+    pub(super) fn on_scan(&mut self, findings: &Findings, now: Instant) {
+        let may_begin = self.began.is_none_or(|began| now >= began + OTHER_SOURCES_PAUSE);
+        if may_begin && on_any_state(findings).any(|pending| pending.reads == 1) {
+            self.began = Some(now);
+        }
+    }
+
+    /// Which of the states with nothing in the scope its pending verdicts wait for.
+    pub(super) fn awaited(self, findings: &Findings, now: Instant) -> OtherStates {
+        match on_any_state(findings).next() {
+            None => OtherStates::None,
+            Some(_) if self.end().is_some_and(|end| now < end) => OtherStates::All,
+            Some(_) => OtherStates::Changed,
+        }
+    }
+
+    fn end(self) -> Option<Instant> {
+        self.began.map(|began| began + OTHER_SOURCES_TIMEOUT)
     }
 }
 
@@ -80,8 +102,12 @@ pub(super) fn states_to_recheck(findings: &Findings, states: &StatesView) -> Vec
 }
 
 /// The next moment at which a verdict will have waited as long as it may.
-pub(super) fn next_timeout(findings: &Findings, now: Instant) -> Option<Instant> {
+pub(super) fn next_timeout(
+    findings: &Findings,
+    wait: OtherSourcesWait,
+    now: Instant,
+) -> Option<Instant> {
     let for_states = findings.pending().map(|(_, it)| it.since + STATE_TIMEOUT);
-    let for_other_sources = on_any_state(findings).map(|it| it.since + OTHER_SOURCES_TIMEOUT);
+    let for_other_sources = on_any_state(findings).next().and(wait.end());
     for_states.chain(for_other_sources).filter(|at| *at > now).min()
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::confirm;
+use super::confirm::{self, OtherSourcesWait};
 use super::findings::Findings;
 use super::view::StatesView;
 use crate::catalog::Service;
@@ -33,6 +33,7 @@ pub(super) struct ScopeStatus {
     pub unsteady_scans: u32,
     /// When the first scan and the reads that confirm it were over.
     pub concluded_at: Option<Instant>,
+    pub other_sources: OtherSourcesWait,
     pub gaps: Vec<Gap>,
     pub services: BTreeMap<Service, ServiceStatus>,
     pub inventory: Option<Arc<Inventory>>,
@@ -84,6 +85,7 @@ impl ScopeStatus {
         }
 
         self.reads = self.reads.saturating_add(1);
+        self.other_sources.on_scan(&self.findings, now.instant);
         let has_new_verdict = confirm::has_new_verdict(&self.findings);
         if has_new_verdict {
             self.unsteady_scans = self.unsteady_scans.saturating_add(1);

@@ -100,7 +100,7 @@ impl Scopes {
         if self.mode == Mode::Once || status.reads < 2 {
             return OtherStates::None;
         }
-        confirm::other_states(&status.findings, now.instant)
+        status.other_sources.awaited(&status.findings, now.instant)
     }
 
     pub(super) fn begin(
@@ -208,7 +208,10 @@ impl Scopes {
         let scan_at = |at: Instant| Request { job: Job::Scan(scope.clone()), at };
         let is_due = status.needs_second_read(self.mode);
         if self.mode == Mode::Watch {
-            self.requests.extend(confirm::next_timeout(&status.findings, now.instant).map(scan_at));
+            self.requests.extend(
+                confirm::next_timeout(&status.findings, status.other_sources, now.instant)
+                    .map(scan_at),
+            );
             let records = status.findings.records();
             let grace =
                 records.filter_map(|it| it.grace_left(sources.config.merge_grace, now.wall));
