@@ -7,8 +7,8 @@ use crate::model::{Finding, Fix, Remedy};
 
 pub(super) fn remedy(finding: &Finding) -> Remedy {
     let descriptor = catalog::descriptor(finding.resource.resource_type());
-    let revert = "If it is meant to go, read the plan and then apply it. If the plan keeps it, give \
-                  gke-drift the variables and the workspace that Terraform gets.";
+    let revert = "If it is meant to go, read the plan and then apply it. If the plan keeps it, \
+                  give gke-drift the variables and the workspace that Terraform gets.";
     Remedy {
         adopt: Some(keep(finding)),
         revert: Some(fix(revert, terraform("plan", finding))),
