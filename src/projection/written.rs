@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use compact_str::{CompactString, ToCompactString, format_compact};
+use ipnet::Ipv4Net;
 
 use super::Attributes;
-use super::json::Node;
+use super::json::{Node, Shape};
 use super::read::{PROTOCOL_FIELDS, items};
 use crate::catalog::{Attribute, Form, Spelling};
 use crate::model::{ResourceType, Value, WrittenList};
@@ -14,7 +15,7 @@ use crate::model::{ResourceType, Value, WrittenList};
 pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Option<WrittenList> {
     // To the provider, all the lists of a classic rule are sets.
     let has_order = node.resource_type != ResourceType::Firewall;
-    if !has_order && node.form == Form::Set(Spelling::Exact) {
+    if !has_order && is_plainly_canonical(node, json, value) {
         return None;
     }
     let canonical = canonical_list(node, value)?;
@@ -27,6 +28,36 @@ pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Optio
     let is_canonical =
         *written == *canonical || (!has_order && sorted(&written) == sorted(&canonical));
     (!is_canonical).then_some(written)
+}
+
+/// Tells most unordered lists to be canonical without writing their canonical form, which is slow.
+fn is_plainly_canonical(node: &Attribute, json: Node, value: &Value) -> bool {
+    match value {
+        // The shortest way to write a set of addresses as networks is unique.
+        Value::Addresses(addresses) => {
+            let is_network = |range: Ipv4Net| range == range.trunc();
+            let is_plain = |item: Node| match item.shape() {
+                Shape::Text(text) => text.parse().is_ok_and(is_network),
+                _ => false,
+            };
+            let count = json.children().count();
+            json.children().all(is_plain) && (count == 1 || count == addresses.ranges().count())
+        }
+        Value::Traffic(_) => only_item(json).is_some_and(is_one_port),
+        _ => node.form == Form::Set(Spelling::Exact),
+    }
+}
+
+fn only_item(list: Node<'_>) -> Option<Node<'_>> {
+    let mut items = list.children();
+    items.next().filter(|_| items.next().is_none())
+}
+
+fn is_one_port(block: Node) -> bool {
+    let protocol = PROTOCOL_FIELDS.into_iter().find_map(|name| block.get(name)?.to_text());
+    let port = block.get("ports").and_then(only_item).and_then(Node::to_text);
+    let is_number = |port: CompactString| port.bytes().all(|digit| digit.is_ascii_digit());
+    matches!(protocol.as_deref(), Some("tcp" | "udp")) && port.is_some_and(is_number)
 }
 
 /// Whether two sources split the same ranges or ports into different entries, which a plan shows.
