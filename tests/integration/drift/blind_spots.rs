@@ -3,6 +3,7 @@
 use gke_drift::testing::{SSH, Scenario};
 use serde_json::json;
 
+use super::intent::with_code;
 use super::patch;
 use crate::binary::Binary;
 
@@ -15,13 +16,6 @@ fn last_clause(scenario: &Scenario, attribute: &str) -> String {
     let finding = lists.into_iter().flatten().find(|it| it["attribute"] == attribute);
     let summary = finding.unwrap_or_else(|| panic!("{report:#}"))["summary"].as_str().unwrap();
     summary.rsplit("; ").next().unwrap().to_owned()
-}
-
-fn with_code(old: &str, new: &str) -> Scenario {
-    let scenario = Scenario::new();
-    assert!(scenario.code.contains(old));
-    scenario.write("code/main.tf", scenario.code.replace(old, new));
-    scenario
 }
 
 #[test]

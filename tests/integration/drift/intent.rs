@@ -10,7 +10,7 @@ const CODE: [&str; 2] = ["--code", "code"];
 const SSH_RANGES: &str = r#"source_ranges = ["10.8.0.0/16", "192.168.40.0/24"]"#;
 
 /// The sample's own code, with one piece of text replaced.
-fn with_code(old: &str, new: &str) -> Scenario {
+pub(super) fn with_code(old: &str, new: &str) -> Scenario {
     let scenario = Scenario::new();
     assert!(scenario.code.contains(old));
     scenario.write("code/main.tf", scenario.code.replace(old, new));
