@@ -19,6 +19,7 @@ mod metrics;
 mod model;
 mod projection;
 mod remedy;
+mod repository;
 mod resolve;
 mod scan;
 mod simulator;

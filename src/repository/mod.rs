@@ -1,0 +1,1 @@
+//! Repositories of Terraform code: their checkouts, their roots and the modules that those call.
