@@ -8,6 +8,7 @@ mod advice;
 mod attribute;
 mod descriptor;
 pub(crate) mod keys;
+mod modifiers;
 mod role;
 mod row;
 mod rows;
