@@ -116,32 +116,43 @@ impl ShortfallBuilder<'_> {
     }
 
     /// A vanished state is a gap for as long as one of its resources may be live and is in no other
-    /// state. An ignore rule excuses a resource, but not one with a finding that it does not cover.
+    /// state.
     fn add_vanished_states(&mut self, earlier: &[Arc<Description>]) {
+        let states = self.input.declared.states.iter();
+        // Several lineages may have vanished from one URL.
+        let mut left_behind: BTreeMap<&Arc<str>, Vec<&ResourceName>> = BTreeMap::new();
+        for state in states.filter(|it| it.availability == Availability::Vanished) {
+            let names = state.resources().map(|declaration| &declaration.name);
+            let names = names.filter(|name| self.is_left_behind(name));
+            left_behind.entry(&state.url).or_default().extend(names);
+        }
+        for (url, names) in left_behind {
+            if names.is_empty() {
+                self.found.accounted_for.insert(url.clone());
+            } else if let Some(example) = self.first_unexcused(url, &names, earlier) {
+                self.add_lost_state(url, example);
+            }
+        }
+    }
+
+    /// An ignore rule excuses a resource, but not one with a finding that the rule does not cover.
+    fn first_unexcused<'n>(
+        &self,
+        state: &Arc<str>,
+        names: &[&'n ResourceName],
+        earlier: &[Arc<Description>],
+    ) -> Option<&'n ResourceName> {
         let DiffInput { declared, policy, now, .. } = *self.input;
         let is_ignored = |it: &Description| {
             policy.reason_to_ignore(&it.resource, it.kind, it.attribute.as_deref(), now).is_some()
         };
-        let mut unaccounted = BTreeSet::new();
-        for state in declared.states.iter().filter(|it| it.availability == Availability::Vanished) {
-            let of_state = earlier.iter().filter(|it| it.state.as_ref() == Some(&state.url));
-            let with_findings: BTreeSet<_> =
-                of_state.filter(|it| !is_ignored(it)).map(|it| &it.resource).collect();
-            let names = state.resources().map(|declaration| &declaration.name);
-            let left_behind: Vec<_> = names.filter(|name| self.is_left_behind(name)).collect();
-            let is_unexcused = |name: &&&ResourceName| {
-                declared.resources.contains_key(**name) || with_findings.contains(**name)
-            };
-            if let Some(example) = left_behind.iter().find(is_unexcused) {
-                self.add_lost_state(&state.url, example);
-            }
-            self.found.accounted_for.insert(state.url.clone());
-            if !left_behind.is_empty() {
-                unaccounted.insert(&state.url);
-            }
-        }
-        // Several lineages may have vanished from one URL.
-        self.found.accounted_for.retain(|url| !unaccounted.contains(url));
+        let of_state = earlier.iter().filter(|it| it.state.as_ref() == Some(state));
+        let with_findings: BTreeSet<_> =
+            of_state.filter(|it| !is_ignored(it)).map(|it| &it.resource).collect();
+        let is_unexcused = |name: &&ResourceName| {
+            declared.resources.contains_key(*name) || with_findings.contains(*name)
+        };
+        names.iter().copied().find(is_unexcused)
     }
 
     /// Whether a vanished state's resource may be live, and is in no other state.

@@ -1,6 +1,5 @@
 //! Decides whether an attribute differs, from which source, and whether that is harmless.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -8,13 +7,11 @@ use jiff::Timestamp;
 use super::change::AttributeChange;
 use super::likeness::{Likeness, likeness};
 use super::members::{MemberChange, overlay};
-use crate::catalog::keys::{cluster, pool};
+use super::tolerance::Tolerance;
 use crate::catalog::{self, Attribute, Form, Omitted, Special};
-use crate::model::{AddressSet, DeclaredBy, Value, Version};
+use crate::model::{AddressSet, DeclaredBy, Value};
 use crate::projection::{Attributes, is_split_differently};
 use crate::resolve::DeclaredValues;
-
-const ENFORCED: &str = "PROJECT_SINGLETON_POLICY_ENFORCE";
 
 /// The attributes that differ, in catalog order. One that either side does not know is passed
 /// over, and so is the control plane's version.
@@ -24,7 +21,7 @@ pub(crate) fn changes(
     now: Timestamp,
 ) -> Vec<AttributeChange> {
     // Most resources equal their declarations, and never need their sources merged.
-    let mut comparison = None;
+    let mut merged = None;
     let mut changes = Vec::new();
     let only_state = sources.state.filter(|_| sources.code.or(sources.expectation).is_none());
     for attribute in catalog::attributes(live.resource_type()) {
@@ -34,39 +31,35 @@ pub(crate) fn changes(
             continue;
         }
         if sources.layers(attribute).any(|(_, declared)| declared != value) {
-            let comparison = comparison.get_or_insert_with(|| Comparison {
-                sources,
-                declared: sources.merged(live.resource_type()),
-                live,
-                now,
-            });
+            let declared = merged.get_or_insert_with(|| sources.merged(live.resource_type()));
+            let comparison = Comparison { sources, declared, live, now };
             changes.extend(comparison.attribute(attribute, value));
-        } else if let Some(state_agrees) = planned_without_effect(sources, live, attribute) {
-            changes.push(AttributeChange {
-                attribute,
-                by: DeclaredBy::Code,
-                declared: value.clone(),
-                live: value.clone(),
-                members: MemberChange::default(),
-                is_harmless: true,
-                state_agrees,
-            });
+        } else {
+            changes.extend(planned_without_effect(sources, live, attribute));
         }
     }
     changes
 }
 
-/// Looks for a difference that a plan shows although live means what the code says. If there is
-/// one, it tells whether the state agrees with live.
+/// The change that a plan shows although live means what the code says.
 fn planned_without_effect(
     sources: DeclaredValues<'_>,
     live: &Attributes,
     attribute: &'static Attribute,
-) -> Option<bool> {
+) -> Option<AttributeChange> {
     sources.in_code(attribute).filter(|(by, _)| *by == DeclaredBy::Code)?;
     let state = sources.state?;
+    let change = |state_agrees| AttributeChange {
+        attribute,
+        by: DeclaredBy::Code,
+        declared: live.get_or_zero(attribute).clone(),
+        live: live.get_or_zero(attribute).clone(),
+        members: MemberChange::default(),
+        is_harmless: true,
+        state_agrees,
+    };
     if is_split_differently(attribute, sources.code?, live) {
-        return Some(!is_split_differently(attribute, state, live));
+        return Some(change(!is_split_differently(attribute, state, live)));
     }
     // The code turns a flag off, in a block that neither live nor the state has. The provider hides
     // that only for the blocks that it would otherwise remove.
@@ -75,12 +68,12 @@ fn planned_without_effect(
         && live.is_blank(attribute)
         && state.is_blank(attribute)
         && attribute.enclosing_block()?.when_omitted() == Omitted::Kept;
-    is_never_written.then_some(true)
+    is_never_written.then(|| change(true))
 }
 
 struct Comparison<'a> {
     sources: DeclaredValues<'a>,
-    declared: Cow<'a, Attributes>,
+    declared: &'a Attributes,
     live: &'a Attributes,
     now: Timestamp,
 }
@@ -173,7 +166,7 @@ impl Comparison<'_> {
     ) -> Option<AttributeChange> {
         let (declared, live) = match attribute.special {
             Some(Special::MasterVersion) => return None,
-            Some(Special::PoolSize) if self.is_autoscaled() => return None,
+            Some(Special::PoolSize) if self.tolerance().is_autoscaled() => return None,
             Some(Special::MaintenanceExclusions) => {
                 catalog::exclusions_in_force(declared, live, self.now)
             }
@@ -195,7 +188,7 @@ impl Comparison<'_> {
         };
         let by_others = self.members_changed_by_others(&change);
         let only_by_gke = by_others.as_ref().is_some_and(MemberChange::is_empty);
-        if likeness == Likeness::Harmless || only_by_gke || self.is_harmless(&change) {
+        if likeness == Likeness::Harmless || only_by_gke || self.tolerance().is_harmless(&change) {
             // Something did move since the state was written. Against the code or an expectation,
             // nothing is amiss, but what the plan would show is still recorded.
             let is_reported = by == DeclaredBy::State || self.is_planned_anyway(&change, likeness);
@@ -206,7 +199,9 @@ impl Comparison<'_> {
             change.members = members;
         }
         match attribute.special {
-            Some(Special::PoolVersion) => change.is_harmless = self.is_automatic_upgrade(&change),
+            Some(Special::PoolVersion) => {
+                change.is_harmless = self.tolerance().is_automatic_upgrade(&change)
+            }
             Some(Special::AuthorizedRanges) => return by_addresses_admitted(change),
             _ => {}
         }
@@ -218,7 +213,7 @@ impl Comparison<'_> {
         let attribute = change.attribute;
         let is_synonym = likeness == Likeness::Harmless
             && !attribute.hides_synonyms
-            && !self.is_harmless(change);
+            && !self.tolerance().is_harmless(change);
         let is_cleared = match attribute.special {
             Some(Special::GkeMayEnable) => change.by.is_code(),
             _ => change.by == DeclaredBy::Default && is_synonym,
@@ -226,75 +221,8 @@ impl Comparison<'_> {
         is_cleared && change.declared.is_zero()
     }
 
-    fn is_on(&self, attribute: &Attribute) -> bool {
-        !self.live.get_or_zero(attribute).is_zero()
-    }
-
-    fn is_autoscaled(&self) -> bool {
-        self.is_on(&pool::AUTOSCALING) || !self.declared.get_or_zero(&pool::AUTOSCALING).is_zero()
-    }
-
-    fn is_harmless(&self, change: &AttributeChange) -> bool {
-        // An expectation is not met by switching off what it is about, or by leaving it to GKE.
-        let is_excused = change.by != DeclaredBy::Expectation
-            && (self.is_switched_off(change.attribute)
-                || self.is_set_by_autopilot(change)
-                || self.live.is_left_alone(change.attribute));
-        is_excused || self.is_harmless_special(change) || self.is_server_default(change)
-    }
-
-    fn is_harmless_special(&self, change: &AttributeChange) -> bool {
-        let AttributeChange { attribute, declared, live, by, .. } = change;
-        match attribute.special {
-            Some(Special::GkeMayEnable) => declared.is_zero() && *by != DeclaredBy::Expectation,
-            Some(Special::GkeMayOmit) => {
-                live.is_zero() && (attribute.form != Form::Flag || self.live.is_blank(attribute))
-            }
-            Some(Special::BinaryAuthorization) if *by >= DeclaredBy::Code => {
-                let asks_to_enforce = *declared == Value::True || declared.as_text() == ENFORCED;
-                asks_to_enforce && enforces_binary_authorization(self.live)
-            }
-            Some(Special::BinaryAuthorization) => {
-                enforces_binary_authorization(&self.declared)
-                    == enforces_binary_authorization(self.live)
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether GKE filled in what the state had empty. A flag that the state holds as false was
-    /// chosen, and is not empty.
-    fn is_server_default(&self, change: &AttributeChange) -> bool {
-        let attribute = change.attribute;
-        let was_empty = match attribute.form {
-            Form::Text(_) | Form::Number => attribute.default.is_none(),
-            Form::Flag | Form::Set(_) | Form::Records => {
-                self.sources.state.is_some_and(|state| state.is_blank(attribute))
-            }
-            _ => false,
-        };
-        change.by == DeclaredBy::State
-            && attribute.computed
-            && change.declared.is_zero()
-            && was_empty
-    }
-
-    /// Whether a switch above the attribute is off, both live and as declared.
-    fn is_switched_off(&self, attribute: &'static Attribute) -> bool {
-        let is_off = |switch: &Attribute| {
-            self.live.get(switch).is_some_and(Value::is_zero)
-                && self.declared.get(switch).is_some_and(Value::is_zero)
-        };
-        std::iter::successors(Some(attribute), |follower| follower.led_by()).any(|follower| {
-            follower.leader.is_some_and(|leader| leader.is_switch)
-                && follower.led_by().is_some_and(is_off)
-        })
-    }
-
-    fn is_set_by_autopilot(&self, change: &AttributeChange) -> bool {
-        change.attribute.set_by_autopilot
-            && change.attribute.resource_type == cluster::AUTOPILOT.resource_type
-            && self.is_on(&cluster::AUTOPILOT)
+    fn tolerance(&self) -> Tolerance<'_> {
+        Tolerance { state: self.sources.state, declared: self.declared, live: self.live }
     }
 
     /// The members that GKE did not change itself. `None` if GKE adds none to this attribute.
@@ -304,21 +232,6 @@ impl Comparison<'_> {
         let chosen = layers.filter(|(by, _)| *by != DeclaredBy::State);
         let chosen: BTreeSet<&str> = chosen.flat_map(|(_, value)| value.keys()).collect();
         Some(change.members.clone().without_gkes(change.attribute, &chosen))
-    }
-
-    fn is_automatic_upgrade(&self, change: &AttributeChange) -> bool {
-        let version = |value: &Value| value.as_text().parse::<Version>().ok();
-        let versions = version(&change.declared).zip(version(&change.live));
-        let rose = versions.is_some_and(|(declared, live)| live.compare(&declared).is_gt());
-        rose && change.by != DeclaredBy::Expectation && self.is_on(&pool::AUTO_UPGRADE)
-    }
-}
-
-/// The evaluation mode wins over the older boolean.
-fn enforces_binary_authorization(attributes: &Attributes) -> bool {
-    match attributes.get_or_zero(&cluster::BINARY_AUTHORIZATION_MODE).as_text() {
-        "" => !attributes.get_or_zero(&cluster::BINARY_AUTHORIZATION_ENABLED).is_zero(),
-        mode => mode == ENFORCED,
     }
 }
 

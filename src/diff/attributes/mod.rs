@@ -4,6 +4,7 @@ mod change;
 mod comparison;
 mod likeness;
 mod members;
+mod tolerance;
 
 pub(super) use self::change::AttributeChange;
 pub(super) use self::comparison::{admitted, changes};
