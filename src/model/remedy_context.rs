@@ -8,6 +8,7 @@ use super::AddressSet;
 use super::site::{Names, Sites};
 
 /// A list as its source writes it. For traffic, each entry is one block, such as `tcp:22,443`.
+/// For records, each is a record's name, so only their order is kept.
 pub(crate) type WrittenList = Box<[CompactString]>;
 
 /// It holds no value that the finding hides.

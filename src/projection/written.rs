@@ -13,6 +13,9 @@ use crate::model::{ResourceType, Value, WrittenList};
 
 /// Returns `None` if `json`, whose value is `value`, is written in the canonical way.
 pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Option<WrittenList> {
+    if node.form == Form::Records {
+        return written_order(node, json);
+    }
     // To the provider, all the lists of a classic rule are sets.
     let has_order = node.resource_type != ResourceType::Firewall;
     if !has_order && is_plainly_canonical(node, json, value) {
@@ -28,6 +31,14 @@ pub(super) fn written_list(node: &Attribute, json: Node, value: &Value) -> Optio
     let is_canonical =
         *written == *canonical || (!has_order && sorted(&written) == sorted(&canonical));
     (!is_canonical).then_some(written)
+}
+
+/// The names of a list's records, such as the keys of taints, unless they are in sorted order.
+fn written_order(node: &Attribute, json: Node) -> Option<WrittenList> {
+    let field = node.children.first()?;
+    let name = |record: Node| record.get(field.name).or_else(|| record.get(&field.api))?.to_text();
+    let names: WrittenList = json.children().map(name).collect::<Option<_>>()?;
+    (!names.is_sorted()).then_some(names)
 }
 
 /// Tells most unordered lists to be canonical without writing their canonical form, which is slow.

@@ -37,6 +37,12 @@ pub(super) fn respelt(finding: &Finding, context: &RemedyContext) -> Finding {
 
 fn respell(attribute: &Attribute, value: &mut Json, lists: &WrittenLists) {
     match (&mut *value, lists.get(&*attribute.path)) {
+        (Json::Array(records), Some(names)) if attribute.form == Form::Records => {
+            records.sort_by_cached_key(|record| {
+                let own = attribute.rendered_member_key(record);
+                names.iter().position(|name| Some(name.as_str()) == own)
+            });
+        }
         (Json::Array(_), Some(written)) => *value = written.iter().map(|it| it.as_str()).collect(),
         (Json::Array(entries), None) if attribute.form == Form::Traffic => {
             let blocks = blocks_by_protocol(entries.iter().filter_map(Json::as_str));

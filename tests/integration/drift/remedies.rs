@@ -347,3 +347,15 @@ fn ranges_that_are_split_otherwise_than_in_the_code_are_info_and_restored_as_wri
     let remedy = remedy(&scenario, &CODE, SSH);
     assert!(remedy.revert.contains("10.8.0.0/17,10.8.128.0/17"), "{remedy:?}");
 }
+
+#[test]
+fn taints_are_kept_in_googles_order_since_the_provider_holds_them_in_a_list() {
+    let scenario = Scenario::new();
+    let taint = |key| json!({"key": key, "value": "yes", "effect": "NO_SCHEDULE"});
+    let taints = json!([taint("zebra"), taint("aardvark"), taint("moose")]);
+    scenario.live(POOL, |pool| pool["config"]["taints"] = taints);
+    let remedy = remedy(&scenario, &[], POOL);
+    let keys: Vec<_> = remedy.snippet.lines().filter(|line| line.contains("key")).collect();
+    let keys: Vec<_> = keys.iter().filter_map(|line| line.split('"').nth(1)).collect();
+    assert_eq!(keys, ["zebra", "aardvark", "moose"], "{remedy:?}");
+}
