@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::lifecycle::{Event, Memory};
+use crate::lifecycle::{DigestKey, Event, Memory};
 use crate::model::{Ending, Finding, ResourceName};
 
 /// Something that happened to a finding.
@@ -70,4 +70,6 @@ impl StateChange {
 pub(crate) struct SavedWork {
     pub findings: Vec<TrackedFinding>,
     pub states: Vec<Arc<StoredState>>,
+    /// The key of the digests in the findings' memories.
+    pub key: DigestKey,
 }

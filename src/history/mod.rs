@@ -6,6 +6,7 @@
 
 mod backlog;
 mod change;
+mod key_file;
 mod queries;
 mod retention;
 mod rows;
@@ -17,7 +18,7 @@ mod tests;
 mod writer;
 
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -26,7 +27,7 @@ use rusqlite::Connection;
 
 pub(crate) use change::{Change, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
 pub(crate) use queries::{End, Event, EventFilter, EventType, Level, Recorded};
-use state::State;
+use state::{STALL_TIMEOUT, STALLED, State};
 use writer::Writer;
 
 /// How long a shutdown waits for a disk that does not answer.
@@ -58,16 +59,24 @@ impl History {
     }
 
     fn start(dir: Option<&Path>) -> Self {
-        let state = Arc::default();
-        let writer = Writer::restore(dir.map(Path::to_owned), Arc::clone(&state));
+        let state: Arc<Mutex<State>> = Arc::default();
         let (wakeups, inbox) = mpsc::sync_channel(1);
+        let (caller, restored) = mpsc::sync_channel(0);
         let (running, stopped) = mpsc::channel();
+        let dir = dir.map(Path::to_owned);
+        let shared = Arc::clone(&state);
         let thread = std::thread::Builder::new().name("history".into()).spawn(move || {
-            writer.run(&inbox);
+            Writer::restore(dir, shared, caller).run(&inbox);
             drop(running);
         });
         if let Err(error) = thread {
             lock(&state).set_problem(&format!("its thread could not start: {error}"));
+        }
+        match restored.recv_timeout(STALL_TIMEOUT) {
+            Ok(saved) => lock(&state).restore(saved),
+            Err(RecvTimeoutError::Timeout) => lock(&state).set_problem(STALLED),
+            // The writer has said why.
+            Err(RecvTimeoutError::Disconnected) => {}
         }
         let guard = WriterGuard { state: Arc::clone(&state), stopped: Mutex::new(stopped) };
         Self { wakeups, state, _writer: Arc::new(guard) }

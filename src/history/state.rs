@@ -10,10 +10,12 @@ use rusqlite::Connection;
 
 use super::backlog::{Backlog, Batch};
 use super::{Change, Level, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
+use crate::lifecycle::DigestKey;
 use crate::model::FindingId;
 
 /// A write that takes longer than this is reported as a disk that does not answer.
-const STALL_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const STALL_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const STALLED: &str = "the disk does not answer. Check the volume that holds --data-dir";
 
 #[derive(Default)]
 pub(super) struct State {
@@ -26,6 +28,7 @@ pub(super) struct State {
     pub reader: Option<Arc<Mutex<Connection>>>,
     findings: HashMap<FindingId, TrackedFinding>,
     states: HashMap<StateKey, Arc<StoredState>>,
+    pub key: DigestKey,
     level: Level,
     problem: Option<String>,
 }
@@ -36,10 +39,12 @@ impl State {
         SavedWork {
             findings: self.findings.values().cloned().collect(),
             states: self.states.values().cloned().collect(),
+            key: self.key,
         }
     }
 
     pub(super) fn restore(&mut self, saved: SavedWork) {
+        self.key = saved.key;
         for tracked in saved.findings {
             self.track(&tracked.finding.id.clone(), Some(tracked));
         }
@@ -84,7 +89,7 @@ impl State {
     /// A stalled writer cannot report itself, so whoever asks does it.
     pub(super) fn problem(&mut self) -> Option<String> {
         if self.is_stalled() {
-            self.set_problem("the disk does not answer. Check the volume that holds --data-dir");
+            self.set_problem(STALLED);
         }
         self.problem.clone()
     }

@@ -11,7 +11,9 @@ use jiff::tz::Offset;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::backlog::Backlog;
-use super::{SavedWork, lock, retention, rows};
+use super::state::STALLED;
+use super::{SavedWork, key_file, lock, retention, rows};
+use crate::lifecycle::DigestKey;
 
 const FILE: &str = "history.sqlite3";
 const LOCK_FILE: &str = "history.lock";
@@ -40,6 +42,8 @@ pub(super) enum StoreError {
     Newer(u32),
     #[error("{FILE} was removed. A new one will be started")]
     Removed,
+    #[error("{STALLED}")]
+    Stalled,
     #[error("{FILE}: {0}. {DISK_FIX}")]
     Sqlite(rusqlite::Error),
 }
@@ -66,9 +70,25 @@ pub(super) struct Store {
 }
 
 struct LockedFile {
-    path: PathBuf,
+    dir: PathBuf,
+    /// The key that the folder holds.
+    key: Option<DigestKey>,
     /// The lock on the folder, which the system releases however the process ends.
     _lock: File,
+}
+
+impl LockedFile {
+    /// Readies the folder for digests that were made with this key.
+    fn prepare(&mut self, key: DigestKey) -> Result<(), StoreError> {
+        if !self.dir.join(FILE).exists() {
+            return Err(StoreError::Removed);
+        }
+        if self.key != Some(key) {
+            key_file::write(&self.dir, key)?;
+            self.key = Some(key);
+        }
+        Ok(())
+    }
 }
 
 impl Store {
@@ -107,7 +127,11 @@ impl Store {
         Ok(Self {
             writer: Arc::new(writer.into()),
             reader: Arc::new(reader.into()),
-            file: Some(LockedFile { path, _lock: folder_lock }),
+            file: Some(LockedFile {
+                dir: dir.into(),
+                key: key_file::read(dir),
+                _lock: folder_lock,
+            }),
             trimmed_on: None,
         })
     }
@@ -117,6 +141,7 @@ impl Store {
         Ok(SavedWork {
             findings: rows::tracked_findings(&connection)?,
             states: rows::states(&connection)?,
+            key: self.file.as_ref().and_then(|file| file.key).unwrap_or_default(),
         })
     }
 
@@ -126,8 +151,8 @@ impl Store {
         backlog: &Backlog,
         tracked: &SavedWork,
     ) -> Result<(), StoreError> {
-        if self.file.as_ref().is_some_and(|file| !file.path.exists()) {
-            return Err(StoreError::Removed);
+        if let Some(file) = &mut self.file {
+            file.prepare(tracked.key)?;
         }
         let mut connection = lock(&self.writer);
         let transaction = connection.transaction()?;

@@ -242,6 +242,20 @@ fn a_hung_disk_is_reported_and_costs_only_the_oldest_events() {
 }
 
 #[test]
+fn a_disk_that_hangs_at_the_start_holds_nothing_up_for_long() {
+    let dir = tempdir().unwrap();
+    let lock = dir.path().join("history.lock");
+    succeeds(Command::new("mkfifo").arg(&lock));
+    let history = History::open(dir.path());
+    assert!(history.problem().unwrap().contains("does not answer"));
+    history.record(minute(1), vec![Change::opened(rule("ssh", Severity::Critical))]);
+
+    let _reader = fs::File::open(&lock).unwrap();
+    wait_until("recovery", || history.problem().is_none());
+    assert_eq!(event_count(&history), 1);
+}
+
+#[test]
 fn files_are_private_and_untouched_while_nothing_changes() {
     let parent = tempdir().unwrap();
     let dir = parent.path().join("new/data");

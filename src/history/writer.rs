@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::path::PathBuf;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -33,8 +33,12 @@ struct Retry {
 }
 
 impl Writer {
-    /// Opens the store and loads what was tracked in it.
-    pub(super) fn restore(dir: Option<PathBuf>, state: Arc<Mutex<State>>) -> Self {
+    /// Opens the store, and sends what was tracked in it to the caller who waits for that.
+    pub(super) fn restore(
+        dir: Option<PathBuf>,
+        state: Arc<Mutex<State>>,
+        caller: SyncSender<SavedWork>,
+    ) -> Self {
         let mut writer = Self { dir, state, store: None, retry: None };
         // Giving up at once on a daemon that is just leaving would cost every finding its age.
         let deadline = Instant::now() + HANDOVER_TIMEOUT;
@@ -46,10 +50,11 @@ impl Writer {
                 outcome => break outcome,
             }
         };
-        match restored {
-            Ok(saved) => lock(&writer.state).restore(saved),
-            Err(error) => writer.fail(&error),
+        let sent = restored.and_then(|saved| caller.send(saved).map_err(|_| StoreError::Stalled));
+        if let Err(error) = sent {
+            writer.fail(&error);
         }
+        drop(caller);
         writer
     }
 
@@ -99,7 +104,10 @@ impl Writer {
         }
         let backlog = mem::take(&mut state.backlog);
         // After a failure the file may be a new one, which lacks all that is tracked.
-        let tracked = if self.retry.is_some() { state.saved_work() } else { SavedWork::default() };
+        let tracked = match self.retry {
+            Some(_) => state.saved_work(),
+            None => SavedWork { key: state.key, ..SavedWork::default() },
+        };
         drop(state);
 
         let outcome = self.store().and_then(|store| store.write(&backlog, &tracked));

@@ -1,41 +1,19 @@
 //! What a finding rests on, kept as keyed digests so that hidden values can be stored too.
 
-use std::hash::{BuildHasher, RandomState};
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use sha2::{Digest as _, Sha256};
 
+use super::digest::{Digest, DigestKey};
 use crate::catalog;
 use crate::diff::{Description, Values};
 use crate::model::{DeclaredBy, Value};
 use crate::resolve::CodeKnowledge;
 
-/// A random key, so that equal secrets in two histories do not have equal digests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct DigestKey(u64);
-
-impl DigestKey {
-    pub(crate) fn random() -> Self {
-        Self(RandomState::new().hash_one(()))
-    }
-
-    fn digest(self, value: &Json) -> Digest {
-        let hash = Sha256::new().chain_update(self.0.to_be_bytes()).chain_update(value.to_string());
-        let [a, b, c, d, ..] = <[u8; 32]>::from(hash.finalize());
-        Digest(u32::from_be_bytes([a, b, c, d]))
-    }
-}
-
-/// Long enough to tell two values apart. It is too short to confirm a guess at a long secret,
-/// though not at a short one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Digest(u32);
-
 /// The finding's attribute on every side. `None` means that a side has no value for it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Basis {
-    key: DigestKey,
+    /// The fingerprint of the key that made the digests.
+    key: Digest,
     /// The source that live departs from.
     pub by: Option<DeclaredBy>,
     pub live: Option<Digest>,
@@ -51,7 +29,7 @@ impl Basis {
         let attribute = path.and_then(|path| catalog::find(finding.resource.resource_type(), path));
         let digest = |value: &Option<Value>| Some(key.digest(&attribute?.render(value.as_ref()?)));
         Self {
-            key,
+            key: key.fingerprint(),
             by: finding.declared_by,
             live: digest(&values.live),
             state: digest(&values.state),
@@ -61,7 +39,7 @@ impl Basis {
         }
     }
 
-    /// The basis of a finding that was stored without one, from the values that it shows.
+    /// The basis of a finding whose digests are lost, from the values that it shows.
     pub(super) fn of_shown_values(finding: &Description, key: DigestKey) -> Self {
         let path = finding.attribute.as_deref().filter(|_| !finding.redacted);
         let attribute = path.and_then(|path| catalog::find(finding.resource.resource_type(), path));
@@ -74,7 +52,7 @@ impl Basis {
             |by| digest(&finding.declared).filter(|_| finding.declared_by == Some(by));
         let live = digest(&finding.live);
         Self {
-            key,
+            key: key.fingerprint(),
             by: finding.declared_by,
             live,
             state: declared_in(DeclaredBy::State).or(live.filter(|_| finding.state_agrees)),
@@ -88,8 +66,13 @@ impl Basis {
         }
     }
 
-    pub(super) fn key(&self) -> DigestKey {
-        self.key
+    pub(super) fn is_made_with(&self, key: DigestKey) -> bool {
+        self.key == key.fingerprint()
+    }
+
+    /// Whether no side has a digest, so that none can be seen to move.
+    pub(super) fn is_blank(&self) -> bool {
+        [self.live, self.state, self.code, self.expectation].iter().all(Option::is_none)
     }
 
     /// The value that live departs from.

@@ -1,17 +1,18 @@
 //! How a finding ended, given the proof that it did.
 
 use super::basis::Basis;
+use super::digest::DigestKey;
 use super::record::Record;
 use crate::diff::{Resolution, Values};
 use crate::model::{DeclaredBy, Ending, Kind, Origin};
 use crate::resolve::CodeKnowledge;
 
 /// `None` if the proof does not reach the source that the finding rests on.
-pub(super) fn ending(record: &Record, resolution: &Resolution) -> Option<Ending> {
+pub(super) fn ending(record: &Record, resolution: &Resolution, key: DigestKey) -> Option<Ending> {
     Some(match resolution {
-        Resolution::Agrees(values) => after_agreement(record, values)?,
+        Resolution::Agrees(values) => after_agreement(record, values, key)?,
         Resolution::Withdrawn(code) => after_withdrawal(record, *code)?,
-        Resolution::Tolerated(values) => after_tolerance(record, values)?,
+        Resolution::Tolerated(values) => after_tolerance(record, values, key)?,
         Resolution::Restored => live_moved(record),
         Resolution::Owned => Ending::Adopted,
         Resolution::Destroyed => Ending::Destroyed,
@@ -21,12 +22,15 @@ pub(super) fn ending(record: &Record, resolution: &Resolution) -> Option<Ending>
 }
 
 /// The attribute was compared and agrees, so the ending depends on which side moved.
-fn after_agreement(record: &Record, values: &Values) -> Option<Ending> {
+fn after_agreement(record: &Record, values: &Values, key: DigestKey) -> Option<Ending> {
     let before = &record.basis;
     if before.has_lost_its_code(values.code_knowledge, values.code.is_some()) {
         return None;
     }
-    let after = Basis::new(&record.description, values, before.key());
+    if before.is_blank() {
+        return Some(Ending::Superseded);
+    }
+    let after = Basis::new(&record.description, values, key);
     let has_live_moved = after.live != before.live;
     let has_code_moved = after.code != before.code
         && after.code_knowledge != CodeKnowledge::Unknown
@@ -53,8 +57,8 @@ fn after_agreement(record: &Record, values: &Values) -> Option<Ending> {
 }
 
 /// Live still differs from what the code asks, so this is never a revert.
-fn after_tolerance(record: &Record, values: &Values) -> Option<Ending> {
-    let ending = after_agreement(record, values)?;
+fn after_tolerance(record: &Record, values: &Values, key: DigestKey) -> Option<Ending> {
+    let ending = after_agreement(record, values, key)?;
     let is_still_off =
         record.basis.by.is_some_and(DeclaredBy::is_code) && ending == Ending::Reverted;
     Some(if is_still_off { state_moved(record) } else { ending })

@@ -4,6 +4,7 @@
 //! time, and keeps what it returns.
 
 mod basis;
+mod digest;
 mod ending;
 mod grace;
 mod observed;
@@ -15,7 +16,7 @@ mod step;
 mod tests;
 mod wire;
 
-pub(crate) use self::basis::DigestKey;
+pub(crate) use self::digest::DigestKey;
 pub(crate) use self::observed::{Now, Observed, STATE_TIMEOUT, StateCheck, Verdict};
 pub(crate) use self::open_rules::OpenRules;
 pub(crate) use self::pending::Pending;

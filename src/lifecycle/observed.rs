@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::basis::DigestKey;
+use super::digest::DigestKey;
 use crate::diff::{Dependency, Difference, Proof};
 
 /// How long a state that gives no steady answer may hold back a rule that was opened.
@@ -18,7 +18,7 @@ pub(crate) struct Now {
     pub wall: Timestamp,
     /// For the order of reads, which a clock that jumps must not disturb.
     pub instant: Instant,
-    /// For the digests of a finding that opens now.
+    /// For the digests of what each finding rests on.
     pub key: DigestKey,
 }
 

@@ -91,9 +91,14 @@ impl Record {
 
     /// The finding as a later difference has it. `None` if that difference rests on less than the
     /// finding does, and shows nothing worse.
-    pub(super) fn updated(&self, difference: &Difference, seen: Option<Origin>) -> Option<Self> {
+    pub(super) fn updated(
+        &self,
+        difference: &Difference,
+        seen: Option<Origin>,
+        now: &Now,
+    ) -> Option<Self> {
         let Difference { description, values, .. } = difference;
-        let mut basis = Basis::new(description, values, self.basis.key());
+        let mut basis = Basis::new(description, values, now.key);
         let has_attribute_moved = has_moved(self.basis.live, basis.live);
         let has_live_moved = has_attribute_moved
             || (self.description.live != description.live && description.attribute.is_none());

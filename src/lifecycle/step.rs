@@ -90,19 +90,21 @@ impl Step<'_> {
         let after = match &self.observed.verdict {
             Verdict::Reconfigured => Tracked::Standing(self.hold(before)),
             Verdict::Unknown => self.stale(before),
-            Verdict::Resolved(proof) => match ending(before, &proof.resolution) {
+            Verdict::Resolved(proof) => match ending(before, &proof.resolution, self.now.key) {
                 None => self.stale(before),
                 Some(_) if !is_confirmed => self.disputed(before),
                 Some(_) if before.is_ignored() => return (None, Some(Event::Dropped)),
                 Some(ending) => return (None, Some(Event::Ended(ending))),
             },
-            Verdict::Differs(difference) => match before.updated(difference, self.pending.origin) {
-                None => self.stale(before),
-                Some(record) if is_confirmed || !is_news(&record) => {
-                    Tracked::Standing(self.accept(record, Some(before), difference))
+            Verdict::Differs(difference) => {
+                match before.updated(difference, self.pending.origin, self.now) {
+                    None => self.stale(before),
+                    Some(record) if is_confirmed || !is_news(&record) => {
+                        Tracked::Standing(self.accept(record, Some(before), difference))
+                    }
+                    Some(_) => self.disputed(before),
                 }
-                Some(_) => self.disputed(before),
-            },
+            }
         };
         let event = after.record().and_then(|after| event_between(before, after));
         (Some(after), event)

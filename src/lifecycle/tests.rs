@@ -92,7 +92,7 @@ struct Life {
 impl Life {
     fn new() -> Self {
         let now =
-            Now { wall: Timestamp::UNIX_EPOCH, instant: Instant::now(), key: DigestKey::random() };
+            Now { wall: Timestamp::UNIX_EPOCH, instant: Instant::now(), key: DigestKey::default() };
         Self { tracked: None, now, is_applying: false, events: Vec::new() }
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::basis::{Basis, DigestKey};
+use super::basis::Basis;
+use super::digest::DigestKey;
 use super::grace::Grace;
 use super::record::{Phase, Record, Settling, Work};
 use crate::diff::{Description, RemedySource, Summary};
@@ -99,8 +100,11 @@ impl Record {
     /// Takes a finding back from the history. It is stale until its scope has been scanned.
     pub(crate) fn restore(finding: &Finding, memory: Option<&Memory>, key: DigestKey) -> Self {
         let mut description = description_of(finding.clone());
-        let memory =
+        let mut memory =
             memory.cloned().unwrap_or_else(|| Memory::inferred(finding, &description, key));
+        if !memory.basis.is_made_with(key) {
+            memory.basis = Basis::of_shown_values(&description, key);
+        }
         if let Some(summary) = memory.summary {
             description.summary = summary;
         }

@@ -131,7 +131,8 @@ vocabulary! {
         Ignored,
         /// Its state or project is no longer watched.
         OutOfScope,
-        /// Another finding takes over, such as the one that says that its resource is missing.
+        /// Another finding takes over, such as the one that says that its resource is missing, or
+        /// neither side was seen to move.
         Superseded,
     }
 }

@@ -57,8 +57,7 @@ impl Daemon {
         services: Services,
     ) -> Result<Self, StartError> {
         let mut scanner = Scanner::new(config, services, Mode::Watch)?;
-        let now = scanner.now();
-        scanner.store.restore(history.saved_work(), &now);
+        scanner.restore(history.saved_work());
         let (reloader, reloads) = mpsc::unbounded_channel();
         let mut daemon = Self {
             scanner,

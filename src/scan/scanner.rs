@@ -16,6 +16,7 @@ use super::store::{Progress, Store, Updates};
 use crate::backend::{BackendError, Backends, StateSource};
 use crate::config::Config;
 use crate::google::Google;
+use crate::history::SavedWork;
 use crate::http::{Limits, SettingsError};
 use crate::lifecycle::{DigestKey, Now};
 use crate::model::Report;
@@ -122,7 +123,7 @@ impl Scanner {
     pub(super) fn new(config: Config, services: Services, mode: Mode) -> Result<Self, StartError> {
         let sources = parse_sources(&config)?;
         let config = Arc::new(config);
-        let key = DigestKey::random();
+        let key = DigestKey::default();
         let now = now(&services.clock, key);
         Ok(Self {
             scheduler: Scheduler::new(config.interval, now.instant),
@@ -133,6 +134,13 @@ impl Scanner {
             mode,
             key,
         })
+    }
+
+    /// Takes up what the last run left.
+    pub(super) fn restore(&mut self, saved: SavedWork) {
+        self.key = saved.key;
+        let now = self.now();
+        self.store.restore(saved, &now);
     }
 
     /// Starts over with another configuration. Findings carry over, and so does what each

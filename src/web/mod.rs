@@ -15,6 +15,7 @@ mod view;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::response::IntoResponse;
@@ -25,7 +26,7 @@ use http::header::CONTENT_TYPE;
 use jiff::Timestamp;
 use secrecy::SecretString;
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
@@ -39,6 +40,9 @@ use view::{Latest, View};
 use crate::history::{History, Unavailable};
 use crate::metrics;
 use crate::model::Report;
+
+/// How long a page waits for the history before it is shown without it.
+const HISTORY_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -71,7 +75,7 @@ pub(crate) async fn serve(
         .route("/readyz", get(readiness))
         .merge(api::routes())
         .merge(pages::routes())
-        .with_state(App { latest, history, clock: options.clock })
+        .with_state(App { latest, history, history_turn: Arc::default(), clock: options.clock })
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(guard, guard::check))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
@@ -85,6 +89,8 @@ pub(crate) async fn serve(
 struct App {
     latest: Latest,
     history: History,
+    /// Queries take turns here, so a disk that hangs holds one thread and not one for each request.
+    history_turn: Arc<Mutex<()>>,
     clock: fn() -> Timestamp,
 }
 
@@ -97,9 +103,19 @@ impl App {
         &self,
         query: impl FnOnce(&History) -> Result<T, Unavailable> + Send + 'static,
     ) -> Result<T, Problem> {
-        let history = self.history.clone();
-        let answer = tokio::task::spawn_blocking(move || query(&history))
+        let answer = async {
+            let turn = Arc::clone(&self.history_turn).lock_owned().await;
+            let history = self.history.clone();
+            let run = move || {
+                let _turn = turn;
+                query(&history)
+            };
+            tokio::task::spawn_blocking(run).await
+        };
+        let late = "history did not answer in time. Check the volume that holds --data-dir";
+        let answer = tokio::time::timeout(HISTORY_TIMEOUT, answer)
             .await
+            .map_err(|_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, late))?
             .map_err(Problem::internal)?;
         answer.map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error))
     }

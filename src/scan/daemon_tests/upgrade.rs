@@ -1,5 +1,6 @@
 //! A history that version 0.1.0 wrote, in schema 1.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -178,10 +179,10 @@ fn a_finding_that_is_reverted_during_the_upgrade_ends_and_the_others_stand() {
     only_the_reverted_one_ends("admin", json!({"priority": 1000}), Ending::Reverted);
 }
 
-/// Schema 1 holds nothing of a hidden value, so there is no proof that live is what moved.
+/// Schema 1 holds nothing of a hidden value, so there is no proof of which side moved.
 #[test]
-fn a_hidden_value_that_comes_to_agree_during_the_upgrade_is_not_called_fixed() {
-    only_the_reverted_one_ends("hidden", json!({"targetTags": ["bastion"]}), Ending::Absorbed);
+fn a_hidden_value_that_comes_to_agree_during_the_upgrade_is_called_neither_fixed_nor_absorbed() {
+    only_the_reverted_one_ends("hidden", json!({"targetTags": ["bastion"]}), Ending::Superseded);
 }
 
 #[test]
@@ -195,4 +196,27 @@ fn a_hidden_value_that_is_reverted_after_the_upgrade_ends_as_reverted() {
     watcher.history.flush();
     let events = watcher.history.events(&EventFilter::default(), 1).unwrap();
     assert_eq!(events[0].ending, Some(Ending::Reverted));
+}
+
+/// How a hidden value ends that is reverted between two runs. `between` is given the data folder.
+fn ending_across_a_restart(between: impl FnOnce(&Path)) -> Option<Ending> {
+    let scenario = drifted();
+    let (history, folder) = upgraded();
+    drop(resume(&scenario, history));
+    between(folder.path());
+    scenario.live(&rule("hidden"), patch(json!({"targetTags": ["bastion"]})));
+    let watcher = resume(&scenario, History::open(folder.path()));
+    let others: Vec<_> = OPEN.into_iter().filter(|it| !it.contains(" hidden ")).collect();
+    watcher.shows(&others);
+    watcher.history.flush();
+    let events = watcher.history.events(&EventFilter::default(), 1).unwrap();
+    assert_eq!(events[0].resource.leaf(), "hidden");
+    events[0].ending
+}
+
+#[test]
+fn digests_tell_what_moved_only_together_with_their_key() {
+    assert_eq!(ending_across_a_restart(|_| ()), Some(Ending::Reverted));
+    let lose_key = |folder: &Path| std::fs::remove_file(folder.join("history.key")).unwrap();
+    assert_eq!(ending_across_a_restart(lose_key), Some(Ending::Superseded));
 }

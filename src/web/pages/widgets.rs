@@ -65,7 +65,10 @@ pub(super) fn explain_ending(ending: Ending) -> &'static str {
         Ending::OutOfScope => {
             "Its state or project is no longer watched. The difference may still be there."
         }
-        Ending::Superseded => "Another finding takes over, such as that the resource is missing.",
+        Ending::Superseded => {
+            "Another finding takes over, such as that the resource is missing, or neither side was \
+             seen to move."
+        }
     }
 }
 
