@@ -15,7 +15,9 @@ use crate::backend::{BackendError, Backends, StateEntry, StateSource, StateStatu
 use crate::config::{Config, Environment, Stack};
 use crate::model::{Gap, text};
 use crate::projection::TerraformType;
-use crate::terraform::code::{Code, CodeError, Evaluation, Inputs};
+use crate::terraform::code::{
+    Code, CodeError, Evaluation, Inputs, ModuleLibrary, NoModules, RootSpec,
+};
 use crate::terraform::state::{Mode, StateDocument, StateError};
 use crate::terraform::{Contents, StateCode, declare};
 
@@ -139,11 +141,11 @@ impl StateReader {
         let (folder, cached) = self.code.get_key_value(self.config.stacks[stack].code.as_ref()?)?;
         let load = async {
             let held = cached.latest().and_then(Result::ok);
-            let config = self.config.clone();
-            let root = folder.clone();
+            let library = ModuleLibrary::new(Arc::new(NoModules), &self.config.module_checkouts);
+            let root = RootSpec::plain(folder, None);
             let current = move || match held.filter(|code| code.is_current()) {
                 Some(code) => Ok(code),
-                None => Code::load(&root, &config.module_checkouts).map(Arc::new),
+                None => Code::load(&root, &library).map(Arc::new),
             };
             self.workers.run(current).await.map_err(|error| code_gap(folder.display(), &error))
         };

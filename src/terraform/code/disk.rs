@@ -13,6 +13,7 @@ use crate::model::text;
 
 /// What was seen at a path. `None` means that there was no such file or folder.
 enum SeenAtPath {
+    Any(bool),
     File(Option<FileStamp>),
     Folder(fn(&str) -> bool, Option<Vec<String>>),
 }
@@ -41,14 +42,14 @@ impl FileStamp {
 
 /// Why a path was not read.
 #[derive(Debug)]
-pub(super) enum ReadError {
+pub(crate) enum ReadError {
     /// The path is, or links to, something outside the root and its modules.
     Outside,
     Failed(io::Error),
 }
 
 #[derive(Default)]
-pub(super) struct Disk {
+pub(crate) struct Disk {
     /// The real paths of the root and its modules.
     bounds: HashSet<PathBuf>,
     /// The key is a path and what the look was for, since a folder may be listed for its code and
@@ -60,25 +61,25 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn is_absent(error: &io::Error) -> bool {
+pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 impl Disk {
     /// Makes a module's folder, and all below it, readable.
-    pub(super) fn allow(&mut self, folder: &Path) -> io::Result<()> {
+    pub(crate) fn allow(&mut self, folder: &Path) -> io::Result<()> {
         self.bounds.insert(folder.canonicalize()?);
         Ok(())
     }
 
     /// Whether the path, or the nearest folder above it that exists, really lies within bounds.
-    pub(super) fn is_within_bounds(&self, path: &Path) -> bool {
+    pub(crate) fn is_within_bounds(&self, path: &Path) -> bool {
         let existing = path.ancestors().find(|path| path.symlink_metadata().is_ok());
         let real = existing.and_then(|path| path.canonicalize().ok());
         real.is_some_and(|real| real.ancestors().any(|folder| self.bounds.contains(folder)))
     }
 
-    pub(super) fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
+    pub(crate) fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
         if self.is_within_bounds(path) {
             self.read(path).map_err(ReadError::Failed)
         } else {
@@ -104,8 +105,15 @@ impl Disk {
         Ok(text::decode(&bytes).replace("\r\n", "\n"))
     }
 
+    /// Whether there is a file or folder at the path. That it comes or goes counts as a change.
+    pub(crate) fn exists(&self, path: &Path) -> bool {
+        let exists = path.exists();
+        lock(&self.seen).entry((path.to_owned(), "presence")).or_insert(SeenAtPath::Any(exists));
+        exists
+    }
+
     /// The wanted names in a folder, sorted. Only a change among those counts as a change.
-    pub(super) fn list(
+    pub(crate) fn list(
         &self,
         folder: &Path,
         purpose: &'static str,
@@ -117,8 +125,9 @@ impl Disk {
         names
     }
 
-    pub(super) fn is_unchanged(&self) -> bool {
+    pub(crate) fn is_unchanged(&self) -> bool {
         lock(&self.seen).iter().all(|((path, _), seen)| match seen {
+            SeenAtPath::Any(existed) => path.exists() == *existed,
             SeenAtPath::File(stamp) => FileStamp::of(path) == *stamp,
             SeenAtPath::Folder(wanted, names) => names_in(path, *wanted).ok() == *names,
         })

@@ -15,26 +15,31 @@ mod evaluation;
 mod folder;
 mod gke;
 mod json;
+mod library;
 mod limits;
 mod loader;
 mod module;
 mod source;
+mod spec;
 mod stack;
+mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod unnamed;
 mod variables;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use self::discover::discover;
-use self::disk::Disk;
+pub(crate) use self::disk::{Disk, ReadError, is_absent};
 pub(crate) use self::error::CodeError;
 pub(crate) use self::evaluation::{CodeResource, Evaluation, IgnoreChanges, Inputs};
 use self::folder::RootPath;
+pub(crate) use self::library::ModuleLibrary;
+pub(crate) use self::spec::{GeneratedFile, IfExists, RootSpec};
 use self::stack::on_deep_stack;
+pub(crate) use self::store::{FetchedModule, ModuleLookup, ModuleRequest, ModuleStore, NoModules};
 use self::tree::ModuleTree;
 use self::variables::VarFiles;
 use super::state::StateDocument;
@@ -50,20 +55,29 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// `module_checkouts` maps a module's source to a folder. A key covers the submodules of its
-    /// package, and any `ref` unless it names one. A module that is not on disk is no error.
-    pub(crate) fn load(
-        root: &Path,
-        module_checkouts: &BTreeMap<String, PathBuf>,
-    ) -> Result<Self, CodeError> {
-        on_deep_stack(root, || {
-            let root = RootPath::new(root);
+    /// A module that cannot be had is no error. Fetch the [unfetched](Self::unfetched) ones and
+    /// load again, until none is left.
+    pub(crate) fn load(spec: &RootSpec, library: &Arc<ModuleLibrary>) -> Result<Self, CodeError> {
+        on_deep_stack(&spec.folder, || {
+            let root = RootPath::new(&spec.folder);
             let mut disk = Disk::default();
-            let tree = loader::load(&mut disk, &root, module_checkouts)?;
+            let tree = loader::load(&mut disk, &root, &library.checkouts)?;
             let var_files = VarFiles::load(&disk, &root)?;
             let is_tofu = folder::uses_tofu(&disk, &root);
             Ok(Self { root, disk, tree, is_tofu, var_files })
         })
+    }
+
+    /// The remote modules that the store had not yet fetched when the code was loaded.
+    pub(crate) fn unfetched(&self) -> Vec<ModuleRequest> {
+        Vec::new()
+    }
+
+    /// The same for the modules whose `source` or `version` is made from variables, and so differs
+    /// from state to state. Fetch them and ask again, until none is left, before evaluating with
+    /// these inputs. The code need not be loaded again for that.
+    pub(crate) fn unfetched_for(&self, _inputs: &Inputs) -> Vec<ModuleRequest> {
+        Vec::new()
     }
 
     /// Whether every file and folder that loading or an evaluation has looked at is unchanged.

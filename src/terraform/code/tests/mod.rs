@@ -14,12 +14,15 @@ mod variables;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::evaluation::Unevaluated;
-use super::{Code, CodeError, CodeResource, Evaluation, Inputs};
+use super::{
+    Code, CodeError, CodeResource, Evaluation, Inputs, ModuleLibrary, NoModules, RootSpec,
+};
 use crate::config::Environment;
 use crate::model::code::{Body, Written};
 use crate::terraform::state::StateDocument;
@@ -119,7 +122,8 @@ impl Project {
     }
 
     fn load(&self) -> Result<Code, CodeError> {
-        Code::load(&self.root(), &self.checkouts)
+        let library = ModuleLibrary::new(Arc::new(NoModules), &self.checkouts);
+        Code::load(&RootSpec::plain(self.root(), None), &library)
     }
 
     fn evaluate_with(&self, code: &Code) -> Result<Evaluation, CodeError> {
