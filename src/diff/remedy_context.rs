@@ -8,6 +8,7 @@ use super::input::DiffInput;
 use super::redact::Visibility;
 use super::revert::admitted_by_revert;
 use crate::catalog::{self, Attribute};
+use crate::model::code::block_address;
 use crate::model::site::Names;
 use crate::model::{RemedyContext, WrittenList};
 use crate::projection::Attributes;
@@ -86,16 +87,11 @@ fn other_instances(owner: &Declaration, state: &StatePart) -> Names {
     if !owner.address.contains('[') {
         return Names::default();
     }
-    let is_sibling = |address: &&Arc<str>| {
-        **address != owner.address && without_keys(address).eq(without_keys(&owner.address))
-    };
+    let block = block_address(&owner.address);
+    let is_sibling =
+        |address: &&Arc<str>| **address != owner.address && block_address(address) == block;
     let addresses = state.resources().map(|declaration| &declaration.address);
     let mut siblings: Vec<_> = addresses.filter(is_sibling).cloned().collect();
     siblings.dedup();
     siblings.into_iter().collect()
-}
-
-/// The pieces of an address that lie outside its brackets.
-fn without_keys(address: &str) -> impl Iterator<Item = &str> {
-    address.split(['[', ']']).step_by(2).filter(|piece| !piece.is_empty())
 }

@@ -1,9 +1,11 @@
 //! What Terraform code sets on a resource, once evaluated.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -19,6 +21,14 @@ impl fmt::Display for CodeLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }
+}
+
+/// An instance's address without its keys, which all the instances of one block share.
+pub(crate) fn block_address(address: &str) -> Cow<'_, str> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\[([0-9]+|"([^"\\]|\\.)*")\]"#).expect("the pattern is a constant")
+    });
+    KEY.replace_all(address, "")
 }
 
 /// The arguments and nested blocks that a block sets, by name. What is null or left out is absent.

@@ -192,8 +192,8 @@ impl ContentsBuilder {
 
     fn add_instance(&mut self, instance: StoredInstance, found: Match<'_>) {
         let StoredInstance { terraform_type, address, status, mut stored } = instance;
-        if let Some(successor) = found.successor {
-            let code = projection::from_code(terraform_type, &successor.body, Extent::Partial);
+        if let Some(block) = found.former_block {
+            let code = projection::from_code(terraform_type, &block.body, Extent::Partial);
             stored.mark_sensitive_as_in(&code);
         }
         let mut resource = TerraformResource {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::code::{CodeResource, Evaluation};
 use crate::model::ResourceName;
+use crate::model::code::block_address;
 use crate::projection::{self, Stored, TerraformType};
 use crate::resolve::{CodeKnowledge, Fate, InstanceStatus, OrphanCause, UnevaluatedParts};
 
@@ -20,9 +21,9 @@ pub(super) struct StoredInstance {
 pub(super) struct Match<'a> {
     pub code: Option<&'a CodeResource>,
     pub fate: Fate,
-    /// The code at its address, if that now describes a resource of another name. What it marks
-    /// sensitive is sensitive on this instance too.
-    pub successor: Option<&'a CodeResource>,
+    /// Code of the instance's own block, which now describes another resource or none. What it
+    /// marks sensitive is sensitive on this instance too.
+    pub former_block: Option<&'a CodeResource>,
 }
 
 pub(super) struct Matching<'a> {
@@ -32,7 +33,7 @@ pub(super) struct Matching<'a> {
     pub planned: Vec<&'a CodeResource>,
 }
 
-const NO_MATCH: Match<'_> = Match { code: None, fate: Fate::Unknown, successor: None };
+const NO_MATCH: Match<'_> = Match { code: None, fate: Fate::Unknown, former_block: None };
 
 impl<'a> Matching<'a> {
     pub(super) fn without_code(instances: &[StoredInstance]) -> Self {
@@ -49,7 +50,18 @@ impl<'a> Matching<'a> {
         let mut matching = Self::without_code(instances);
         matching.match_addresses(instances, code, unevaluated);
         matching.match_names(instances, name_of);
+        matching.match_blocks(instances, &code.samples);
         matching
+    }
+
+    fn match_blocks(&mut self, instances: &[StoredInstance], samples: &'a [CodeResource]) {
+        let by_block: HashMap<_, _> =
+            samples.iter().map(|sample| (block_address(&sample.address), sample)).collect();
+        for (instance, found) in instances.iter().zip(&mut self.matches) {
+            if found.code.is_none() && found.former_block.is_none() {
+                found.former_block = by_block.get(&block_address(&instance.address)).copied();
+            }
+        }
     }
 
     fn match_addresses(
@@ -68,7 +80,9 @@ impl<'a> Matching<'a> {
                 continue;
             };
             match new_name(instance, resource) {
-                None => *found = Match { code: Some(resource), fate: Fate::Kept, successor: None },
+                None => {
+                    *found = Match { code: Some(resource), fate: Fate::Kept, former_block: None }
+                }
                 // The code now describes the instance's successor.
                 Some(name) => {
                     let is_provisional = resource.body.get("name").is_some_and(|it| it.provisional);
@@ -77,7 +91,7 @@ impl<'a> Matching<'a> {
                     } else {
                         OrphanCause::Renamed(name.into())
                     });
-                    found.successor = Some(resource);
+                    found.former_block = Some(resource);
                     self.planned.push(resource);
                 }
             }

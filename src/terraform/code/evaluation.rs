@@ -32,6 +32,9 @@ pub(crate) struct Inputs<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct Evaluation {
     pub resources: Vec<CodeResource>,
+    /// An instance of each block, even of one whose `count` or `for_each` makes none. They only
+    /// tell what is sensitive, and are left out unless the state holds more than the code makes.
+    pub samples: Vec<CodeResource>,
     pub unevaluated: Vec<Unevaluated>,
     /// The addresses in the state that `removed` blocks take out of it without destroying them.
     pub forgotten: BTreeSet<String>,

@@ -310,3 +310,21 @@ fn what_the_code_marks_sensitive_stays_hidden_on_the_rule_that_it_renames() {
     let report = scenario.finds(&CODE, &[changed, SSH_ORPHANED, "warning missing successor"]);
     assert!(!report.to_string().contains("canary"));
 }
+
+#[test]
+fn what_the_code_marks_sensitive_stays_hidden_on_an_instance_that_it_no_longer_makes() {
+    let cases =
+        [("count = 0", json!(0)), ("count = 0", Value::Null), ("for_each = {}", json!("a[\"b\"]"))];
+    for (repetition, key) in cases {
+        let mut scenario = Scenario::new();
+        edit(&mut scenario, SSH_ADDRESS, |code| {
+            let repeated = code.replacen('{', &format!("{{\n{repetition}"), 1);
+            repeated.replace("[\"bastion\"]", "sensitive([\"bastion\"])")
+        });
+        move_ssh(&scenario, |entry| entry["instances"][0]["index_key"] = key);
+        scenario.live(SSH, patch(json!({"targetTags": ["canary"]})));
+        let report =
+            scenario.finds(&CODE, &["warning changed allow-ssh target_tags", SSH_ORPHANED]);
+        assert!(!report.to_string().contains("canary"), "{repetition}");
+    }
+}

@@ -35,10 +35,19 @@ pub(super) struct Evaluator<'a> {
     /// For each resource or module call whose instances are not known, the reason.
     pub unexpanded: HashMap<(ScopeId, &'a str), Arc<str>>,
     pub instances_left: usize,
+    pub when_empty: WhenEmpty,
     /// The results of `file` and `fileset`.
     pub file_reads: HashMap<FileRead, EvalResult>,
     /// Why the defaults of the root's variables do not count, if they do not.
     pub distrusted_defaults: Option<Arc<str>>,
+}
+
+/// What becomes of a block whose `count` or `for_each` makes no instance.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum WhenEmpty {
+    Skip,
+    /// It gets one instance all the same, which shows what its arguments mark sensitive.
+    Sample,
 }
 
 /// Something that is worked out once.
@@ -65,6 +74,7 @@ impl<'a> Evaluator<'a> {
         root: &'a RootModule<'a>,
         recorded: &'a StateTree<'a>,
         instances_in_state: usize,
+        when_empty: WhenEmpty,
     ) -> Self {
         let root_scope = ModuleScope {
             tree: root.tree,
@@ -85,6 +95,7 @@ impl<'a> Evaluator<'a> {
             handles: Vec::new(),
             unexpanded: HashMap::new(),
             instances_left: instances,
+            when_empty,
             file_reads: HashMap::new(),
             distrusted_defaults: root.why_defaults_do_not_count().map(Arc::from),
         }

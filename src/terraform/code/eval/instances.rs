@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::evaluator::{Evaluator, ValueSlot, unknown_for};
+use super::evaluator::{Evaluator, ValueSlot, WhenEmpty, unknown_for};
 use super::scope::{
     Each, ExprContext, InstanceId, ModuleCaller, ModuleRole, ModuleScope, ResourceInstance, ScopeId,
 };
@@ -126,6 +126,9 @@ impl<'a> Evaluator<'a> {
             };
             let sensitive = written.all_marks().sensitive;
             let (all, kind) = match this.expand(repetition, written) {
+                Ok(all) if all.is_empty() && this.when_empty == WhenEmpty::Sample => {
+                    (vec![sample_instance(repetition, sensitive)], MappingKind::Partial)
+                }
                 Ok(all) => (all, MappingKind::Object),
                 Err(error) => {
                     let unknown = unknown_for(error, at)?.sensitive_if(sensitive);
@@ -211,6 +214,16 @@ impl<'a> Evaluator<'a> {
         self.instances_left = left;
         Ok(())
     }
+}
+
+fn sample_instance(repetition: &Repetition, sensitive: bool) -> Each {
+    let key = match repetition {
+        Repetition::Count(_) => Some(Key::Index(0)),
+        Repetition::ForEach(_) => Some(Key::Name(String::new())),
+        Repetition::Once | Repetition::Enabled(_) => None,
+    };
+    let value = Value::unknown("the block makes no instance").sensitive_if(sensitive);
+    Each { key, key_marks: Marks::default(), value: Some(value) }
 }
 
 fn keyed_instance(key: &Value, value: &Value) -> EvalResult<Each> {
