@@ -249,6 +249,14 @@ fn the_gke_module_is_edited_through_its_inputs() {
         endpoints["authorizedNetworksConfig"]["cidrBlocks"] = json!([]);
     });
     assert_eq!(remedy(&scenario, &CODE, CLUSTER).snippet, "", "no networks would admit everyone");
+
+    scenario.live(CLUSTER, patch(json!({"costManagementConfig": {"enabled": true}})));
+    let report = scenario.check(&CODE).report();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let costs = findings.find(|it| it["attribute"] == "cost_management_config.enabled").unwrap();
+    let adopt = &costs["remedy"]["adopt"];
+    assert!(adopt["advice"].as_str().unwrap().contains("enable_cost_allocation"), "{adopt}");
+    assert_eq!(adopt["snippet"], Value::Null, "only the module's code says that it has this input");
 }
 
 #[test]

@@ -6,12 +6,15 @@
 //! that is left empty is not declared. If the module is on disk, `overlay` lays the result over
 //! what the module's own code declares.
 
+mod inputs;
 mod overlay;
 mod unwritten;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
+pub(super) use self::inputs::INPUTS_OF_EVERY_RELEASE;
+use self::inputs::INPUTS_WITHOUT_BEARING;
 pub(super) use self::overlay::overlay;
 pub(super) use self::unwritten::drop_unwritten_flags;
 use super::folder::ModuleFolder;
@@ -43,51 +46,6 @@ const TURNING_POINTS: [(&str, Release); 7] = [
 ];
 /// The first release that does not ignore changes to the label `mesh_id`.
 const MESH_ID_IS_MANAGED: Release = [30, 0, 0];
-
-/// The inputs, of any variant and release, that set nothing which is compared.
-const INPUTS_WITHOUT_BEARING: &[&str] = &[
-    // These are about Terraform's own run, or count only while a resource is created.
-    "deletion_protection",
-    "deploy_using_private_endpoint",
-    "gcloud_upgrade",
-    "impersonate_service_account",
-    "initial_node_count",
-    "name_prefix",
-    "node_version",
-    "skip_provisioners",
-    "timeouts",
-    // These are about service accounts and their roles.
-    "create_service_account",
-    "fleet_project_grant_service_agent",
-    "grant_registry_access",
-    "monitoring_metric_writer_role",
-    "registry_project_id",
-    "registry_project_ids",
-    "service_account_name",
-    // These make Kubernetes objects.
-    "configure_ip_masq",
-    "ip_masq_link_local",
-    "ip_masq_resync_interval",
-    "non_masquerade_cidrs",
-    "stub_domains",
-    "upstream_nameservers",
-    // These set credentials, or fields that the v1 API lacks.
-    "basic_auth_password",
-    "basic_auth_username",
-    "cluster_telemetry",
-    "cluster_telemetry_type",
-    "enable_pod_security_policy",
-    "issue_client_certificate",
-    "istio",
-    "istio_auth",
-    "kalm_config",
-    "master_auth",
-    "pod_security_policy_config",
-    "protect_config",
-    "workload_alts_config",
-    "workload_config_audit_mode",
-    "workload_vulnerability_mode",
-];
 
 static CLASSIC: LazyLock<StandIn> = LazyLock::new(|| {
     let pools = include_str!("pools.tf");

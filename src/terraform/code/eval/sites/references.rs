@@ -7,6 +7,7 @@ use super::place::{Hop, Hops, LoopSource, Place, named};
 use crate::hcl::{Expr, TraversalStep};
 use crate::model::site::{Holder, HolderKind, Shape, Step};
 use crate::terraform::code::eval::scope::{ExprContext, ModuleRole, ROOT, ScopeId};
+use crate::terraform::code::gke::INPUTS_OF_EVERY_RELEASE;
 use crate::terraform::code::module::Repetition;
 use crate::terraform::state::Key;
 
@@ -123,10 +124,12 @@ impl<'a> Tracer<'_, 'a> {
         Some(Move::End(place.end(&wanted, shape)))
     }
 
-    /// Whether the module takes this input, as far as its code is at hand.
+    /// Whether the module certainly takes this input.
     fn has_input(&self, scope: ScopeId, name: &str) -> bool {
         let scope = match self.evaluator.scopes[scope].role {
-            ModuleRole::StandIn { code: None, .. } => return true,
+            ModuleRole::StandIn { code: None, .. } => {
+                return INPUTS_OF_EVERY_RELEASE.contains(&name);
+            }
             ModuleRole::StandIn { code: Some(code), .. } => code,
             _ => scope,
         };
