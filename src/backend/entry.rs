@@ -22,7 +22,23 @@ pub(crate) struct StateEntry {
     pub revision: Revision,
     /// The lock that the listing saw. Failing to read one lock does not cost the whole listing.
     pub lock: Result<Option<Lock>, BackendError>,
+    pub remote: Option<RemoteWorkspace>,
     pub(super) handle: Arc<dyn StateHandle>,
+}
+
+impl StateEntry {
+    /// Marks the entry as the state of one of a root's own workspaces.
+    pub(super) fn of_workspace(self, workspace: &str) -> Self {
+        Self { workspace: workspace.to_owned(), path: ".".to_owned(), ..self }
+    }
+}
+
+/// A workspace of HCP Terraform, as the server describes it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RemoteWorkspace {
+    pub name: String,
+    /// Whether the server is known to hold only the state, and to run nothing.
+    pub runs_locally: bool,
 }
 
 /// A version of a state. Equal revisions of one state have equal content.
@@ -65,7 +81,7 @@ impl fmt::Debug for dyn StateHandle {
 #[cfg(test)]
 mod in_memory {
     use super::*;
-    use crate::backend::layout::DEFAULT_WORKSPACE;
+    use crate::model::backend::DEFAULT_WORKSPACE;
 
     struct InMemoryState {
         revision: Revision,
@@ -83,6 +99,7 @@ mod in_memory {
                 path: ".".to_owned(),
                 revision: revision.clone(),
                 lock: Ok(None),
+                remote: None,
                 handle: Arc::new(InMemoryState { revision, content: content.into() }),
             }
         }

@@ -15,17 +15,28 @@ const SPLIT_THE_STATE: &str = "check that this is a state, and split it if so";
 pub(crate) struct BackendError {
     cause: String,
     fix: String,
-    is_gone: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Failed,
+    Gone,
+    NoState,
 }
 
 impl BackendError {
     pub(crate) fn new(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
-        Self { cause: cause.to_string(), fix: fix.into(), is_gone: false }
+        Self { cause: cause.to_string(), fix: fix.into(), kind: Kind::Failed }
     }
 
     pub(crate) fn gone() -> Self {
         let cause = "the state was replaced or deleted while it was being read";
-        Self { is_gone: true, ..Self::new(cause, "try again") }
+        Self { kind: Kind::Gone, ..Self::new(cause, "try again") }
+    }
+
+    pub(crate) fn no_state(source: impl fmt::Display, fix: &str) -> Self {
+        Self { kind: Kind::NoState, ..Self::new(format!("{source} holds no state"), fix) }
     }
 
     pub(super) fn too_large(max_bytes: usize) -> Self {
@@ -68,7 +79,12 @@ impl BackendError {
 
     /// Whether the state is no longer what was listed. If so, list its source again.
     pub(crate) fn is_gone(&self) -> bool {
-        self.is_gone
+        self.kind == Kind::Gone
+    }
+
+    /// Whether the source answered, and holds no state. So it is with a root before its first apply.
+    pub(crate) fn is_no_state(&self) -> bool {
+        self.kind == Kind::NoState
     }
 
     pub(crate) fn fix(&self) -> &str {
@@ -82,6 +98,6 @@ impl From<ApiError> for BackendError {
     }
 }
 
-fn is_missing(error: &io::Error) -> bool {
+pub(super) fn is_missing(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

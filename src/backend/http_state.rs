@@ -1,6 +1,6 @@
 //! Terraform's http backend, which GitLab's managed state also is. Its locks cannot be read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
@@ -8,16 +8,16 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::entry::{Revision, StateEntry, StateHandle, StateStatus};
 use super::error::BackendError;
-use super::layout::DEFAULT_WORKSPACE;
+use super::http_address::HttpAddress;
 use super::web::{self, GetRequest};
 use crate::config::Environment;
-use crate::http::{ErrorClass, HttpClient, Payload, first_set, parse_web_url, secret_header};
+use crate::http::{ErrorClass, HttpClient, Payload};
+use crate::model::backend::DEFAULT_WORKSPACE;
 
 pub(super) const ACCESS_FIX: &str = "set TF_HTTP_USERNAME and TF_HTTP_PASSWORD, \
     and TF_HTTP_ADDRESS to an address on the host that they are for";
@@ -26,7 +26,7 @@ pub(super) const ACCESS_FIX: &str = "set TF_HTTP_USERNAME and TF_HTTP_PASSWORD, 
 pub(super) struct HttpStates {
     http: HttpClient,
     environment: Environment,
-    states: Mutex<HashMap<Url, Arc<HttpState>>>,
+    states: Mutex<HashMap<HttpAddress, Arc<HttpState>>>,
 }
 
 impl HttpStates {
@@ -35,8 +35,12 @@ impl HttpStates {
     }
 
     /// Returns the state at this address, or `None` if the server has none there.
-    pub(super) async fn find(&self, url: &Url) -> Result<Option<StateEntry>, BackendError> {
-        let state = self.state_at(url);
+    pub(super) async fn find(
+        &self,
+        address: &HttpAddress,
+    ) -> Result<Option<StateEntry>, BackendError> {
+        let url = &address.url;
+        let state = self.state_at(address);
         let Some(revision) = state.revision().await? else { return Ok(None) };
         let shown = web::without_secrets(url);
         // The query may be what tells two states apart, and may be a secret.
@@ -48,17 +52,18 @@ impl HttpStates {
             path: ".".to_owned(),
             revision,
             lock: Ok(None),
+            remote: None,
             handle: state,
         }))
     }
 
-    fn state_at(&self, url: &Url) -> Arc<HttpState> {
+    fn state_at(&self, address: &HttpAddress) -> Arc<HttpState> {
         let mut states = self.states.lock().unwrap_or_else(PoisonError::into_inner);
-        let state = states.entry(url.clone()).or_insert_with(|| {
+        let state = states.entry(address.clone()).or_insert_with(|| {
             Arc::new(HttpState {
                 http: self.http.clone(),
-                url: url.clone(),
-                authorization: authorization(url, &self.environment),
+                url: address.url.clone(),
+                headers: address.headers(&self.environment),
                 last_download: tokio::sync::Mutex::default(),
             })
         });
@@ -71,7 +76,7 @@ impl HttpStates {
 struct HttpState {
     http: HttpClient,
     url: Url,
-    authorization: Option<HeaderValue>,
+    headers: HeaderMap,
     last_download: tokio::sync::Mutex<Option<Download>>,
 }
 
@@ -90,10 +95,7 @@ impl HttpState {
 
     /// Brings `last` up to date. Returns the present revision, or `None` if there is no state.
     async fn poll(&self, last: &mut Option<Download>) -> Result<Option<Revision>, BackendError> {
-        let mut headers = HeaderMap::new();
-        if let Some(authorization) = &self.authorization {
-            headers.insert(header::AUTHORIZATION, authorization.clone());
-        }
+        let mut headers = self.headers.clone();
         if let Some(etag) = last.as_ref().and_then(|download| download.etag.clone()) {
             headers.insert(header::IF_NONE_MATCH, etag);
         }
@@ -142,51 +144,6 @@ impl StateHandle for HttpState {
         let revision = self.revision().await?.ok_or_else(BackendError::gone)?;
         Ok(StateStatus { revision, lock: None })
     }
-}
-
-/// Makes the header from the URL's own credentials, or else from Terraform's variables.
-fn authorization(url: &Url, environment: &Environment) -> Option<HeaderValue> {
-    let credentials: Vec<u8> = if web::has_credentials(url) {
-        let encoded = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        percent_decode_str(&encoded).collect()
-    } else {
-        credentials_in_variables(url, environment)?.into_bytes()
-    };
-    secret_header(&format!("Basic {}", BASE64_STANDARD.encode(credentials)))
-}
-
-/// Returns `USER:PASSWORD`, unless `TF_HTTP_ADDRESS` says that they are for another host.
-fn credentials_in_variables(url: &Url, environment: &Environment) -> Option<String> {
-    if let Some((_, address)) = first_set(environment, &["TF_HTTP_ADDRESS"])
-        && parse_web_url(address)?.origin() != url.origin()
-    {
-        return None;
-    }
-    let (_, user) = first_set(environment, &["TF_HTTP_USERNAME"])?;
-    let password = environment.get("TF_HTTP_PASSWORD").unwrap_or_default();
-    Some(format!("{user}:{}", password.trim_end_matches(['\r', '\n'])))
-}
-
-/// Refuses sources on several hosts, unless `TF_HTTP_ADDRESS` says which one the password is for.
-///
-/// Terraform has one address to a root, so its variables for the user and password name no host.
-pub(super) fn check_password_has_one_host<'a>(
-    urls: impl Iterator<Item = &'a Url>,
-    environment: &Environment,
-) -> Result<(), BackendError> {
-    let is_set = |name| first_set(environment, &[name]).is_some();
-    let hosts: BTreeSet<_> = urls
-        .filter(|url| !web::has_credentials(url))
-        .map(|url| url.origin().ascii_serialization())
-        .collect();
-    if hosts.len() > 1 && is_set("TF_HTTP_USERNAME") && !is_set("TF_HTTP_ADDRESS") {
-        let hosts = Vec::from_iter(hosts).join(" or for ");
-        return Err(BackendError::new(
-            format!("TF_HTTP_PASSWORD could be meant for {hosts}"),
-            "set TF_HTTP_ADDRESS to an address on the host that it is for",
-        ));
-    }
-    Ok(())
 }
 
 fn hash(bytes: &[u8]) -> String {

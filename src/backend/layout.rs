@@ -4,8 +4,8 @@
 use globset::{GlobBuilder, GlobSet};
 
 use super::error::BackendError;
+use crate::model::backend::DEFAULT_WORKSPACE;
 
-pub(super) const DEFAULT_WORKSPACE: &str = "default";
 /// The local backend's folder of workspaces.
 const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 /// The s3 backend's default `workspace_key_prefix`. The azurerm backend puts the same text between

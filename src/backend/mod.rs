@@ -1,34 +1,41 @@
 //! Finds and reads states, wherever Terraform keeps them. It never writes and never takes a lock.
 
 mod address;
+mod bounds;
 mod bucket;
 mod entry;
 mod error;
 mod hcp;
+mod http_address;
 mod http_state;
 mod layout;
 mod local;
+mod locate;
 mod lock;
 mod secrets;
+mod settings;
 mod source;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod web;
+mod workspaces;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use self::bucket::Buckets;
-pub(crate) use self::entry::{Revision, StateEntry, StateStatus};
+pub(crate) use self::entry::{RemoteWorkspace, Revision, StateEntry, StateStatus};
 pub(crate) use self::error::BackendError;
 use self::hcp::HcpClient;
 use self::http_state::HttpStates;
+pub(crate) use self::locate::{HOST_SETTINGS, PLACE_SETTINGS};
 pub(crate) use self::lock::Lock;
 #[cfg(test)]
 pub(crate) use self::lock::Operation;
 pub(crate) use self::secrets::redact_source;
+pub(crate) use self::settings::settings_of;
 use self::source::SourceKind;
 pub(crate) use self::source::StateSource;
 use self::stream::Streams;
@@ -62,13 +69,15 @@ impl Backends {
 
     /// Lists the states that a source holds now, sorted by URL.
     ///
-    /// The list is never empty: a source with no state is an error.
+    /// The list is never empty: for a source with no state, the error is
+    /// [`BackendError::is_no_state`].
     pub(crate) async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
         let mut entries = match source.kind() {
             SourceKind::Stdin => vec![self.streams.entry(source.to_string(), None)],
             SourceKind::Local(pattern) => local::list(pattern, &self.streams).await?,
+            SourceKind::LocalRoot(files) => local::list_root(files).await?,
             SourceKind::Bucket(location) => self.buckets.list(location).await?,
-            SourceKind::Http(url) => Vec::from_iter(self.http_states.find(url).await?),
+            SourceKind::Http(address) => Vec::from_iter(self.http_states.find(address).await?),
             SourceKind::Hcp(workspaces) => self.hcp.list(workspaces).await?,
         };
         if entries.is_empty() {

@@ -9,10 +9,15 @@ use super::address::SourceAddress;
 use super::bucket::{BucketLocation, StorageService};
 use super::error::BackendError;
 use super::hcp::WorkspacePattern;
-use super::local::PathPattern;
+use super::http_address::{self, HttpAddress};
+use super::local::{PathPattern, RootFiles};
+use super::locate::Locator;
 use super::{http_state, secrets, web};
-use crate::config::Environment;
+use crate::config::{Environment, Stack};
 use crate::http::{one_line, parse_web_url};
+use crate::model::backend::RootBackend;
+
+const ROOT_FIX: &str = "apply the root, or check its backend and the selected workspace";
 
 /// A place that holds states. Neither `Display` nor `Debug` shows credentials or a query.
 #[derive(Clone, PartialEq, Eq)]
@@ -22,8 +27,9 @@ pub(crate) struct StateSource(SourceKind);
 pub(super) enum SourceKind {
     Stdin,
     Local(PathPattern),
+    LocalRoot(RootFiles),
     Bucket(BucketLocation),
-    Http(Url),
+    Http(HttpAddress),
     Hcp(WorkspacePattern),
 }
 
@@ -44,28 +50,38 @@ impl StateSource {
         Ok(Self(kind))
     }
 
-    /// Parses the sources of one configuration, each a text and its base folder.
+    /// Works out where a root's states are, with no I/O. The source carries the backend's own
+    /// credentials.
+    pub(crate) fn of_backend(
+        root: &RootBackend,
+        environment: &Environment,
+    ) -> Result<Self, BackendError> {
+        Locator { root, environment }.locate().map(Self)
+    }
+
+    /// Parses the sources of one configuration.
     ///
     /// It refuses a set in which a password could reach a host that it is not for.
-    pub(crate) fn parse_all<'a>(
-        sources: impl IntoIterator<Item = (&'a str, &'a Path)>,
+    pub(crate) fn parse_all(
+        stacks: &[Stack],
         environment: &Environment,
     ) -> Result<Vec<Self>, BackendError> {
-        let sources: Vec<_> = sources
-            .into_iter()
-            .map(|(text, base_dir)| Self::parse(text, base_dir))
-            .collect::<Result<_, _>>()?;
+        let source_of = |stack: &Stack| match &stack.backend {
+            Some(root) => Self::of_backend(root, environment),
+            None => Self::parse(&stack.state, &stack.base_dir),
+        };
+        let sources: Vec<_> = stacks.iter().map(source_of).collect::<Result<_, _>>()?;
         let urls = sources.iter().filter_map(|source| match &source.0 {
-            SourceKind::Http(url) => Some(url),
+            SourceKind::Http(address) if address.is_trusted => Some(&address.url),
             _ => None,
         });
-        http_state::check_password_has_one_host(urls, environment)?;
+        http_address::check_password_has_one_host(urls, environment)?;
         Ok(sources)
     }
 
     /// Whether this source's states are read over the network.
     pub(crate) fn is_remote(&self) -> bool {
-        !matches!(self.0, SourceKind::Stdin | SourceKind::Local(_))
+        !matches!(self.0, SourceKind::Stdin | SourceKind::Local(_) | SourceKind::LocalRoot(_))
     }
 
     pub(super) fn kind(&self) -> &SourceKind {
@@ -79,12 +95,14 @@ impl StateSource {
             SourceKind::Hcp(_) => {
                 "check the names, that a workspace has been applied, and that the token may read it"
             }
+            SourceKind::LocalRoot(_) => ROOT_FIX,
+            SourceKind::Bucket(ref location) if location.is_of_root() => ROOT_FIX,
             _ => {
                 "a folder or prefix is searched for *.tfstate; \
                 check the path, or name other files with a glob"
             }
         };
-        BackendError::new(format!("{self} holds no state"), fix)
+        BackendError::no_state(self, fix)
     }
 }
 
@@ -110,7 +128,7 @@ fn parse_url(scheme: &str, rest: &str, base_dir: &Path) -> Result<SourceKind, Ba
         "s3" => in_bucket(StorageService::S3),
         "az" | "azure" | "azurerm" => in_bucket(StorageService::Azure),
         "hcp" => WorkspacePattern::parse(&SourceAddress::parse(rest)?).map(SourceKind::Hcp),
-        "http" | "https" => parse_http_url(scheme, rest).map(SourceKind::Http),
+        "http" | "https" => parse_http_url(scheme, rest).map(|url| SourceKind::Http(url.into())),
         _ => Err(BackendError::new(
             format!("{}:// is not a known backend", one_line(scheme)),
             "use gs://, s3://, az://, https:// or hcp://, \
@@ -134,8 +152,9 @@ impl fmt::Display for StateSource {
         match &self.0 {
             SourceKind::Stdin => f.write_str("standard input"),
             SourceKind::Local(pattern) => pattern.fmt(f),
+            SourceKind::LocalRoot(files) => files.fmt(f),
             SourceKind::Bucket(location) => location.fmt(f),
-            SourceKind::Http(url) => f.write_str(&web::without_secrets(url)),
+            SourceKind::Http(address) => f.write_str(&web::without_secrets(&address.url)),
             SourceKind::Hcp(workspaces) => workspaces.fmt(f),
         }
     }
@@ -158,7 +177,8 @@ mod tests {
     fn a_password_with_two_possible_hosts_is_refused() {
         let parse = |urls: [&str; 2], variables: &[&str]| {
             let environment = variables.iter().map(|name| (*name, "set")).collect();
-            StateSource::parse_all(urls.map(|url| (url, Path::new(""))), &environment).is_ok()
+            let stacks = urls.map(|url| Stack { state: url.to_owned(), ..Stack::default() });
+            StateSource::parse_all(&stacks, &environment).is_ok()
         };
         let apart = ["https://a.example/x", "https://b.example/y"];
         assert!(!parse(apart, &["TF_HTTP_USERNAME"]));

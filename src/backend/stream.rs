@@ -13,7 +13,7 @@ use futures_util::future::{BoxFuture, Shared};
 
 use super::entry::{Revision, StateEntry, StateHandle, StateStatus};
 use super::error::BackendError;
-use super::layout::DEFAULT_WORKSPACE;
+use crate::model::backend::DEFAULT_WORKSPACE;
 
 const PIPE_IT: &str = "run: terraform state pull | gke-drift check --state -";
 const CHUNK_BYTES: u64 = 64 << 10;
@@ -40,6 +40,7 @@ impl Streams {
             path: ".".to_owned(),
             revision: Revision::new(ONLY_REVISION),
             lock: Ok(None),
+            remote: None,
             handle: stream.clone(),
         }
     }

@@ -124,12 +124,10 @@ fn loader(inputs: InputFlags, mode: LoadMode, environment: Environment) -> Confi
     ConfigLoader { inputs, mode, environment, discover }
 }
 
-fn discover(folder: &Path, environment: &Environment) -> Result<Option<Stack>, String> {
-    let root = terraform::code::discover(folder, environment).map_err(|error| error.to_string())?;
-    Ok(root.map(|root| Stack {
-        state: root.state,
-        code: Some(folder.to_owned()),
-        workspace: Some(root.workspace),
-        ..Stack::default()
-    }))
+fn discover(
+    folder: &Path,
+    var_files: &[String],
+    environment: &Environment,
+) -> Result<Option<Stack>, String> {
+    terraform::code::discover(folder, var_files, environment).map_err(|error| error.to_string())
 }

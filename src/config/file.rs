@@ -117,6 +117,8 @@ fn stack(reader: &mut YamlReader, node: &YamlNode, folder: &Path) -> Option<Stac
     }
     let var_files = reader.each_parsed(var_files, values::var_file);
     Some(Stack {
+        backend: None,
+        notice: None,
         base_dir: folder.to_owned(),
         code: reader.path(code, folder),
         var_files: var_files

@@ -12,8 +12,8 @@ use super::{
 
 const STANDARD_INPUT: &str = "-";
 
-/// The state and workspace of the Terraform root in a folder, or `None` if the folder is no root.
-pub(super) type Discover = fn(&Path, &Environment) -> Result<Option<Stack>, String>;
+/// The stack of the Terraform root in a folder, given its var files, or `None` if it is no root.
+pub(super) type Discover = fn(&Path, &[String], &Environment) -> Result<Option<Stack>, String>;
 
 #[derive(Clone, Debug)]
 pub(crate) enum LoadMode {
@@ -111,7 +111,7 @@ impl ConfigLoader {
         let describes_a_root = code.is_some() || !var_file.is_empty() || workspace.is_some();
         // A file with mistakes may have meant to name stacks, so their absence is not reported too.
         if state.is_empty() && (describes_a_root || (stacks.is_empty() && problems.is_empty())) {
-            added.extend(self.root(problems));
+            added.extend(self.root(&var_files, problems));
         }
         stacks.extend(added.into_iter().map(|stack| Stack {
             var_files: var_files.clone(),
@@ -131,13 +131,14 @@ impl ConfigLoader {
     }
 
     /// The stack of the Terraform root at `--code`, or else in the working directory.
-    fn root(&self, problems: &mut Problems) -> Option<Stack> {
+    fn root(&self, var_files: &[String], problems: &mut Problems) -> Option<Stack> {
         let folder = self.inputs.code.as_deref().unwrap_or(Path::new("."));
         // `TF_WORKSPACE` is Terraform's way to select a workspace, so that state is the one found.
         let selected =
             self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
         let environment = self.environment.iter().chain(selected).collect();
-        let found = problems.check("looking for a state", (self.discover)(folder, &environment))?;
+        let found = problems
+            .check("looking for a state", (self.discover)(folder, var_files, &environment))?;
         if found.is_none() {
             let place = self
                 .inputs

@@ -27,6 +27,7 @@ pub(crate) use server::{DEFAULT_LISTEN, Server};
 pub(crate) use values::{Shard, listen as parse_listen};
 
 use crate::model::ProjectId;
+use crate::model::backend::RootBackend;
 use crate::resolve::Policy;
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(60);
@@ -86,6 +87,11 @@ pub(crate) struct Stack {
     /// A file, folder, glob or URL as it was written, or `-` for standard input. A URL may hold
     /// credentials.
     pub state: String,
+    /// The backend in which the state was found. It then names the state, and `state` is only
+    /// for show.
+    pub backend: Option<Arc<RootBackend>>,
+    /// Why that may not be the state that was meant.
+    pub notice: Option<String>,
     /// Where a relative `state` starts. Empty for the working directory.
     pub base_dir: PathBuf,
     /// Already joined to `base_dir`.

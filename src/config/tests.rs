@@ -17,7 +17,11 @@ struct Flags {
 }
 
 /// Stands in for a Terraform root at `root/`.
-fn discover(folder: &Path, environment: &Environment) -> Result<Option<Stack>, String> {
+fn discover(
+    folder: &Path,
+    _: &[String],
+    environment: &Environment,
+) -> Result<Option<Stack>, String> {
     let workspace = environment.get("TF_WORKSPACE").unwrap_or("default");
     let stack = Stack {
         state: format!("{workspace}.tfstate"),
@@ -80,7 +84,7 @@ fn paths_start_at_the_file_and_numbers_stay_as_written() {
         var_files: vec![folder.path("env/{workspace}.tfvars").display().to_string()],
         vars: serde_json::from_value(json!({"version": "1.40", "ports": [22], "private": true}))
             .unwrap(),
-        workspace: None,
+        ..Stack::default()
     };
     assert_eq!(config.stacks, [expected]);
     assert_eq!(config.module_checkouts["acme/gke/google"], folder.path("modules/gke"));

@@ -24,4 +24,4 @@ pub(crate) use error::ApiError;
 pub(crate) use logging::{AuditEntry, AuditLog};
 pub(crate) use page::RawList;
 pub(crate) use projects::ListedProject;
-pub(crate) use storage::{CustomerKey, StorageObject};
+pub(crate) use storage::{CustomerKey, Depth, StorageObject};

@@ -68,18 +68,32 @@ impl CustomerKey {
     }
 }
 
+/// How far below a prefix a listing goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Only the objects whose names have no further slash.
+    Children,
+    Any,
+}
+
 impl Google {
-    /// Lists every object whose name starts with `prefix`, at any depth.
+    /// Lists the objects whose names start with `prefix`.
     pub(crate) async fn objects(
         &self,
         bucket: &str,
         prefix: &str,
+        depth: Depth,
     ) -> Result<Vec<StorageObject>, ApiError> {
         let read = |pages: Vec<ReplyPage>| {
             let objects = RawItems::from_pages(pages).parse::<ObjectMetadata>()?;
             Ok(objects.into_iter().map(StorageObject::from).collect())
         };
-        self.request(Call::ListObjects, CallTarget::Bucket(bucket.to_owned()), &["b", bucket, "o"])
+        let target = CallTarget::Bucket(bucket.to_owned());
+        let mut request = self.request(Call::ListObjects, target, &["b", bucket, "o"]);
+        if depth == Depth::Children {
+            request = request.query("delimiter", "/");
+        }
+        request
             .query("prefix", prefix)
             .query("fields", &format!("items({OBJECT_FIELDS}),nextPageToken"))
             .list(ReplyShape::list("items", &["kind"]), read)

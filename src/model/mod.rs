@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. Nothing here touches the outside world.
 
 mod addresses;
+pub(crate) mod backend;
 pub(crate) mod code;
 mod finding;
 mod name;

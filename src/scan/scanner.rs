@@ -248,6 +248,5 @@ async fn sleep_until(due: Option<Instant>) {
 }
 
 fn parse_sources(config: &Config) -> Result<Vec<StateSource>, BackendError> {
-    let written = config.stacks.iter().map(|it| (it.state.as_str(), it.base_dir.as_path()));
-    StateSource::parse_all(written, &config.environment)
+    StateSource::parse_all(&config.stacks, &config.environment)
 }

@@ -10,7 +10,7 @@ use object_store::{Attributes, GetOptions, ObjectMeta, ObjectStore, RetryConfig}
 
 use crate::backend::error::BackendError;
 use crate::config::Environment;
-use crate::google::StorageObject;
+use crate::google::{Depth, StorageObject};
 use crate::http::{ErrorClass, HttpClient, Payload, RequestError, first_set, root_cause};
 
 /// Both services list at least this many objects a page.
@@ -39,12 +39,20 @@ impl ObjectStoreClient {
         Ok(Self { store: Box::new(store), http: http.clone(), bucket, access_fix })
     }
 
-    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+    pub(super) async fn list(
+        &self,
+        prefix: &str,
+        depth: Depth,
+    ) -> Result<Vec<StorageObject>, BackendError> {
         let prefix = parse_path(prefix)?;
         let max_objects = self.http.limits().pages * OBJECTS_PER_PAGE;
-        let list = || {
+        let list = || async {
+            if depth == Depth::Children {
+                let listing = self.store.list_with_delimiter(Some(&prefix)).await?;
+                return Ok(listing.objects.into_iter().map(storage_object).collect());
+            }
             let objects = self.store.list(Some(&prefix)).map_ok(storage_object);
-            objects.take(max_objects + 1).try_collect::<Vec<_>>()
+            objects.take(max_objects + 1).try_collect::<Vec<_>>().await
         };
         let objects = self.retry(Payload::Reply, list).await.map_err(|error| self.error(&error))?;
         if objects.len() > max_objects {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::location::Bucket;
 use crate::backend::error::BackendError;
 use crate::config::Environment;
-use crate::google::{ApiError, CustomerKey, Google, StorageObject};
+use crate::google::{ApiError, CustomerKey, Depth, Google, StorageObject};
 use crate::http::{ErrorClass, first_set};
 use crate::model::text;
 
@@ -27,8 +27,12 @@ impl GcsBucket {
         Ok(Self { google: google.clone(), name: bucket.name.clone(), key })
     }
 
-    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
-        Ok(self.google.objects(&self.name, prefix).await?)
+    pub(super) async fn list(
+        &self,
+        prefix: &str,
+        depth: Depth,
+    ) -> Result<Vec<StorageObject>, BackendError> {
+        Ok(self.google.objects(&self.name, prefix, depth).await?)
     }
 
     pub(super) async fn head(&self, name: &str) -> Result<Option<StorageObject>, BackendError> {

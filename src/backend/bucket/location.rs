@@ -8,6 +8,7 @@ use crate::backend::address::SourceAddress;
 use crate::backend::error::BackendError;
 use crate::backend::layout::{self, Layout};
 use crate::backend::web;
+use crate::backend::workspaces::Workspaces;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::backend) enum StorageService {
@@ -43,7 +44,7 @@ impl StorageService {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Bucket {
+pub(in crate::backend) struct Bucket {
     pub service: StorageService,
     /// On Azure the name is `ACCOUNT/CONTAINER`.
     pub name: String,
@@ -67,12 +68,38 @@ impl Bucket {
 
 #[derive(Clone, PartialEq, Eq)]
 pub(in crate::backend) struct BucketLocation {
-    pub(super) bucket: Bucket,
+    pub bucket: Bucket,
+    pub(super) objects: Objects,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Objects {
     /// An object's name, a prefix or a glob.
-    pub(super) key: String,
+    Pattern(String),
+    OfRoot(Workspaces),
 }
 
 impl BucketLocation {
+    /// `name` is the bucket's, or on Azure the account's and the container's.
+    pub(crate) fn of_root(
+        service: StorageService,
+        name: &[&str],
+        workspaces: Workspaces,
+    ) -> Result<Self, BackendError> {
+        if !name.iter().copied().all(is_bucket_name) {
+            return Err(BackendError::new(
+                "the backend does not name a bucket",
+                "use only letters, digits, dots, hyphens and underscores in its name",
+            ));
+        }
+        let bucket = Bucket { service, name: name.join("/"), region: None, endpoint: None };
+        Ok(Self { bucket, objects: Objects::OfRoot(workspaces) })
+    }
+
+    pub(crate) fn is_of_root(&self) -> bool {
+        matches!(self.objects, Objects::OfRoot(_))
+    }
+
     pub(crate) fn parse(
         service: StorageService,
         address: &SourceAddress<'_>,
@@ -97,13 +124,16 @@ impl BucketLocation {
             .map(|url| web::parse_endpoint("the endpoint parameter", url))
             .transpose()?;
         let bucket = Bucket { service, name: name.join("/"), region, endpoint };
-        Ok(Self { bucket, key: key.to_owned() })
+        Ok(Self { bucket, objects: Objects::Pattern(key.to_owned()) })
     }
 }
 
 impl fmt::Display for BucketLocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.bucket.url_of(&self.key))
+        f.write_str(&match &self.objects {
+            Objects::Pattern(key) => self.bucket.url_of(key),
+            Objects::OfRoot(workspaces) => self.bucket.url_of(&workspaces.shown()),
+        })
     }
 }
 

@@ -11,18 +11,19 @@ mod store;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join, join_all, try_join};
 use globset::GlobSet;
 
 use self::gcs::GcsBucket;
-use self::location::Bucket;
+use self::location::{Bucket, Objects};
 pub(super) use self::location::{BucketLocation, StorageService};
 use self::store::{BucketClient, BucketStore, LockPlace};
 use super::entry::StateEntry;
 use super::error::BackendError;
 use super::layout::{self, Layout};
+use super::workspaces::Workspaces;
 use crate::config::Environment;
-use crate::google::{Google, StorageObject};
+use crate::google::{Depth, Google, StorageObject};
 use crate::http::HttpClient;
 
 /// Every bucket that has been listed, so that its credentials are kept between scans.
@@ -42,8 +43,12 @@ impl Buckets {
         &self,
         location: &BucketLocation,
     ) -> Result<Vec<StateEntry>, BackendError> {
-        let BucketLocation { bucket, key } = location;
+        let BucketLocation { bucket, objects } = location;
         let store = self.store(bucket)?;
+        let key = match objects {
+            Objects::Pattern(key) => key,
+            Objects::OfRoot(workspaces) => return find_workspaces(&store, workspaces).await,
+        };
         let may_name_an_object =
             layout::split_glob(key).is_none() && !key.is_empty() && !key.ends_with('/');
         if may_name_an_object && let Some(entry) = find_object(&store, key).await? {
@@ -84,23 +89,69 @@ async fn search(
     store: &Arc<BucketStore>,
     filter: &KeyFilter,
 ) -> Result<Vec<StateEntry>, BackendError> {
-    let objects = store.list(&filter.prefix).await?;
+    let objects = store.list(&filter.prefix, Depth::Any).await?;
+    Ok(entries(store, &filter.prefix, &objects, |name| filter.takes(name)).await)
+}
+
+async fn find_workspaces(
+    store: &Arc<BucketStore>,
+    workspaces: &Workspaces,
+) -> Result<Vec<StateEntry>, BackendError> {
+    let selected = workspaces.selected.as_deref();
+    if let Some(workspace) = selected
+        && let Some(entry) = find_object(store, &workspaces.state_of(workspace)).await?
+    {
+        return Ok(vec![entry.of_workspace(workspace)]);
+    }
+    // A missing object may mean a missing bucket, so only a listing shows that there is no state.
+    let objects = list_workspaces(store, workspaces).await?;
+    let found = entries(store, "", &objects, |name| workspaces.workspace_of(name).is_some()).await;
+    let names = objects.iter().filter_map(|object| workspaces.workspace_of(&object.name));
+    Ok(found.into_iter().zip(names).map(|(entry, name)| entry.of_workspace(name)).collect())
+}
+
+/// Lists the states of a root's workspaces and their locks, and as little else as can be.
+async fn list_workspaces(
+    store: &BucketStore,
+    workspaces: &Workspaces,
+) -> Result<Vec<StorageObject>, BackendError> {
+    let folder = &workspaces.default[..workspaces.default.rfind('/').map_or(0, |slash| slash + 1)];
+    let beside_default = store.list(folder, Depth::Children);
+    // Only on S3 does each workspace have a folder of its own.
+    if !workspaces.after.contains('/') {
+        return beside_default.await;
+    }
+    let (mut objects, others) =
+        try_join(beside_default, store.list(&workspaces.before, Depth::Any)).await?;
+    objects.extend(others);
+    objects.sort_by(|a, b| a.name.cmp(&b.name));
+    objects.dedup_by(|a, b| a.name == b.name);
+    Ok(objects)
+}
+
+/// Makes an entry, in order, for each state among the objects that were listed below `root`.
+async fn entries(
+    store: &Arc<BucketStore>,
+    root: &str,
+    objects: &[StorageObject],
+    is_state: impl Fn(&str) -> bool,
+) -> Vec<StateEntry> {
     let names: HashSet<&str> = objects.iter().map(|object| object.name.as_str()).collect();
-    let states = objects.iter().filter(|object| filter.takes(&object.name));
+    let states = objects.iter().filter(|object| is_state(&object.name));
     let entries = states.map(|object| async {
         match store.lock_place(&object.name) {
             // The listing shows which locks exist, which saves a request for each of the others.
             LockPlace::Object(lock) if !names.contains(lock.as_str()) => {
-                store.entry(&filter.prefix, object.clone(), Ok(None))
+                store.entry(root, object.clone(), Ok(None))
             }
-            LockPlace::Object(_) => Box::pin(locked_entry(store, &filter.prefix, object)).await,
+            LockPlace::Object(_) => Box::pin(locked_entry(store, root, object)).await,
             LockPlace::AzureMetadata(_) => {
                 let lock = Box::pin(store.lock(&object.name)).await;
-                store.entry(&filter.prefix, object.clone(), lock)
+                store.entry(root, object.clone(), lock)
             }
         }
     });
-    Ok(join_all(entries).await)
+    join_all(entries).await
 }
 
 /// Reads the lock, and then looks at the state again. An apply that has released its lock since

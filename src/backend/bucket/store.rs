@@ -12,7 +12,7 @@ use super::location::Bucket;
 use crate::backend::entry::{Revision, StateEntry, StateHandle, StateStatus};
 use crate::backend::error::BackendError;
 use crate::backend::lock::Lock;
-use crate::google::StorageObject;
+use crate::google::{Depth, StorageObject};
 
 /// How often to look for a lock that is released or replaced before it can be downloaded.
 const LOCK_ATTEMPTS: usize = 3;
@@ -61,14 +61,21 @@ impl BucketStore {
             path: layout.folder(root, &object.name),
             revision: Revision::new(&object.generation),
             lock,
+            remote: None,
             handle: Arc::new(StateObject { store: Arc::clone(self), object }),
         }
     }
 
-    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<StorageObject>, BackendError> {
+    pub(super) async fn list(
+        &self,
+        prefix: &str,
+        depth: Depth,
+    ) -> Result<Vec<StorageObject>, BackendError> {
         match &self.client {
-            BucketClient::Gcs(client) => client.list(prefix).await,
-            BucketClient::S3(client) | BucketClient::Azure(client) => client.list(prefix).await,
+            BucketClient::Gcs(client) => client.list(prefix, depth).await,
+            BucketClient::S3(client) | BucketClient::Azure(client) => {
+                client.list(prefix, depth).await
+            }
         }
     }
 

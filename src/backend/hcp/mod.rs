@@ -1,5 +1,6 @@
 //! HCP Terraform and Terraform Enterprise.
 
+mod block;
 mod server;
 mod workspace;
 
@@ -19,11 +20,16 @@ use crate::http::{ErrorClass, HttpClient, RequestError, first_set, one_line};
 const DEFAULT_HOST: &str = "app.terraform.io";
 
 /// `hcp://ORGANIZATION/WORKSPACE`, where the workspace may be a glob or left out.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct WorkspacePattern {
     host: Option<Url>,
     organization: String,
     name: String,
+    /// The part of each name that Terraform leaves out of its own name for the workspace.
+    prefix: String,
+    /// The query that narrows a search to the workspaces with a `cloud` block's tags.
+    tag_filter: Vec<(String, String)>,
+    token: Option<String>,
 }
 
 impl WorkspacePattern {
@@ -46,7 +52,8 @@ impl WorkspacePattern {
             .parameter("hostname")
             .map(|host| web::parse_endpoint("the hostname parameter", host))
             .transpose()?;
-        Ok(Self { host, organization: organization.to_owned(), name: name.to_owned() })
+        let organization = organization.to_owned();
+        Ok(Self { host, organization, name: name.to_owned(), ..Self::default() })
     }
 }
 
@@ -71,12 +78,22 @@ impl HcpClient {
         &self,
         wanted: &WorkspacePattern,
     ) -> Result<Vec<StateEntry>, BackendError> {
+        let mut entries = self.find(wanted).await?;
+        for entry in &mut entries {
+            if let Some(name) = entry.workspace.strip_prefix(&wanted.prefix) {
+                entry.workspace = name.to_owned();
+            }
+        }
+        Ok(entries)
+    }
+
+    async fn find(&self, wanted: &WorkspacePattern) -> Result<Vec<StateEntry>, BackendError> {
         let server = self.server_of(wanted)?;
         let Some(wildcard) = wanted.name.find(['*', '[', '{']) else {
             return find_one(&server, wanted).await.map_err(|error| server.error(&error));
         };
         let matcher = layout::compile_glob(&wanted.name)?;
-        let found = self.search(&server, &wanted.organization, &wanted.name[..wildcard]).await;
+        let found = self.search(&server, wanted, &wanted.name[..wildcard]).await;
         let mut entries = found.map_err(|error| server.error(&error))?;
         entries.retain(|entry| matcher.is_match(&entry.workspace));
         Ok(entries)
@@ -88,7 +105,8 @@ impl HcpClient {
             (None, Some((variable, host))) => web::parse_endpoint(variable, host)?,
             (None, None) => web::parse_endpoint("the default", DEFAULT_HOST)?,
         };
-        Ok(Arc::new(HcpServer::new(self.http.clone(), Arc::clone(&self.environment), host)))
+        let environment = Arc::clone(&self.environment);
+        Ok(Arc::new(HcpServer::new(self.http.clone(), environment, host, wanted.token.clone())))
     }
 
     /// Lists the workspaces whose names contain `text`.
@@ -97,14 +115,17 @@ impl HcpClient {
     async fn search(
         &self,
         server: &Arc<HcpServer>,
-        organization: &str,
+        wanted: &WorkspacePattern,
         text: &str,
     ) -> Result<Vec<StateEntry>, RequestError> {
+        let organization = wanted.organization.as_str();
         let path = ["organizations", organization, "workspaces"];
         let mut entries = Vec::new();
         for page in 1..=self.http.limits().pages {
             let number = page.to_string();
-            let query = [("search[name]", text), ("page[size]", "100"), ("page[number]", &number)];
+            let mut query =
+                vec![("search[name]", text), ("page[size]", "100"), ("page[number]", &number)];
+            query.extend(wanted.tag_filter.iter().map(|(name, value)| (&**name, &**value)));
             let reply = server.get_with_runs(&path, &query).await?;
             for found in reply["data"].as_array().ok_or_else(server::unexpected_reply)? {
                 entries.extend(workspace::entry(server, organization, found, &reply));

@@ -18,11 +18,18 @@ pub(super) struct HcpServer {
     http: HttpClient,
     environment: Arc<Environment>,
     pub url: Url,
+    /// The backend's own token, which comes before any other.
+    token: Option<String>,
 }
 
 impl HcpServer {
-    pub(super) fn new(http: HttpClient, environment: Arc<Environment>, url: Url) -> Self {
-        Self { http, environment, url }
+    pub(super) fn new(
+        http: HttpClient,
+        environment: Arc<Environment>,
+        url: Url,
+        token: Option<String>,
+    ) -> Self {
+        Self { http, environment, url, token }
     }
 
     /// Gets a document from the API.
@@ -55,7 +62,8 @@ impl HcpServer {
         url: &Url,
         payload: Payload,
     ) -> Result<Vec<u8>, RequestError> {
-        let token = self.token_in_variable().or_else(|| self.token_of_terraform_login());
+        let token = self.token.clone().or_else(|| self.token_in_variable());
+        let token = token.or_else(|| self.token_of_terraform_login());
         let Some(bearer) = token.and_then(|it| secret_header(&format!("Bearer {}", it.trim())))
         else {
             let message = format!("there is no token for {}", self.url.authority());

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::Value;
 
 use super::server::HcpServer;
-use crate::backend::entry::{Revision, StateEntry, StateHandle, StateStatus};
+use crate::backend::entry::{RemoteWorkspace, Revision, StateEntry, StateHandle, StateStatus};
 use crate::backend::error::BackendError;
 use crate::backend::lock::{Lock, Operation};
 use crate::http::{ErrorClass, Payload, RequestError, one_line};
@@ -29,6 +29,10 @@ pub(super) fn entry(
         path: ".".to_owned(),
         revision,
         lock: Ok(lock),
+        remote: Some(RemoteWorkspace {
+            name: name.to_owned(),
+            runs_locally: workspace["attributes"]["execution-mode"] == "local",
+        }),
         handle: Arc::new(HcpWorkspace { server: Arc::clone(server), id: id.to_owned() }),
     })
 }

@@ -1,6 +1,7 @@
 //! States in files: one file, a folder, or a glob.
 
 mod file;
+mod root;
 mod search;
 
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use std::{fmt, fs};
 
 use self::file::{StateFile, blocking};
+pub(super) use self::root::RootFiles;
 use self::search::{matches_below, states_below, tidy};
 use super::entry::StateEntry;
 use super::error::BackendError;
@@ -69,6 +71,11 @@ pub(super) async fn list(
     blocking(move || pattern.list(&streams)).await
 }
 
+pub(super) async fn list_root(files: &RootFiles) -> Result<Vec<StateEntry>, BackendError> {
+    let files = files.clone();
+    blocking(move || files.list()).await
+}
+
 fn entries(root: &Path, files: &[PathBuf]) -> Result<Vec<StateEntry>, BackendError> {
     let root = tidy(root).display().to_string();
     files
@@ -90,6 +97,7 @@ fn entry(root: &str, path: PathBuf) -> Result<StateEntry, BackendError> {
         url,
         revision: file.revision()?,
         lock: file.lock(),
+        remote: None,
         handle: Arc::new(file),
     })
 }

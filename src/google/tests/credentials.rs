@@ -354,7 +354,7 @@ async fn the_gcs_backend_may_have_credentials_of_its_own() {
     let mut scenario = Scenario::new();
     scenario.cloud.edit(|world| world.put_object("states", "a", ""));
     let google = client(scenario.set("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT));
-    google.objects("states", "").await.unwrap();
+    google.objects("states", "", crate::google::Depth::Any).await.unwrap();
     assert_eq!(scenario.cloud.requests("/storage/")[0].header("authorization").unwrap(), bearer(1));
     assert_eq!(
         call(&scenario, &google).await.header("authorization").unwrap(),

@@ -1,4 +1,4 @@
-//! The `-var` and `-var-file` options that the environment adds to Terraform's command line.
+//! The options that the environment adds to Terraform's command line.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,32 +22,51 @@ pub(super) enum VarOption {
 pub(super) fn var_options(environment: &Environment) -> Result<Vec<VarOption>, CodeError> {
     let mut options = Vec::new();
     for variable in VARIABLES {
-        let parsed = parse(environment.get(variable).unwrap_or_default());
-        let unreadable = |why| CodeError::unreadable(Path::new(variable), io::Error::other(why));
-        options.extend(parsed.map_err(unreadable)?);
+        for (flag, value) in options_in(environment, variable, &["var", "var-file"])? {
+            options.push(match (flag, value.split_once('=')) {
+                ("var", Some((name, text))) => {
+                    VarOption::Var { name: name.into(), text: text.into() }
+                }
+                ("var", None) => return Err(unreadable(variable, "a -var is not NAME=VALUE")),
+                _ => VarOption::VarFile(value.into()),
+            });
+        }
     }
     Ok(options)
 }
 
-/// An error quotes nothing, since the text may hold a secret.
-fn parse(text: &str) -> Result<Vec<VarOption>, &'static str> {
-    let mut words = shlex::split(text).ok_or("a quote in it is not closed")?.into_iter();
+/// The value of each `-backend-config` that `terraform init` would be given.
+pub(super) fn backend_options(environment: &Environment) -> Result<Vec<String>, CodeError> {
+    let options = options_in(environment, "TF_CLI_ARGS_init", &["backend-config"])?;
+    Ok(options.into_iter().map(|(_, value)| value).collect())
+}
+
+/// Each of these flags in one variable, with its value.
+fn options_in(
+    environment: &Environment,
+    variable: &str,
+    flags: &[&'static str],
+) -> Result<Vec<(&'static str, String)>, CodeError> {
+    let words = shlex::split(environment.get(variable).unwrap_or_default());
+    let mut words =
+        words.ok_or_else(|| unreadable(variable, "a quote in it is not closed"))?.into_iter();
     let mut options = Vec::new();
     while let Some(word) = words.next() {
-        let (flag, attached) = match word.split_once('=') {
+        let (written, attached) = match word.split_once('=') {
             Some((flag, value)) => (flag, Some(value.to_owned())),
             None => (word.as_str(), None),
         };
-        let value = || attached.or_else(|| words.next()).ok_or("its last option has no value");
-        match flag {
-            "-var-file" | "--var-file" => options.push(VarOption::VarFile(value()?.into())),
-            "-var" | "--var" => {
-                let assignment = value()?;
-                let (name, text) = assignment.split_once('=').ok_or("a -var is not NAME=VALUE")?;
-                options.push(VarOption::Var { name: name.into(), text: text.into() });
-            }
-            _ => {}
+        let name = written.strip_prefix("--").or(written.strip_prefix('-'));
+        if let Some(flag) = flags.iter().find(|flag| Some(**flag) == name) {
+            let value = attached.or_else(|| words.next());
+            let missing = || unreadable(variable, "its last option has no value");
+            options.push((*flag, value.ok_or_else(missing)?));
         }
     }
     Ok(options)
+}
+
+/// The error quotes nothing, since the variable may hold a secret.
+fn unreadable(variable: &str, why: &'static str) -> CodeError {
+    CodeError::unreadable(Path::new(variable), io::Error::other(why))
 }

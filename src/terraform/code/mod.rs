@@ -31,7 +31,7 @@ mod variables;
 
 use std::sync::Arc;
 
-pub(crate) use self::discover::discover;
+pub(crate) use self::discover::{FoundBackend, backend_in, discover, find_backends, is_root};
 pub(crate) use self::disk::{Disk, ReadError, is_absent};
 pub(crate) use self::error::CodeError;
 pub(crate) use self::evaluation::{CodeResource, Evaluation, IgnoreChanges, Inputs};

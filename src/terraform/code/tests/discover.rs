@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Project;
+use crate::config::Stack;
 use crate::terraform::code::discover;
 
 fn with_backend(block: &str) -> Project {
@@ -11,10 +12,11 @@ fn with_backend(block: &str) -> Project {
 
 /// The workspace and its state, or the error.
 pub(super) fn found(project: &Project) -> String {
-    match discover(&project.root(), &project.environment) {
-        Ok(root) => root
-            .map(|root| project.relative(&format!("{} {}", root.workspace, root.state)))
-            .unwrap_or_default(),
+    let shown = |stack: Stack| {
+        format!("{} {}", stack.backend.unwrap().workspace.as_ref().unwrap(), stack.state)
+    };
+    match discover(&project.root(), &[], &project.environment) {
+        Ok(stack) => project.relative(&stack.map(shown).unwrap_or_default()),
         Err(error) => project.relative(&error),
     }
 }
@@ -40,14 +42,14 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
         ),
         (
             r#"backend "s3" {;bucket = "b";key = "k";region = "r";}"#,
-            "default s3://b/k?region=r",
-            "prod s3://b/env:/prod/k?region=r",
+            "default s3://b/k",
+            "prod s3://b/env:/prod/k",
         ),
         (
             r#"backend "s3" {;bucket = "b";key = "k";workspace_key_prefix = ""
                 endpoints = { s3 = "http://h" };}"#,
-            "default s3://b/k?endpoint=http%3A%2F%2Fh",
-            "prod s3://b/prod/k?endpoint=http%3A%2F%2Fh",
+            "default s3://b/k",
+            "prod s3://b/prod/k",
         ),
         (
             r#"backend "azurerm" {;storage_account_name = "a";container_name = "c";key = "k";}"#,
@@ -56,7 +58,7 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
         ),
         (
             r#"backend "http" {;address = "https://h/s";username = "u";password = "%41@";}"#,
-            "default https://u:%2541%40@h/s",
+            "default https://h/s",
             "has none",
         ),
         (
@@ -66,8 +68,8 @@ fn each_backend_names_the_state_of_the_selected_workspace() {
         ),
         (
             r#"cloud {;organization = "o";hostname = "h";workspaces { name = "w" };}"#,
-            "w hcp://o/w?hostname=h",
-            "w hcp://o/w?hostname=h",
+            "default hcp://o/w",
+            "prod hcp://o/w",
         ),
         (
             r#"cloud {;organization = "o";workspaces { tags = ["gke"] };}"#,
@@ -131,7 +133,7 @@ fn a_backend_that_cannot_be_resolved_is_an_error_with_the_way_out() {
     let cases = [
         (r#"backend "consul" {}"#, "the consul backend is not supported"),
         (r#"backend "gcs" {}"#, "the gcs backend has no `bucket`"),
-        (r#"backend "gcs" {;bucket = "b";prefix = var.p;}"#, "`prefix` is not a plain string"),
+        (r#"backend "gcs" {;bucket = "b";prefix = var.p;}"#, "`prefix` is not known"),
         (r#"backend "gcs" {;bucket = ;}"#, "main.tf:3: "),
     ];
     for (block, cause) in cases {
