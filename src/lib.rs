@@ -13,6 +13,7 @@ mod diff;
 mod google;
 mod hcl;
 mod history;
+mod hosts;
 mod http;
 mod lifecycle;
 mod metrics;

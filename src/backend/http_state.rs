@@ -14,9 +14,9 @@ use url::Url;
 use super::entry::{Revision, StateEntry, StateHandle, StateStatus};
 use super::error::BackendError;
 use super::http_address::HttpAddress;
-use super::web::{self, GetRequest};
+use super::web;
 use crate::config::Environment;
-use crate::http::{ErrorClass, HttpClient, Payload};
+use crate::http::{ErrorClass, GetRequest, HttpClient, Payload};
 use crate::model::backend::DEFAULT_WORKSPACE;
 
 pub(super) const ACCESS_FIX: &str = "set TF_HTTP_USERNAME and TF_HTTP_PASSWORD, \

@@ -5,7 +5,7 @@ use std::time::Duration;
 /// The most that is read of an error, or of another reply that has no reason to be long.
 pub(crate) const SMALL_REPLY_BYTES: usize = 1 << 20;
 
-/// The bounds that every client keeps to. Only tests change them.
+/// The bounds that a client keeps to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Limits {
     /// The time for one request with all its retries. Waiting for a free slot does not count.
@@ -16,6 +16,8 @@ pub(crate) struct Limits {
     pub download: Duration,
     /// The silence after which an attempt is given up.
     pub stall: Duration,
+    /// The retries after server and connection errors. Throttling is bounded by time alone.
+    pub retries: u32,
     /// The wait before the first retry. Later waits double.
     pub first_retry: Duration,
     /// The decoded size of one reply, and of all the pages of one list together.
@@ -37,6 +39,7 @@ impl Default for Limits {
             throttled_call: Duration::from_secs(90),
             download: Duration::from_secs(300),
             stall: Duration::from_secs(15),
+            retries: 7,
             first_retry: Duration::from_millis(50),
             reply_bytes: 256 << 20,
             state_bytes: 1 << 30,

@@ -11,8 +11,6 @@ use super::error::{ErrorClass, RequestError};
 use super::limits::Limits;
 use super::slots::Slots;
 
-/// The number of retries after server and connection errors. Throttling is bounded by time alone.
-const MAX_RETRIES: u32 = 7;
 /// How many times longer than usual to wait when throttled.
 const THROTTLE_FACTOR: u32 = 3;
 
@@ -105,7 +103,7 @@ impl<'a> RetryBudget<'a> {
         wait = wait.max(error.retry_after.unwrap_or_default());
         // An attempt with no time to finish would only replace the real cause with a timeout.
         let time_needed = wait.saturating_add(self.limits.call / 10);
-        if self.errors > MAX_RETRIES || time_needed >= self.time_left() {
+        if self.errors > self.limits.retries || time_needed >= self.time_left() {
             return None;
         }
         self.spent += wait;

@@ -16,6 +16,8 @@ use super::tls;
 const USER_AGENT: &str = concat!("gke-drift/", env!("CARGO_PKG_VERSION"), " (gzip)");
 
 pub(crate) struct HttpReply {
+    /// The URL that answered, at which relative links in the reply start.
+    pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -59,7 +61,7 @@ impl Transport {
             StatusCode::OK => self.read_body(response, max_bytes).await?,
             _ => read_error_body(response).await,
         };
-        Ok(HttpReply { status, headers, body })
+        Ok(HttpReply { url, status, headers, body })
     }
 
     async fn read_body(

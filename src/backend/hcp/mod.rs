@@ -1,6 +1,7 @@
 //! HCP Terraform and Terraform Enterprise.
 
 mod block;
+mod locks;
 mod server;
 mod workspace;
 
@@ -9,12 +10,14 @@ use std::sync::Arc;
 
 use url::Url;
 
+use self::locks::LocalLocks;
 use self::server::HcpServer;
 use super::address::SourceAddress;
 use super::entry::StateEntry;
 use super::error::BackendError;
 use super::{layout, web};
 use crate::config::Environment;
+use crate::hosts::Hosts;
 use crate::http::{ErrorClass, HttpClient, RequestError, first_set, one_line};
 
 const DEFAULT_HOST: &str = "app.terraform.io";
@@ -65,12 +68,15 @@ impl fmt::Display for WorkspacePattern {
 
 pub(super) struct HcpClient {
     http: HttpClient,
-    environment: Arc<Environment>,
+    environment: Environment,
+    hosts: Arc<Hosts>,
+    local_locks: Arc<LocalLocks>,
 }
 
 impl HcpClient {
     pub(super) fn new(http: HttpClient, environment: Environment) -> Self {
-        Self { http, environment: Arc::new(environment) }
+        let hosts = Arc::new(Hosts::new(http.clone(), environment.clone()));
+        Self { http, environment, hosts, local_locks: Arc::default() }
     }
 
     /// Lists the workspaces that match and have a state.
@@ -90,11 +96,11 @@ impl HcpClient {
     async fn find(&self, wanted: &WorkspacePattern) -> Result<Vec<StateEntry>, BackendError> {
         let server = self.server_of(wanted)?;
         let Some(wildcard) = wanted.name.find(['*', '[', '{']) else {
-            return find_one(&server, wanted).await.map_err(|error| server.error(&error));
+            return find_one(&server, wanted).await.map_err(|error| server::explain(&error));
         };
         let matcher = layout::compile_glob(&wanted.name)?;
         let found = self.search(&server, wanted, &wanted.name[..wildcard]).await;
-        let mut entries = found.map_err(|error| server.error(&error))?;
+        let mut entries = found.map_err(|error| server::explain(&error))?;
         entries.retain(|entry| matcher.is_match(&entry.workspace));
         Ok(entries)
     }
@@ -105,8 +111,12 @@ impl HcpClient {
             (None, Some((variable, host))) => web::parse_endpoint(variable, host)?,
             (None, None) => web::parse_endpoint("the default", DEFAULT_HOST)?,
         };
-        let environment = Arc::clone(&self.environment);
-        Ok(Arc::new(HcpServer::new(self.http.clone(), environment, host, wanted.token.clone())))
+        Ok(Arc::new(HcpServer {
+            hosts: Arc::clone(&self.hosts),
+            url: host,
+            token: wanted.token.clone(),
+            local_locks: Arc::clone(&self.local_locks),
+        }))
     }
 
     /// Lists the workspaces whose names contain `text`.

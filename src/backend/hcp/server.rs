@@ -1,47 +1,36 @@
 //! Sends requests to one server, with the token that Terraform would use for it.
 
-use std::fs;
-use std::path::Path;
 use std::sync::Arc;
 
-use http::{HeaderMap, header};
 use serde_json::Value;
 use url::Url;
 
+use super::locks::LocalLocks;
 use crate::backend::error::BackendError;
-use crate::backend::web::GetRequest;
-use crate::config::Environment;
-use crate::http::{ErrorClass, HttpClient, Payload, RequestError, join_segments, secret_header};
-use crate::model::text;
+use crate::hosts::{Hosts, Service};
+use crate::http::{ErrorClass, Payload, RequestError, join_segments};
 
 pub(super) struct HcpServer {
-    http: HttpClient,
-    environment: Arc<Environment>,
+    pub hosts: Arc<Hosts>,
     pub url: Url,
     /// The backend's own token, which comes before any other.
-    token: Option<String>,
+    pub token: Option<String>,
+    pub local_locks: Arc<LocalLocks>,
 }
 
 impl HcpServer {
-    pub(super) fn new(
-        http: HttpClient,
-        environment: Arc<Environment>,
-        url: Url,
-        token: Option<String>,
-    ) -> Self {
-        Self { http, environment, url, token }
-    }
-
     /// Gets a document from the API.
     pub(super) async fn get(
         &self,
         path: &[&str],
         query: &[(&str, &str)],
     ) -> Result<Value, RequestError> {
-        let mut url = join_segments(&self.url, &[&["api", "v2"], path].concat());
+        let api = self.api().await?;
+        let mut url = join_segments(&api.url, path);
         url.query_pairs_mut().extend_pairs(query);
-        let body = self.download(&url, Payload::Reply).await?;
-        match serde_json::from_slice::<Value>(&body) {
+        let reply =
+            api.get(&url, Payload::Reply).await.map_err(|error| with_token_fix(&api, error))?;
+        match serde_json::from_slice::<Value>(&reply.body) {
             Ok(reply) if !reply["data"].is_null() => Ok(reply),
             _ => Err(unexpected_reply()),
         }
@@ -56,45 +45,45 @@ impl HcpServer {
         self.get(path, &[query, &[("include", "current_run")]].concat()).await
     }
 
-    /// Gets any URL. The token is sent only if the URL is on this server.
-    pub(super) async fn download(
-        &self,
-        url: &Url,
-        payload: Payload,
-    ) -> Result<Vec<u8>, RequestError> {
-        let token = self.token.clone().or_else(|| self.token_in_variable());
-        let token = token.or_else(|| self.token_of_terraform_login());
-        let Some(bearer) = token.and_then(|it| secret_header(&format!("Bearer {}", it.trim())))
-        else {
-            let message = format!("there is no token for {}", self.url.authority());
-            return Err(RequestError::new(ErrorClass::Unauthenticated, message));
-        };
-        let headers = HeaderMap::from_iter([(header::AUTHORIZATION, bearer)]);
-        let request = GetRequest { url, headers, trusted_server: &self.url, payload };
-        Ok(request.send(&self.http).await?.body)
+    /// Gets a state from any URL. The token is sent only if the URL is on the API's server.
+    pub(super) async fn download(&self, url: &Url) -> Result<Vec<u8>, RequestError> {
+        let api = self.api().await?;
+        let reply = api.get(url, Payload::State).await;
+        Ok(reply.map_err(|error| with_token_fix(&api, error))?.body)
     }
 
-    pub(super) fn error(&self, error: &RequestError) -> BackendError {
-        let host = self.url.host_str().unwrap_or_default();
-        let variable = format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"));
-        let fix = format!("set {variable} to a token that may read the workspace's state versions");
-        BackendError::of_request(error, &fix)
+    /// Finds the API by service discovery. A server that does not say has it in HashiCorp's place.
+    async fn api(&self) -> Result<Service, RequestError> {
+        let token = self.token.as_deref();
+        let mut api = self.hosts.host(&self.url, token).await;
+        if !api.has_token() {
+            return Err(no_token(&api));
+        }
+        match self.hosts.service(&self.url, "tfe.v2", token).await {
+            Ok(Some(discovered)) => api = discovered,
+            Err(error) if error.class.is_transient() => return Err(error),
+            Ok(None) | Err(_) => api.url = join_segments(&self.url, &["api", "v2"]),
+        }
+        Ok(api)
     }
+}
 
-    fn token_in_variable(&self) -> Option<String> {
-        let host = self.url.host_str()?;
-        self.environment.iter().find_map(|(name, token)| {
-            let named_host = name.strip_prefix("TF_TOKEN_")?.replace("__", "-").replace('_', ".");
-            (named_host.eq_ignore_ascii_case(host) && !token.is_empty()).then(|| token.to_owned())
-        })
-    }
+fn no_token(api: &Service) -> RequestError {
+    let message = format!("there is no token for {}", api.url.authority());
+    with_token_fix(api, RequestError::new(ErrorClass::Unauthenticated, message))
+}
 
-    fn token_of_terraform_login(&self) -> Option<String> {
-        let home = Path::new(self.environment.get("HOME")?);
-        let bytes = fs::read(home.join(".terraform.d/credentials.tfrc.json")).ok()?;
-        let saved: Value = serde_json::from_str(&text::decode(&bytes)).ok()?;
-        saved["credentials"][self.url.authority()]["token"].as_str().map(str::to_owned)
+fn with_token_fix(api: &Service, error: RequestError) -> RequestError {
+    let fix = format!("{} to a token that may read the workspace's state versions", api.token_fix);
+    match error.class {
+        ErrorClass::Unauthenticated | ErrorClass::Denied => error.with_fix(fix),
+        ErrorClass::NotFound => error.with_fix(format!("check the name, or {fix}")),
+        _ => error,
     }
+}
+
+pub(super) fn explain(error: &RequestError) -> BackendError {
+    BackendError::of_request(error, "check the organization, the workspace and the token")
 }
 
 pub(super) fn unexpected_reply() -> RequestError {

@@ -6,11 +6,11 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::Value;
 
-use super::server::HcpServer;
+use super::server::{self, HcpServer};
 use crate::backend::entry::{RemoteWorkspace, Revision, StateEntry, StateHandle, StateStatus};
 use crate::backend::error::BackendError;
 use crate::backend::lock::{Lock, Operation};
-use crate::http::{ErrorClass, Payload, RequestError, one_line};
+use crate::http::{ErrorClass, RequestError, one_line};
 
 /// Makes the entry for one `workspace` of a `reply`, or `None` if it has no state yet.
 pub(super) fn entry(
@@ -21,17 +21,17 @@ pub(super) fn entry(
 ) -> Option<StateEntry> {
     let name = workspace["attributes"]["name"].as_str()?;
     let id = workspace["id"].as_str()?;
-    let StateStatus { revision, lock } = status_of(workspace, reply)?;
+    let StateStatus { revision, lock } = status_of(server, workspace, reply)?;
     Some(StateEntry {
         url: format!("hcp://{organization}/{name}"),
-        identity: format!("{}{id}", server.url),
+        identity: identity(server, id),
         workspace: name.to_owned(),
         path: ".".to_owned(),
         revision,
         lock: Ok(lock),
         remote: Some(RemoteWorkspace {
             name: name.to_owned(),
-            runs_locally: workspace["attributes"]["execution-mode"] == "local",
+            runs_locally: runs_locally(workspace),
         }),
         handle: Arc::new(HcpWorkspace { server: Arc::clone(server), id: id.to_owned() }),
     })
@@ -54,7 +54,7 @@ impl HcpWorkspace {
                 RequestError::new(ErrorClass::Rejected, "the state has no download address")
                     .with_fix("try again once the run has ended")
             })?;
-        self.server.download(&url, Payload::State).await
+        self.server.download(&url).await
     }
 }
 
@@ -63,27 +63,37 @@ impl StateHandle for HcpWorkspace {
     async fn read(&self, listed: &Revision, _: usize) -> Result<Bytes, BackendError> {
         // Old state versions are kept, so a 404 here is a refusal and never means "gone".
         let content = self.download(listed.as_str()).await;
-        content.map(Bytes::from).map_err(|error| self.server.error(&error))
+        content.map(Bytes::from).map_err(|error| server::explain(&error))
     }
 
     async fn status(&self) -> Result<StateStatus, BackendError> {
         match self.server.get_with_runs(&["workspaces", &self.id], &[]).await {
-            Ok(reply) => status_of(&reply["data"], &reply).ok_or_else(BackendError::gone),
+            Ok(reply) => {
+                status_of(&self.server, &reply["data"], &reply).ok_or_else(BackendError::gone)
+            }
             Err(error) if error.class == ErrorClass::NotFound => Err(BackendError::gone()),
-            Err(error) => Err(self.server.error(&error)),
+            Err(error) => Err(server::explain(&error)),
         }
     }
 }
 
 /// Returns `None` for a workspace that has no state yet.
-fn status_of(workspace: &Value, reply: &Value) -> Option<StateStatus> {
+fn status_of(server: &HcpServer, workspace: &Value, reply: &Value) -> Option<StateStatus> {
     let revision = Revision::new(related_id(workspace, "current-state-version")?);
-    Some(StateStatus { revision, lock: lock_of(workspace, reply) })
+    Some(StateStatus { revision, lock: lock_of(server, workspace, reply) })
 }
 
-fn lock_of(workspace: &Value, reply: &Value) -> Option<Lock> {
+fn lock_of(server: &HcpServer, workspace: &Value, reply: &Value) -> Option<Lock> {
+    let identity = identity(server, workspace["id"].as_str()?);
     if workspace["attributes"]["locked"] != true {
+        server.local_locks.release(&identity);
         return None;
+    }
+    let who = one_line(related_id(workspace, "locked-by").unwrap_or_default());
+    // With local execution there is no run, and the lock is the only sign of an apply.
+    if runs_locally(workspace) {
+        let created = Some(server.local_locks.first_seen(identity));
+        return Some(Lock { operation: Operation::Apply, who, created });
     }
     let run_id = related_id(workspace, "current-run");
     let mut included = reply["included"].as_array().into_iter().flatten();
@@ -92,9 +102,17 @@ fn lock_of(workspace: &Value, reply: &Value) -> Option<Lock> {
     let started = run["attributes"]["status-timestamps"]["applying-at"].as_str();
     Some(Lock {
         operation: if is_applying { Operation::Apply } else { Operation::Other },
-        who: one_line(related_id(workspace, "locked-by").unwrap_or_default()),
+        who,
         created: started.and_then(|time| time.parse().ok()),
     })
+}
+
+fn identity(server: &HcpServer, workspace_id: &str) -> String {
+    format!("{}{workspace_id}", server.url)
+}
+
+fn runs_locally(workspace: &Value) -> bool {
+    workspace["attributes"]["execution-mode"] == "local"
 }
 
 fn related_id<'a>(workspace: &'a Value, relationship: &str) -> Option<&'a str> {
