@@ -40,7 +40,8 @@ impl Spelling {
             _ if text.is_empty() => CompactString::default(),
             Self::Exact | Self::Version => text.into(),
             Self::Choice | Self::Words { .. } => {
-                let upper = CompactString::from_str_to_uppercase(text);
+                let mut upper = CompactString::new(text);
+                upper.make_ascii_uppercase();
                 if upper.ends_with("UNSPECIFIED") { CompactString::default() } else { upper }
             }
             Self::Lowercase => CompactString::from_str_to_lowercase(text),

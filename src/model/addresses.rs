@@ -1,20 +1,22 @@
 //! Sets of IP addresses, which compare by what they hold and not by how they are split.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
 use ipnet::{IpNet, Ipv4Subnets, Ipv6Subnets};
-use rangemap::RangeInclusiveSet;
 
+use super::ranges::Ranges;
 use super::text::listed;
 
+/// Both families lie on IPv6's number line, where IPv4 has the block that is set aside for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct AddressSet {
-    v4: RangeInclusiveSet<u32>,
-    v6: RangeInclusiveSet<u128>,
-}
+pub(crate) struct AddressSet(Ranges);
+
+/// `::ffff:0.0.0.0/96`. No IPv6 packet comes from there.
+const IPV4: RangeInclusive<u128> = 0xffff_0000_0000..=0xffff_ffff_ffff;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not an IP address or CIDR range")]
@@ -44,20 +46,12 @@ impl AddressSet {
     pub(crate) fn parse<T: AsRef<str>>(
         entries: impl IntoIterator<Item = T>,
     ) -> Result<Self, InvalidAddress> {
-        let mut set = Self::default();
-        for entry in entries {
+        let parse = |entry: T| {
             let text = entry.as_ref().trim();
             let range = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-            match range.map_err(|_| InvalidAddress(text.to_owned()))? {
-                IpNet::V4(range) => {
-                    set.v4.insert(range.network().into()..=range.broadcast().into())
-                }
-                IpNet::V6(range) => {
-                    set.v6.insert(range.network().into()..=range.broadcast().into())
-                }
-            }
-        }
-        Ok(set)
+            range.map(points_of).map_err(|_| InvalidAddress(text.to_owned()))
+        };
+        entries.into_iter().map(parse).collect::<Result<_, _>>().map(Self)
     }
 
     fn of_constants(ranges: &[&str]) -> Self {
@@ -70,27 +64,19 @@ impl AddressSet {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.v4.is_empty() && self.v6.is_empty()
+        self.0.is_empty()
     }
 
     pub(crate) fn intersection(&self, other: &Self) -> Self {
-        Self { v4: &self.v4 & &other.v4, v6: &self.v6 & &other.v6 }
+        Self(self.0.intersection(&other.0))
     }
 
     pub(crate) fn without(&self, other: &Self) -> Self {
-        let mut rest = self.clone();
-        for range in other.v4.iter() {
-            rest.v4.remove(range.clone());
-        }
-        for range in other.v6.iter() {
-            rest.v6.remove(range.clone());
-        }
-        rest
+        Self(self.0.without(&other.0))
     }
 
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.v4.iter().any(|range| other.v4.overlaps(range))
-            || self.v6.iter().any(|range| other.v6.overlaps(range))
+        self.0.overlaps(&other.0)
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {
@@ -107,25 +93,40 @@ impl AddressSet {
 
     /// Whether it holds every public address of either family.
     pub(crate) fn has_whole_internet(&self) -> bool {
-        let left_out = PUBLIC.without(self);
-        left_out.v4.is_empty() || left_out.v6.is_empty()
+        let left_out = PUBLIC.without(self).0;
+        !left_out.overlaps(&IPV4.into()) || left_out.without(&IPV4.into()).is_empty()
     }
 
     /// The fewest CIDR ranges that spell the set, in order.
     pub(crate) fn ranges(&self) -> impl Iterator<Item = IpNet> {
-        let v4 = self
-            .v4
-            .iter()
-            .flat_map(|r| Ipv4Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
-        let v6 = self
-            .v6
-            .iter()
-            .flat_map(|r| Ipv6Subnets::new((*r.start()).into(), (*r.end()).into(), 0));
-        v4.map(IpNet::V4).chain(v6.map(IpNet::V6))
+        let ipv4 = self.0.intersection(&IPV4.into());
+        let mut ipv6 = self.0.without(&ipv4);
+        // A range such as `::/0` is still written whole, though it holds nothing of IPv4's block.
+        let is_held = |point: u128| ipv6.overlaps(&(point..=point).into());
+        if is_held(IPV4.start() - 1) && is_held(IPV4.end() + 1) {
+            ipv6 = ipv6.union(&IPV4.into());
+        }
+        let mut ranges = Vec::new();
+        for (first, last) in ipv4.iter().map(RangeInclusive::into_inner) {
+            let subnets = Ipv4Subnets::new((first as u32).into(), (last as u32).into(), 0);
+            ranges.extend(subnets.map(IpNet::V4));
+        }
+        for (first, last) in ipv6.iter().map(RangeInclusive::into_inner) {
+            ranges.extend(Ipv6Subnets::new(first.into(), last.into(), 0).map(IpNet::V6));
+        }
+        ranges.into_iter()
     }
 
     pub(crate) fn cidrs(&self) -> Vec<String> {
         self.ranges().map(|range| range.to_string()).collect()
+    }
+}
+
+fn points_of(range: IpNet) -> Ranges {
+    let between = |first: Ipv6Addr, last: Ipv6Addr| Ranges::from(first.into()..=last.into());
+    match range {
+        IpNet::V4(it) => between(it.network().to_ipv6_mapped(), it.broadcast().to_ipv6_mapped()),
+        IpNet::V6(it) => between(it.network(), it.broadcast()).without(&IPV4.into()),
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod backend;
 pub(crate) mod code;
 mod finding;
 mod name;
+mod ranges;
 mod remedy_context;
 mod report;
 mod resource_type;

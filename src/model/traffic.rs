@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use compact_str::CompactString;
-use rangemap::RangeInclusiveSet;
 
+use super::ranges::Ranges;
 use super::text::listed;
 
 /// Each protocol takes 65,536 consecutive points of one number line, one for each port.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Traffic(RangeInclusiveSet<u32>);
+pub(crate) struct Traffic(Ranges);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum InvalidTraffic {
@@ -24,47 +24,48 @@ pub(crate) enum InvalidTraffic {
 }
 
 /// Sources disagree on whether `ipip` is 4 or 94, so it gets a number that equals neither.
-const IPIP: u32 = 256;
-const NAMED: [(&str, u32); 7] =
+const IPIP: u128 = 256;
+const NAMED: [(&str, u128); 7] =
     [("icmp", 1), ("tcp", 6), ("udp", 17), ("esp", 50), ("ah", 51), ("sctp", 132), ("ipip", IPIP)];
-const LAST_PORT: u32 = u16::MAX as u32;
-const EVERYTHING: RangeInclusive<u32> = 0..=point(IPIP, LAST_PORT);
+const LAST_PORT: u128 = u16::MAX as u128;
+const EVERYTHING: RangeInclusive<u128> = 0..=point(IPIP, LAST_PORT);
 
-const fn point(protocol: u32, port: u32) -> u32 {
+const fn point(protocol: u128, port: u128) -> u128 {
     protocol << 16 | port
 }
 
 impl Traffic {
-    /// Adds one `allow` or `deny` entry. No ports means every port.
-    pub(crate) fn add<T: AsRef<str>>(
-        &mut self,
+    /// One `allow` or `deny` entry. No ports means every port.
+    pub(crate) fn parse<T: AsRef<str>>(
         protocol: &str,
         ports: &[T],
-    ) -> Result<(), InvalidTraffic> {
+    ) -> Result<Self, InvalidTraffic> {
         let protocol = protocol.trim();
         if protocol.eq_ignore_ascii_case("all") {
-            self.0.insert(EVERYTHING);
-            return Ok(());
+            return Ok(Self::everything());
         }
         let named = NAMED
             .iter()
             .find(|(name, _)| protocol.eq_ignore_ascii_case(name))
             .map(|(_, number)| *number);
-        let number = named.or_else(|| protocol.parse::<u8>().ok().map(u32::from));
+        let number = named.or_else(|| protocol.parse::<u8>().ok().map(u128::from));
         let number = number.ok_or_else(|| InvalidTraffic::Protocol(protocol.to_owned()))?;
+        let between = |first, last| Self((point(number, first)..=point(number, last)).into());
         if ports.is_empty() {
-            self.0.insert(point(number, 0)..=point(number, LAST_PORT));
+            return Ok(between(0, LAST_PORT));
         }
-        for text in ports.iter().map(AsRef::as_ref) {
+        let parse = |text: &str| {
             let (first, last) = text.split_once('-').unwrap_or((text, text));
             match (first.trim().parse::<u16>(), last.trim().parse::<u16>()) {
-                (Ok(first), Ok(last)) if first <= last => {
-                    self.0.insert(point(number, first.into())..=point(number, last.into()));
-                }
-                _ => return Err(InvalidTraffic::Ports(text.to_owned())),
+                (Ok(first), Ok(last)) if first <= last => Ok(between(first.into(), last.into())),
+                _ => Err(InvalidTraffic::Ports(text.to_owned())),
             }
-        }
-        Ok(())
+        };
+        ports.iter().map(AsRef::as_ref).map(parse).collect()
+    }
+
+    pub(crate) fn everything() -> Self {
+        Self(EVERYTHING.into())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -72,20 +73,16 @@ impl Traffic {
     }
 
     pub(crate) fn intersection(&self, other: &Self) -> Self {
-        Self(&self.0 & &other.0)
+        Self(self.0.intersection(&other.0))
     }
 
     pub(crate) fn without(&self, other: &Self) -> Self {
-        let mut rest = self.0.clone();
-        for range in other.0.iter() {
-            rest.remove(range.clone());
-        }
-        Self(rest)
+        Self(self.0.without(&other.0))
     }
 
     /// The set as gcloud spells it: `all`, or entries such as `icmp`, `tcp:22` and `udp:8000-8080`.
     pub(crate) fn entries(&self) -> Vec<String> {
-        if self.0.first() == Some(&EVERYTHING) {
+        if *self == Self::everything() {
             return vec!["all".to_owned()];
         }
         let mut entries = Vec::new();
@@ -114,10 +111,17 @@ impl Traffic {
     /// What this set has beyond `other`, in few entries: `all` less a port would take hundreds.
     pub(crate) fn entries_beyond(&self, other: &Self) -> Vec<String> {
         let beyond = self.without(other);
-        if !beyond.is_empty() && !other.is_empty() && self.0.first() == Some(&EVERYTHING) {
+        if !beyond.is_empty() && !other.is_empty() && *self == Self::everything() {
             return vec![format!("everything but {other}")];
         }
         beyond.entries()
+    }
+}
+
+/// The union of them all.
+impl FromIterator<Self> for Traffic {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        Self(sets.into_iter().map(|set| set.0).collect())
     }
 }
 
@@ -153,12 +157,11 @@ mod tests {
     use super::*;
 
     fn traffic<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> Traffic {
-        let mut set = Traffic::default();
-        for entry in entries {
+        let parse = |entry: T| {
             let parts: Vec<&str> = entry.as_ref().split(':').collect();
-            set.add(parts[0], &parts[1..]).unwrap();
-        }
-        set
+            Traffic::parse(parts[0], &parts[1..]).unwrap()
+        };
+        entries.into_iter().map(parse).collect()
     }
 
     #[test]
@@ -177,7 +180,7 @@ mod tests {
         for (protocol, ports) in
             [("tpc", "22"), ("256", "22"), ("tcp", "65536"), ("tcp", "9-8"), ("tcp", "")]
         {
-            assert!(Traffic::default().add(protocol, &[ports]).is_err(), "{protocol}:{ports}");
+            assert!(Traffic::parse(protocol, &[ports]).is_err(), "{protocol}:{ports}");
         }
     }
 

@@ -122,6 +122,16 @@ impl Attributes {
         }
     }
 
+    /// Whether every attribute that both know has the same value. It visits only those that are
+    /// not zero, which are few.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        let attributes = catalog::attributes(self.resource_type);
+        [(self, other), (other, self)].into_iter().all(|(ours, theirs)| {
+            let mut values = ours.values.iter();
+            values.all(|(slot, value)| theirs.get(attributes[slot]).is_none_or(|it| it == value))
+        })
+    }
+
     /// The value, or `None` if the attribute is unset or unknown.
     pub(crate) fn get(&self, attribute: &Attribute) -> Option<&Value> {
         debug_assert_eq!(attribute.resource_type, self.resource_type);

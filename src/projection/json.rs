@@ -82,7 +82,7 @@ impl<'a> Node<'a> {
 
     /// Follows a dotted path, stepping into the one-item lists that stand for blocks in state.
     pub(super) fn at(self, path: &str) -> Option<Self> {
-        path.split('.').try_fold(self, |node, key| match node.shape() {
+        steps(path).try_fold(self, |node, key| match node.shape() {
             Shape::List => node.children().next()?.get(key),
             _ => node.get(key),
         })
@@ -138,6 +138,12 @@ impl<'a> Node<'a> {
             Shape::Object => "an object",
         }
     }
+}
+
+/// The keys of a dotted path.
+pub(super) fn steps(path: &str) -> impl Iterator<Item = &str> {
+    // With a list of characters this is a plain loop, which is faster on text as short as a path.
+    path.split(['.'])
 }
 
 /// Appends one value, and all that is in it, to a list of tokens.

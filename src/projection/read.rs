@@ -2,7 +2,7 @@
 
 use compact_str::{CompactString, ToCompactString, format_compact};
 
-use super::json::{Node, Shape};
+use super::json::{Node, Shape, steps};
 use super::written::written_list;
 use super::{Attributes, ProjectionError, Result};
 use crate::catalog::{self, Attribute, Form, Spelling};
@@ -169,7 +169,7 @@ impl AttributeReader {
             return Ok(parent.filter(|_| node.is_block()).map_or(Lookup::Unset, Lookup::Present));
         }
         let Some(mut json) = parent else { return Ok(absent) };
-        for (depth, key) in path.split('.').enumerate() {
+        for (depth, key) in steps(path).enumerate() {
             match object(&node.path, json)?.get(key) {
                 Some(inner) => json = inner,
                 None => return Ok(if depth == 0 { absent } else { Lookup::Absent }),
@@ -289,25 +289,24 @@ impl AttributeReader {
     }
 
     fn traffic(&self, path: &str, json: Option<Node>) -> Result<Traffic> {
-        let mut traffic = Traffic::default();
-        for entry in items(path, json)? {
-            let added = match entry.shape() {
-                Shape::Text(text) if self.is_written() => match text.split_once(':') {
-                    Some((protocol, ports)) => traffic.add(protocol, &[ports]),
-                    None => traffic.add::<&str>(text, &[]),
-                },
-                _ => {
-                    let entry = object(path, entry)?;
-                    let protocol = PROTOCOL_FIELDS.into_iter().find_map(|name| entry.get(name));
-                    let protocol = protocol.ok_or_else(|| {
-                        ProjectionError::invalid(path, "an entry has no protocol")
-                    })?;
-                    traffic.add(&self.text(path, protocol)?, &self.texts(path, entry.get("ports"))?)
-                }
-            };
-            added.map_err(|error| ProjectionError::invalid(path, error))?;
-        }
-        Ok(traffic)
+        items(path, json)?.map(|entry| self.traffic_entry(path, entry)).collect()
+    }
+
+    fn traffic_entry(&self, path: &str, entry: Node) -> Result<Traffic> {
+        let traffic = match entry.shape() {
+            Shape::Text(text) if self.is_written() => match text.split_once(':') {
+                Some((protocol, ports)) => Traffic::parse(protocol, &[ports]),
+                None => Traffic::parse::<&str>(text, &[]),
+            },
+            _ => {
+                let entry = object(path, entry)?;
+                let protocol = PROTOCOL_FIELDS.into_iter().find_map(|name| entry.get(name));
+                let protocol = protocol
+                    .ok_or_else(|| ProjectionError::invalid(path, "an entry has no protocol"))?;
+                Traffic::parse(&self.text(path, protocol)?, &self.texts(path, entry.get("ports"))?)
+            }
+        };
+        traffic.map_err(|error| ProjectionError::invalid(path, error))
     }
 
     fn flag(&self, node: &Attribute, json: Option<Node>) -> Result<bool> {

@@ -64,6 +64,11 @@ impl<T> SlotMap<T> {
         }
     }
 
+    /// Each value with the position of its attribute in the catalog.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (usize, &T)> {
+        self.0.iter().map(|(slot, value)| (usize::from(*slot), value))
+    }
+
     pub(super) fn shrink_to_fit(&mut self) {
         self.0.shrink_to_fit();
     }

@@ -121,3 +121,34 @@ fn traffic_block(block: Node) -> Option<CompactString> {
         format_compact!("{protocol}:{}", ports.join(","))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::catalog::keys::firewall::SOURCE_RANGES;
+    use crate::model::AddressSet;
+    use crate::projection::json::JsonTree;
+
+    proptest! {
+        #![proptest_config(crate::model::seeded())]
+
+        #[test]
+        fn ranges_are_kept_as_written_exactly_if_their_set_is_spelt_otherwise(
+            ranges in prop::collection::vec((0u8..8, 29u8..=32), 1..4),
+        ) {
+            let mut written: Vec<String> =
+                ranges.iter().map(|(byte, length)| format!("10.0.0.{byte}/{length}")).collect();
+            let addresses = AddressSet::parse(&written).unwrap();
+            let mut canonical = addresses.cidrs();
+            let json = json!(written);
+            let tree = JsonTree::parse(&json, &[]).unwrap();
+            let kept = written_list(&SOURCE_RANGES, tree.root(), &Value::addresses(addresses));
+            written.sort();
+            canonical.sort();
+            prop_assert_eq!(kept.is_some(), written != canonical);
+        }
+    }
+}

@@ -20,16 +20,16 @@ pub(crate) fn changes(
     live: &Attributes,
     now: Timestamp,
 ) -> Vec<AttributeChange> {
+    if let DeclaredValues { expectation: None, code: None, state: Some(state) } = sources
+        && state.agrees_with(live)
+    {
+        return Vec::new();
+    }
     // Most resources equal their declarations, and never need their sources merged.
     let mut merged = None;
     let mut changes = Vec::new();
-    let only_state = sources.state.filter(|_| sources.code.or(sources.expectation).is_none());
     for attribute in catalog::attributes(live.resource_type()) {
         let Some(value) = live.get(attribute) else { continue };
-        // This is the case for nearly every attribute of a fleet that has no code.
-        if only_state.is_some_and(|state| state.get(attribute).is_none_or(|it| it == value)) {
-            continue;
-        }
         if sources.layers(attribute).any(|(_, declared)| declared != value) {
             let declared = merged.get_or_insert_with(|| sources.merged(live.resource_type()));
             let comparison = Comparison { sources, declared, live, now };

@@ -50,8 +50,8 @@ impl<'a> RulesByTarget<'a> {
 
 impl<'a> IngressRules<'a> {
     pub(crate) fn new(firewalls: &'a List, networks: &Networks<'_>) -> Self {
-        let mut closed_on_purpose = Traffic::default();
-        closed_on_purpose.add("tcp", &[READ_ONLY_KUBELET_PORT]).expect("a constant port is valid");
+        let closed_on_purpose =
+            Traffic::parse("tcp", &[READ_ONLY_KUBELET_PORT]).expect("a constant port is valid");
         let mut rules = Self { allows: HashMap::new(), denies: HashMap::new(), closed_on_purpose };
         for (name, live) in &firewalls.items {
             let live = live.attributes();
