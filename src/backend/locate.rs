@@ -2,7 +2,8 @@
 
 use url::Url;
 
-use super::bucket::{BucketLocation, StorageService};
+use super::bucket::{Access, BucketLocation};
+use super::credentials::RootPlace;
 use super::error::BackendError;
 use super::hcp::WorkspacePattern;
 use super::http_address::HttpAddress;
@@ -71,6 +72,14 @@ impl<'a> Locator<'a> {
         &self.root.settings.settings
     }
 
+    pub(super) fn place(&self) -> RootPlace<'a> {
+        RootPlace {
+            folder: &self.root.folder,
+            repository: self.root.repository.as_deref(),
+            environment: self.environment,
+        }
+    }
+
     /// The selected workspace, unless that is the default one.
     pub(super) fn named_workspace(&self) -> Option<&'a str> {
         self.root.workspace.as_deref().filter(|workspace| *workspace != DEFAULT_WORKSPACE)
@@ -129,7 +138,7 @@ impl<'a> Locator<'a> {
         }
         let prefix = folder_prefix(self.optional("prefix")?.unwrap_or_default());
         let workspaces = self.workspaces(&format!("{prefix}default.tfstate"), prefix, ".tfstate");
-        BucketLocation::of_root(StorageService::Gcs, &[self.required("bucket")?], workspaces)
+        BucketLocation::of_root(&[self.required("bucket")?], workspaces, Access::of_gcs(self))
     }
 
     fn s3(&self) -> Result<BucketLocation, BackendError> {
@@ -139,9 +148,11 @@ impl<'a> Locator<'a> {
         let prefix = prefix.map_err(|unknown| self.unknown(&unknown))?.unwrap_or("env:");
         let workspaces = self.workspaces(key, folder_prefix(prefix), &format!("/{key}"));
         let name = [self.required("bucket")?];
-        let mut location = BucketLocation::of_root(StorageService::S3, &name, workspaces)?;
+        let endpoint = self.endpoint("endpoints.s3")?.or(self.endpoint("endpoint")?);
+        let access = Access::of_s3(self, endpoint.as_ref())?;
+        let mut location = BucketLocation::of_root(&name, workspaces, access)?;
         location.bucket.region = self.optional("region")?.map(str::to_owned);
-        location.bucket.endpoint = self.endpoint("endpoints.s3")?.or(self.endpoint("endpoint")?);
+        location.bucket.endpoint = endpoint;
         Ok(location)
     }
 
@@ -149,7 +160,7 @@ impl<'a> Locator<'a> {
         let name = [self.required("storage_account_name")?, self.required("container_name")?];
         let key = self.required("key")?;
         let workspaces = self.workspaces(key, format!("{key}env:"), "");
-        BucketLocation::of_root(StorageService::Azure, &name, workspaces)
+        BucketLocation::of_root(&name, workspaces, Access::of_azure(self))
     }
 }
 

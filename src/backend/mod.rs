@@ -3,6 +3,7 @@
 mod address;
 mod bounds;
 mod bucket;
+mod credentials;
 mod entry;
 mod error;
 mod hcp;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::bucket::Buckets;
+pub(crate) use self::credentials::RootPlace;
 pub(crate) use self::entry::{RemoteWorkspace, Revision, StateEntry, StateStatus};
 pub(crate) use self::error::BackendError;
 use self::hcp::HcpClient;

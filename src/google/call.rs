@@ -4,6 +4,8 @@ use std::fmt;
 
 use strum::EnumIter;
 
+use crate::model::Scope;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumIter)]
 pub(crate) enum Api {
     Container,
@@ -11,6 +13,7 @@ pub(crate) enum Api {
     Storage,
     Logging,
     ResourceManager,
+    Kms,
 }
 
 impl Api {
@@ -27,6 +30,7 @@ impl Api {
             Self::Storage => "storage.googleapis.com",
             Self::Logging => "logging.googleapis.com",
             Self::ResourceManager => "cloudresourcemanager.googleapis.com",
+            Self::Kms => "cloudkms.googleapis.com",
         }
     }
 
@@ -38,6 +42,7 @@ impl Api {
             Self::Storage => ("GOOGLE_STORAGE_CUSTOM_ENDPOINT", "storage/v1/"),
             Self::Logging => ("GOOGLE_LOGGING_CUSTOM_ENDPOINT", "v2/"),
             Self::ResourceManager => ("GOOGLE_RESOURCE_MANAGER_V3_CUSTOM_ENDPOINT", "v3/"),
+            Self::Kms => ("GOOGLE_KMS_CUSTOM_ENDPOINT", "v1/"),
         }
     }
 }
@@ -59,6 +64,7 @@ pub(crate) enum Call {
     GetProject,
     ListProjects,
     ListFolders,
+    Decrypt,
 }
 
 impl Call {
@@ -76,6 +82,7 @@ impl Call {
             Self::ListObjects | Self::GetObject => Api::Storage,
             Self::ListLogEntries => Api::Logging,
             Self::GetProject | Self::ListProjects | Self::ListFolders => Api::ResourceManager,
+            Self::Decrypt => Api::Kms,
         }
     }
 
@@ -97,6 +104,7 @@ impl Call {
             Self::GetProject => "resourcemanager.projects.get",
             Self::ListProjects => "resourcemanager.projects.list",
             Self::ListFolders => "resourcemanager.folders.list",
+            Self::Decrypt => "cloudkms.cryptoKeyVersions.useToDecrypt",
         }
     }
 
@@ -108,6 +116,7 @@ impl Call {
             Api::Storage => "roles/storage.objectViewer",
             Api::Logging => "roles/logging.viewer",
             Api::ResourceManager => "roles/browser",
+            Api::Kms => "roles/cloudkms.cryptoKeyDecrypter",
         }
     }
 }
@@ -127,6 +136,8 @@ pub(super) enum CallTarget {
     Organization(String),
     /// A hierarchical firewall policy's name does not say which organisation holds it.
     Policy(String),
+    /// The full name of a key in Cloud KMS.
+    Key(String),
 }
 
 impl CallTarget {
@@ -134,12 +145,22 @@ impl CallTarget {
         Self::Project(id.to_owned())
     }
 
+    /// The scope whose live resources a call on this target reads.
+    pub(super) fn scope(&self) -> Option<Scope> {
+        match self {
+            Self::Project(id) => Some(Scope::Project(id.into())),
+            Self::Policy(_) => Some(Scope::Organization),
+            _ => None,
+        }
+    }
+
     pub(super) fn name(&self) -> &str {
         let (Self::Project(name)
         | Self::Bucket(name)
         | Self::Folder(name)
         | Self::Organization(name)
-        | Self::Policy(name)) = self;
+        | Self::Policy(name)
+        | Self::Key(name)) = self;
         name
     }
 }

@@ -1,18 +1,21 @@
 //! The handle on Google's APIs. Each API's file adds its calls to it.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use strum::IntoEnumIterator;
 
 use super::call::{Api, Call, CallTarget};
-use super::credentials::{self, CredentialVariables, Credentials};
+use super::credentials::{self, CredentialVariables, Credentials, Identities};
 use super::endpoint;
-use super::error::{ApiError, Caller};
+use super::error::ApiError;
 use super::request::{ApiClient, ApiRequest};
 use crate::config::Environment;
 use crate::http::{ErrorClass, HttpClient, Limits, Payload, Proxies, SettingsError};
+use crate::model::Scope;
+use crate::model::identity::GoogleIdentity;
 
 /// A handle on Google's APIs. Clones share connections, tokens and counters.
 #[derive(Clone)]
@@ -21,6 +24,10 @@ pub(crate) struct Google {
     credentials: Arc<Credentials>,
     /// One client for each [`Api`], in its order.
     apis: Arc<[ApiClient]>,
+    /// The identity that a backend or a key provider names for every call of this handle.
+    named: Arc<[GoogleIdentity]>,
+    /// The identities that providers name for each scope's live resources.
+    by_scope: Arc<Mutex<HashMap<Scope, Arc<[GoogleIdentity]>>>>,
 }
 
 /// One API's totals since the client was made. Each retry and each page counts.
@@ -58,15 +65,34 @@ impl Google {
             _ => return Err(errors),
         };
 
+        let identities = |own| Arc::new(Identities::new(own, environment.clone()));
+        let of_provider = identities(Arc::clone(&credentials));
+        let of_backend = backend_credentials.map_or(Arc::clone(&of_provider), identities);
         let apis = Api::iter().zip(endpoints).map(|(api, base_url)| {
-            let credentials = match (api, &backend_credentials) {
-                (Api::Storage, Some(backend_credentials)) => backend_credentials,
-                _ => &credentials,
+            let identities = match api {
+                Api::Storage | Api::Kms => &of_backend,
+                _ => &of_provider,
             };
-            ApiClient::new(http.clone(), base_url, Arc::clone(credentials))
+            ApiClient::new(http.clone(), base_url, Arc::clone(identities))
         });
         let apis = apis.collect();
-        Ok(Self { http, credentials, apis })
+        Ok(Self { http, credentials, apis, named: Arc::default(), by_scope: Arc::default() })
+    }
+
+    /// Returns a handle whose calls try this identity before our own.
+    pub(crate) fn acting_as(&self, identity: Option<&GoogleIdentity>) -> Self {
+        Self { named: identity.cloned().into_iter().collect(), ..self.clone() }
+    }
+
+    /// Has every handle try these identities, in order, before our own when it reads the scope's
+    /// live resources.
+    pub(crate) fn use_identities(&self, scope: &Scope, identities: Vec<GoogleIdentity>) {
+        let mut by_scope = self.by_scope.lock().unwrap_or_else(PoisonError::into_inner);
+        if identities.is_empty() {
+            by_scope.remove(scope);
+        } else {
+            by_scope.insert(scope.clone(), identities.into());
+        }
     }
 
     pub(crate) fn counters(&self) -> Vec<ApiCounts> {
@@ -90,7 +116,7 @@ impl Google {
         // An error of this class names neither its call nor its target, so any will do.
         cause.class = ErrorClass::Unauthenticated;
         let target = CallTarget::project("");
-        Err(ApiError::new(Call::ListClusters, target, Caller::default(), cause.into()))
+        Err(ApiError::new(Call::ListClusters, target, cause.into()))
     }
 
     /// Returns the HTTP client, so that other services count against the same limits.
@@ -99,7 +125,12 @@ impl Google {
     }
 
     pub(super) fn request(&self, call: Call, target: CallTarget, path: &[&str]) -> ApiRequest<'_> {
-        self.apis[call.api() as usize].request(call, target, path)
+        let is_live_read = matches!(call.api(), Api::Container | Api::Compute);
+        let of_scope = target.scope().filter(|_| is_live_read).and_then(|scope| {
+            self.by_scope.lock().unwrap_or_else(PoisonError::into_inner).get(&scope).cloned()
+        });
+        let named = of_scope.unwrap_or_else(|| self.named.clone());
+        self.apis[call.api() as usize].request(call, target, path, named)
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use http::StatusCode;
 
 use super::call::{Call, CallTarget};
+use super::caller::Caller;
 use super::fetch::FetchError;
 use crate::http::{ErrorClass, RequestError};
 
@@ -16,22 +17,14 @@ pub(crate) struct ApiError(Box<FailedCall>);
 struct FailedCall {
     call: Call,
     target: CallTarget,
-    caller: Caller,
+    caller: Box<Caller>,
     cause: RequestError,
     consumer: Option<String>,
 }
 
-/// Who makes a call, as far as the credentials tell.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Caller {
-    pub service_account: Option<String>,
-    /// The project that is charged for calls in place of the one that is called.
-    pub quota_project: Option<String>,
-}
-
 impl ApiError {
-    pub(super) fn new(call: Call, target: CallTarget, caller: Caller, error: FetchError) -> Self {
-        let FetchError { cause, consumer } = error;
+    pub(super) fn new(call: Call, target: CallTarget, error: FetchError) -> Self {
+        let FetchError { cause, consumer, caller } = error;
         Self(Box::new(FailedCall { call, target, caller, cause, consumer }))
     }
 
@@ -110,6 +103,7 @@ impl ApiError {
             CallTarget::Folder(id) => ("resource-manager folders", id.clone()),
             CallTarget::Organization(id) => ("organizations", id.clone()),
             CallTarget::Policy(_) => ("organizations", "ORGANIZATION_ID".to_owned()),
+            CallTarget::Key(name) => ("kms keys", name.clone()),
         };
         let member = match &self.0.caller.service_account {
             Some(email) => format!("serviceAccount:{email}"),
@@ -135,7 +129,7 @@ pub(super) fn shell_word(word: &str) -> String {
 
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let FailedCall { call, cause, .. } = &*self.0;
+        let FailedCall { call, cause, caller, .. } = &*self.0;
         match cause.class {
             ErrorClass::Denied if cause.message.contains(call.permission()) => {
                 write!(f, "403: the caller lacks {call}")
@@ -149,7 +143,8 @@ impl fmt::Display for ApiError {
             ErrorClass::Throttled => write!(f, "{cause} ({call} stayed throttled)"),
             ErrorClass::Unauthenticated => cause.fmt(f),
             _ => write!(f, "{cause} ({call})"),
-        }
+        }?;
+        caller.fmt(f)
     }
 }
 

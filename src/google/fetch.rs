@@ -7,6 +7,7 @@ use http::StatusCode;
 use reqwest::{Body, Request};
 use serde_json::Value;
 
+use super::caller::Caller;
 use crate::http::{ErrorClass, HttpClient, HttpReply, RequestError, one_line};
 use crate::model::text;
 
@@ -34,11 +35,12 @@ pub(super) struct FetchError {
     pub cause: RequestError,
     /// The ID or number of the project that Google charged the request to, if it named one.
     pub consumer: Option<String>,
+    pub caller: Box<Caller>,
 }
 
 impl From<RequestError> for FetchError {
     fn from(cause: RequestError) -> Self {
-        Self { cause, consumer: None }
+        Self { cause, consumer: None, caller: Box::default() }
     }
 }
 
@@ -91,7 +93,7 @@ fn read_error(reply: &HttpReply, secrets: &[String]) -> FetchError {
     }
     let consumer = details.iter().find_map(|detail| detail["metadata"]["consumer"].as_str());
     let consumer = consumer.map(|name| one_line(name.trim_start_matches("projects/")));
-    FetchError { cause, consumer: consumer.filter(|project| !project.is_empty()) }
+    FetchError { consumer: consumer.filter(|project| !project.is_empty()), ..cause.into() }
 }
 
 /// Finds the words of an OAuth error, of an API's error or of a plain-text body.

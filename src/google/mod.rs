@@ -1,6 +1,7 @@
 //! Read-only access to Google's APIs: credentials, one client, and the calls that a scan makes.
 
 mod call;
+mod caller;
 mod client;
 mod compute;
 mod container;
@@ -8,6 +9,7 @@ mod credentials;
 mod endpoint;
 mod error;
 mod fetch;
+mod kms;
 mod logging;
 mod page;
 mod projects;
@@ -21,6 +23,7 @@ pub(crate) use call::Api;
 pub(crate) use client::Google;
 pub(crate) use compute::{FirewallPolicy, GroupSizes};
 pub(crate) use error::ApiError;
+pub(crate) use kms::KmsKey;
 pub(crate) use logging::{AuditEntry, AuditLog};
 pub(crate) use page::RawList;
 pub(crate) use projects::ListedProject;

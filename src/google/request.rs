@@ -9,11 +9,13 @@ use serde_json::Value;
 use url::Url;
 
 use super::call::{Call, CallTarget};
-use super::credentials::Credentials;
+use super::caller::Caller;
+use super::credentials::{Credentials, Identities};
 use super::error::ApiError;
 use super::fetch::{FetchError, fetch};
 use super::page::{ReplyPage, ReplyShape};
 use crate::http::{ErrorClass, HttpClient, Payload, RequestError, join_segments};
+use crate::model::identity::GoogleIdentity;
 
 /// A longer reply is parsed on a blocking thread, so that it holds up no other call.
 const MAX_BYTES_PARSED_IN_PLACE: usize = 1 << 20;
@@ -22,19 +24,25 @@ const MAX_BYTES_PARSED_IN_PLACE: usize = 1 << 20;
 pub(super) struct ApiClient {
     http: HttpClient,
     base_url: Url,
-    credentials: Arc<Credentials>,
+    identities: Arc<Identities>,
     pub requests: AtomicU64,
     pub failures: AtomicU64,
 }
 
 impl ApiClient {
-    pub(super) fn new(http: HttpClient, base_url: Url, credentials: Arc<Credentials>) -> Self {
-        Self { http, base_url, credentials, requests: 0.into(), failures: 0.into() }
+    pub(super) fn new(http: HttpClient, base_url: Url, identities: Arc<Identities>) -> Self {
+        Self { http, base_url, identities, requests: 0.into(), failures: 0.into() }
     }
 
-    pub(super) fn request(&self, call: Call, target: CallTarget, path: &[&str]) -> ApiRequest<'_> {
+    pub(super) fn request(
+        &self,
+        call: Call,
+        target: CallTarget,
+        path: &[&str],
+        named: Arc<[GoogleIdentity]>,
+    ) -> ApiRequest<'_> {
         let url = join_segments(&self.base_url, path);
-        ApiRequest { api: self, call, target, url, headers: HeaderMap::new(), body: None }
+        ApiRequest { api: self, call, target, url, named, headers: HeaderMap::new(), body: None }
             .query("prettyPrint", "false")
     }
 }
@@ -44,6 +52,8 @@ pub(super) struct ApiRequest<'a> {
     call: Call,
     target: CallTarget,
     url: Url,
+    /// The identities that the code names for this call, in the order in which they are tried.
+    named: Arc<[GoogleIdentity]>,
     headers: HeaderMap,
     body: Option<Value>,
 }
@@ -149,9 +159,8 @@ impl ApiRequest<'_> {
         self.api.http.retry(self.target.name(), Payload::Reply, attempt).await
     }
 
-    /// Sends the request once, or twice if Google refuses the first token.
-    ///
-    /// Parsing is part of the attempt, so that a reply that was cut short is retried.
+    /// Sends the request as each identity that the code names, and then as our own, until one is
+    /// let in. So code that names its deployer never stops an account that can read by itself.
     async fn attempt<T, F>(
         &self,
         page_token: &str,
@@ -161,15 +170,70 @@ impl ApiRequest<'_> {
     where
         F: Future<Output = Result<T, RequestError>>,
     {
+        let own = &self.api.identities.own;
+        let mut passed_over = Vec::new();
+        let mut denied = None;
+        for identity in self.named.iter() {
+            let credentials = match self.with_token(identity).await {
+                Ok(credentials) if Arc::ptr_eq(&credentials, own) => continue,
+                Ok(credentials) => credentials,
+                Err(reason) => {
+                    passed_over.push(reason);
+                    continue;
+                }
+            };
+            let error = match self.attempt_as(&credentials, page_token, max_bytes, &parse).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => FetchError { caller: credentials.caller().into(), ..error },
+            };
+            match error.cause.status {
+                Some(StatusCode::UNAUTHORIZED) if credentials.is_fixed() => {}
+                Some(StatusCode::FORBIDDEN) if !error.cause.class.is_transient() => {
+                    denied = Some(error.clone());
+                }
+                _ => return Err(error),
+            }
+            passed_over.push(format!("{} was refused", credentials.description()));
+        }
+        let outcome = self.attempt_as(own, page_token, max_bytes, &parse).await;
+        outcome.map_err(|error| match denied {
+            // Whoever has no credentials of their own meant the code's to be used.
+            Some(denied) if error.cause.class == ErrorClass::Unauthenticated => denied,
+            _ => FetchError { caller: Caller { passed_over, ..own.caller() }.into(), ..error },
+        })
+    }
+
+    /// Returns the identity's credentials once they have a token, or why they get none. The reason
+    /// comes without its fix, which may be to let a reader impersonate an account that can write.
+    async fn with_token(&self, identity: &GoogleIdentity) -> Result<Arc<Credentials>, String> {
+        let credentials = self.api.identities.named(identity)?;
+        credentials.token(None).await.map_err(|error| error.message)?;
+        Ok(credentials)
+    }
+
+    /// Sends the request once, or twice if Google refuses the first token.
+    ///
+    /// Parsing is part of the attempt, so that a reply that was cut short is retried.
+    async fn attempt_as<T, F>(
+        &self,
+        credentials: &Credentials,
+        page_token: &str,
+        max_bytes: usize,
+        parse: impl Fn(Vec<u8>) -> F,
+    ) -> Result<T, FetchError>
+    where
+        F: Future<Output = Result<T, RequestError>>,
+    {
         let mut refused_token = None;
         loop {
-            let token = self.api.credentials.token(refused_token.as_ref()).await?;
+            let token = credentials.token(refused_token.as_ref()).await?;
             self.api.requests.fetch_add(1, Ordering::Relaxed);
-            let outcome =
-                match fetch(&self.api.http, self.build(page_token, &token), max_bytes).await {
-                    Ok(body) => parse(body).await.map_err(FetchError::from),
-                    Err(error) => Err(error),
-                };
+            let mut request = self.build(page_token, &token);
+            credentials.add_quota_project(request.headers_mut());
+            let outcome = match fetch(&self.api.http, request, max_bytes).await {
+                Ok(body) => parse(body).await.map_err(FetchError::from),
+                Err(error) => Err(error),
+            };
             let failure = outcome.as_ref().err().map(|error| tracing::field::display(&error.cause));
             tracing::debug!(path = self.url.path(), failure, "called");
             let Err(error) = outcome else { return outcome };
@@ -178,7 +242,7 @@ impl ApiRequest<'_> {
                 return Err(error);
             }
             if refused_token.is_some() {
-                return Err(error.cause.with_fix(self.api.credentials.how_to_renew()).into());
+                return Err(error.cause.with_fix(credentials.how_to_renew()).into());
             }
             refused_token = Some(token);
         }
@@ -189,7 +253,6 @@ impl ApiRequest<'_> {
         let headers = request.headers_mut();
         headers.clone_from(&self.headers);
         headers.insert(header::AUTHORIZATION, authorization.clone());
-        self.api.credentials.add_quota_project(headers);
         if let Some(mut body) = self.body.clone() {
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
             if !page_token.is_empty() {
@@ -204,6 +267,6 @@ impl ApiRequest<'_> {
     }
 
     fn error(&self, error: impl Into<FetchError>) -> ApiError {
-        ApiError::new(self.call, self.target.clone(), self.api.credentials.caller(), error.into())
+        ApiError::new(self.call, self.target.clone(), error.into())
     }
 }

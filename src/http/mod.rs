@@ -12,6 +12,7 @@ mod retry;
 mod settings;
 mod slots;
 mod tls;
+mod token_cache;
 mod transport;
 mod urls;
 
@@ -28,5 +29,6 @@ pub(crate) use retry::Payload;
 pub(crate) use settings::SettingsError;
 pub(crate) use settings::first_set;
 pub(crate) use tls::connection_error;
+pub(crate) use token_cache::{Token, TokenCache};
 pub(crate) use transport::{HttpReply, secret_header};
 pub(crate) use urls::{join_segments, parse_web_url, parse_web_url_or_host};

@@ -4,6 +4,7 @@ mod addresses;
 pub(crate) mod backend;
 pub(crate) mod code;
 mod finding;
+pub(crate) mod identity;
 mod name;
 mod ranges;
 mod remedy_context;

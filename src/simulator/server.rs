@@ -98,6 +98,9 @@ impl Cloud {
         let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
         let world = &self.world;
         let found = match segments.as_slice() {
+            ["v1", "projects", _, "locations", _, "keyRings", ..] => {
+                services::decrypt(world, request)
+            }
             // Providers before 7 repeat the version after a plain-http endpoint.
             ["v1" | "v1beta1", "v1", path @ ..] | ["v1" | "v1beta1", path @ ..] => {
                 container::answer(world, request, path)

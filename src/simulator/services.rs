@@ -1,5 +1,7 @@
-//! Cloud Storage, Cloud Logging and Resource Manager.
+//! Cloud Storage, Cloud KMS, Cloud Logging and Resource Manager.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -12,7 +14,11 @@ pub(super) fn storage(world: &World, request: &Request, path: &[&str]) -> Option
     let objects = world.buckets.get(*bucket)?;
     let [name] = name else {
         let prefix = request.parameter("prefix").unwrap_or_default();
+        let delimiter = request.parameter("delimiter");
         let items = starting_with(objects, &prefix)
+            .filter(|(name, _)| {
+                delimiter.as_ref().is_none_or(|it| !name[prefix.len()..].contains(it))
+            })
             .map(|(name, object)| metadata(name, object).to_string());
         return Some(JsonReply::page(world, request, "items", items));
     };
@@ -51,6 +57,18 @@ fn metadata(name: &str, object: &StoredObject) -> Value {
         metadata["customerEncryption"] = json!({"encryptionAlgorithm": "AES256"});
     }
     metadata
+}
+
+/// Unwraps a secret that the named key has wrapped.
+pub(super) fn decrypt(world: &World, request: &Request) -> Option<JsonReply> {
+    let key = request.path().strip_prefix("/v1/")?.strip_suffix(":decrypt")?;
+    let ciphertext = BASE64_STANDARD.decode(request.json()["ciphertext"].as_str()?).ok()?;
+    Some(match world.kms_keys.get(key)?.get(&ciphertext) {
+        Some(plaintext) => {
+            JsonReply::json(&json!({"plaintext": BASE64_STANDARD.encode(plaintext)}))
+        }
+        None => JsonReply::error(StatusCode::BAD_REQUEST, "invalid", "Decryption failed."),
+    })
 }
 
 /// Newest first. Of the filter, only the lower bound on time is applied.

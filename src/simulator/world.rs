@@ -21,6 +21,8 @@ pub struct World {
     pub(super) parents: BTreeMap<String, String>,
     /// By project ID. Resource Manager describes only these projects.
     pub project_numbers: BTreeMap<String, u64>,
+    /// By the name of a key in Cloud KMS, the plaintext of each ciphertext that it has made.
+    pub kms_keys: BTreeMap<String, BTreeMap<Vec<u8>, Vec<u8>>>,
     /// The paths that are refused, each with the permission that the caller lacks.
     pub(super) denied: BTreeMap<String, &'static str>,
     generations: u64,

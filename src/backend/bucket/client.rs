@@ -1,13 +1,14 @@
 //! Lists and downloads objects on S3 and Azure, through the object_store crate.
 
-use std::error::Error;
-use std::iter;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{Attributes, GetOptions, ObjectMeta, ObjectStore, RetryConfig};
 
+use super::connector::request_error;
+use super::fallback::NamedIdentity;
 use crate::backend::error::BackendError;
 use crate::config::Environment;
 use crate::google::{Depth, StorageObject};
@@ -22,6 +23,8 @@ pub(super) struct ObjectStoreClient {
     bucket: String,
     /// How to give this backend its credentials.
     access_fix: &'static str,
+    /// The identity that the backend names, if it names one.
+    named: Option<Arc<NamedIdentity>>,
 }
 
 impl ObjectStoreClient {
@@ -30,13 +33,11 @@ impl ObjectStoreClient {
         http: &HttpClient,
         bucket: &str,
         access_fix: &'static str,
+        named: Option<Arc<NamedIdentity>>,
     ) -> Result<Self, BackendError> {
-        let store = built.map_err(|error| {
-            let cause = RequestError::new(ErrorClass::Rejected, root_cause(&error));
-            BackendError::of_request(&cause, access_fix)
-        })?;
+        let store = built.map_err(|error| bad_settings(&error, access_fix))?;
         let bucket = bucket.to_owned();
-        Ok(Self { store: Box::new(store), http: http.clone(), bucket, access_fix })
+        Ok(Self { store: Box::new(store), http: http.clone(), bucket, access_fix, named })
     }
 
     pub(super) async fn list(
@@ -113,8 +114,17 @@ impl ObjectStoreClient {
     }
 
     fn error(&self, error: &RequestError) -> BackendError {
-        BackendError::of_request(error, self.access_fix)
+        let error = BackendError::of_request(error, self.access_fix);
+        match &self.named {
+            Some(named) => BackendError::new(format!("{error}; {named}"), error.fix()),
+            None => error,
+        }
     }
+}
+
+pub(super) fn bad_settings(error: &object_store::Error, access_fix: &str) -> BackendError {
+    let cause = RequestError::new(ErrorClass::Rejected, root_cause(error));
+    BackendError::of_request(&cause, access_fix)
 }
 
 /// Turns object_store's own retries off, since they would multiply ours.
@@ -133,16 +143,6 @@ pub(super) fn header_setting<'a>(
         return Err(BackendError::new(cause, "set it again"));
     }
     Ok(Some(value))
-}
-
-/// Recovers the connector's error from inside object_store's. If there is none, the request worked
-/// and object_store could not use the reply.
-fn request_error(error: &object_store::Error) -> RequestError {
-    let mut causes = iter::successors(Some(error as &dyn Error), |&error| error.source());
-    match causes.find_map(|cause| cause.downcast_ref::<RequestError>()) {
-        Some(error) => error.clone(),
-        None => RequestError::new(ErrorClass::BadReply, root_cause(error)),
-    }
 }
 
 fn parse_path(name: &str) -> Result<Path, BackendError> {

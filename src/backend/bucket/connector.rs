@@ -3,6 +3,9 @@
 //! The crate only signs and parses, so proxies, limits and the refusal of redirects are the same as
 //! everywhere else.
 
+use std::error::Error;
+use std::iter;
+
 use async_trait::async_trait;
 use http::{Method, StatusCode, header};
 use object_store::ClientOptions;
@@ -11,7 +14,7 @@ use object_store::client::{
 };
 use url::Url;
 
-use crate::http::{ErrorClass, HttpClient, HttpReply, RequestError, one_line};
+use crate::http::{ErrorClass, HttpClient, HttpReply, RequestError, one_line, root_cause};
 use crate::model::text;
 
 #[derive(Clone, Debug)]
@@ -22,6 +25,12 @@ pub(super) struct ObjectStoreConnector {
 }
 
 impl ObjectStoreConnector {
+    /// Sends a request of our own, and returns the body of its 200.
+    pub(super) async fn fetch(&self, request: HttpRequest) -> Result<String, RequestError> {
+        let body = self.forward(request).await?.into_body().bytes().await;
+        Ok(text::decode(&body.map_err(RequestError::bad_reply)?).into_owned())
+    }
+
     async fn forward(&self, request: HttpRequest) -> Result<HttpResponse, RequestError> {
         let (head, body) = request.into_parts();
         let url = Url::parse(&head.uri.to_string())
@@ -71,7 +80,7 @@ fn read_error(reply: &HttpReply) -> RequestError {
     let header = |name| reply.headers.get(name)?.to_str().ok();
     let body = text::decode(&reply.body);
     let mut error = RequestError::of_status(reply.status, &reply.headers);
-    if let Some(code) = code_in_xml(&body).or_else(|| header("x-ms-error-code")) {
+    if let Some(code) = xml_text(&body, "Code").or_else(|| header("x-ms-error-code")) {
         error.message = one_line(code);
     }
     if matches!(reply.status, StatusCode::MOVED_PERMANENTLY | StatusCode::BAD_REQUEST)
@@ -82,10 +91,11 @@ fn read_error(reply: &HttpReply) -> RequestError {
     error
 }
 
-fn code_in_xml(body: &str) -> Option<&str> {
-    let (_, rest) = body.split_once("<Code>")?;
-    let (code, _) = rest.split_once('<')?;
-    Some(code)
+/// Returns the text of the first element of this name.
+pub(super) fn xml_text<'a>(body: &'a str, element: &str) -> Option<&'a str> {
+    let (_, rest) = body.split_once(&format!("<{element}>"))?;
+    let (text, _) = rest.split_once('<')?;
+    Some(text.trim())
 }
 
 impl HttpConnector for ObjectStoreConnector {
@@ -99,4 +109,27 @@ impl HttpService for ObjectStoreConnector {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         self.forward(request).await.map_err(|error| HttpError::new(HttpErrorKind::Unknown, error))
     }
+}
+
+/// Recovers the connector's error from inside object_store's. If there is none, the request worked
+/// and object_store could not use the reply.
+pub(super) fn request_error(error: &object_store::Error) -> RequestError {
+    let mut causes = iter::successors(Some(error as &dyn Error), |&error| error.source());
+    match causes.find_map(|cause| cause.downcast_ref::<RequestError>()) {
+        Some(error) => error.clone(),
+        None => RequestError::new(ErrorClass::BadReply, root_cause(error)),
+    }
+}
+
+/// Wraps an error so that it can pass through object_store, and [`request_error`] can recover it.
+pub(super) fn store_error(error: RequestError) -> object_store::Error {
+    object_store::Error::Generic { store: "credentials", source: Box::new(error) }
+}
+
+pub(super) fn form_request(url: &Url, form: &[(&str, &str)]) -> Result<HttpRequest, RequestError> {
+    let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+    http::Request::post(url.as_str())
+        .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
+        .body(body.into())
+        .map_err(|error| RequestError::new(ErrorClass::Rejected, error))
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use bytes::Bytes;
 
-use super::location::Bucket;
+use super::access::GcsAccess;
 use crate::backend::error::BackendError;
 use crate::config::Environment;
 use crate::google::{ApiError, CustomerKey, Depth, Google, StorageObject};
@@ -19,12 +19,19 @@ pub(super) struct GcsBucket {
 
 impl GcsBucket {
     pub(super) fn new(
-        bucket: &Bucket,
+        name: &str,
+        access: &GcsAccess,
         google: &Google,
         environment: &Environment,
     ) -> Result<Self, BackendError> {
-        let key = customer_key(environment)?;
-        Ok(Self { google: google.clone(), name: bucket.name.clone(), key })
+        let key = match &access.encryption_key {
+            Some(key) => Some(customer_key("the gcs backend's `encryption_key`", key)?),
+            None => first_set(environment, &["GOOGLE_ENCRYPTION_KEY"])
+                .map(|(variable, key)| customer_key(variable, key))
+                .transpose()?,
+        };
+        let google = google.acting_as(access.identity.as_ref());
+        Ok(Self { google, name: name.to_owned(), key })
     }
 
     pub(super) async fn list(
@@ -50,16 +57,13 @@ impl GcsBucket {
     }
 }
 
-/// As in Terraform, the variable holds the key or the path of a file that does.
-fn customer_key(environment: &Environment) -> Result<Option<CustomerKey>, BackendError> {
-    let Some((variable, value)) = first_set(environment, &["GOOGLE_ENCRYPTION_KEY"]) else {
-        return Ok(None);
-    };
+/// As in Terraform, the setting holds the key or the path of a file that does.
+fn customer_key(setting: &str, value: &str) -> Result<CustomerKey, BackendError> {
     let key_in_file = || CustomerKey::parse(&text::decode(&fs::read(value).ok()?));
     match CustomerKey::parse(value).or_else(key_in_file) {
-        Some(key) => Ok(Some(key)),
+        Some(key) => Ok(key),
         None => Err(BackendError::new(
-            format!("{variable} is not a key"),
+            format!("{setting} is not a key"),
             "set it to the base64 of the 32-byte key, or to a file that holds that",
         )),
     }

@@ -4,18 +4,12 @@ use std::fmt;
 
 use url::Url;
 
+use super::access::{Access, StorageService};
 use crate::backend::address::SourceAddress;
 use crate::backend::error::BackendError;
 use crate::backend::layout::{self, Layout};
 use crate::backend::web;
 use crate::backend::workspaces::Workspaces;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::backend) enum StorageService {
-    Gcs,
-    S3,
-    Azure,
-}
 
 impl StorageService {
     fn scheme(self) -> &'static str {
@@ -45,16 +39,16 @@ impl StorageService {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(in crate::backend) struct Bucket {
-    pub service: StorageService,
     /// On Azure the name is `ACCOUNT/CONTAINER`.
     pub name: String,
     pub region: Option<String>,
     pub endpoint: Option<Url>,
+    pub access: Access,
 }
 
 impl Bucket {
     pub(super) fn layout(&self) -> Layout {
-        match self.service {
+        match self.access.service() {
             StorageService::Gcs => Layout::Gcs,
             StorageService::S3 => Layout::S3,
             StorageService::Azure => Layout::Azure,
@@ -62,7 +56,7 @@ impl Bucket {
     }
 
     pub(super) fn url_of(&self, key: &str) -> String {
-        format!("{}://{}/{key}", self.service.scheme(), self.name)
+        format!("{}://{}/{key}", self.access.service().scheme(), self.name)
     }
 }
 
@@ -82,9 +76,9 @@ pub(super) enum Objects {
 impl BucketLocation {
     /// `name` is the bucket's, or on Azure the account's and the container's.
     pub(crate) fn of_root(
-        service: StorageService,
         name: &[&str],
         workspaces: Workspaces,
+        access: Access,
     ) -> Result<Self, BackendError> {
         if !name.iter().copied().all(is_bucket_name) {
             return Err(BackendError::new(
@@ -92,7 +86,7 @@ impl BucketLocation {
                 "use only letters, digits, dots, hyphens and underscores in its name",
             ));
         }
-        let bucket = Bucket { service, name: name.join("/"), region: None, endpoint: None };
+        let bucket = Bucket { name: name.join("/"), region: None, endpoint: None, access };
         Ok(Self { bucket, objects: Objects::OfRoot(workspaces) })
     }
 
@@ -123,7 +117,8 @@ impl BucketLocation {
             .parameter("endpoint")
             .map(|url| web::parse_endpoint("the endpoint parameter", url))
             .transpose()?;
-        let bucket = Bucket { service, name: name.join("/"), region, endpoint };
+        let bucket =
+            Bucket { name: name.join("/"), region, endpoint, access: Access::own(service) };
         Ok(Self { bucket, objects: Objects::Pattern(key.to_owned()) })
     }
 }

@@ -1,12 +1,18 @@
 //! States in object storage. Finding them is the same for Cloud Storage, S3 and Azure.
 
+mod access;
+mod aws_credentials;
+mod aws_profile;
 mod azure;
+mod azure_oidc;
 mod client;
 mod connector;
+mod fallback;
 mod gcs;
 mod location;
 mod s3;
 mod store;
+mod sts;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,9 +20,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use futures_util::future::{join, join_all, try_join};
 use globset::GlobSet;
 
+pub(super) use self::access::{Access, StorageService};
+use self::azure::AzureIdentities;
 use self::gcs::GcsBucket;
+pub(super) use self::location::BucketLocation;
 use self::location::{Bucket, Objects};
-pub(super) use self::location::{BucketLocation, StorageService};
+use self::s3::AwsIdentities;
 use self::store::{BucketClient, BucketStore, LockPlace};
 use super::entry::StateEntry;
 use super::error::BackendError;
@@ -31,12 +40,21 @@ pub(super) struct Buckets {
     google: Google,
     http: HttpClient,
     environment: Environment,
+    aws: AwsIdentities,
+    azure: AzureIdentities,
     stores: Mutex<HashMap<Bucket, Arc<BucketStore>>>,
 }
 
 impl Buckets {
     pub(super) fn new(google: Google, http: HttpClient, environment: Environment) -> Self {
-        Self { google, http, environment, stores: Mutex::default() }
+        Self {
+            google,
+            http,
+            environment,
+            aws: Default::default(),
+            azure: Default::default(),
+            stores: Mutex::default(),
+        }
     }
 
     pub(super) async fn list(
@@ -63,11 +81,15 @@ impl Buckets {
             return Ok(Arc::clone(store));
         }
         let Self { google, http, environment, .. } = self;
-        let client = match bucket.service {
-            StorageService::Gcs => BucketClient::Gcs(GcsBucket::new(bucket, google, environment)?),
-            StorageService::S3 => BucketClient::S3(s3::connect(bucket, http, environment)?),
-            StorageService::Azure => {
-                BucketClient::Azure(azure::connect(bucket, http, environment)?)
+        let client = match &bucket.access {
+            Access::Gcs(access) => {
+                BucketClient::Gcs(GcsBucket::new(&bucket.name, access, google, environment)?)
+            }
+            Access::S3(access) => {
+                BucketClient::S3(s3::connect(bucket, access, &self.aws, http, environment)?)
+            }
+            Access::Azure(access) => {
+                BucketClient::Azure(azure::connect(bucket, access, &self.azure, http, environment)?)
             }
         };
         let store = Arc::new(BucketStore::new(bucket.clone(), client));

@@ -11,6 +11,9 @@ use crate::config::Environment;
 use crate::http::{SMALL_REPLY_BYTES, first_set};
 use crate::model::text;
 
+/// What stands in place of a variable's name for a file that a block names.
+pub(super) const IN_CODE: &str = "the code's `credentials`";
+
 /// Where a credentials file is. It has no `Debug`, because it can hold the file itself.
 pub(super) enum CredentialsFile {
     Inline { variable: &'static str, json: String },
@@ -19,6 +22,13 @@ pub(super) enum CredentialsFile {
 }
 
 impl CredentialsFile {
+    pub(super) fn is_named_by_code(&self) -> bool {
+        matches!(
+            self,
+            Self::Inline { variable: IN_CODE, .. } | Self::Path { variable: IN_CODE, .. }
+        )
+    }
+
     /// Finds the file that the first of these variables gives, or else the one that gcloud saved.
     pub(super) fn find(environment: &Environment, variables: &[&'static str]) -> Option<Self> {
         let Some((variable, value)) = first_set(environment, variables) else {

@@ -14,6 +14,9 @@ use crate::google::endpoint;
 use crate::google::error::shell_word;
 use crate::http::{ErrorClass, HttpClient, RequestError, first_set, join_segments};
 
+const ACCOUNTS: &str = "projects/-/serviceAccounts/";
+
+#[derive(Clone)]
 pub(super) struct Impersonation {
     /// The URL ends in `ACCOUNT:generateAccessToken`.
     url: Url,
@@ -39,17 +42,33 @@ impl Impersonation {
         variables: &[&'static str],
     ) -> Result<Option<Self>, String> {
         let Some((variable, account)) = first_set(environment, variables) else { return Ok(None) };
+        Self::of_account(environment, variable, account, &[]).map(Some)
+    }
+
+    /// `setting` is where the account is written, for the error to name.
+    pub(super) fn of_account(
+        environment: &Environment,
+        setting: &str,
+        account: &str,
+        delegates: &[String],
+    ) -> Result<Self, String> {
+        let account = account.trim_start_matches(ACCOUNTS);
         let is_foreign = |c: char| c.is_whitespace() || c == '/' || c == ':';
         if !account.contains('@') || account.contains(is_foreign) {
             return Err(format!(
-                "{variable} is not a service account; \
+                "{setting} is not a service account; \
                 write it like NAME@PROJECT.iam.gserviceaccount.com"
             ));
         }
         let base = endpoint::of_iam_credentials(environment)?;
         let method = format!("{account}:generateAccessToken");
         let url = join_segments(&base, &["projects", "-", "serviceAccounts", &method]);
-        Ok(Some(Self::new(url, Vec::new())))
+        let full_name = |name: &String| format!("{ACCOUNTS}{}", name.trim_start_matches(ACCOUNTS));
+        Ok(Self::new(url, delegates.iter().map(full_name).collect()))
+    }
+
+    pub(super) fn url(&self) -> &Url {
+        &self.url
     }
 
     pub(super) fn account(&self) -> String {
@@ -60,11 +79,11 @@ impl Impersonation {
     pub(super) async fn token(
         &self,
         http: &HttpClient,
-        caller: &AccessToken,
+        caller: &HeaderValue,
     ) -> Result<AccessToken, RequestError> {
         let mut request = Request::new(Method::POST, self.url.clone());
         let headers = request.headers_mut();
-        headers.insert(header::AUTHORIZATION, caller.header.clone());
+        headers.insert(header::AUTHORIZATION, caller.clone());
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if let Some(project) = &self.quota_project {
             project.add_to(headers);

@@ -50,10 +50,27 @@ enum KeyError {
 
 impl KeyFile {
     pub(super) fn load(file: &CredentialsFile) -> Result<Self, String> {
-        Self::parse(&file.read()?).map_err(|error| match error {
+        let key = Self::parse(&file.read()?);
+        key.and_then(|key| key.check_hosts(file)).map_err(|error| match error {
             KeyError::Malformed(cause) => file.malformed(&cause),
             KeyError::Unusable(cause) => format!("{file} cannot be used: {cause}"),
         })
+    }
+
+    /// Any other kind of file holds its own secret, but federation sends a token of this machine's.
+    /// So if code named the file, that token may go only to Google.
+    fn check_hosts(self, file: &CredentialsFile) -> Result<Self, KeyError> {
+        let (Key::Federation(federation), true) = (&self.key, file.is_named_by_code()) else {
+            return Ok(self);
+        };
+        let is_at = |url: &Url, origin| url.origin().ascii_serialization() == origin;
+        let mut accounts = self.impersonations.iter();
+        if is_at(&federation.token_url, "https://sts.googleapis.com")
+            && accounts.all(|it| is_at(it.url(), "https://iamcredentials.googleapis.com"))
+        {
+            return Ok(self);
+        }
+        Err(KeyError::Unusable("it would send a token to a host that is not Google's".to_owned()))
     }
 
     /// Returns the service account that the file's tokens belong to, if they belong to one.
@@ -72,7 +89,7 @@ impl KeyFile {
             Key::Federation(federation) => federation.token(http).await?,
         };
         for impersonation in &self.impersonations {
-            token = impersonation.token(http, &token).await?;
+            token = impersonation.token(http, &token.header).await?;
         }
         Ok(token)
     }

@@ -1,29 +1,35 @@
 //! Finds credentials where Terraform does, and turns them into tokens.
 
-mod cache;
 mod federation;
 mod file;
 mod impersonation;
 mod key;
 mod metadata;
+mod named;
 mod quota;
 mod service_account;
 mod source;
 mod token;
 
-use http::{HeaderMap, HeaderValue};
+use std::sync::Arc;
+
+use backon::{ExponentialBuilder, Retryable};
+use futures_util::future::BoxFuture;
+use http::{HeaderMap, HeaderValue, StatusCode};
 use tokio::time::timeout;
 
-use self::cache::TokenCache;
 use self::impersonation::Impersonation;
 use self::quota::QuotaProject;
-use self::source::TokenSource;
+use self::source::{SourceIdentity, TokenSource};
 use self::token::AccessToken;
-use super::error::Caller;
+use super::caller::Caller;
 use crate::config::Environment;
-use crate::http::{ErrorClass, HttpClient, RequestError, SettingsError, first_set};
+use crate::http::{
+    ErrorClass, HttpClient, RequestError, SettingsError, Token, TokenCache, first_set,
+};
 
 pub(super) use self::metadata::metadata_server;
+pub(super) use self::named::Identities;
 
 /// The variables that choose credentials, the strongest first. Terraform's provider and its gcs
 /// backend each have their own.
@@ -65,12 +71,19 @@ impl CredentialVariables {
 /// One identity and its current token.
 pub(super) struct Credentials {
     http: HttpClient,
-    source: TokenSource,
-    impersonation: Option<Impersonation>,
+    issuer: Issuer,
     description: String,
     service_account: Option<String>,
     quota_project: Option<QuotaProject>,
-    cache: TokenCache,
+    /// Whether the code names this identity, so that a call can fall back on our own.
+    is_named: bool,
+    cache: TokenCache<HeaderValue>,
+}
+
+enum Issuer {
+    Source(TokenSource),
+    /// The caller, and the account whose token it asks for.
+    Impersonation(Arc<Credentials>, Impersonation),
 }
 
 impl Credentials {
@@ -82,31 +95,57 @@ impl Credentials {
         errors: &mut SettingsError,
     ) -> Option<Self> {
         let source = errors.check(TokenSource::find(environment, variables.file));
-        let named_project = errors.check(QuotaProject::from_environment(environment)).flatten();
+        errors.check(QuotaProject::from_environment(environment));
         let impersonation = Impersonation::from_environment(environment, variables.impersonate);
-        let mut impersonation = errors.check(impersonation).flatten();
-
-        let (source, identity) = source?;
-        let mut description = identity.description;
-        let mut service_account = identity.service_account;
-        let mut quota_project = named_project.clone().or(identity.quota_project);
-        if let Some(impersonation) = &mut impersonation {
-            description += &format!(", impersonating {}", impersonation.account());
-            service_account = Some(impersonation.account());
-            // The quota project in a person's file is their own. It covers the impersonation, but
-            // the service account is unlikely to be allowed to use it.
-            impersonation.quota_project = quota_project;
-            quota_project = named_project;
-        }
-        Some(Self {
-            http: http.clone(),
-            source,
-            impersonation,
-            description,
-            service_account,
-            quota_project,
-            cache: TokenCache::new(http.limits()),
+        let impersonation = errors.check(impersonation).flatten();
+        let source = Self::of_source(source?, http, environment);
+        Some(match impersonation {
+            Some(account) => Self::impersonating(Arc::new(source), account, environment),
+            None => source,
         })
+    }
+
+    fn of_source(
+        (source, identity): (TokenSource, SourceIdentity),
+        http: &HttpClient,
+        environment: &Environment,
+    ) -> Self {
+        Self {
+            http: http.clone(),
+            issuer: Issuer::Source(source),
+            description: identity.description,
+            service_account: identity.service_account,
+            quota_project: named_quota_project(environment).or(identity.quota_project),
+            is_named: false,
+            cache: TokenCache::new(http.limits()),
+        }
+    }
+
+    fn impersonating(
+        caller: Arc<Self>,
+        mut impersonation: Impersonation,
+        environment: &Environment,
+    ) -> Self {
+        // The quota project in a person's file is their own. It covers the impersonation, but the
+        // service account is unlikely to be allowed to use it.
+        impersonation.quota_project = caller.quota_project.clone();
+        Self {
+            http: caller.http.clone(),
+            description: format!(
+                "{}, impersonating {}",
+                caller.description,
+                impersonation.account()
+            ),
+            service_account: Some(impersonation.account()),
+            quota_project: named_quota_project(environment),
+            is_named: false,
+            cache: TokenCache::new(caller.http.limits()),
+            issuer: Issuer::Impersonation(caller, impersonation),
+        }
+    }
+
+    fn named(self) -> Self {
+        Self { is_named: true, cache: TokenCache::optional(self.http.limits()), ..self }
     }
 
     pub(super) fn description(&self) -> &str {
@@ -115,8 +154,11 @@ impl Credentials {
 
     pub(super) fn caller(&self) -> Caller {
         Caller {
+            description: self.description.clone(),
             service_account: self.service_account.clone(),
             quota_project: self.quota_project.as_ref().map(QuotaProject::to_string),
+            is_named: self.is_named,
+            passed_over: Vec::new(),
         }
     }
 
@@ -126,9 +168,18 @@ impl Credentials {
         }
     }
 
+    /// Whether the token was given as it is, and so may have expired long ago.
+    pub(super) fn is_fixed(&self) -> bool {
+        matches!(self.issuer, Issuer::Source(TokenSource::Fixed(_)))
+    }
+
     /// Says what to do when Google does not accept these credentials.
     pub(super) fn how_to_renew(&self) -> String {
-        self.source.how_to_renew()
+        match (&self.issuer, &self.service_account) {
+            (_, Some(account)) if self.is_named => format!("check that {account} is enabled"),
+            (Issuer::Source(source), _) => source.how_to_renew(),
+            (Issuer::Impersonation(caller, _), _) => caller.how_to_renew(),
+        }
     }
 
     /// Returns an `Authorization` header. `refused` is one that Google has just turned down.
@@ -136,38 +187,69 @@ impl Credentials {
         &self,
         refused: Option<&HeaderValue>,
     ) -> Result<HeaderValue, RequestError> {
-        if let (TokenSource::Fixed(token), None) = (&self.source, &self.impersonation) {
+        if let Issuer::Source(TokenSource::Fixed(token)) = &self.issuer {
             return Ok(token.header.clone());
         }
-        self.cache.get_or_fetch(refused, || self.fetch_in_time()).await
+        self.cache.get_or_fetch(refused, || self.fetch()).await
     }
 
-    async fn fetch_in_time(&self) -> Result<AccessToken, RequestError> {
-        // The future is boxed so that the thousands of calls that only read the cache stay small.
-        let outcome = timeout(self.http.limits().stall, Box::pin(self.fetch())).await;
-        outcome
-            .unwrap_or_else(|_| Err(RequestError::new(ErrorClass::Unavailable, "timed out")))
-            .map_err(|error| self.no_credentials(error))
+    /// The future is boxed, because it is recursive, and so that the thousands of calls that only
+    /// read the cache stay small.
+    fn fetch(&self) -> BoxFuture<'_, Result<Token<HeaderValue>, RequestError>> {
+        Box::pin(async move {
+            let issued = match &self.issuer {
+                Issuer::Source(source) => self.in_time(|| source.token(&self.http)).await,
+                Issuer::Impersonation(caller, impersonation) => {
+                    let ask = async |token: &HeaderValue| {
+                        self.in_time(|| impersonation.token(&self.http, token)).await
+                    };
+                    let token = caller.token(None).await?;
+                    match ask(&token).await {
+                        Err(error) if error.status == Some(StatusCode::UNAUTHORIZED) => {
+                            ask(&caller.token(Some(&token)).await?).await
+                        }
+                        issued => issued,
+                    }
+                }
+            };
+            let AccessToken { header, lifetime } = issued.map_err(|it| self.no_credentials(it))?;
+            Ok(Token { value: header, lifetime })
+        })
     }
 
-    async fn fetch(&self) -> Result<AccessToken, RequestError> {
-        let token = self.source.token(&self.http).await?;
-        match &self.impersonation {
-            Some(impersonation) => impersonation.token(&self.http, &token).await,
-            None => Ok(token),
-        }
+    /// A call retries our own credentials itself. It gives up on a named identity at once, so that
+    /// gets its retries here, and less time.
+    async fn in_time<F>(&self, ask: impl FnMut() -> F) -> Result<AccessToken, RequestError>
+    where
+        F: Future<Output = Result<AccessToken, RequestError>>,
+    {
+        let limits = self.http.limits();
+        let allowed = if self.is_named { limits.stall / 3 } else { limits.stall };
+        let backoff = ExponentialBuilder::new().with_min_delay(limits.first_retry);
+        let tries = ask.retry(backoff).when(|error| self.is_named && error.class.is_transient());
+        let outcome = timeout(allowed, tries).await;
+        outcome.unwrap_or_else(|_| Err(RequestError::new(ErrorClass::Unavailable, "timed out")))
     }
 
     /// Rewords a token service's error. Left as it is, its 403 or 404 would seem to come from the
     /// call that needed the token.
     fn no_credentials(&self, error: RequestError) -> RequestError {
         let is_transient = error.class.is_transient();
+        let message = if self.is_named {
+            format!("no token for {}: {error}", self.description)
+        } else {
+            format!("no Google credentials: tried {}: {error}", self.description)
+        };
         RequestError {
             class: if is_transient { error.class } else { ErrorClass::Unauthenticated },
             status: None,
-            message: format!("no Google credentials: tried {}: {error}", self.description),
+            message,
             retry_after: error.retry_after,
             fix: error.fix.or_else(|| Some(self.how_to_renew())),
         }
     }
+}
+
+fn named_quota_project(environment: &Environment) -> Option<QuotaProject> {
+    QuotaProject::from_environment(environment).ok().flatten()
 }

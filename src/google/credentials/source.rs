@@ -1,12 +1,13 @@
 //! Chooses where tokens come from, in the order that Terraform's provider does.
 
-use super::file::CredentialsFile;
+use super::file::{CredentialsFile, IN_CODE};
 use super::key::KeyFile;
 use super::metadata::MetadataServer;
 use super::quota::QuotaProject;
 use super::token::AccessToken;
 use crate::config::Environment;
 use crate::http::{ErrorClass, HttpClient, RequestError, first_set};
+use crate::model::identity::GoogleSecret;
 
 pub(super) enum TokenSource {
     Fixed(AccessToken),
@@ -45,16 +46,37 @@ impl TokenSource {
             return Ok((Self::Fixed(token), identity));
         }
         if let Some(file) = CredentialsFile::find(environment, file_variables) {
-            let key = KeyFile::load(&file)?;
-            let identity = SourceIdentity {
-                description: format!("{} from {file}", key.kind),
-                service_account: key.service_account(),
-                quota_project: key.quota_project,
-            };
-            return Ok((Self::File(file), identity));
+            return Self::of_file(file);
         }
         let server = MetadataServer::from_environment(environment)?;
         Ok((Self::MetadataServer(server), SourceIdentity::described_as("the metadata server")))
+    }
+
+    pub(super) fn of_code(secret: &GoogleSecret) -> Result<(Self, SourceIdentity), String> {
+        match secret.clone() {
+            GoogleSecret::AccessToken(token) => {
+                let setting = "the code's `access_token`";
+                let token = AccessToken::new(&token, None);
+                let token = token.map_err(|_| format!("{setting} is not one token"))?;
+                Ok((Self::Fixed(token), SourceIdentity::described_as(setting)))
+            }
+            GoogleSecret::Json(json) => {
+                Self::of_file(CredentialsFile::Inline { variable: IN_CODE, json })
+            }
+            GoogleSecret::File(path) => {
+                Self::of_file(CredentialsFile::Path { variable: IN_CODE, path })
+            }
+        }
+    }
+
+    fn of_file(file: CredentialsFile) -> Result<(Self, SourceIdentity), String> {
+        let key = KeyFile::load(&file)?;
+        let identity = SourceIdentity {
+            description: format!("{} from {file}", key.kind),
+            service_account: key.service_account(),
+            quota_project: key.quota_project,
+        };
+        Ok((Self::File(file), identity))
     }
 
     pub(super) async fn token(&self, http: &HttpClient) -> Result<AccessToken, RequestError> {

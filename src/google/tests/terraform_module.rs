@@ -27,6 +27,7 @@ fn the_role_holds_exactly_what_the_calls_need() {
         (Call::ListProjects | Call::ListFolders, _) => "discovery_permissions",
         (_, Api::Logging) => "audit_log_permissions",
         (_, Api::Storage) => "state_role",
+        (_, Api::Kms) => "granted on the key itself",
         _ => "scan_permissions",
     };
     let needed = |name: &str, need: fn(Call) -> &'static str| -> BTreeSet<String> {
@@ -91,8 +92,10 @@ fn the_module_validates_and_plans_with_the_real_provider() {
         "state_buckets": ["tfstate"],
     }))
     .unwrap();
-    let everything: BTreeSet<_> =
-        Call::iter().filter(|call| call.api() != Api::Storage).map(Call::permission).collect();
+    let everything: BTreeSet<_> = Call::iter()
+        .filter(|call| !matches!(call.api(), Api::Storage | Api::Kms))
+        .map(Call::permission)
+        .collect();
     assert_eq!(
         large["google_organization_iam_custom_role.reader[0]"]["permissions"],
         json!(everything)
