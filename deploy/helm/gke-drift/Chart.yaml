@@ -4,6 +4,6 @@ description: Reports where GKE clusters, node pools and firewall rules differ fr
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# For native sidecars and the pod-index label.
+# For the pod-index label.
 kubeVersion: ">=1.29.0-0"
 keywords: [gke, terraform, drift, prometheus]

@@ -7,7 +7,11 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Required: the text of gke-drift.yaml, most easily given with `--set-file config=gke-drift.yaml`.
+# The repositories to read, as in gke-drift.yaml: [{source: https://git.example.com/platform/infra.git, ref: main}].
+# This or `config` is required.
+repositories: []
+
+# The text of gke-drift.yaml, most easily given with `--set-file config=gke-drift.yaml`.
 # It is text and not a map because Helm would turn version 1.40 into 1.4.
 # A change reaches running pods without a restart. Arguments set `listen`, `data_dir` and `token_file`.
 config: ""
@@ -31,24 +35,25 @@ auth:
   # Ask for no token, because a proxy authenticates every request. Let only it and Prometheus through networkPolicy.
   byProxy: false
 
-# History. Without a volume it lasts as long as the pod.
+# Credentials for private repositories and modules. A changed Secret reaches running pods without a restart.
+git:
+  # For each HTTPS host, a Secret with the key `password`, and `username` if the host needs one. It goes to that host alone:
+  # [{host: git.example.com, secret: git-credentials}].
+  https: []
+  # A Secret with the keys `ssh`, a private key with no passphrase, and `known_hosts`.
+  sshSecret: ""
+  # Further text for Git's configuration, such as `insteadOf` rules.
+  config: ""
+
+registry:
+  # A Secret with the key `credentials.tfrc.json`, as `terraform login` writes it. HCP Terraform's states use it too.
+  secret: ""
+
+# History, and the last checkout of each repository. Without a volume they last as long as the pod.
 persistence:
   enabled: true
   size: 2Gi
   storageClass: ""
-
-# Keeps a checkout of the Terraform code at /git/code, for `code:` in the configuration.
-gitSync:
-  enabled: false
-  image: registry.k8s.io/git-sync/git-sync:v4.4.2
-  repo: ""
-  ref: HEAD
-  period: 60s
-  # A Secret with the keys `username` and `password` for HTTPS, or `ssh` and `known_hosts` for SSH.
-  secret: ""
-  resources:
-    requests: {cpu: 10m, memory: 64Mi}
-    limits: {memory: 256Mi}
 
 monitoring:
   # ServiceMonitor and PrometheusRule, for the Prometheus Operator.
@@ -67,11 +72,13 @@ networkPolicy:
   fromNamespaces: [monitoring, gmp-system, gke-gmp-system]
   # Further peers that may connect, such as the ranges of Google's load balancers.
   from: []
-  # Further egress rules, for a proxy or a state backend on another port. DNS, HTTPS and the metadata server are open.
+  # Further egress rules, for a proxy, a registry or a state backend on another port.
+  # DNS, HTTPS, the metadata server, the ports of the repositories, and port 22 with git.sshSecret are open.
   egress: []
 
 resources:
-  requests: {cpu: 50m, memory: 128Mi}
+  # The ephemeral storage is for the module cache: 1 GiB, and the downloads under way.
+  requests: {cpu: 50m, memory: 128Mi, ephemeral-storage: 2Gi}
   limits: {memory: 1Gi}
 
 # Variables and files for the daemon, such as another backend's credentials or HTTPS_PROXY.

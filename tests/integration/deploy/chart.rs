@@ -57,11 +57,15 @@ pub fn variants() -> [Value; 3] {
         "serviceAccount": {"googleServiceAccount": "gke-drift@acme.iam.gserviceaccount.com"},
         "auth": {"existingSecret": "drift-token"},
         "persistence": {"storageClass": "standard-rwo"},
-        "gitSync": {
-            "enabled": true,
-            "repo": "https://git.example.com/infrastructure.git",
-            "secret": "git",
+        "repositories": [{"source": "https://git.example.com/infrastructure.git", "ref": "1.10"}],
+        "git": {
+            "https": [
+                {"host": "git.example.com", "secret": "git"},
+                {"host": "modules.example.com:8443", "secret": "modules"},
+            ],
+            "config": "[http]\n  lowSpeedTime = 30\n",
         },
+        "registry": {"secret": "terraform"},
         "monitoring": {
             "prometheusOperator": true,
             "googleManaged": true,
@@ -86,11 +90,7 @@ pub fn variants() -> [Value; 3] {
         "auth": {"byProxy": true},
         "persistence": {"enabled": false},
         "serviceAccount": {"create": false, "name": "existing"},
-        "gitSync": {
-            "enabled": true,
-            "repo": "git@git.example.com:infrastructure.git",
-            "secret": "git",
-        },
+        "git": {"sshSecret": "git"},
     });
     [json!({}), everything, spare]
 }
@@ -119,6 +119,81 @@ fn a_missing_or_misspelt_value_is_refused_by_name() {
     );
     assert!(render(&json!({"config": ""})).unwrap_err().contains("--set-file config="));
     assert!(render(&json!({"monitoring": {"dashbord": true}})).unwrap_err().contains("dashbord"));
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_sidecars_values_are_refused_with_the_way_to_upgrade() {
+    let in_use = json!({"gitSync": {"enabled": true, "repo": "git@git.example.com:a.git"}});
+    assert!(render(&in_use).unwrap_err().contains("Move gitSync.repo and gitSync.ref to"));
+    // These are the values that `helm upgrade --reuse-values` brings to someone who never used it.
+    render(&json!({"gitSync": {"enabled": false}, "git": null, "registry": null})).unwrap();
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn repositories_are_all_the_configuration_that_is_needed() {
+    let repositories = json!([{"source": "git@git.example.com:a.git", "ref": "1.10"}]);
+    let config = |text: &str| {
+        let objects = render(&json!({"config": text, "repositories": repositories}))?;
+        let text = only(&objects, "ConfigMap")["data"]["gke-drift.yaml"].as_str().unwrap();
+        Ok::<Value, String>(serde_saphyr::from_str(text).unwrap())
+    };
+    assert_eq!(config("").unwrap(), json!({"repositories": repositories}));
+    let both = json!({"interval": "1m", "repositories": repositories});
+    assert_eq!(config("interval: 1m").unwrap(), both);
+    assert!(config("repositories: []").unwrap_err().contains("list them all in `config`"));
+    let with_password = json!({"repositories": [{"source": "https://a:b@git.example.com/a"}]});
+    assert!(render(&with_password).unwrap_err().contains("git.https"));
+}
+
+#[test]
+#[ignore = "needs helm and git"]
+fn git_gives_each_secret_to_its_own_host_and_reads_it_afresh() {
+    let scenario = Scenario::empty();
+    let objects = render(&variants()[1]).unwrap();
+    let settings = objects.iter().find_map(|object| object["data"]["gitconfig"].as_str()).unwrap();
+    let below = format!("{}/etc/", scenario.folder().display());
+    scenario.write(".gitconfig", settings.replace("/etc/", &below));
+    let pod = &only(&objects, "StatefulSet")["spec"]["template"]["spec"];
+    let write_secret = |secret: &str, key: &str, value: &str| {
+        let mut volumes = pod["volumes"].as_array().unwrap().iter();
+        let volume = volumes.find(|volume| volume["secret"]["secretName"] == secret).unwrap();
+        let mut mounts = pod["containers"][0]["volumeMounts"].as_array().unwrap().iter();
+        let mount = mounts.find(|mount| mount["name"] == volume["name"]).unwrap();
+        scenario.write(&format!(".{}/{key}", mount["mountPath"].as_str().unwrap()), value);
+    };
+    let login = |host: &str| {
+        let question = scenario.write("question", format!("url=https://{host}/a.git\n"));
+        let mut git = scenario.program("git");
+        git.args(["credential", "fill"]).env("GIT_TERMINAL_PROMPT", "0");
+        attempt(git.stdin(fs::File::open(question).unwrap()))
+    };
+
+    write_secret("git", "username", "ci");
+    write_secret("modules", "password", "other");
+    for password in ["first", r"rotated \n $HOME"] {
+        write_secret("git", "password", &format!("{password}\n"));
+        let expected = format!("username=ci\npassword={password}\n");
+        assert!(login("git.example.com").unwrap().ends_with(&expected));
+    }
+    let without_name = login("modules.example.com:8443").unwrap();
+    assert!(without_name.ends_with("username=x-access-token\npassword=other\n"));
+    login("elsewhere.example.com").unwrap_err();
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn the_ports_of_the_git_hosts_are_let_out() {
+    let beyond_https = |values: &Value| {
+        let objects = render(values).unwrap();
+        let ports = only(&objects, "NetworkPolicy")["spec"]["egress"][0]["ports"].clone();
+        let ports = ports.as_array().unwrap().iter().map(|it| it["port"].as_u64().unwrap());
+        ports.skip_while(|port| *port != 443).skip(1).collect::<Vec<_>>()
+    };
+    assert_eq!(variants().map(|values| beyond_https(&values)), [vec![], vec![8443], vec![22]]);
+    let config = "repositories: [{source: 'git@a.example:a'}, {source: 'ssh://b.example:2222/b'}]";
+    assert_eq!(beyond_https(&json!({"config": config})), [22, 2222]);
 }
 
 #[test]

@@ -41,13 +41,6 @@ metadata:
 {{- if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end -}}
 {{- end }}
 
-{{- define "gke-drift.containerSecurity" -}}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
-{{- end }}
-
 {{/* A file of the chart that is a link to its one source. Takes (list root path). */}}
 {{- define "gke-drift.linked" -}}
 {{- $text := (first .).Files.Get (last .) -}}

@@ -2,4 +2,5 @@ apiVersion: v1
 kind: ConfigMap
 {{ include "gke-drift.metadata" (dict "root" .) }}
 data:
-  gke-drift.yaml: {{ required "config is required: give it with --set-file config=gke-drift.yaml" .Values.config | toJson }}
+  gke-drift.yaml: {{ include "gke-drift.config" . | toJson }}
+  gitconfig: {{ include "gke-drift.gitconfig" . | toJson }}

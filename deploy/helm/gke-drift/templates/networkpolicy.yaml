@@ -23,9 +23,8 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53}
-        - {port: 443}
-        {{- if include "gke-drift.gitOverSsh" . }}
-        - {port: 22}
+        {{- range include "gke-drift.tcpPorts" . | fromJsonArray }}
+        - {port: {{ . }}}
         {{- end }}
     # The GKE metadata server, as Dataplane V2 sees it and as Calico does.
     - to: [{ipBlock: {cidr: 169.254.169.254/32}}]

@@ -1,5 +1,6 @@
 {{- $name := include "gke-drift.name" . }}
 {{- $sharded := gt (int .Values.shards) 1 }}
+{{- $secrets := include "gke-drift.secrets" . | fromYaml }}
 apiVersion: apps/v1
 kind: StatefulSet
 {{ include "gke-drift.metadata" (dict "root" .) }}
@@ -38,10 +39,6 @@ spec:
       imagePullSecrets:
         {{- toYaml . | nindent 8 }}
       {{- end }}
-      {{- if .Values.gitSync.enabled }}
-      initContainers:
-        {{- include "gke-drift.gitSync" . | nindent 8 }}
-      {{- end }}
       containers:
         - name: gke-drift
           image: {{ include "gke-drift.image" . | quote }}
@@ -64,6 +61,10 @@ spec:
             - name: POD_INDEX
               valueFrom:
                 fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}
+            - {name: GIT_CONFIG_GLOBAL, value: /etc/gke-drift/gitconfig}
+            {{- with $secrets.registry }}
+            - {name: TF_CLI_CONFIG_FILE, value: {{ .folder }}/credentials.tfrc.json}
+            {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -83,17 +84,19 @@ spec:
             timeoutSeconds: 5
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          {{- include "gke-drift.containerSecurity" . | nindent 10 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/gke-drift, readOnly: true}
             - {name: history, mountPath: /var/lib/gke-drift}
+            # Modules can be fetched again, so they do not take the history's room.
+            - {name: modules, mountPath: /var/lib/gke-drift/modules}
             # SQLite sorts large results in temporary files.
             - {name: tmp, mountPath: /tmp}
-            {{- if not .Values.auth.byProxy }}
-            - {name: token, mountPath: /etc/gke-drift-token, readOnly: true}
-            {{- end }}
-            {{- if .Values.gitSync.enabled }}
-            - {name: git, mountPath: /git, readOnly: true}
+            {{- range $volume, $mounted := $secrets }}
+            - {name: {{ $volume }}, mountPath: {{ $mounted.folder }}, readOnly: true}
             {{- end }}
             {{- with .Values.volumeMounts }}
             {{- toYaml . | nindent 12 }}
@@ -101,20 +104,13 @@ spec:
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
         - {name: tmp, emptyDir: {}}
-        {{- if not .Values.auth.byProxy }}
-        - name: token
-          secret: {secretName: {{ include "gke-drift.tokenSecret" . | quote }}, defaultMode: 0440}
+        - {name: modules, emptyDir: {}}
+        {{- range $volume, $mounted := $secrets }}
+        - name: {{ $volume }}
+          secret: {secretName: {{ $mounted.secret | quote }}, defaultMode: 0440}
         {{- end }}
         {{- if not .Values.persistence.enabled }}
         - {name: history, emptyDir: {}}
-        {{- end }}
-        {{- if .Values.gitSync.enabled }}
-        - {name: git, emptyDir: {}}
-        - {name: git-home, emptyDir: {}}
-        {{- with .Values.gitSync.secret }}
-        - name: git-secret
-          secret: {secretName: {{ . | quote }}, defaultMode: 0440}
-        {{- end }}
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}
