@@ -9,11 +9,17 @@ use std::{fmt, io};
 pub(crate) struct FetchError {
     cause: String,
     fix: String,
+    is_past_limit: bool,
 }
 
 impl FetchError {
     pub(super) fn new(cause: impl fmt::Display, fix: impl Into<String>) -> Self {
-        Self { cause: cause.to_string(), fix: fix.into() }
+        Self { cause: cause.to_string(), fix: fix.into(), is_past_limit: false }
+    }
+
+    pub(super) fn past_limit(cause: impl fmt::Display) -> Self {
+        let fix = "keep a copy of it yourself, and name that folder in the configuration";
+        Self { is_past_limit: true, ..Self::new(cause, fix) }
     }
 
     pub(super) fn of_disk(path: &Path, error: &io::Error) -> Self {
@@ -31,6 +37,11 @@ impl FetchError {
     /// Adds another way out to the fix.
     pub(super) fn or_else(self, fix: &str) -> Self {
         Self { fix: format!("{}; or {fix}", self.fix), ..self }
+    }
+
+    /// Whether the same download would only be refused again.
+    pub(super) fn is_past_limit(&self) -> bool {
+        self.is_past_limit
     }
 
     pub(crate) fn fix(&self) -> &str {

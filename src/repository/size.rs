@@ -55,9 +55,7 @@ impl SizeBudget {
 
     pub(super) fn exceeded(&self) -> FetchError {
         let Size { files, bytes } = self.limit;
-        FetchError::new(
-            format!("it is past the limit of {} MiB or {files} files", bytes >> 20),
-            "keep a copy of it yourself, and name that folder in the configuration",
-        )
+        let mebibytes = bytes >> 20;
+        FetchError::past_limit(format!("it is past the limit of {mebibytes} MiB or {files} files"))
     }
 }

@@ -5,6 +5,7 @@
     reason = "tests find the programs that they drive through the environment"
 )]
 
+mod git;
 mod json;
 mod process;
 mod scenario;
@@ -13,6 +14,7 @@ mod terraform;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use git::GitRepository;
 pub use json::{brief, hosted, patch};
 pub use process::{
     Daemon, Outcome, Server, attempt, free_port, get, http_client, succeeds, walk_pages,

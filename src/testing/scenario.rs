@@ -68,6 +68,9 @@ impl Scenario {
             cloud.environment().iter().map(|(name, value)| (name.into(), value.into())).collect();
         variables.insert("HOME".into(), folder.path().display().to_string());
         variables.insert("PATH".into(), std::env::var("PATH").unwrap());
+        // Git over https meets the simulator as its proxy, and over ssh goes nowhere.
+        variables.insert("GIT_SSH_COMMAND".into(), "false".into());
+        variables.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
         Self { cloud, variables, code: String::new(), folder }
     }
 

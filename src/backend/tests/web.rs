@@ -182,3 +182,44 @@ async fn one_hcp_workspace_with_the_token_of_terraform_login() {
     reader.assert_refused("hcp://shop/gke-new", "holds no state").await;
     reader.assert_refused("hcp://shop", "does not end").await;
 }
+
+#[tokio::test]
+async fn hcp_is_found_by_discovery_with_the_token_in_terraformrc() {
+    let scenario = Scenario::empty();
+    let url = scenario.cloud.url();
+    let host = url.trim_start_matches("http://");
+    scenario.write(".terraformrc", format!("credentials \"{host}\" {{ token = \"written\" }}"));
+    serve(&scenario, "/.well-known/terraform.json", json!({"tfe.v2": "/remote/tfe/v2/"}));
+    let found = json!({"data": workspace("gke-dev", Some("sv-1"))});
+    serve(&scenario, "/remote/tfe/v2/organizations/shop/workspaces/gke-dev", found);
+
+    let reader = TestBackends::new(&scenario);
+    for _ in 0..2 {
+        reader.only(&format!("hcp://shop/gke-dev?hostname={url}")).await;
+    }
+    assert_eq!(last_authorization(&scenario).unwrap(), "Bearer written");
+    assert_eq!(scenario.cloud.requests(".well-known").len(), 1);
+}
+
+#[tokio::test]
+async fn an_hcp_lock_with_local_execution_is_an_apply_since_it_was_first_seen() {
+    let mut scenario = Scenario::empty();
+    scenario.set("TF_TOKEN_127_0_0_1", "team");
+    let reader = TestBackends::new(&scenario);
+    let source = format!("hcp://shop/gke?hostname={}", scenario.cloud.url());
+    let lock = async |mode: &str, is_locked: bool| {
+        let mut found = workspace("gke", Some("sv-1"));
+        found["attributes"]["execution-mode"] = json!(mode);
+        found["attributes"]["locked"] = json!(is_locked);
+        scenario.cloud.clear_faults();
+        serve(&scenario, "/workspaces/gke", json!({"data": found}));
+        reader.only(&source).await.lock.unwrap()
+    };
+
+    assert!(!lock("remote", true).await.unwrap().is_apply());
+    let first = lock("local", true).await.unwrap();
+    assert!(first.is_apply() && first.created.is_some());
+    assert_eq!(lock("local", true).await.unwrap(), first);
+    assert_eq!(lock("local", false).await, None);
+    assert!(lock("local", true).await.unwrap().created > first.created);
+}

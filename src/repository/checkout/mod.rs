@@ -30,7 +30,14 @@ struct Remote {
     reference: GitRef,
     git: Git,
     cache: FolderCache,
-    latest: Mutex<Option<Snapshot>>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    latest: Option<Snapshot>,
+    /// A commit that is past a limit, which is not downloaded again at every interval.
+    refused: Option<(String, FetchError)>,
 }
 
 /// A repository's files. Those of a remote one stay as they are while a clone of this lives.
@@ -80,7 +87,7 @@ impl Checkout {
             reference,
             git: Git::new(environment, GitLimits::default()),
             cache: FolderCache::new(&data_dir.join("checkouts")),
-            latest: Mutex::default(),
+            progress: Mutex::default(),
         })))
     }
 
@@ -117,15 +124,15 @@ fn look_at(folder: PathBuf) -> CheckoutUpdate {
 
 impl Remote {
     async fn update(&self) -> CheckoutUpdate {
-        let mut latest = self.latest.lock().await;
-        if latest.as_ref().is_none_or(|snapshot| !snapshot.folder.exists()) {
-            *latest = self.last_fetched().await;
+        let mut progress = self.progress.lock().await;
+        if progress.latest.as_ref().is_none_or(|snapshot| !snapshot.folder.exists()) {
+            progress.latest = self.last_fetched().await;
         }
-        let fetched = self.fetch(&mut latest).await;
+        let fetched = self.fetch(&mut progress).await;
         let cache = self.cache.clone();
         blocking(move || cache.remove_replaced(MAX_IDLE)).await;
         let error = fetched.err().map(|it| it.within(format_args!("cannot fetch {}", self.url)));
-        CheckoutUpdate { snapshot: latest.clone(), error }
+        CheckoutUpdate { snapshot: progress.latest.clone(), error }
     }
 
     async fn last_fetched(&self) -> Option<Snapshot> {
@@ -134,15 +141,23 @@ impl Remote {
         blocking(move || cache.recorded(&key)).await.map(Snapshot::fetched)
     }
 
-    async fn fetch(&self, latest: &mut Option<Snapshot>) -> Result<(), FetchError> {
+    async fn fetch(&self, progress: &mut Progress) -> Result<(), FetchError> {
         let revision = self.git.resolve(&self.url, &self.reference).await?;
-        let held = latest.as_ref().and_then(Snapshot::commit);
+        let held = progress.latest.as_ref().and_then(Snapshot::commit);
         if held.is_some_and(|commit| commit.starts_with(&revision.commit)) {
             return Ok(());
         }
-        let (folder, commit) = self.git.files(&self.cache, &self.url, &revision).await?;
+        if let Some((commit, error)) = &progress.refused
+            && *commit == revision.commit
+        {
+            return Err(error.clone());
+        }
+        let files = self.git.files(&self.cache, &self.url, &revision).await;
+        let refusal = files.as_ref().err().filter(|error| error.is_past_limit());
+        progress.refused = refusal.map(|error| (revision.commit, error.clone()));
+        let (folder, commit) = files?;
         self.cache.record(&self.key(), &folder, &commit)?;
-        *latest = Some(Snapshot::fetched((folder, commit)));
+        progress.latest = Some(Snapshot::fetched((folder, commit)));
         Ok(())
     }
 

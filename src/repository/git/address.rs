@@ -59,7 +59,7 @@ impl GitUrl {
             FetchError::new(
                 "a Git address is not a well-formed https or ssh URL",
                 "write it like https://HOST/PATH, ssh://USER@HOST/PATH or USER@HOST:PATH, \
-                with any / in a password as %2F",
+                with any / in a password as %2F; start a folder with ./",
             )
         })
     }

@@ -52,7 +52,7 @@ impl<'a> Export<'a> {
     ) -> Result<String, FetchError> {
         if self.repositories > MAX_SUBMODULES {
             let cause = format!("it is past the limit of {MAX_SUBMODULES} submodules");
-            return Err(FetchError::new(cause, "use fewer"));
+            return Err(FetchError::past_limit(cause));
         }
         self.repositories += 1;
         let folder = self.scratch.join(self.repositories.to_string());

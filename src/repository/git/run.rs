@@ -78,10 +78,10 @@ impl From<GitFailure> for FetchError {
             GitFailure::TimedOut(limit) => {
                 Self::new(format!("git did not finish within {limit:?}"), NETWORK_FIX)
             }
-            GitFailure::TooMuchOutput => Self::new(
-                format!("git listed more than the limit of {} MiB", MAX_OUTPUT_BYTES >> 20),
-                "keep a copy of it yourself, and name that folder in the configuration",
-            ),
+            GitFailure::TooMuchOutput => Self::past_limit(format!(
+                "its list of files or refs is past the limit of {} MiB",
+                MAX_OUTPUT_BYTES >> 20
+            )),
             GitFailure::CannotRun(error) if error.kind() == ErrorKind::NotFound => {
                 Self::new("the git program was not found", "install Git, and put it on PATH")
             }

@@ -207,10 +207,8 @@ impl Fetcher {
             }
             drop(files);
             cache.trim_to(max_bytes);
-            Err(FetchError::new(
-                format!("the modules in use are past the limit of {} MiB", max_bytes >> 20),
-                "exclude some roots, or map large modules to folders in the configuration",
-            ))
+            let cause = format!("the modules in use are past the limit of {} MiB", max_bytes >> 20);
+            Err(FetchError::past_limit(cause).or_else("exclude some roots"))
         })
         .await
     }

@@ -35,6 +35,8 @@ const FETCHES_AT_ONCE: usize = 6;
 /// The time after which a range or a branch is looked up again.
 const LOOK_UP_AFTER: Duration = Duration::from_secs(300);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
+/// Trying a package that is past a limit may download all that the limit allows.
+const RETRY_LARGE_AFTER: Duration = Duration::from_secs(3600);
 /// A package that no code has asked for in this time is let go, and may then be removed.
 const MAX_IDLE: Duration = Duration::from_secs(3600);
 
@@ -136,6 +138,7 @@ impl ModuleCache {
                 tracing::warn!(module = %package, %error, "using the copy that was last fetched");
                 (Ok(cached), Some(LOOK_UP_AFTER))
             }
+            (Err(error), None) if error.is_past_limit() => (Err(error), Some(RETRY_LARGE_AFTER)),
             (Err(error), None) => (Err(error), Some(RETRY_AFTER)),
         }
     }

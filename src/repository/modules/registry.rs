@@ -87,9 +87,9 @@ impl RegistryClient {
 
     pub(super) async fn service(&self, module: &RegistryModule) -> Result<Service, FetchError> {
         let host = &module.host;
-        let token_fix = self.hosts.host(host, None).await.token_fix;
+        let access_fix = token_fix(&self.hosts.host(host, None).await);
         let found = self.hosts.service(host, "modules.v1", None);
-        self.ask(host, &token_fix, found).await?.ok_or_else(|| {
+        self.ask(host, &access_fix, found).await?.ok_or_else(|| {
             let cause = format!("{} offers no module registry", host.authority());
             FetchError::new(cause, "check the host in the source")
         })
@@ -137,7 +137,7 @@ impl RegistryClient {
                 }
             }
         };
-        let reply = self.ask(url, "set the login in the address", request).await?;
+        let reply = self.ask(url, "check the login or signature in its address", request).await?;
         if let Some(format) = Format::of(&reply.body) {
             return Ok(Download::Archive(format, reply.body));
         }
@@ -156,20 +156,20 @@ impl RegistryClient {
     ) -> Result<HttpReply, FetchError> {
         let path: Vec<_> = module.path.split('/').chain(action.iter().copied()).collect();
         let url = join_segments(&registry.url, &path);
-        self.ask(&url, &registry.token_fix, registry.get(&url, Payload::Reply)).await
+        self.ask(&url, &token_fix(registry), registry.get(&url, Payload::Reply)).await
     }
 
     /// Makes a request, unless the server has just failed to answer another.
     async fn ask<T>(
         &self,
         url: &Url,
-        token_fix: &str,
+        access_fix: &str,
         request: impl Future<Output = Result<T, RequestError>>,
     ) -> Result<T, FetchError> {
         let server = url.origin().ascii_serialization();
         self.outages.check(&server)?;
         request.await.map_err(|error| {
-            let explained = explain(&error, token_fix);
+            let explained = explain(&error, access_fix);
             if error.class == ErrorClass::Unavailable && error.status.is_none() {
                 self.outages.note(&server, explained)
             } else {
@@ -179,12 +179,17 @@ impl RegistryClient {
     }
 }
 
-fn explain(error: &RequestError, token_fix: &str) -> FetchError {
-    let access_fix = format!("{token_fix} to a token that may read the module");
+fn token_fix(registry: &Service) -> String {
+    format!("{} to a token that may read the module", registry.token_fix)
+}
+
+fn explain(error: &RequestError, access_fix: &str) -> FetchError {
+    if error.class == ErrorClass::TooLarge {
+        return FetchError::past_limit(error);
+    }
     let fix = error.fix.clone().unwrap_or_else(|| match error.class {
-        ErrorClass::Unauthenticated | ErrorClass::Denied => access_fix,
+        ErrorClass::Unauthenticated | ErrorClass::Denied => access_fix.into(),
         ErrorClass::NotFound => format!("check the source, or {access_fix}"),
-        ErrorClass::TooLarge => "map the source to a folder in the configuration".into(),
         _ => "check the source, the network and HTTPS_PROXY".into(),
     });
     FetchError::new(error, fix)

@@ -18,7 +18,7 @@ const GIT_HOSTS: [&str; 2] = ["github.com", "bitbucket.org"];
 
 static REGISTRY_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     let name = "[0-9A-Za-z][0-9A-Za-z_-]*";
-    let host = r"(?<host>[\w-]+(\.[\w-]+)+(:\d+)?)";
+    let host = r"(?<host>([\w-]+(\.[\w-]+)+|localhost)(:\d+)?)";
     pattern(&format!("^({host}/)?(?<path>{name}/{name}/[0-9a-z]+)$"))
 });
 static RELEASE_IN_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+\.\d+\.\d+"));

@@ -2,6 +2,10 @@
 //!
 //! A folder is filled as a draft, gets its name by a rename, and never changes after that. Whoever
 //! reads one holds a shared lock on its lease file, and only a folder that nobody holds is removed.
+//! A lock on the whole cache is taken for the moment in which a name is looked up or changed.
+
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
@@ -79,6 +83,13 @@ impl Drop for Lease {
     }
 }
 
+impl HeldFolder {
+    /// A crash of the machine or a cleaner of old files may have taken a part of the folder.
+    fn is_whole(&self) -> bool {
+        self.path.parent().and_then(written_size) == Some(Size::of_folder(&self.path))
+    }
+}
+
 impl Draft {
     /// The folder to fill.
     pub(super) fn files(&self) -> PathBuf {
@@ -98,13 +109,8 @@ impl FolderCache {
 
     /// Holds the folder of this name, if there is one and it is whole.
     pub(super) fn open(&self, name: &str) -> Option<Arc<HeldFolder>> {
-        let folder = self.top.join(FOLDERS).join(name);
-        let lease = Lease(File::open(folder.join(LEASE)).ok()?);
-        lease.0.lock_shared().ok()?;
-        let path = folder.join(FILES).canonicalize().ok()?;
-        // A crash of the machine or a cleaner of old files may have taken part of it.
-        let is_whole = written_size(&folder) == Some(Size::of_folder(&path));
-        is_whole.then(|| Arc::new(HeldFolder { name: name.to_owned(), path, _lease: lease }))
+        let held = self.with_names_locked(|| self.hold(name)).ok()?;
+        held.is_whole().then(|| Arc::new(held))
     }
 
     pub(super) fn draft(&self) -> Result<Draft, FetchError> {
@@ -122,15 +128,23 @@ impl FolderCache {
     /// Gives a draft its name. If another process was first, that one's folder is the answer.
     pub(super) fn publish(&self, draft: Draft, name: &str) -> Result<Arc<HeldFolder>, FetchError> {
         self.on_disk(|| {
+            fs::remove_dir_all(draft.scratch())?;
+            serde_json::to_writer(&draft.lease.0, &Size::of_folder(&draft.files()))?;
+            let folder = self.made(FOLDERS)?.join(name);
             if let Some(held) = self.open(name) {
                 return Ok(held);
             }
-            let folder = self.made(FOLDERS)?.join(name);
             self.remove_unless_held(&folder);
-            fs::remove_dir_all(draft.scratch())?;
-            serde_json::to_writer(&draft.lease.0, &Size::of_folder(&draft.files()))?;
-            let renamed = fs::rename(draft.folder.path(), &folder);
-            self.open(name).ok_or_else(|| renamed.err().unwrap_or(io::ErrorKind::NotFound.into()))
+            let held = self.with_names_locked(|| {
+                if !folder.exists() {
+                    fs::rename(draft.folder.path(), &folder)?;
+                }
+                self.hold(name)
+            })?;
+            if !held.is_whole() {
+                return Err(io::Error::other("a folder that is in use has been changed"));
+            }
+            Ok(Arc::new(held))
         })
     }
 
@@ -200,11 +214,30 @@ impl FolderCache {
     /// The folder is first moved away, so that nobody finds a part of it.
     fn remove_unless_held(&self, folder: &Path) -> bool {
         let Ok(bin) = self.made(DRAFTS).and_then(TempDir::new_in) else { return false };
-        let lease = File::open(folder.join(LEASE));
-        if lease.as_ref().is_ok_and(|lease| lease.try_lock().is_err()) {
-            return false;
-        }
-        fs::rename(folder, bin.path().join("removed")).is_ok()
+        let moved = self.with_names_locked(|| {
+            if let Ok(lease) = File::open(folder.join(LEASE)) {
+                lease.try_lock()?;
+                lease.unlock()?;
+            }
+            fs::rename(folder, bin.path().join("removed"))
+        });
+        moved.is_ok()
+    }
+
+    fn hold(&self, name: &str) -> io::Result<HeldFolder> {
+        let folder = self.top.join(FOLDERS).join(name);
+        let lease = Lease(File::open(folder.join(LEASE))?);
+        lease.0.lock_shared()?;
+        let path = folder.join(FILES).canonicalize()?;
+        Ok(HeldFolder { name: name.to_owned(), path, _lease: lease })
+    }
+
+    fn with_names_locked<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let lock = File::open(&self.top)?;
+        lock.lock()?;
+        let outcome = work();
+        lock.unlock()?;
+        outcome
     }
 
     fn target_of(&self, record: &Path) -> Option<PathBuf> {
