@@ -15,9 +15,9 @@ stacks:
     vars:
       region: us-central1
 
-# Copies of remote modules, for code in which `terraform init` has not been run.
+# Copies of remote modules that cannot be fetched. A key names the version that its folder holds.
 module_checkouts:
-  git::https://git.example.com/platform/network.git: ../modules/network
+  git::https://git.example.com/platform/network.git?ref=v2.1.0: ../modules/network
 
 # Projects come from the states. These add more, so that clusters nobody declared are found.
 projects: [acme-sandbox]

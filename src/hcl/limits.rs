@@ -21,13 +21,11 @@ pub(super) const REGEX_SEARCH_BYTES: usize = 1 << 30;
 
 /// This leaves room for `EVALUATION_DEPTH` in a debug build. Untouched pages take no memory.
 const STACK_BYTES: usize = 128 << 20;
+/// A new stack has this much more, so that a call from within it needs no further one.
+const SPARE_STACK_BYTES: usize = 8 << 20;
 
 /// Runs parsing or evaluation on a stack that the limits are known to fit, whatever thread the
 /// caller is on.
-pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
-    std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().name("hcl".into()).stack_size(STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, work)?;
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
+pub(crate) fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES + SPARE_STACK_BYTES, work)
 }

@@ -117,8 +117,7 @@ fn parse(text: &str) -> Result<CliConfig, String> {
     let document = if text.trim_start().starts_with('{') {
         serde_json::from_str(text).map_err(|error| on_line(error.line()))?
     } else {
-        let parsed = on_deep_stack(|| blocks_as_json(text));
-        parsed.map_err(|error| format!("cannot be parsed: {error}"))?.map_err(on_line)?
+        on_deep_stack(|| blocks_as_json(text)).map_err(on_line)?
     };
     CliConfig::deserialize(document)
         .map_err(|_| "has a malformed `credentials` or `host` block".to_owned())

@@ -4,6 +4,7 @@ use super::expression::evaluate;
 use super::host::{Frame, Host};
 use super::traversal::force;
 use super::work::{cached, isolated};
+use super::{files, templates};
 use crate::hcl::functions::Function;
 use crate::hcl::syntax::{Expr, FunctionCall};
 use crate::hcl::value::{EvalError, EvalResult, Marks, Value};
@@ -25,17 +26,33 @@ pub(super) fn call<'a, H: Host<'a>>(
         ("sensitive", [expr]) if !call.spread => {
             Ok(evaluate(host, expr, frame)?.sensitive_if(true))
         }
-        (name, _) => {
-            let Some(function) = H::function(name) else {
-                return Err(EvalError::unknown(format!(
-                    "it calls {name}(), which is not evaluated"
-                )));
-            };
-            let arguments = arguments(host, call, frame)?;
-            let result = function(host, &arguments, &frame.context)?;
-            Ok(arguments.iter().map(Value::all_marks).fold(result, Value::marked))
-        }
+        _ => call_with_host(host, call, frame),
     }
+}
+
+/// Calls a function that needs more than its arguments.
+fn call_with_host<'a, H: Host<'a>>(
+    host: &mut H,
+    call: &'a FunctionCall,
+    frame: &mut Frame<'a, H::Context>,
+) -> EvalResult {
+    let name = &*call.name;
+    let of_host = H::function(name);
+    let is_template = matches!(name, "templatefile" | "templatestring");
+    if of_host.is_none() && !is_template && !files::is_file_function(name) {
+        return Err(EvalError::unknown(format!("it calls {name}(), which is not evaluated")));
+    }
+    let arguments = arguments(host, call, frame)?;
+    let context = &frame.context;
+    let result = match of_host {
+        Some(function) => function(host, &arguments, context)?,
+        None if is_template => templates::call(host, name, &arguments, context)?,
+        None => {
+            let found = host.files(context).ok_or_else(|| EvalError::unknown("it reads a file"))?;
+            files::call(host, &*found, name, &arguments)?
+        }
+    };
+    Ok(arguments.iter().map(Value::all_marks).fold(result, Value::marked))
 }
 
 fn call_pure<'a, H: Host<'a>>(

@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 use std::hash::Hash;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::runtime::EvalRuntime;
 use crate::hcl::syntax::TraversalStep;
-use crate::hcl::value::{EvalResult, LazyHandle, MappingKind, Value};
+use crate::hcl::value::{EvalError, EvalResult, LazyHandle, MappingKind, Value};
 
 /// Gives names their meaning, and provides the functions that are not pure. `'a` is the lifetime
 /// of the code under evaluation.
@@ -33,8 +34,43 @@ pub(crate) trait Host<'a>: Sized {
     /// The names of a lazy object's members, and `MappingKind::Partial` if it may have others.
     fn member_names(&self, object: LazyHandle) -> (Vec<Arc<str>>, MappingKind);
 
+    /// The files that `file`, `fileset`, `templatefile` and the like see from an expression. With
+    /// none, their results are unknown.
+    fn files(&self, _context: &Self::Context) -> Option<Rc<dyn FileSystem + 'a>> {
+        None
+    }
+
     /// A function that the language lacks. If the host lacks it too, a call's result is unknown.
-    fn function(name: &str) -> Option<HostFunction<Self, Self::Context>>;
+    fn function(_name: &str) -> Option<HostFunction<Self, Self::Context>> {
+        None
+    }
+}
+
+/// Files by the paths that code writes. A path that may not be read gives an unknown, whether or
+/// not there is anything at it.
+pub(crate) trait FileSystem {
+    /// Within one evaluation, file systems of one identity give the same for a path.
+    fn identity(&self) -> usize;
+
+    /// Returns `None` if there is nothing at the path.
+    fn kind(&self, path: &str) -> EvalResult<Option<FileKind>>;
+
+    fn read(&self, path: &str) -> EvalResult<Vec<u8>>;
+
+    /// A folder that does not exist has no names.
+    fn names(&self, folder: &str) -> EvalResult<Vec<String>>;
+
+    /// The absolute form of a path, which few hosts can know.
+    fn absolute(&self, _path: &str) -> EvalResult<String> {
+        Err(EvalError::unknown("abspath depends on where Terraform runs"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    File,
+    Folder,
+    LinkToFolder,
 }
 
 /// The evaluator passes the marks of the arguments on to the result.

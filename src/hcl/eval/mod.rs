@@ -1,17 +1,20 @@
 //! The lazy evaluator. It asks its [`Host`] for a name only when an expression reads it.
 //!
-//! `expression`, `calls`, `traversal` and `sensitivity` call each other, as expressions nest.
+//! `expression`, `calls`, `templates`, `traversal` and `sensitivity` call each other, as
+//! expressions nest.
 
 mod calls;
 mod expression;
+mod files;
 mod host;
 mod runtime;
 mod sensitivity;
+mod templates;
 mod traversal;
 mod work;
 
 pub(crate) use self::expression::evaluate;
-pub(crate) use self::host::{Frame, Host, HostFunction};
+pub(crate) use self::host::{FileKind, FileSystem, Frame, Host, HostFunction};
 pub(crate) use self::runtime::EvalRuntime;
 pub(crate) use self::sensitivity::{mark_unknown, reads_sensitive};
 pub(crate) use self::traversal::{convert, force};

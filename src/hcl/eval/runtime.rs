@@ -1,9 +1,11 @@
 //! What one evaluation remembers, and how much work it may still do.
 
 use std::collections::HashMap;
+use std::mem;
 use std::sync::Arc;
 
 use crate::hcl::functions::RegexCache;
+use crate::hcl::syntax::Expr;
 use crate::hcl::value::{Data, EvalError, EvalResult, LazyHandle, Marks, Value};
 
 /// Text up to this length is cheap to compare, and so is identified by its content.
@@ -14,6 +16,9 @@ pub(crate) struct EvalRuntime<Slot> {
     pub(super) slots: HashMap<Slot, Option<Value>>,
     pub(super) operations: HashMap<OperationKey, CachedOperation>,
     pub(super) regexes: RegexCache,
+    pub(super) file_calls: HashMap<FileCall, EvalResult>,
+    /// The templates that have been parsed, by their text.
+    pub(super) templates: HashMap<Arc<str>, Arc<Expr>>,
     /// Why the argument of `try` or `can` that is under evaluation might fail, though it did not
     /// here. Most often that is the first unknown value that it met.
     pub(super) doubt: Option<Arc<str>>,
@@ -29,6 +34,8 @@ impl<Slot> EvalRuntime<Slot> {
             slots: HashMap::new(),
             operations: HashMap::new(),
             regexes: RegexCache::default(),
+            file_calls: HashMap::new(),
+            templates: HashMap::new(),
             doubt: None,
             depth: 0,
             steps: 0,
@@ -47,9 +54,35 @@ impl<Slot> EvalRuntime<Slot> {
         Ok(())
     }
 
+    /// A runtime for code with names of its own, which goes on within this one's limits.
+    pub(super) fn lend<Other>(&mut self) -> EvalRuntime<Other> {
+        let mut other = EvalRuntime::new(self.step_limit);
+        other.take_over(self);
+        other
+    }
+
+    /// Takes all but the slots and operations, which belong to one piece of code.
+    pub(super) fn take_over<Other>(&mut self, other: &mut EvalRuntime<Other>) {
+        self.regexes = mem::take(&mut other.regexes);
+        self.file_calls = mem::take(&mut other.file_calls);
+        self.templates = mem::take(&mut other.templates);
+        self.doubt = other.doubt.take();
+        self.depth = other.depth;
+        self.steps = other.steps;
+    }
+
     pub(super) fn note_doubt(&mut self, reason: impl Into<Arc<str>>) {
         self.doubt.get_or_insert_with(|| reason.into());
     }
+}
+
+/// A call of a function that reads files.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct FileCall {
+    /// The identity of the file system.
+    pub files: usize,
+    pub function: String,
+    pub arguments: Vec<Arc<str>>,
 }
 
 /// One place in the code, with the operands that it was given.

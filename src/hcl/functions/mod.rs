@@ -4,7 +4,9 @@
 
 mod collections;
 mod decode;
+mod digests;
 mod format;
+mod json;
 mod network;
 mod paths;
 mod regexes;
@@ -13,6 +15,8 @@ mod strings;
 use std::ops::RangeInclusive;
 
 use self::ReadDepth::{Everything, OneElement, TopLevel};
+pub(super) use self::digests::{Encoding, encoding};
+pub(crate) use self::json::json_text;
 pub(crate) use self::paths::clean_path;
 pub(super) use self::regexes::RegexCache;
 use super::value::{Data, EvalError, EvalResult, Items, Marks, Type, Value};

@@ -18,4 +18,4 @@ pub(crate) use self::ast::{
 };
 pub(crate) use self::error::{SyntaxError, SyntaxErrorKind};
 pub(crate) use self::json::{JsonProperty, JsonSchema, parse_json_body};
-pub(crate) use self::native::{parse_body, parse_expression};
+pub(crate) use self::native::{parse_body, parse_expression, parse_template};

@@ -32,7 +32,7 @@ pub(crate) fn parse_expression(text: &str) -> Result<Expr, SyntaxError> {
 }
 
 /// Parses a string of a JSON file. All the strings of one file share a budget.
-pub(super) fn parse_template(text: &str, budget: &mut ElementBudget) -> Result<Expr, SyntaxError> {
+pub(crate) fn parse_template(text: &str, budget: &mut ElementBudget) -> Result<Expr, SyntaxError> {
     let text = prepare(text, ScanMode::Template, budget)?;
     let parsed = parser::parse_template(&text).map_err(|error| explain(&error, &text))?;
     Ok(template::lower(&parsed, Quoting::Bare))

@@ -142,7 +142,7 @@ impl StateReader {
         let load = async {
             let held = cached.latest().and_then(Result::ok);
             let library = ModuleLibrary::new(Arc::new(NoModules), &self.config.module_checkouts);
-            let root = RootSpec::plain(folder, None);
+            let root = RootSpec::named(folder, None);
             let current = move || match held.filter(|code| code.is_current()) {
                 Some(code) => Ok(code),
                 None => Code::load(&root, &library).map(Arc::new),

@@ -1,13 +1,14 @@
-//! Every look at the disk goes through here, so that it stays within the root and its modules, and
-//! can be checked for changes.
+//! Every look at the disk goes through here, so that it stays within bounds and can be checked
+//! for changes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
+use super::bounds::Bounds;
 use super::limits;
 use crate::model::text;
 
@@ -18,8 +19,9 @@ enum SeenAtPath {
     Folder(fn(&str) -> bool, Option<Vec<String>>),
 }
 
-#[derive(PartialEq, Eq)]
-struct FileStamp {
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct FileStamp {
+    pub is_folder: bool,
     length: u64,
     modified: Option<SystemTime>,
     /// A checkout can be swapped for one whose files have the same times.
@@ -32,6 +34,7 @@ impl FileStamp {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
         fs::metadata(path).ok().map(|file: Metadata| Self {
+            is_folder: file.is_dir(),
             length: file.len(),
             modified: file.modified().ok(),
             #[cfg(unix)]
@@ -43,15 +46,14 @@ impl FileStamp {
 /// Why a path was not read.
 #[derive(Debug)]
 pub(crate) enum ReadError {
-    /// The path is, or links to, something outside the root and its modules.
+    /// The path is, or links to, something outside the bounds or in Git's own folder.
     Outside,
     Failed(io::Error),
 }
 
 #[derive(Default)]
 pub(crate) struct Disk {
-    /// The real paths of the root and its modules.
-    bounds: HashSet<PathBuf>,
+    bounds: Mutex<Bounds>,
     /// The key is a path and what the look was for, since a folder may be listed for its code and
     /// again by `fileset`.
     seen: Mutex<HashMap<(PathBuf, &'static str), SeenAtPath>>,
@@ -66,17 +68,23 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
 }
 
 impl Disk {
-    /// Makes a module's folder, and all below it, readable.
-    pub(crate) fn allow(&mut self, folder: &Path) -> io::Result<()> {
-        self.bounds.insert(folder.canonicalize()?);
-        Ok(())
+    /// Makes a folder, and all below it but `.git`, readable. Returns its real path.
+    pub(crate) fn allow(&self, folder: &Path) -> io::Result<PathBuf> {
+        lock(&self.bounds).allow(folder)
     }
 
-    /// Whether the path, or the nearest folder above it that exists, really lies within bounds.
+    /// Whether the path really lies within bounds, or would if it existed.
     pub(crate) fn is_within_bounds(&self, path: &Path) -> bool {
-        let existing = path.ancestors().find(|path| path.symlink_metadata().is_ok());
-        let real = existing.and_then(|path| path.canonicalize().ok());
-        real.is_some_and(|real| real.ancestors().any(|folder| self.bounds.contains(folder)))
+        lock(&self.bounds).contain(path)
+    }
+
+    /// The same, with one folder for the bounds.
+    pub(super) fn is_below(&self, path: &Path, top: &Path) -> bool {
+        lock(&self.bounds).is_below(path, top)
+    }
+
+    pub(super) fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        lock(&self.bounds).real_path(path)
     }
 
     pub(crate) fn read_within_bounds(&self, path: &Path) -> Result<String, ReadError> {
@@ -87,11 +95,21 @@ impl Disk {
         }
     }
 
+    /// What stands for the file's contents. That it changes counts as a change.
+    pub(super) fn stamp(&self, path: &Path) -> Option<FileStamp> {
+        let stamp = FileStamp::of(path);
+        let seen = || SeenAtPath::File(stamp.clone());
+        lock(&self.seen).entry((path.to_owned(), "text")).or_insert_with(seen);
+        stamp
+    }
+
     /// The text of a file, with Unix line ends.
     pub(super) fn read(&self, path: &Path) -> io::Result<String> {
-        lock(&self.seen)
-            .entry((path.to_owned(), "text"))
-            .or_insert_with(|| SeenAtPath::File(FileStamp::of(path)));
+        Ok(text::decode(&self.read_bytes(path)?).replace("\r\n", "\n"))
+    }
+
+    pub(super) fn read_bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.stamp(path);
         // Opening a pipe would block.
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
@@ -102,7 +120,7 @@ impl Disk {
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
         check_length(bytes.len() as u64)?;
-        Ok(text::decode(&bytes).replace("\r\n", "\n"))
+        Ok(bytes)
     }
 
     /// Whether there is a file or folder at the path. That it comes or goes counts as a change.

@@ -30,15 +30,15 @@ pub(crate) enum CodeError {
 }
 
 impl CodeError {
-    pub(super) fn unreadable(path: &Path, cause: io::Error) -> Self {
+    pub(crate) fn unreadable(path: &Path, cause: io::Error) -> Self {
         Self::Unreadable { path: path.display().to_string(), cause }
     }
 
-    pub(super) fn invalid(at: &CodeLocation, problem: impl Into<String>) -> Self {
+    pub(crate) fn invalid(at: &CodeLocation, problem: impl Into<String>) -> Self {
         Self::Invalid { at: at.clone(), problem: problem.into() }
     }
 
-    pub(super) fn syntax(file: &Arc<str>, error: SyntaxError) -> Self {
+    pub(crate) fn syntax(file: &Arc<str>, error: SyntaxError) -> Self {
         let at = CodeLocation { file: file.clone(), line: error.line as u32 };
         match error.kind {
             SyntaxErrorKind::Invalid => Self::Invalid { at, problem: error.problem },

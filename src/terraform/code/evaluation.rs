@@ -132,6 +132,9 @@ pub(crate) enum UnevaluatedKind {
     /// What the GKE module's own code may add to the inputs that its stand-in declares. Nearly
     /// every call of that module has such parts, so they are not reported to the user.
     GkeModule,
+    /// Tells the user why the GKE module's own code is not read. It holds no resource, since the
+    /// stand-in still declares what is passed.
+    MissingGkeCode,
 }
 
 impl Evaluation {
@@ -146,6 +149,7 @@ impl Evaluation {
         let mut parts = UnevaluatedParts::default();
         for part in &self.unevaluated {
             let knowledge = match part.kind {
+                UnevaluatedKind::MissingGkeCode => continue,
                 UnevaluatedKind::GkeModule => CodeKnowledge::Partial,
                 UnevaluatedKind::Block | UnevaluatedKind::File { .. } => CodeKnowledge::Unknown,
             };
@@ -167,7 +171,7 @@ impl Unevaluated {
     fn enclosing_address(&self) -> &str {
         match &self.kind {
             UnevaluatedKind::File { module } => module,
-            UnevaluatedKind::Block | UnevaluatedKind::GkeModule => &self.address,
+            _ => &self.address,
         }
     }
 }

@@ -1,53 +1,117 @@
 //! One folder's declarations, with its override files applied.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::address::{self, AddressPart};
-use super::error::CodeError;
+use super::address::AddressPart;
 use super::evaluation::IgnoreChanges;
-use crate::hcl::{
-    self, Block, Data, Expr, ParsedAttribute, ParsedBody, Segment, TraversalStep, Type, Value,
-};
+use crate::hcl::{Block, Expr, ParsedAttribute, ParsedBody, Type};
 use crate::model::code::CodeLocation;
 
 type ByName<T> = BTreeMap<Arc<str>, T>;
 /// Resources or data sources by type, and then by name.
-pub(super) type ResourceBlocks = ByName<ByName<ResourceBlock>>;
+pub(super) type ResourceBlocks = ByName<Arc<ByName<ResourceBlock>>>;
+pub(super) type Variables = ByName<Variable>;
 
-#[derive(Debug, Default)]
+/// A clone shares its declarations until it is added to, so the units of one source cost little.
+#[derive(Clone, Debug, Default)]
 pub(super) struct ParsedModule {
-    pub variables: ByName<Variable>,
-    pub locals: ByName<ParsedAttribute>,
-    pub outputs: ByName<OutputBlock>,
-    pub resources: ResourceBlocks,
-    pub data_sources: ResourceBlocks,
-    pub calls: ByName<ModuleCall>,
+    pub variables: Arc<Variables>,
+    pub locals: Arc<ByName<ParsedAttribute>>,
+    pub outputs: Arc<ByName<OutputBlock>>,
+    pub resources: Arc<ResourceBlocks>,
+    pub data_sources: Arc<ResourceBlocks>,
+    pub calls: Arc<ByName<ModuleCall>>,
     /// The key is the name and alias, as in `google.west`.
-    pub providers: ByName<ParsedBody>,
+    pub providers: Arc<ByName<ParsedBody>>,
+    /// The `backend`, `cloud` and `encryption` blocks, in the order in which they apply.
+    pub settings: Vec<Block>,
+    /// The module has something that Terraform would reject and OpenTofu accepts.
+    pub has_tofu_syntax: bool,
     pub moves: Vec<MovedBlock>,
     pub removals: Vec<RemovedBlock>,
     /// The backend is `cloud` or `remote`, whose workspaces hold variables of their own.
     pub has_remote_variables: bool,
 }
 
-#[derive(Debug)]
+impl ParsedModule {
+    /// The module that two sets of files make together. Returns `None` if they declare the same
+    /// thing, since only their files, taken in order, show which wins or that it is an error.
+    pub(super) fn joined(&self, other: Self) -> Option<Self> {
+        let has_backend = |it: &Self| it.settings.iter().any(|block| &*block.kind != "encryption");
+        let has_encryption = |it: &Self| it.settings.iter().any(|it| &*it.kind == "encryption");
+        if (has_backend(self) && has_backend(&other))
+            || (has_encryption(self) && has_encryption(&other))
+        {
+            return None;
+        }
+        Some(Self {
+            variables: union(&self.variables, other.variables)?,
+            locals: union(&self.locals, other.locals)?,
+            outputs: union(&self.outputs, other.outputs)?,
+            resources: union_by_type(&self.resources, &other.resources)?,
+            data_sources: union_by_type(&self.data_sources, &other.data_sources)?,
+            calls: union(&self.calls, other.calls)?,
+            providers: union(&self.providers, other.providers)?,
+            settings: [self.settings.clone(), other.settings].concat(),
+            has_tofu_syntax: self.has_tofu_syntax || other.has_tofu_syntax,
+            moves: [self.moves.clone(), other.moves].concat(),
+            removals: [self.removals.clone(), other.removals].concat(),
+            has_remote_variables: self.has_remote_variables || other.has_remote_variables,
+        })
+    }
+
+    /// Adds those of the variables that the module does not declare itself.
+    pub(super) fn assume_variables(&mut self, assumed: &Arc<Variables>) {
+        let own = std::mem::replace(&mut self.variables, assumed.clone());
+        for (name, variable) in Arc::unwrap_or_clone(own) {
+            Arc::make_mut(&mut self.variables).insert(name, variable);
+        }
+    }
+}
+
+/// Returns `None` if a name is in both.
+fn union<T: Clone>(shared: &Arc<ByName<T>>, own: Arc<ByName<T>>) -> Option<Arc<ByName<T>>> {
+    let mut all = shared.clone();
+    for (name, item) in Arc::unwrap_or_clone(own) {
+        if Arc::make_mut(&mut all).insert(name, item).is_some() {
+            return None;
+        }
+    }
+    Some(all)
+}
+
+fn union_by_type(
+    shared: &Arc<ResourceBlocks>,
+    own: &ResourceBlocks,
+) -> Option<Arc<ResourceBlocks>> {
+    let mut all = shared.clone();
+    for (kind, blocks) in own {
+        let of_type = Arc::make_mut(&mut all).entry(kind.clone()).or_default();
+        *of_type = union(of_type, blocks.clone())?;
+    }
+    Some(all)
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Variable {
     /// This is `None` if the variable declares no type.
     pub kind: Option<Type>,
     pub default: Option<ParsedAttribute>,
     pub sensitive: bool,
     pub nullable: bool,
+    /// The module is not at hand, and is only known to have this variable, of whatever type.
+    pub is_assumed: bool,
     pub at: CodeLocation,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct OutputBlock {
     pub value: ParsedAttribute,
     pub sensitive: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Repetition {
     Once,
     Count(ParsedAttribute),
@@ -67,319 +131,96 @@ impl Repetition {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct ResourceBlock {
     /// The address within its module: `google_compute_firewall.ssh` or `data.google_project.this`.
     pub address: Arc<str>,
     pub kind: Arc<str>,
     pub is_data: bool,
     pub repetition: Repetition,
-    pub provider: Arc<str>,
+    pub provider: ProviderName,
     pub ignore_changes: IgnoreChanges,
     /// The body lacks the arguments and blocks that are Terraform's own, such as `count`.
     pub body: ParsedBody,
     pub at: CodeLocation,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct ModuleCall {
     pub address: Arc<str>,
     /// This is `None` if the source is not a plain string.
     pub source: Option<Arc<str>>,
-    pub version: Option<Arc<str>>,
+    pub source_argument: Option<ParsedAttribute>,
+    pub version_argument: Option<ParsedAttribute>,
     pub repetition: Repetition,
     /// Maps the module's name for a provider to the caller's name for it.
-    pub providers: ByName<Arc<str>>,
+    pub providers: ByName<ProviderName>,
     pub inputs: Vec<ParsedAttribute>,
     pub at: CodeLocation,
 }
 
-#[derive(Debug)]
+/// The `source` and `version` of a call, each with the reason if it is not known.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct CallTarget {
+    pub source: Result<Arc<str>, Arc<str>>,
+    pub version: Result<Option<Arc<str>>, Arc<str>>,
+}
+
+impl CallTarget {
+    pub(super) fn is_known(&self) -> bool {
+        self.source.is_ok() && self.version.is_ok()
+    }
+}
+
+impl ModuleCall {
+    const OF_UNIT: &str = "the unit";
+
+    /// Stands for the way in which a Terragrunt unit hands its inputs to its source.
+    pub(super) fn of_unit(inputs: Vec<ParsedAttribute>, at: CodeLocation) -> Self {
+        Self {
+            address: Self::OF_UNIT.into(),
+            source: None,
+            source_argument: None,
+            version_argument: None,
+            repetition: Repetition::Once,
+            providers: ByName::new(),
+            inputs,
+            at,
+        }
+    }
+
+    pub(super) fn is_of_unit(&self) -> bool {
+        &*self.address == Self::OF_UNIT
+    }
+
+    /// Returns `None` if the source or the version must be evaluated.
+    pub(super) fn constant_target(&self) -> Option<CallTarget> {
+        let version = match &self.version_argument {
+            Some(version) => Some(version.expr.literal()?.text().ok()?),
+            None => None,
+        };
+        Some(CallTarget { source: Ok(self.source.clone()?), version: Ok(version) })
+    }
+}
+
+/// A reference to a provider block, such as `google-beta.west`.
+#[derive(Clone, Debug)]
+pub(super) struct ProviderName {
+    /// This is empty for a reference that cannot be read.
+    pub name: Arc<str>,
+    /// The key in OpenTofu's `google.by_region[each.key]`.
+    pub key: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct MovedBlock {
     pub from: Vec<AddressPart>,
     pub to: Vec<AddressPart>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct RemovedBlock {
     pub from: Vec<AddressPart>,
     /// The value of `lifecycle.destroy`, or `None` if that is not set.
     pub destroy: Option<bool>,
-}
-
-/// Gathers top-level blocks by identity. Override files must be added after all the others.
-#[derive(Default)]
-pub(super) struct ModuleBuilder {
-    blocks: HashMap<String, Block>,
-    module: ParsedModule,
-}
-
-fn declared_twice(name: &str, first: &CodeLocation, second: &CodeLocation) -> CodeError {
-    CodeError::invalid(second, format!("{name} is also declared at {first}"))
-}
-
-impl ModuleBuilder {
-    pub(super) fn add_file(&mut self, file: ParsedBody, overrides: bool) -> Result<(), CodeError> {
-        file.blocks.into_iter().try_for_each(|block| self.add_block(block, overrides))
-    }
-
-    fn add_block(&mut self, block: Block, overrides: bool) -> Result<(), CodeError> {
-        let label_count = match &*block.kind {
-            "locals" => return self.add_locals(block.body, overrides),
-            "moved" => return self.add_move(&block),
-            "removed" => return self.add_removal(&block),
-            "terraform" => {
-                self.add_settings(&block.body);
-                return Ok(());
-            }
-            "resource" | "data" => 2,
-            "variable" | "output" | "module" | "provider" => 1,
-            _ => return Ok(()),
-        };
-        if block.labels.len() != label_count {
-            let problem = format!("this {} block has the wrong number of labels", block.kind);
-            return Err(CodeError::invalid(&block.at, problem));
-        }
-        let identity = format!("{} {}", block.kind, label(&block));
-        match self.blocks.get_mut(&identity) {
-            Some(base) if overrides => override_body(&mut base.body, block.body),
-            Some(first) => return Err(declared_twice(&identity, &first.at, &block.at)),
-            None => {
-                self.blocks.insert(identity, block);
-            }
-        }
-        Ok(())
-    }
-
-    fn add_settings(&mut self, settings: &ParsedBody) {
-        if let Some(backend) = settings.block("cloud").or(settings.block("backend")) {
-            let kind = backend.labels.first().unwrap_or(&backend.kind);
-            self.module.has_remote_variables = matches!(&**kind, "cloud" | "remote");
-        }
-    }
-
-    fn add_locals(&mut self, body: ParsedBody, overrides: bool) -> Result<(), CodeError> {
-        for local in body.attributes {
-            if !overrides && let Some(first) = self.module.locals.get(&local.name) {
-                let name = format!("local.{}", local.name);
-                return Err(declared_twice(&name, &first.at, &local.at));
-            }
-            self.module.locals.insert(local.name.clone(), local);
-        }
-        Ok(())
-    }
-
-    fn add_move(&mut self, block: &Block) -> Result<(), CodeError> {
-        let address = |name| {
-            let problem = "`from` and `to` must be plain addresses";
-            let parts = block.body.attribute(name).and_then(|it| address::parts(&it.expr));
-            parts.ok_or_else(|| CodeError::invalid(&block.at, problem))
-        };
-        self.module.moves.push(MovedBlock { from: address("from")?, to: address("to")? });
-        Ok(())
-    }
-
-    fn add_removal(&mut self, block: &Block) -> Result<(), CodeError> {
-        let invalid = |problem| CodeError::invalid(&block.at, problem);
-        let from = block.body.attribute("from").and_then(|it| address::parts(&it.expr));
-        let from = from.ok_or_else(|| invalid("`from` must be a plain address"))?;
-        let destroy = lifecycle_argument(&block.body, "destroy").map(|argument| {
-            let value = argument.expr.literal().and_then(|value| value.flag().ok());
-            value.ok_or_else(|| invalid("`destroy` must be true or false"))
-        });
-        self.module.removals.push(RemovedBlock { from, destroy: destroy.transpose()? });
-        Ok(())
-    }
-
-    pub(super) fn finish(self) -> Result<ParsedModule, CodeError> {
-        let mut module = self.module;
-        // In the order of the files, the first error is always the same one.
-        let mut blocks: Vec<_> = self.blocks.into_values().collect();
-        blocks.sort_by(|left, right| left.at.cmp(&right.at));
-        for mut block in blocks {
-            let name = block.labels[0].clone();
-            match &*block.kind {
-                "variable" => {
-                    module.variables.insert(name, variable(block)?);
-                }
-                "module" => {
-                    module.calls.insert(name, module_call(block));
-                }
-                "provider" => {
-                    module.providers.insert(label(&block).into(), block.body);
-                }
-                "output" => {
-                    let sensitive = flag(&block.body, "sensitive") == Some(true);
-                    if let Some(value) = block.body.take("value") {
-                        module.outputs.insert(name, OutputBlock { value, sensitive });
-                    }
-                }
-                "data" => add_resource(&mut module.data_sources, block),
-                _ => add_resource(&mut module.resources, block),
-            }
-        }
-        Ok(module)
-    }
-}
-
-fn add_resource(blocks: &mut ResourceBlocks, block: Block) {
-    let of_type = blocks.entry(block.labels[0].clone()).or_default();
-    of_type.insert(block.labels[1].clone(), resource(block));
-}
-
-/// A block's labels, and a provider's alias, joined by dots.
-fn label(block: &Block) -> String {
-    let alias = block.body.literal_text("alias").filter(|_| &*block.kind == "provider");
-    block.labels.iter().cloned().chain(alias).collect::<Vec<_>>().join(".")
-}
-
-/// An argument or block replaces everything of its name. Only `lifecycle` is merged.
-fn override_body(base: &mut ParsedBody, new: ParsedBody) {
-    let is_lifecycle = |block: &Block| &*block.kind == "lifecycle";
-    let arguments = new.attributes.iter().map(|attribute| &attribute.name);
-    let replaced: HashSet<_> =
-        arguments.chain(new.blocks.iter().map(Block::generated_kind)).collect();
-    base.attributes.retain(|attribute| !replaced.contains(&attribute.name));
-    base.blocks.retain(|block| is_lifecycle(block) || !replaced.contains(block.generated_kind()));
-    base.attributes.extend(new.attributes);
-    for mut block in new.blocks {
-        if is_lifecycle(&block)
-            && let Some(lifecycle) = base.blocks.iter_mut().find(|old| is_lifecycle(old))
-        {
-            // Terraform takes an empty `ignore_changes` as one that is not set.
-            let is_set = |it: &ParsedAttribute| it.expr.literal().is_none_or(|it| it.width() > 0);
-            block.body.attributes.retain(is_set);
-            override_body(&mut lifecycle.body, block.body);
-        } else {
-            base.blocks.push(block);
-        }
-    }
-}
-
-fn flag(body: &ParsedBody, name: &str) -> Option<bool> {
-    body.literal(name)?.flag().ok()
-}
-
-fn variable(Block { mut body, at, .. }: Block) -> Result<Variable, CodeError> {
-    let kind = body.attribute("type").map(|it| {
-        hcl::parse_type(&it.expr).ok_or_else(|| CodeError::invalid(&it.at, "this is not a type"))
-    });
-    Ok(Variable {
-        kind: kind.transpose()?,
-        sensitive: flag(&body, "sensitive") == Some(true) || flag(&body, "ephemeral") == Some(true),
-        nullable: flag(&body, "nullable") != Some(false),
-        default: body.take("default"),
-        at,
-    })
-}
-
-/// Takes the arguments that repeat a block out of its body, and `depends_on` with them.
-fn take_repetition(body: &mut ParsedBody) -> Repetition {
-    body.take("depends_on");
-    let for_each = body.take("for_each").map(Repetition::ForEach);
-    let count = body.take("count").map(Repetition::Count);
-    let enabled = lifecycle_argument(body, "enabled").cloned().map(Repetition::Enabled);
-    for_each.or(count).or(enabled).unwrap_or(Repetition::Once)
-}
-
-fn lifecycle_argument<'a>(body: &'a ParsedBody, name: &str) -> Option<&'a ParsedAttribute> {
-    body.block("lifecycle")?.body.attribute(name)
-}
-
-/// A provider reference such as `google-beta.west`. OpenTofu's `google.by[each.key]` names the
-/// block `google.by`. A reference that cannot be read gives the empty name.
-fn provider_name(expr: &Expr) -> Arc<str> {
-    if let Some((provider, [TraversalStep::Attribute(alias), ..])) = expr.as_reference() {
-        return format!("{provider}.{alias}").into();
-    }
-    let segments = hcl::static_address(expr).unwrap_or_default();
-    let names: Vec<_> = segments.iter().map_while(|segment| segment.name().cloned()).collect();
-    names.join(".").into()
-}
-
-/// The items of a tuple as they are written, whether or not the tuple was folded to a constant.
-fn written_items(expr: &Expr) -> Vec<Expr> {
-    match expr {
-        Expr::Tuple(items) => items.clone(),
-        Expr::Literal(Value { data: Data::Sequence(_, items), .. }) => {
-            items.iter().cloned().map(Expr::Literal).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The entries of an object as they are written, whether or not it was folded to a constant.
-fn written_entries(expr: &Expr) -> Vec<(Expr, Expr)> {
-    match expr {
-        Expr::Object(entries) => entries.clone(),
-        Expr::Literal(value) => {
-            let pairs = value.pairs().unwrap_or_default().into_iter();
-            pairs.map(|(key, value)| (Expr::Literal(key), Expr::Literal(value))).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-fn module_call(Block { labels, mut body, at, .. }: Block) -> ModuleCall {
-    let mut text = |name| body.take(name)?.expr.literal()?.text().ok();
-    let source = text("source");
-    let version = text("version");
-    let providers = body
-        .take("providers")
-        .map(|providers| written_entries(&providers.expr))
-        .unwrap_or_default();
-    ModuleCall {
-        address: format!("module.{}", labels[0]).into(),
-        source,
-        version,
-        repetition: take_repetition(&mut body),
-        providers: providers
-            .iter()
-            .map(|(inner, outer)| (provider_name(inner), provider_name(outer)))
-            .collect(),
-        inputs: body.attributes,
-        at,
-    }
-}
-
-fn resource(Block { kind, labels, mut body, at }: Block) -> ResourceBlock {
-    let is_data = &*kind == "data";
-    let ignored = lifecycle_argument(&body, "ignore_changes");
-    let ignore_changes = ignored.map(|ignored| ignore_changes(&ignored.expr)).unwrap_or_default();
-    let repetition = take_repetition(&mut body);
-    body.blocks.retain(|block| {
-        !matches!(
-            &**block.generated_kind(),
-            "lifecycle" | "provisioner" | "connection" | "timeouts"
-        )
-    });
-    let implied_provider = || labels[0].split('_').next().unwrap_or_default().into();
-    ResourceBlock {
-        address: format!("{}{}.{}", if is_data { "data." } else { "" }, labels[0], labels[1])
-            .into(),
-        kind: labels[0].clone(),
-        is_data,
-        repetition,
-        provider: body
-            .take("provider")
-            .map_or_else(implied_provider, |provider| provider_name(&provider.expr)),
-        ignore_changes,
-        body,
-        at,
-    }
-}
-
-fn ignore_changes(expr: &Expr) -> IgnoreChanges {
-    if matches!(hcl::static_address(expr).as_deref(), Some([Segment::Name(all)]) if &**all == "all")
-    {
-        return IgnoreChanges::All;
-    }
-    let step = |segment| match segment {
-        Segment::Name(name) | Segment::Key(Value { data: Data::Text(name), .. }) => {
-            Some(name.to_string())
-        }
-        Segment::Key(_) => None,
-    };
-    let paths = written_items(expr).into_iter().filter_map(|path| hcl::static_address(&path));
-    IgnoreChanges::Paths(paths.map(|path| path.into_iter().filter_map(step).collect()).collect())
 }

@@ -74,6 +74,33 @@ pub(super) struct RemoteSource {
     pub folder: String,
     /// The `ref` of a git source.
     pub reference: Option<String>,
+    /// The `?version=` with which Terragrunt, or a key of `module_checkouts`, names a release.
+    pub version: Option<String>,
+}
+
+/// What Terragrunt's `source` names.
+pub(super) enum UnitSource {
+    /// A path from the unit's folder.
+    Local(String),
+    /// The `source` and `version` that a module call would have.
+    Remote { source: String, version: Option<String> },
+}
+
+impl UnitSource {
+    pub(super) fn parse(source: &str) -> Self {
+        let address = source.split('?').next().unwrap_or_default();
+        if let Some(module) = address.strip_prefix("tfr://") {
+            let version = RemoteSource::parse(source).version;
+            return Self::Remote { source: module.trim_start_matches('/').into(), version };
+        }
+        let path = address.trim_start_matches("file::").trim_start_matches("file://");
+        // An address starts with a scheme, a user or a host. Any other text is a path.
+        let start = path.split('/').next().unwrap_or_default();
+        if is_local(path) || start.starts_with('.') || !start.contains([':', '@', '.']) {
+            return Self::Local(path.into());
+        }
+        Self::Remote { source: source.into(), version: None }
+    }
 }
 
 pub(super) fn is_local(source: &str) -> bool {
@@ -88,6 +115,13 @@ impl RemoteSource {
         self.reference.as_deref().is_some_and(is_id)
     }
 
+    /// The releases that a call with this source and `version` may mean.
+    pub(super) fn releases(&self, version: Option<&str>) -> ReleaseRange {
+        // A tag needs three parts, since a commit id of digits alone would pass for a release.
+        let tag = self.reference.as_deref().filter(|name| name.matches('.').count() == 2);
+        version.or(tag).map_or(ReleaseRange::ANY, ReleaseRange::allowed_by)
+    }
+
     pub(super) fn parse(source: &str) -> Self {
         let (address, query) = source.split_once('?').unwrap_or((source, ""));
         // The folder may also follow the query.
@@ -95,21 +129,21 @@ impl RemoteSource {
         let address = address.split_once("::").map_or(address, |(_getter, rest)| rest);
         let address = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
         let (package, folder) = address.split_once("//").unwrap_or((address, late_folder));
-        let package = package
-            .split_once('@')
-            .map_or(package, |(_user, rest)| rest)
-            .to_lowercase()
-            .replace(':', "/");
+        // The user may be a token, and a password may hold an `@`.
+        let package =
+            package.rsplit('@').next().unwrap_or_default().to_lowercase().replace(':', "/");
+        let parameter = |name| {
+            let mut pairs = url::form_urlencoded::parse(query.as_bytes());
+            pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+        };
         let package = package
             .trim_start_matches("registry.terraform.io/")
             .trim_start_matches("registry.opentofu.org/");
         Self {
             package: package.trim_end_matches('/').trim_end_matches(".git").into(),
             folder: folder.trim_start_matches("./").trim_matches('/').into(),
-            reference: query
-                .split('&')
-                .find_map(|pair| pair.strip_prefix("ref="))
-                .map(str::to_owned),
+            reference: parameter("ref"),
+            version: parameter("version"),
         }
     }
 }
@@ -143,6 +177,7 @@ mod tests {
             package: "github.com/acme/infra".into(),
             folder: "gke".into(),
             reference: Some("v1".into()),
+            version: None,
         };
         for source in [
             "github.com/acme/infra//gke?ref=v1",

@@ -15,6 +15,9 @@ pub(crate) struct RootSpec {
     /// The top of the repository that holds `folder`. Anything in it may be read, and paths are
     /// shown from there. Without one, only the root and its modules may be read.
     pub repository: Option<PathBuf>,
+    /// The checkout around a root that the user named by itself. It may be read too, but sets no
+    /// bounds to the root's modules, and paths are shown as they were given.
+    pub surroundings: Option<PathBuf>,
     /// Terragrunt's `terraform.source`: a path from `folder`, a Git address or a `tfr://` one.
     pub source: Option<String>,
     pub generated: Vec<GeneratedFile>,
@@ -46,6 +49,12 @@ pub(crate) enum IfExists {
 impl RootSpec {
     /// A folder of plain Terraform code.
     pub(crate) fn plain(folder: impl Into<PathBuf>, repository: Option<PathBuf>) -> Self {
-        Self { folder: folder.into(), repository, source: None, generated: Vec::new() }
+        let folder = folder.into();
+        Self { folder, repository, surroundings: None, source: None, generated: Vec::new() }
+    }
+
+    /// A folder that `--code` or a stack names, in the checkout `surroundings` if it is in one.
+    pub(crate) fn named(folder: impl Into<PathBuf>, surroundings: Option<PathBuf>) -> Self {
+        Self { surroundings, ..Self::plain(folder, None) }
     }
 }

@@ -48,6 +48,6 @@ pub(crate) struct NoModules;
 
 impl ModuleStore for NoModules {
     fn lookup(&self, _: &ModuleRequest) -> ModuleLookup {
-        ModuleLookup::Failed("modules are not fetched; run without --no-fetch".into())
+        ModuleLookup::Failed("fetching is turned off; run without --no-fetch".into())
     }
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::cli_args::{VarOption, var_options};
-use super::disk::{Disk, lock};
+use super::disk::{Disk, ReadError, lock};
 use super::error::CodeError;
 use super::evaluation::Inputs;
+use super::files::{FoundFile, ModuleFiles, Place};
 use super::folder::RootPath;
 use super::json::BodyKind;
 use super::module::{ParsedModule, Variable};
@@ -39,6 +40,13 @@ pub(crate) struct Given {
     pub values: VariableValues,
     /// What suggests that values also come from somewhere that was not read.
     pub other_source: Option<String>,
+}
+
+impl Given {
+    /// What is known of the variables before any state, and so any var file, has been chosen.
+    pub(super) fn unknown() -> Self {
+        Self { values: HashMap::new(), other_source: Some("no state has been chosen".into()) }
+    }
 }
 
 /// The var files that have been parsed so far.
@@ -76,16 +84,23 @@ enum VarFile {
         path: PathBuf,
         shown: Arc<str>,
     },
+    /// The file is generated from something that is not known, for this reason.
+    Unknown(Arc<str>),
 }
 
 impl VarFile {
     fn read(disk: &Disk, path: &Path, shown: &Arc<str>) -> Result<Self, CodeError> {
         let text =
             disk.read(path).map_err(|cause| CodeError::unreadable(Path::new(&**shown), cause))?;
+        Self::parse(&text, path, shown)
+    }
+
+    /// The extension of `path` gives the syntax.
+    fn parse(text: &str, path: &Path, shown: &Arc<str>) -> Result<Self, CodeError> {
         let body = if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) {
-            hcl::parse_json_body(&text, shown, BodyKind::Literals)
+            hcl::parse_json_body(text, shown, BodyKind::Literals)
         } else {
-            hcl::parse_body(&text, shown)
+            hcl::parse_body(text, shown)
         };
         let body = body.map_err(|error| CodeError::syntax(shown, error))?;
         if let Some(block) = body.blocks.first() {
@@ -107,6 +122,7 @@ impl VarFile {
     fn value_of(&self, name: &str) -> Option<GivenValue> {
         match self {
             Self::Parsed(values) => values.get(name).cloned(),
+            Self::Unknown(why) => Some(Expr::Literal(Value::unknown(why.clone())).into()),
             Self::Outside { shown, .. } => Some(
                 Expr::Literal(Value::unknown(format!(
                     "{shown} links to a file outside the root; name it as a var file"
@@ -126,28 +142,32 @@ impl VarFile {
 impl VarFiles {
     pub(super) fn load(disk: &Disk, root: &RootPath) -> Result<Self, CodeError> {
         let folder = root.join(".");
-        let mut names = disk
-            .list(&folder, "variables", is_automatic)
-            .map_err(|cause| CodeError::unreadable(&folder, cause))?;
+        let files = ModuleFiles::of_root(disk, root);
+        let mut names = match files.list(".", "variables", is_automatic) {
+            Ok(names) => names,
+            Err(ReadError::Outside) => Vec::new(),
+            Err(ReadError::Failed(cause)) => {
+                return Err(CodeError::unreadable(Path::new(&*root.shown(".")), cause));
+            }
+        };
         names.sort_by_key(|name| name.contains(".auto.tfvars"));
         let mut automatic = Vec::new();
         for name in names {
-            let path = root.join(&name);
-            let shown = root.shown(&name);
-            automatic.push(if disk.is_within_bounds(&path) {
-                VarFile::read(disk, &path, &shown)?
-            } else {
-                VarFile::Outside { path, shown }
+            let FoundFile { shown, place, .. } = files.find(&name);
+            automatic.push(match place {
+                Place::OnDisk(path) => VarFile::read(disk, &path, &shown)?,
+                Place::OutOfBounds(path) => VarFile::Outside { path, shown },
+                Place::Generated(Ok(text)) => VarFile::parse(&text, Path::new(&name), &shown)?,
+                Place::Generated(Err(why)) => {
+                    VarFile::Unknown(format!("{shown} is not known: {why}").into())
+                }
             });
         }
-        let terragrunt = disk
-            .list(&folder, "terragrunt", |name| name == TERRAGRUNT)
-            .map_err(|cause| CodeError::unreadable(&folder, cause))?;
         Ok(Self {
             automatic,
             named: Mutex::default(),
             unnamed: Mutex::default(),
-            has_terragrunt: !terragrunt.is_empty(),
+            has_terragrunt: disk.exists(&folder.join(TERRAGRUNT)),
         })
     }
 
@@ -174,7 +194,7 @@ impl VarFiles {
                     explicit.push(VarFile::of_one(&name, &text, module))
                 }
                 VarOption::VarFile(path) => {
-                    explicit.push(self.named(disk, &path)?);
+                    explicit.push(self.named(disk, root, &path)?);
                     paths.push(path);
                 }
             }
@@ -232,11 +252,11 @@ impl VarFiles {
             .clone()
     }
 
-    fn named(&self, disk: &Disk, path: &Path) -> Result<VarFile, CodeError> {
+    fn named(&self, disk: &Disk, root: &RootPath, path: &Path) -> Result<VarFile, CodeError> {
         if let Some(file) = lock(&self.named).get(path) {
             return Ok(file.clone());
         }
-        let file = VarFile::read(disk, path, &path.to_string_lossy().into())?;
+        let file = VarFile::read(disk, path, &root.show(path))?;
         lock(&self.named).insert(path.to_owned(), file.clone());
         Ok(file)
     }

@@ -9,24 +9,25 @@ use crate::binary::Binary;
 
 const CONFIG: [&str; 2] = ["--config", "config.yaml"];
 const RANGES: &str = r#"["10.8.0.0/16", "192.168.40.0/24"]"#;
-const A_RANGE: &str = "~> 1.0";
-const ONE_RELEASE: &str = "1.0.0";
+/// Nothing listens on this port, so the module is never fetched.
+const SOURCE: &str = "git::https://127.0.0.1:9/shop.git";
+const A_BRANCH: &str = "main";
+const ONE_RELEASE: &str = "v1.0.0";
 
 /// The sample, with its code in a module whose SSH rule takes its sources from `sources`.
 fn calling(version: &str, sources: &str) -> Scenario {
     let scenario = Scenario::new();
     let call = format!(
         r#"module "m" {{
-          source  = "acme/shop/google"
-          version = "{version}"
-          admins  = {RANGES}
+          source = "{SOURCE}?ref={version}"
+          admins = {RANGES}
         }}"#
     );
     scenario.write("code/main.tf", call);
     scenario.write("checkout/main.tf", scenario.code.replace(RANGES, sources));
     scenario.write("checkout/variables.tf", r#"variable "admins" { type = list(string) }"#);
     let stacks = format!("stacks: [{{state: {STATE_FILE}, code: code}}]");
-    let checkouts = "module_checkouts: {acme/shop/google: checkout}";
+    let checkouts = format!("module_checkouts: {{'{SOURCE}?ref={version}': checkout}}");
     scenario.write("config.yaml", format!("{stacks}\n{checkouts}\n"));
     scenario.edit_state(|state| {
         for resource in state["resources"].as_array_mut().unwrap() {
@@ -39,9 +40,9 @@ fn calling(version: &str, sources: &str) -> Scenario {
 #[test]
 fn a_value_of_the_modules_own_is_info_unless_its_version_is_certain_or_live_moved() {
     let cases = [
-        (A_RANGE, RANGES, "info"),
-        (A_RANGE, r#"concat(var.admins, ["10.9.0.0/16"])"#, "info"),
-        (A_RANGE, "var.admins", "warning"),
+        (A_BRANCH, RANGES, "info"),
+        (A_BRANCH, r#"concat(var.admins, ["10.9.0.0/16"])"#, "info"),
+        (A_BRANCH, "var.admins", "warning"),
         (ONE_RELEASE, RANGES, "warning"),
     ];
     for (version, sources, severity) in cases {
@@ -55,7 +56,7 @@ fn a_value_of_the_modules_own_is_info_unless_its_version_is_certain_or_live_move
 
 #[test]
 fn so_is_an_argument_that_it_omits() {
-    for (version, severity) in [(A_RANGE, "info"), (ONE_RELEASE, "warning")] {
+    for (version, severity) in [(A_BRANCH, "info"), (ONE_RELEASE, "warning")] {
         let scenario = calling(version, RANGES);
         scenario.live(SSH, patch(json!({"disabled": true})));
         scenario.declared(SSH, patch(json!({"disabled": true})));
@@ -65,7 +66,7 @@ fn so_is_an_argument_that_it_omits() {
 
 #[test]
 fn so_is_a_resource_that_only_the_checkout_makes() {
-    for (version, severity) in [(A_RANGE, "info"), (ONE_RELEASE, "warning")] {
+    for (version, severity) in [(A_BRANCH, "info"), (ONE_RELEASE, "warning")] {
         let scenario = calling(version, RANGES);
         let rule = r#"resource "google_compute_firewall" "new" { name = "new" }"#;
         scenario.write("checkout/new.tf", rule);
@@ -75,7 +76,7 @@ fn so_is_a_resource_that_only_the_checkout_makes() {
 
 #[test]
 fn so_is_a_resource_that_the_checkout_lacks() {
-    for (version, severity) in [(A_RANGE, "info"), (ONE_RELEASE, "warning")] {
+    for (version, severity) in [(A_BRANCH, "info"), (ONE_RELEASE, "warning")] {
         let scenario = calling(version, RANGES);
         scenario.edit_state(|state| {
             let mut resources = state["resources"].as_array_mut().unwrap().iter_mut();

@@ -12,10 +12,9 @@ use self::init::Init;
 use self::outline::{Outline, backend_block, may_set_backend};
 use super::error::CodeError;
 use super::json::BodyKind;
-use super::stack::on_deep_stack;
 use crate::backend::StateSource;
 use crate::config::{Environment, Stack};
-use crate::hcl;
+use crate::hcl::{self, on_deep_stack};
 use crate::model::backend::{BackendSettings, RootBackend, Settings};
 
 /// One place in which a root keeps states.
@@ -31,7 +30,7 @@ pub(crate) struct FoundBackend {
 /// Whether a repository's folder has a backend or a local state, and resources, modules or outputs
 /// of its own. A file that cannot be read may have both.
 pub(crate) fn is_root(folder: &Path, repository: &Path) -> bool {
-    let outline = on_deep_stack(folder, || Outline::read(folder, Some(repository)));
+    let outline = on_deep_stack(|| Outline::read(folder, Some(repository)));
     outline.map_or(true, |outline| {
         outline.is_some_and(|outline| {
             let has_backend = !matches!(outline.backend, Ok(None));
@@ -46,7 +45,7 @@ pub(crate) fn find_backends(
     repository: Option<&Path>,
     environment: &Environment,
 ) -> Result<Vec<FoundBackend>, CodeError> {
-    on_deep_stack(folder, || {
+    on_deep_stack(|| {
         let outline = Outline::read(folder, repository)?;
         let outline = outline.ok_or_else(|| CodeError::NoCode(folder.display().to_string()))?;
         let finder = Finder::new(&outline, folder, repository, environment);
@@ -61,7 +60,7 @@ pub(crate) fn discover(
     _var_files: &[String],
     environment: &Environment,
 ) -> Result<Option<Stack>, CodeError> {
-    on_deep_stack(folder, || {
+    on_deep_stack(|| {
         let Some(outline) = Outline::read(folder, None)? else { return Ok(None) };
         let finder = Finder::new(&outline, folder, None, environment);
         finder.selected_stack().map(Some).map_err(|problem| finder.error(problem))

@@ -33,7 +33,7 @@ impl Outline {
         repository: Option<&Path>,
     ) -> Result<Option<Self>, CodeError> {
         let root = RootPath::new(folder);
-        let mut disk = Disk::default();
+        let disk = Disk::default();
         let bounds = RootPath::new(repository.unwrap_or(folder)).join(".");
         disk.allow(&bounds).map_err(|cause| CodeError::unreadable(folder, cause))?;
         let files = CodeFile::all_in(&disk, &root, ".", uses_tofu(&disk, &root))?;

@@ -97,6 +97,12 @@ impl<'a> Evaluator<'a> {
             }
             _ => self.unknown_instances(scope, &call.address, &call.at),
         });
+        if let Err(why) = &callee.tree
+            && has_instances
+            && callee.gke.is_some()
+        {
+            out.unevaluated.push(self.missing_gke_code(scope, call, why));
+        }
         Ok(())
     }
 
@@ -120,7 +126,7 @@ impl<'a> Evaluator<'a> {
             is_in_gke_module: role.gke_call().is_some(),
             at: role.gke_call().map_or(&block.at, |call| &call.at).clone(),
             sites: Sites::default(),
-            provider: self.provider_settings(scope, &block.provider)?,
+            provider: self.provider_settings(frame.context, &block.provider)?,
         })
     }
 

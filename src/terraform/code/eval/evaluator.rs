@@ -11,7 +11,7 @@ use crate::model::code::CodeLocation;
 use crate::terraform::code::disk::Disk;
 use crate::terraform::code::folder::RootPath;
 use crate::terraform::code::module::ParsedModule;
-use crate::terraform::code::tree::ModuleTree;
+use crate::terraform::code::tree::{ModuleTree, RootSource};
 use crate::terraform::code::variables::Given;
 use crate::terraform::code::{address, limits};
 
@@ -20,9 +20,10 @@ pub(crate) struct RootModule<'a> {
     pub path: &'a RootPath,
     pub disk: &'a Disk,
     pub tree: &'a ModuleTree,
+    pub source: &'a RootSource,
     pub is_tofu: bool,
     pub workspace: Option<&'a str>,
-    pub given: Given,
+    pub given: &'a Given,
 }
 
 pub(super) struct Evaluator<'a> {
@@ -36,8 +37,6 @@ pub(super) struct Evaluator<'a> {
     pub unexpanded: HashMap<(ScopeId, &'a str), Arc<str>>,
     pub instances_left: usize,
     pub when_empty: WhenEmpty,
-    /// The results of `file` and `fileset`.
-    pub file_reads: HashMap<FileRead, EvalResult>,
     /// Why the defaults of the root's variables do not count, if they do not.
     pub distrusted_defaults: Option<Arc<str>>,
 }
@@ -63,12 +62,6 @@ pub(super) enum ValueSlot<'a> {
     Attribute(ResourceId, &'a str),
 }
 
-#[derive(PartialEq, Eq, Hash)]
-pub(super) enum FileRead {
-    File { path: Arc<str> },
-    FileSet { folder: Arc<str>, pattern: Arc<str> },
-}
-
 impl<'a> Evaluator<'a> {
     pub(super) fn new(
         root: &'a RootModule<'a>,
@@ -82,7 +75,7 @@ impl<'a> Evaluator<'a> {
             caller: None,
             recorded: Some(recorded),
             role: ModuleRole::Plain,
-            is_version_uncertain: false,
+            is_version_uncertain: root.source.is_version_uncertain,
         };
         let steps = limits::STEPS + limits::STEPS_PER_STATE_INSTANCE * instances_in_state;
         let instances =
@@ -96,7 +89,6 @@ impl<'a> Evaluator<'a> {
             unexpanded: HashMap::new(),
             instances_left: instances,
             when_empty,
-            file_reads: HashMap::new(),
             distrusted_defaults: root.why_defaults_do_not_count().map(Arc::from),
         }
     }
@@ -133,14 +125,14 @@ impl<'a> Evaluator<'a> {
 impl RootModule<'_> {
     /// A required variable without a value shows that a var file is missing, and that file may
     /// replace any default. So may a file of code, or any other source, that was not read.
-    fn why_defaults_do_not_count(&self) -> Option<String> {
+    pub(super) fn why_defaults_do_not_count(&self) -> Option<String> {
         let folder = &self.tree.folder;
-        for (name, variable) in &folder.module.variables {
+        for (name, variable) in folder.module.variables.iter() {
             if variable.default.is_none() && !self.given.values.contains_key(name) {
                 return Some(format!("var.{name} has no value, so a var file is missing"));
             }
         }
-        let unread = folder.unread.first().map(|file| format!("{file} was not read"));
+        let unread = folder.unread.first().map(|code| format!("{} was not read", code.file));
         unread.or_else(|| self.given.other_source.clone())
     }
 }

@@ -92,10 +92,21 @@ impl<'a> Evaluator<'a> {
         Ok(undecided)
     }
 
+    /// `call` is made in the scope `caller`.
+    pub(super) fn missing_gke_code(
+        &self,
+        caller: ScopeId,
+        call: &'a ModuleCall,
+        why: &str,
+    ) -> Unevaluated {
+        let reason = format!("{why}. Until then, only the inputs passed to it are held to code");
+        let part = self.unevaluated_block(caller, &call.address, &call.at, reason.into());
+        Unevaluated { kind: UnevaluatedKind::MissingGkeCode, ..part }
+    }
+
     fn unusable_input(&self, stand_in: ScopeId, input: &'a ParsedAttribute) -> Unevaluated {
         let reason = format!(
-            "only the GKE module's own code says what `{}` sets: run `terraform get`, or map its \
-             source to a checkout in the configuration",
+            "only the GKE module's own code says what `{}` sets, and that code is not read",
             input.name
         );
         let name = format!("var.{}", input.name).into();
@@ -124,6 +135,9 @@ fn overlay_resource(own: &mut CodeResource, passed: CodeResource) -> Option<Arc<
     if passed.certainty != Certainty::Provisional {
         own.certainty = own.certainty.min(Certainty::Requested);
     }
+    // As the root, the module's own code does not know that it is the GKE module.
+    own.is_in_gke_module = true;
+    own.at = passed.at;
     let terraform_type: TerraformType = own.resource_type.parse().ok()?;
     let code = std::mem::replace(&mut own.body, passed.body);
     gke::overlay(&mut own.body, code, catalog::tree(terraform_type.resource_type()))

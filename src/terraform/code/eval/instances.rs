@@ -73,7 +73,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Makes one instance of a module, or says why its code is not at hand.
-    fn enter(
+    pub(super) fn enter(
         &mut self,
         caller: &ModuleCaller<'a>,
         callee: &'a Callee,

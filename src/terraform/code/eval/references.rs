@@ -1,13 +1,15 @@
-//! Terraform's names and functions, as the language asks for them.
+//! Terraform's names and files, as the language asks for them.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::evaluator::{Evaluator, ValueSlot, undeclared};
 use super::scope::{ExprContext, InstanceId, ModuleRole, ScopeId};
 use crate::hcl::{
-    self, Data, EvalError, EvalResult, EvalRuntime, Expr, Host, HostFunction, LazyHandle,
+    self, Data, EvalError, EvalResult, EvalRuntime, Expr, FileSystem, Host, LazyHandle,
     MappingKind, TraversalStep, Value,
 };
+use crate::terraform::code::files::ModuleFiles;
 use crate::terraform::code::module::ResourceBlocks;
 
 impl<'a> Host<'a> for Evaluator<'a> {
@@ -72,12 +74,9 @@ impl<'a> Host<'a> for Evaluator<'a> {
         (names, if are_all { MappingKind::Object } else { MappingKind::Partial })
     }
 
-    fn function(name: &str) -> Option<HostFunction<Self, ExprContext>> {
-        match name {
-            "file" => Some(|this, arguments, _| this.file(arguments)),
-            "fileset" => Some(|this, arguments, _| this.fileset(arguments)),
-            _ => None,
-        }
+    fn files(&self, context: &ExprContext) -> Option<Rc<dyn FileSystem + 'a>> {
+        let package = self.scopes[context.scope].tree.package.as_deref();
+        Some(Rc::new(ModuleFiles { disk: self.root.disk, root: self.root.path, package }))
     }
 }
 
@@ -127,7 +126,7 @@ impl<'a> Evaluator<'a> {
                 return Err(EvalError::invalid("the module has no such output"));
             }
             let module = &self.scopes[scope].address;
-            let reason = format!("it reads an output of {module}, whose code is not on disk");
+            let reason = format!("it reads an output of {module}, whose code is not read");
             return Err(EvalError::unknown(reason));
         };
         hcl::once(self, ValueSlot::Output(scope, name), |this| {

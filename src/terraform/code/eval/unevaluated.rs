@@ -9,16 +9,16 @@ use super::scope::ScopeId;
 use crate::model::code::CodeLocation;
 use crate::terraform::code::address;
 use crate::terraform::code::evaluation::{Unevaluated, UnevaluatedKind};
+use crate::terraform::code::folder::UnreadCode;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn unread_file(&self, scope: ScopeId, file: &Arc<str>) -> Unevaluated {
+    pub(super) fn unread_file(&self, scope: ScopeId, code: &UnreadCode) -> Unevaluated {
         let scope = &self.scopes[scope];
         Unevaluated {
-            address: file.to_string(),
+            address: code.file.to_string(),
             kind: UnevaluatedKind::File { module: scope.address.clone() },
-            at: CodeLocation { file: file.clone(), line: 1 },
-            reason: "it links to a file outside the root and its modules, and so is not read"
-                .into(),
+            at: CodeLocation { file: code.file.clone(), line: 1 },
+            reason: code.reason.clone(),
             moved_in: self.moved_into(&scope.address, scope.recorded.into_iter()),
         }
     }

@@ -61,6 +61,10 @@ impl<'a> Evaluator<'a> {
             // The usual reason could quote the var file, such as a password that lacks its quotes.
             _ => Value::unknown(format!("the value given for var.{name} is not a constant")),
         };
+        // Tracing tells what a unit gives from the values of a source of uncertain version.
+        if self.root.source.is_version_uncertain {
+            return value.traced_as(0).map(Some);
+        }
         Ok(Some(value))
     }
 

@@ -64,3 +64,12 @@ pub(super) const INPUTS_WITHOUT_BEARING: &[&str] = &[
     "workload_config_audit_mode",
     "workload_vulnerability_mode",
 ];
+
+/// The inputs that the public variants lack. Terragrunt drops them without a word.
+pub(super) const PRIVATE_INPUTS: &[&str] = &[
+    "enable_private_endpoint",
+    "enable_private_nodes",
+    "master_global_access_enabled",
+    "master_ipv4_cidr_block",
+    "private_endpoint_subnetwork",
+];

@@ -14,14 +14,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 pub(super) use self::inputs::INPUTS_OF_EVERY_RELEASE;
-use self::inputs::INPUTS_WITHOUT_BEARING;
+use self::inputs::{INPUTS_WITHOUT_BEARING, PRIVATE_INPUTS};
 pub(super) use self::overlay::overlay;
 pub(super) use self::unwritten::drop_unwritten_flags;
+use super::builder::ModuleBuilder;
 use super::folder::ModuleFolder;
-use super::module::ModuleBuilder;
+use super::module::Variable;
 use super::source::{Release, ReleaseRange, RemoteSource};
 use super::tree::{GkeCall, ModuleTree, StandIn};
-use crate::hcl::{Value, parse_body};
+use crate::hcl::{Expr, ParsedAttribute, Type, Value, parse_body};
+use crate::model::code::CodeLocation;
 
 /// The variable through which a stand-in learns which variant and release it stands for.
 pub(super) const FACTS: &str = "this_module";
@@ -65,16 +67,34 @@ static PLAIN_POOL: LazyLock<StandIn> = LazyLock::new(|| stand_in(&[include_str!(
 
 fn stand_in(files: &[&str]) -> StandIn {
     let mut builder = ModuleBuilder::default();
-    let mut known_inputs: BTreeSet<String> =
-        INPUTS_WITHOUT_BEARING.iter().map(ToString::to_string).collect();
+    let mut known_inputs = BTreeSet::new();
     for text in files {
         let body = parse_body(text, &"the GKE module".into()).expect("a stand-in parses");
         builder.add_file(body, false).expect("a stand-in declares nothing twice");
         known_inputs.extend(variables_in(text));
     }
     let module = builder.finish().expect("a stand-in is valid");
-    let folder = Arc::new(ModuleFolder { module, unread: Vec::new() });
-    StandIn { tree: ModuleTree::new(folder, ".".into(), BTreeMap::new()), known_inputs }
+    let folder = Arc::new(ModuleFolder { module, ..ModuleFolder::default() });
+    let tree = ModuleTree::new(folder, ".".into(), None, BTreeMap::new());
+    let inputs = known_inputs.iter().map(|name| (name.as_str().into(), assumed_variable()));
+    let inputs = Arc::new(inputs.collect());
+    known_inputs.extend(INPUTS_WITHOUT_BEARING.iter().map(ToString::to_string));
+    StandIn { tree, known_inputs, inputs }
+}
+
+fn assumed_variable() -> Variable {
+    let at = CodeLocation { file: "the GKE module".into(), line: 1 };
+    let expr =
+        Expr::Literal(Value::unknown("it reads a default of the GKE module, which is not read"));
+    let default = ParsedAttribute { name: "default".into(), expr, at: at.clone() };
+    Variable {
+        kind: Some(Type::Any),
+        default: Some(default),
+        sensitive: false,
+        nullable: true,
+        is_assumed: true,
+        at,
+    }
 }
 
 /// The name of each variable that a stand-in's file refers to.
@@ -124,6 +144,7 @@ pub(super) fn recognize(remote: &RemoteSource, releases: ReleaseRange) -> Option
         inner_call: is_safer.then_some("module.gke"),
         facts: Value::object(facts),
         cluster_ignores: if is_autopilot { Arc::default() } else { cluster_ignores(releases) },
+        lacks: if family == "public-cluster" { PRIVATE_INPUTS } else { &[] },
     })
 }
 

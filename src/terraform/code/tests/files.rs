@@ -108,7 +108,7 @@ fn functions_read_nothing_outside_the_root_and_its_modules() {
     for expression in escapes {
         assert_eq!(
             beside_a_secret(expression).reason(),
-            "it reads a file outside the root and its modules",
+            "it reads a file outside the root and its modules, or in .git",
             "{expression}"
         );
     }
@@ -140,9 +140,76 @@ fn a_link_that_leaves_the_root_is_not_read_and_what_it_could_change_is_unknown()
 }
 
 #[test]
+#[cfg(unix)]
+fn anything_in_a_repository_is_read_and_nothing_beyond() {
+    let reading = |expression: &str| {
+        let outside = Project::new("output \"o\" { value = 1 }");
+        let expression = expression.replace("OUTSIDE", outside.root().to_str().unwrap());
+        let call = "module \"m\" { source = \"../link\" }";
+        let mut project = Project::probing(&expression, call)
+            .with("../shared/ranges", "10.0.0.0/8")
+            .with("../shared/locals.tf", "locals { a = 1 }");
+        project.in_repository();
+        symlink("../shared/locals.tf", project.root().join("locals.tf")).unwrap();
+        symlink(outside.root(), project.root().join("../link")).unwrap();
+        project.probe()
+    };
+    assert_eq!(reading("file(\"../shared/ranges\")"), "10.0.0.0/8");
+    assert_eq!(reading("local.a"), 1);
+    for beyond in ["file(\"OUTSIDE/main.tf\")", "file(\"../link/main.tf\")", "module.m.o"] {
+        assert_eq!(reading(beyond), UNKNOWN, "{beyond}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn no_function_reads_what_git_or_terraform_keeps() {
+    let secrets = [
+        ".git/config",
+        "inner/.GIT/config",
+        "link",
+        "linked/config",
+        "elsewhere/config",
+        ".terraform/terraform.tfstate",
+        "backend",
+        "gha-creds-1.json",
+    ];
+    for is_in_repository in [false, true] {
+        let reading = |expression: &str| {
+            let mut project = Project::probing(expression, "")
+                .with(".git/config", "hunter2")
+                .with("inner/.GIT/config", "hunter2")
+                .with("elsewhere/config", "hunter2")
+                .with("elsewhere/HEAD", "")
+                .with("elsewhere/objects/a", "")
+                .with("elsewhere/refs/a", "")
+                .with(".terraform/terraform.tfstate", "hunter2")
+                .with("gha-creds-1.json", "hunter2");
+            symlink(".git/config", project.root().join("link")).unwrap();
+            symlink(".git", project.root().join("linked")).unwrap();
+            symlink(".terraform/terraform.tfstate", project.root().join("backend")).unwrap();
+            if is_in_repository {
+                project.in_repository();
+            }
+            project.probe()
+        };
+        for path in secrets {
+            for call in ["file(P)", "filebase64(P)", "filemd5(P)", "templatefile(P, {})"] {
+                let call = call.replace('P', &format!("{path:?}"));
+                assert_eq!(reading(&call), UNKNOWN, "{call}");
+            }
+        }
+        assert_eq!(reading("fileset(\".git\", \"*\")"), UNKNOWN);
+        assert_eq!(reading("fileset(\"inner\", \"**\")"), serde_json::json!([]));
+    }
+}
+
+#[test]
 fn code_is_current_until_something_that_was_read_changes() {
     let is_current_after = |change: &dyn Fn(&Project)| {
-        let project = fleet().with("remote.tf", "module \"later\" { source = \"./later\" }");
+        let project = fleet()
+            .with("later.tf", "module \"later\" { source = \"./later\" }")
+            .with("remote.tf", "module \"remote\" { source = \"a/b/c\" }");
         let code = project.load().unwrap();
         project.evaluate_with(&code).unwrap();
         change(&project);

@@ -223,7 +223,7 @@ const ONE_RULE: &str =
 fn a_module_that_is_not_on_disk_is_unknown_and_no_error() {
     let project = Project::probing("try(module.net.o, 1)", REMOTE_CALL);
     assert!(
-        project.reason().starts_with("module.net is not on disk: run `terraform get`"),
+        project.reason().starts_with("module.net is not read: it is not fetched yet"),
         "{}",
         project.reason()
     );
@@ -251,13 +251,6 @@ fn a_download_counts_while_it_fits_the_call() {
     };
     assert_eq!(downloaded("2.1.0").probe(), ".terraform/modules/net/modules/rules");
     assert_eq!(downloaded("1.9.0").probe(), UNKNOWN);
-}
-
-#[test]
-fn a_checkout_stands_for_its_source() {
-    let mut project = Project::new(REMOTE_CALL).with("../checkout/modules/rules/main.tf", ONE_RULE);
-    project.checkouts.insert("acme/net/google".into(), project.root().join("../checkout"));
-    assert_eq!(addresses(&project.evaluate()), ["module.net.google_compute_firewall.a"]);
 }
 
 #[test]

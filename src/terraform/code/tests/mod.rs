@@ -5,9 +5,12 @@ mod expressions;
 mod files;
 mod gke_module;
 mod language;
+mod layers;
 mod limits;
 mod real_terraform;
 mod references;
+mod remote;
+mod store;
 mod unevaluated;
 mod variables;
 
@@ -19,10 +22,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::evaluation::Unevaluated;
-use super::{
-    Code, CodeError, CodeResource, Evaluation, Inputs, ModuleLibrary, NoModules, RootSpec,
-};
+use self::store::FakeStore;
+use super::evaluation::{Unevaluated, UnevaluatedKind};
+use super::{Code, CodeError, CodeResource, Evaluation, Inputs, ModuleLibrary, RootSpec};
 use crate::config::Environment;
 use crate::model::code::{Body, Written};
 use crate::terraform::state::StateDocument;
@@ -36,6 +38,8 @@ const UNKNOWN: &str = "(unknown)";
 /// A folder with a Terraform root in `root/`, and all that an evaluation is given.
 struct Project {
     folder: TempDir,
+    spec: RootSpec,
+    store: Arc<FakeStore>,
     state: Vec<Value>,
     workspace: Option<&'static str>,
     var_files: Vec<PathBuf>,
@@ -49,6 +53,8 @@ impl Project {
         let folder = TempDir::new().unwrap();
         fs::create_dir(folder.path().join("root")).unwrap();
         Self {
+            spec: RootSpec::plain(folder.path().join("root"), None),
+            store: Arc::default(),
             folder,
             state: Vec::new(),
             workspace: Some("default"),
@@ -122,15 +128,22 @@ impl Project {
     }
 
     fn load(&self) -> Result<Code, CodeError> {
-        let library = ModuleLibrary::new(Arc::new(NoModules), &self.checkouts);
-        Code::load(&RootSpec::plain(self.root(), None), &library)
+        Code::load(&self.spec, &ModuleLibrary::new(self.store.clone(), &self.checkouts))
+    }
+
+    /// Makes the folder around the root its repository.
+    fn in_repository(&mut self) {
+        self.spec.repository = Some(self.folder.path().into());
+    }
+
+    fn inputs(&self) -> Inputs<'_> {
+        let Self { workspace, var_files, vars, environment, .. } = self;
+        Inputs { workspace: *workspace, var_files, vars, environment }
     }
 
     fn evaluate_with(&self, code: &Code) -> Result<Evaluation, CodeError> {
         let state = json!({"version": 4, "resources": self.state}).to_string();
-        let Self { workspace, var_files, vars, environment, .. } = self;
-        let inputs = Inputs { workspace: *workspace, var_files, vars, environment };
-        code.evaluate(&inputs, &StateDocument::parse(&state).unwrap(), &TYPES)
+        code.evaluate(&self.inputs(), &StateDocument::parse(&state).unwrap(), &TYPES)
     }
 
     fn try_evaluate(&self) -> Result<Evaluation, CodeError> {
@@ -159,9 +172,10 @@ impl Project {
             .collect()
     }
 
-    /// The unevaluated parts of which the user is told.
+    /// The unevaluated parts of which the user is told, but for the lack of the GKE module's code.
     fn reported(&self) -> Vec<Unevaluated> {
-        self.evaluate().unevaluated.into_iter().filter(Unevaluated::is_reported).collect()
+        let reported = self.evaluate().unevaluated.into_iter().filter(Unevaluated::is_reported);
+        reported.filter(|part| part.kind != UnevaluatedKind::MissingGkeCode).collect()
     }
 
     fn resource(&self, address: &str) -> CodeResource {

@@ -27,7 +27,9 @@ impl<'a> Tracer<'_, 'a> {
         let next = match name {
             ("each", "value") => return self.each_value(wanted, cursor),
             ("local", local) => self.local(scope, local, wanted.clone())?,
-            ("var", variable) if scope == ROOT => self.root_variable(variable, wanted.clone())?,
+            ("var", variable) if scope == ROOT || self.evaluator.stands_in_for_root(scope) => {
+                self.root_variable(variable, wanted.clone())?
+            }
             ("var", variable) => self.input(scope, variable, wanted.clone())?,
             _ => return None,
         };

@@ -238,10 +238,10 @@ fn may_overlap(reference: &Expr, steps: &[Step]) -> bool {
 
 fn readers(module: &ParsedModule) -> ReaderIndex<'_> {
     let mut expressions: Vec<(&Expr, Reader)> = Vec::new();
-    for (name, local) in &module.locals {
+    for (name, local) in module.locals.iter() {
         expressions.push((&local.expr, Reader::Local(name)));
     }
-    for (name, output) in &module.outputs {
+    for (name, output) in module.outputs.iter() {
         expressions.push((&output.value.expr, Reader::Output(name)));
     }
     for call in module.calls.values() {
