@@ -22,8 +22,10 @@ use crate::http::{
 };
 
 const DISCOVERY_LIFETIME: Duration = Duration::from_secs(600);
+/// A new token may cure a refusal, so it is kept for less time.
+const REFUSAL_LIFETIME: Duration = Duration::from_secs(20);
 /// This is long enough for the callers that waited for a failed discovery to share its failure.
-const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
+const OUTAGE_LIFETIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct Hosts {
     http: HttpClient,
@@ -56,9 +58,10 @@ pub(crate) struct Service {
 
 impl Hosts {
     pub(crate) fn new(http: HttpClient, environment: Environment) -> Self {
-        let discovered = Memo::new(|found: &Result<_, _>| match found {
+        let discovered = Memo::new(|found: &Result<_, RequestError>| match found {
             Ok(_) => DISCOVERY_LIFETIME,
-            Err(_) => FAILURE_LIFETIME,
+            Err(error) if error.class.is_transient() => OUTAGE_LIFETIME,
+            Err(_) => REFUSAL_LIFETIME,
         });
         Self { http, environment: Arc::new(environment), discovered }
     }
@@ -147,7 +150,7 @@ fn discovery_url(host: &Url) -> Url {
     join_segments(host, &[".well-known", "terraform.json"])
 }
 
-/// A host that answers with anything but a discovery document offers no services.
+/// A host with no such document, or with a page of another kind in its place, offers no services.
 async fn discover(host: &Service) -> Result<Arc<ServiceList>, RequestError> {
     let url = discovery_url(&host.url);
     let list = match host.get(&url, Payload::Reply).await {

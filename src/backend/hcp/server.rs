@@ -46,9 +46,10 @@ impl HcpServer {
     }
 
     /// Gets a state from any URL. The token is sent only if the URL is on the API's server.
-    pub(super) async fn download(&self, url: &Url) -> Result<Vec<u8>, RequestError> {
+    pub(super) async fn download(&self, address: &str) -> Result<Vec<u8>, RequestError> {
         let api = self.api().await?;
-        let reply = api.get(url, Payload::State).await;
+        let url = api.url.join(address).map_err(|_| unexpected_reply())?;
+        let reply = api.get(&url, Payload::State).await;
         Ok(reply.map_err(|error| with_token_fix(&api, error))?.body)
     }
 

@@ -46,15 +46,14 @@ impl HcpWorkspace {
     async fn download(&self, state_version: &str) -> Result<Vec<u8>, RequestError> {
         let version = self.server.get(&["state-versions", state_version], &[]).await?;
         // The address is missing until an upload has finished.
-        let url = version["data"]["attributes"]["hosted-state-download-url"]
+        let address = version["data"]["attributes"]["hosted-state-download-url"]
             .as_str()
             .filter(|address| !address.is_empty())
-            .and_then(|address| self.server.url.join(address).ok())
             .ok_or_else(|| {
                 RequestError::new(ErrorClass::Rejected, "the state has no download address")
                     .with_fix("try again once the run has ended")
             })?;
-        self.server.download(&url).await
+        self.server.download(address).await
     }
 }
 

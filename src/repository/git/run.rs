@@ -56,7 +56,8 @@ const SETTINGS: [&str; 5] = [
 
 /// Answers with the login of the URL. That travels in variables, which no process list shows.
 const CREDENTIAL_HELPER: &str = "!f() { test \"$1\" != get || \
-    printf 'username=%s\\npassword=%s\\n' \"$GKE_DRIFT_GIT_USER\" \"$GKE_DRIFT_GIT_PASSWORD\"; }; f";
+    printf 'username=%s\\npassword=%s\\n' \
+    \"$GKE_DRIFT_GIT_USER\" \"$GKE_DRIFT_GIT_PASSWORD\"; }; f";
 
 /// The user's own settings can put a token into the URLs that Git prints.
 static LOGIN_IN_URL: LazyLock<Regex> =
@@ -205,11 +206,12 @@ fn explain(complaint: &[u8], login: Option<&Login>) -> FetchError {
     let end = fatal.map_or(lines.len(), |index| index + 1);
     let words = lines[end.saturating_sub(2)..end].join(" ").replace("fatal: ", "");
     let mut words = LOGIN_IN_URL.replace_all(&words, "://").into_owned();
+    let fix = fix_for(&words);
     let secret = login.map(|login| login.password.as_ref().unwrap_or(&login.user));
     if let Some(secret) = secret.filter(|secret| !secret.is_empty()) {
         words = words.replace(secret, "…");
     }
-    FetchError::new(format!("git failed: {}", one_line(&words)), fix_for(&words))
+    FetchError::new(format!("git failed: {}", one_line(&words)), fix)
 }
 
 fn fix_for(complaint: &str) -> &'static str {

@@ -177,7 +177,9 @@ impl PrivateServer {
         let file = |name| scenario.folder().join(name);
         let certificate = CertificateDer::from_pem_file(file("certificate.pem")).unwrap();
         let key = PrivateKeyDer::from_pem_file(file("key.pem")).unwrap();
-        let config = rustls::ServerConfig::builder().with_no_client_auth();
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
+        let config = rustls::ServerConfig::builder_with_provider(provider.into());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let config = Arc::new(config.with_single_cert(vec![certificate], key).unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
