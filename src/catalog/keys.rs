@@ -96,6 +96,7 @@ keys! {
         POD_RANGE = "cluster_ipv4_cidr",
         PRIVATE_CLUSTER = "private_cluster_config",
         PRIVATE_ENDPOINT_ONLY = "private_cluster_config.enable_private_endpoint",
+        PEERING_NAME = "private_cluster_config.peering_name",
         PRIVATE_ENDPOINT_SUBNETWORK = "private_cluster_config.private_endpoint_subnetwork",
         PRIVATE_NODES = "private_cluster_config.enable_private_nodes",
         REMOVE_DEFAULT_POOL = "remove_default_node_pool",

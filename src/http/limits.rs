@@ -28,6 +28,8 @@ pub(crate) struct Limits {
     pub pages: usize,
     /// The number of requests under way at once, not counting slow ones.
     pub in_flight: usize,
+    /// The number of slow requests besides those.
+    pub slow_in_flight: usize,
     /// The time after which a request counts as slow, and makes room for another.
     pub slow_after: Duration,
 }
@@ -44,7 +46,8 @@ impl Default for Limits {
             reply_bytes: 256 << 20,
             state_bytes: 1 << 30,
             pages: 2000,
-            in_flight: 128,
+            in_flight: 256,
+            slow_in_flight: 512,
             slow_after: Duration::from_secs(2),
         }
     }

@@ -11,7 +11,7 @@ use super::limits::Limits;
 
 /// The permits to send a request. A slot is held for one attempt, never while backing off.
 ///
-/// One group (a project, a bucket or a host) may hold a quarter of the slots. An attempt that turns
+/// One group (a project, a bucket or a host) may hold an eighth of the slots. An attempt that turns
 /// out slow moves to a second, larger pool and frees its slot.
 pub(super) struct Slots {
     quick: Semaphore,
@@ -25,9 +25,9 @@ impl Slots {
     pub(super) fn new(limits: &Limits) -> Self {
         Self {
             quick: Semaphore::new(limits.in_flight),
-            slow: Semaphore::new(limits.in_flight * 4),
+            slow: Semaphore::new(limits.slow_in_flight),
             slow_after: limits.slow_after,
-            slots_per_group: limits.in_flight.div_ceil(4),
+            slots_per_group: limits.in_flight.div_ceil(8),
             shares: Mutex::default(),
         }
     }

@@ -1,4 +1,7 @@
-//! The second round of calls: pool sizes, and the policies that come before a network's rules.
+//! Pool sizes, and the policies that come before a network's rules.
+//!
+//! Only the lists show for certain which of these are needed. But the states nearly always foretell
+//! it, so they are asked for beside the lists, and a second round is left to fill in the rest.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -8,11 +11,11 @@ use futures_util::future::join_all;
 use super::cloud::Cloud;
 use crate::diff::{Details, PrecedingPolicy, ReadError, Snapshot, region_of};
 use crate::google::{FirewallPolicy, GroupSizes};
-use crate::model::ResourceName;
+use crate::model::{ResourceName, ResourceType};
 use crate::projection::LivePolicyRule;
 use crate::resolve::{Declared, Needs, Policy};
 
-/// Which details the lists showed to be needed.
+/// Which details are needed.
 #[derive(Debug, Default)]
 pub(super) struct DetailCalls {
     /// The instance groups of each pool whose size is needed.
@@ -23,7 +26,31 @@ pub(super) struct DetailCalls {
 
 type Policies = Result<Vec<PrecedingPolicy>, ReadError>;
 
+/// The replies that one scan has had so far.
+#[derive(Default)]
+pub(super) struct DetailReplies {
+    groups: Option<Result<GroupSizes, ReadError>>,
+    /// The key is a network and a region.
+    policies: HashMap<(String, String), Policies>,
+}
+
 impl DetailCalls {
+    /// The calls that the lists will show to be needed, if live is as the states have it.
+    pub(super) fn foretold(declared: &Declared, policy: &Policy) -> Self {
+        let mut calls = Self::default();
+        let pools = declared.of_type(ResourceType::NodePool).filter(|it| it.recorded.is_some());
+        for pool in pools.filter(|pool| Needs::needs_size(&pool.name, declared, policy)) {
+            calls.pools.push((pool.name.clone(), Vec::new()));
+        }
+        let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
+        for cluster in served.filter(|it| it.cluster.as_ref().is_some_and(|facts| facts.peering)) {
+            if let Some((network, location)) = cluster.network().zip(cluster.name.location()) {
+                calls.add_network(&network, location);
+            }
+        }
+        calls
+    }
+
     pub(super) fn new(declared: &Declared, policy: &Policy, live: &Snapshot) -> Self {
         let mut calls = Self::default();
         let clusters = live.readable().flat_map(|(_, list)| list.clusters());
@@ -41,34 +68,47 @@ impl DetailCalls {
         }
         let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
         for cluster in served.filter_map(|it| live.live_cluster(&it.name)).filter(|it| it.peering) {
-            let regions = calls.networks.entry(cluster.network.to_string()).or_default();
-            regions.insert(region_of(&cluster.location).to_owned());
+            calls.add_network(&cluster.network, &cluster.location);
         }
         calls
     }
 
-    pub(super) async fn make(&self, cloud: &dyn Cloud, project: &str) -> Details {
-        let networks = self.networks.iter();
-        let policies =
-            join_all(networks.map(|(name, regions)| policies_on(cloud, project, name, regions)));
-        let (pool_sizes, policies) = tokio::join!(self.pool_sizes(cloud, project), policies);
-        Details { pool_sizes, preceding_policies: policies.into_iter().flatten().collect() }
+    fn add_network(&mut self, network: &str, location: &str) {
+        self.networks.entry(network.to_owned()).or_default().insert(region_of(location).to_owned());
     }
 
-    async fn pool_sizes(
-        &self,
-        cloud: &dyn Cloud,
-        project: &str,
-    ) -> HashMap<ResourceName, Result<u32, ReadError>> {
-        if self.pools.is_empty() {
-            return HashMap::new();
-        }
-        let groups = cloud.group_sizes(project).await.map_err(ReadError::from);
-        let sizes = self.pools.iter().map(|(name, urls)| {
-            let groups = groups.as_ref().map_err(ReadError::clone);
-            (name.clone(), groups.and_then(|groups| size_per_zone(name, urls, groups)))
+    /// Makes those of the calls that have no reply yet.
+    pub(super) async fn make(&self, cloud: &dyn Cloud, project: &str, replies: &mut DetailReplies) {
+        let is_answered = |network: &String, region: &String| {
+            replies.policies.contains_key(&(network.clone(), region.clone()))
+        };
+        let open = self.networks.iter().filter(|(network, regions)| {
+            !regions.iter().all(|region| is_answered(network, region))
         });
-        sizes.collect()
+        let policies =
+            join_all(open.map(|(name, regions)| policies_on(cloud, project, name, regions)));
+        let groups = async {
+            if !self.pools.is_empty() && replies.groups.is_none() {
+                replies.groups = Some(cloud.group_sizes(project).await.map_err(ReadError::from));
+            }
+        };
+        let ((), policies) = tokio::join!(groups, policies);
+        replies.policies.extend(policies.into_iter().flatten());
+    }
+
+    /// Keeps, of the replies, only what these calls asked for.
+    pub(super) fn details(&self, mut replies: DetailReplies) -> Details {
+        replies.policies.retain(|(network, region), _| {
+            self.networks.get(network).is_some_and(|regions| regions.contains(region))
+        });
+        let sizes = self.pools.iter().filter_map(|(name, urls)| {
+            let groups = replies.groups.as_ref()?.as_ref().map_err(ReadError::clone);
+            Some((name.clone(), groups.and_then(|groups| size_per_zone(name, urls, groups))))
+        });
+        Details {
+            pool_sizes: sizes.collect(),
+            preceding_policies: replies.policies.into_iter().collect(),
+        }
     }
 }
 

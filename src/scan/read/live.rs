@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::cloud::Cloud;
-use super::details::DetailCalls;
+use super::details::{DetailCalls, DetailReplies};
 use super::limits::{ConcurrencyLimit, SLOW_CALL, Workers, within};
 use super::lists::Lists;
 use super::replies::{Replies, ReplyFetcher};
@@ -19,7 +19,7 @@ use super::scan::{Scan, ScanInputs, ScanTask};
 use super::shared_networks::{SharedNetworks, borrowed_networks};
 use crate::config::Config;
 use crate::diff::{self, Details, DiffInput, ScopeDiff, Snapshot};
-use crate::model::ResourceType;
+use crate::model::{ProjectId, ResourceType};
 use crate::resolve::{Collection, Declared, Needs, Policy};
 
 const SCANS_AT_ONCE: usize = 128;
@@ -75,7 +75,17 @@ impl LiveReader {
             previous.inputs == task.inputs && Arc::ptr_eq(&previous.policy, &self.policy)
         });
         let (declared, needs) = self.resolve(&task, previous).await;
-        let replies = Arc::new(self.replies.fetch(&task, &declared, &needs).await);
+        let project = task.scope.project();
+        let mut detail_replies = DetailReplies::default();
+        let foretold = match previous {
+            Some(previous) => previous.detail_calls.clone(),
+            None => Arc::new(DetailCalls::foretold(&declared, &self.policy)),
+        };
+        let (replies, ()) = tokio::join!(
+            self.replies.fetch(&task, &declared, &needs),
+            self.ask_for_details(&foretold, project, &mut detail_replies),
+        );
+        let replies = Arc::new(replies);
         let digests = replies.digests();
         previous = previous.filter(|it| it.needs == needs && it.digests == digests);
 
@@ -83,11 +93,8 @@ impl LiveReader {
             Some(previous) => previous.detail_calls.clone(),
             None => self.plan_details(&declared, &replies).await,
         };
-        let project = task.scope.project();
-        let details = match project {
-            Some(project) => Arc::new(detail_calls.make(&*self.cloud, project).await),
-            None => Arc::default(),
-        };
+        self.ask_for_details(&detail_calls, project, &mut detail_replies).await;
+        let details = Arc::new(detail_calls.details(detail_replies));
         let scan = match previous.filter(|it| it.details == details && !it.used_shared_networks) {
             Some(unchanged) => unchanged.clone(),
             None => {
@@ -129,6 +136,17 @@ impl LiveReader {
             (declared, needs)
         };
         self.workers.run(resolve).await
+    }
+
+    async fn ask_for_details(
+        &self,
+        calls: &DetailCalls,
+        project: Option<&ProjectId>,
+        replies: &mut DetailReplies,
+    ) {
+        if let Some(project) = project {
+            calls.make(&*self.cloud, project, replies).await;
+        }
     }
 
     async fn plan_details(

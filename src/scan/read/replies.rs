@@ -1,4 +1,4 @@
-//! The first round of a scan's calls: every list that the scope needs, all at once.
+//! Asks for every list that a scope needs, all at once.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
