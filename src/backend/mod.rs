@@ -4,6 +4,7 @@ mod address;
 mod bounds;
 mod bucket;
 mod credentials;
+mod encryption;
 mod entry;
 mod error;
 mod hcp;
@@ -28,6 +29,8 @@ use bytes::Bytes;
 
 use self::bucket::Buckets;
 pub(crate) use self::credentials::RootPlace;
+use self::encryption::Decrypter;
+pub(crate) use self::encryption::{EncryptedState, Encryption};
 pub(crate) use self::entry::{RemoteWorkspace, Revision, StateEntry, StateStatus};
 pub(crate) use self::error::BackendError;
 use self::hcp::HcpClient;
@@ -53,6 +56,7 @@ pub(crate) struct Backends {
     buckets: Arc<Buckets>,
     http_states: Arc<HttpStates>,
     hcp: Arc<HcpClient>,
+    decrypter: Arc<Decrypter>,
 }
 
 impl Backends {
@@ -63,6 +67,7 @@ impl Backends {
         Self {
             max_state_bytes: http.limits().state_bytes,
             streams: Arc::default(),
+            decrypter: Arc::new(Decrypter::new(google.clone())),
             buckets: Arc::new(Buckets::new(google, http.clone(), environment.clone())),
             http_states: Arc::new(HttpStates::new(http.clone(), environment.clone())),
             hcp: Arc::new(HcpClient::new(http, environment.clone())),
@@ -94,6 +99,15 @@ impl Backends {
     /// If that revision has been replaced or deleted, the error is [`BackendError::is_gone`].
     pub(crate) async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError> {
         entry.handle.read(&entry.revision, self.max_state_bytes).await
+    }
+
+    /// Returns the state inside one that OpenTofu encrypted.
+    pub(crate) async fn decrypt(
+        &self,
+        state: EncryptedState,
+        encryption: &Encryption,
+    ) -> Result<Bytes, BackendError> {
+        self.decrypter.decrypt(state, encryption).await
     }
 
     /// Asks for the present revision and lock of one state.

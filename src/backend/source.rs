@@ -7,6 +7,7 @@ use url::Url;
 
 use super::address::SourceAddress;
 use super::bucket::{BucketLocation, StorageService};
+use super::encryption::Encryption;
 use super::error::BackendError;
 use super::hcp::WorkspacePattern;
 use super::http_address::{self, HttpAddress};
@@ -21,7 +22,10 @@ const ROOT_FIX: &str = "apply the root, or check its backend and the selected wo
 
 /// A place that holds states. Neither `Display` nor `Debug` shows credentials or a query.
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct StateSource(SourceKind);
+pub(crate) struct StateSource {
+    kind: SourceKind,
+    encryption: Encryption,
+}
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) enum SourceKind {
@@ -47,16 +51,23 @@ impl StateSource {
                 None => parse_path(text, base_dir)?,
             },
         };
-        Ok(Self(kind))
+        Ok(Self { kind, encryption: Encryption::default() })
     }
 
-    /// Works out where a root's states are, with no I/O. The source carries the backend's own
+    /// Works out where a root's states are. The source carries the backend's own
     /// credentials.
     pub(crate) fn of_backend(
         root: &RootBackend,
         environment: &Environment,
     ) -> Result<Self, BackendError> {
-        Locator { root, environment }.locate().map(Self)
+        let backend = Locator { root, environment };
+        let encryption = Encryption::of_terragrunt(&root.encryption, backend.place());
+        Ok(Self { kind: backend.locate()?, encryption })
+    }
+
+    /// The key that Terragrunt gives the source's states. The code may add others.
+    pub(crate) fn encryption(&self) -> &Encryption {
+        &self.encryption
     }
 
     /// Parses the sources of one configuration.
@@ -71,7 +82,7 @@ impl StateSource {
             None => Self::parse(&stack.state, &stack.base_dir),
         };
         let sources: Vec<_> = stacks.iter().map(source_of).collect::<Result<_, _>>()?;
-        let urls = sources.iter().filter_map(|source| match &source.0 {
+        let urls = sources.iter().filter_map(|source| match &source.kind {
             SourceKind::Http(address) if address.is_trusted => Some(&address.url),
             _ => None,
         });
@@ -81,16 +92,16 @@ impl StateSource {
 
     /// Whether this source's states are read over the network.
     pub(crate) fn is_remote(&self) -> bool {
-        !matches!(self.0, SourceKind::Stdin | SourceKind::Local(_) | SourceKind::LocalRoot(_))
+        !matches!(self.kind, SourceKind::Stdin | SourceKind::Local(_) | SourceKind::LocalRoot(_))
     }
 
     pub(super) fn kind(&self) -> &SourceKind {
-        &self.0
+        &self.kind
     }
 
     /// Returns the error for a listing of this source that found no state.
     pub(super) fn holds_no_state(&self) -> BackendError {
-        let fix = match self.0 {
+        let fix = match self.kind {
             SourceKind::Http(_) => &format!("check the address, or {}", http_state::ACCESS_FIX),
             SourceKind::Hcp(_) => {
                 "check the names, that a workspace has been applied, and that the token may read it"
@@ -149,7 +160,7 @@ fn parse_http_url(scheme: &str, rest: &str) -> Result<Url, BackendError> {
 
 impl fmt::Display for StateSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
+        match &self.kind {
             SourceKind::Stdin => f.write_str("standard input"),
             SourceKind::Local(pattern) => pattern.fmt(f),
             SourceKind::LocalRoot(files) => files.fmt(f),

@@ -185,3 +185,34 @@ pub(super) async fn lock(
     let decoded = encoded.and_then(|info| BASE64_STANDARD.decode(info.as_bytes()).ok());
     Ok(decoded.and_then(|info| Lock::parse(&info)))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::backend::bucket::Access;
+    use crate::backend::locate::Locator;
+    use crate::backend::settings_of;
+    use crate::model::backend::RootBackend;
+
+    #[test]
+    fn a_block_chooses_the_cloud_and_the_way_to_sign_in() {
+        let environment = Environment::from_iter([("ARM_ENVIRONMENT", "china")]);
+        let access = |settings: serde_json::Value| {
+            let mut root = RootBackend::default();
+            root.settings.settings = settings_of(&(&settings).into());
+            match Access::of_azure(&Locator { root: &root, environment: &environment }) {
+                Access::Azure(access) => access,
+                _ => unreachable!(),
+            }
+        };
+        let storage = |access| AzureCloud::find(access, &environment).unwrap().storage;
+        let plain = access(json!({}));
+        assert_eq!((storage(&plain), plain.may_use_cli), ("core.chinacloudapi.cn", true));
+        let own =
+            access(json!({"environment": "usgovernment", "use_cli": false, "use_oidc": true}));
+        assert_eq!((storage(&own), own.may_use_cli), ("core.usgovcloudapi.net", false));
+        assert_eq!(own.variables, [("ARM_USE_OIDC", "true".to_owned())]);
+    }
+}

@@ -87,8 +87,8 @@ impl StateHandle for StateFile {
     }
 }
 
-/// Runs file I/O off the async threads.
-pub(super) async fn blocking<T: Send + 'static>(
+/// Runs file I/O or other slow work off the async threads.
+pub(in crate::backend) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, BackendError> + Send + 'static,
 ) -> Result<T, BackendError> {
     let outcome = tokio::task::spawn_blocking(work).await;

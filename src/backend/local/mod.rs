@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, fs};
 
-use self::file::{StateFile, blocking};
+use self::file::StateFile;
+pub(super) use self::file::blocking;
 pub(super) use self::root::RootFiles;
 use self::search::{matches_below, states_below, tidy};
 use super::entry::StateEntry;

@@ -3,6 +3,7 @@
 mod gcs;
 mod local;
 mod object_stores;
+mod roots;
 mod web;
 
 use crate::backend::{BackendError, Backends, StateEntry, StateSource};

@@ -33,7 +33,7 @@ pub(crate) enum StateError {
     OldFormat(u64),
     #[error("this is state format {0}, and only format 4 is known")]
     NewFormat(u64),
-    #[error("the state is encrypted by OpenTofu")]
+    #[error("the state is encrypted, but not in the way that OpenTofu does it")]
     Encrypted,
     #[error("this is a plan file, not a state")]
     Plan,
@@ -69,7 +69,7 @@ impl StateError {
                 "give the output of `terraform show -json` instead, or upgrade gke-drift"
             }
             Self::Encrypted => {
-                "let OpenTofu decrypt it: `tofu state pull | gke-drift check --state -`"
+                "save the output of `tofu state pull`, and name that file as the state"
             }
         }
     }
