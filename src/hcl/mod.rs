@@ -17,15 +17,15 @@ mod value;
 
 pub(crate) use self::constraint::parse_type;
 pub(crate) use self::eval::{
-    EvalRuntime, FileKind, FileSystem, Frame, Host, HostFunction, cached, convert, evaluate, force,
-    isolated, mark_unknown, nested, once, reads_sensitive,
+    EvalRuntime, FileKind, FileSystem, Frame, Host, HostFunction, cached, convert, evaluate,
+    fileset, force, isolated, mark_unknown, nested, once, reads_sensitive,
 };
 pub(crate) use self::functions::{clean_path, json_text};
 pub(crate) use self::limits::on_deep_stack;
 pub(crate) use self::syntax::{
     Block, Expr, For, FunctionCall, JsonProperty, JsonSchema, ParsedAttribute, ParsedBody, Segment,
-    SyntaxError, SyntaxErrorKind, TraversalStep, parse_body, parse_expression, parse_json_body,
-    static_address,
+    SyntaxError, SyntaxErrorKind, TemplatePart, TraversalStep, parse_body, parse_expression,
+    parse_json_body, static_address,
 };
 pub(crate) use self::value::{
     Data, EvalError, EvalResult, LazyHandle, MappingKind, Marks, ObjectField, SequenceKind, Type,

@@ -19,6 +19,8 @@ pub(crate) struct Site {
     pub shape: Shape,
     /// All that changes with an edit here, if that is more than the site's own resource.
     pub users: Option<Arc<Names>>,
+    /// The other Terragrunt units that change with an edit here, if any do.
+    pub other_units: Option<Arc<Names>>,
     /// The root's variable whose default went into the value.
     pub default_of: Option<Arc<str>>,
     /// Whether the file or a key on the way is named after the workspace, so no other reads it.
@@ -52,9 +54,15 @@ pub(crate) enum HolderKind {
     VarFile(Arc<str>),
     /// A variable that is set on a command line or in the environment.
     OutsideVariable(Arc<str>),
+    /// The `inputs` of a Terragrunt file.
+    UnitInputs,
+    /// The `inputs` that a Terragrunt file does not have yet.
+    NewUnitInputs,
+    /// The `values` of this block of a Terragrunt stack file.
+    StackValues(Arc<str>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Step {
     Key(Arc<str>),
     Index(usize),

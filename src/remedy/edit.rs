@@ -106,6 +106,9 @@ impl<'a> Edit<'a> {
                 _ => format!("the root's other states ({states})"),
             });
         }
+        if let Some(units) = self.site.and_then(|site| site.other_units.as_deref()) {
+            served.push(format!("other Terragrunt units ({units})"));
+        }
         let caveat = if self.context.sites.is_some() { "also serves" } else { "may also serve" };
         (!served.is_empty()).then(|| {
             format!(
@@ -136,6 +139,9 @@ fn place(site: &Site) -> Option<String> {
         HolderKind::Local(name) => format!("local.{name}{steps} ({at})"),
         HolderKind::VariableDefault(name) => format!("the default of var.{name}{steps} ({at})"),
         HolderKind::VarFile(name) => format!("{name}{steps} ({at})"),
+        HolderKind::UnitInputs => format!("inputs{steps} ({at})"),
+        HolderKind::NewUnitInputs => format!("a new `inputs` of {}", at.file),
+        HolderKind::StackValues(block) => format!("values{steps} of {block} ({at})"),
         HolderKind::OutsideVariable(name) => {
             format!("var.{name}{steps}, which is set outside the code")
         }
@@ -155,6 +161,8 @@ fn assignment(
         }
         HolderKind::ForEach(_) => "for_each",
         HolderKind::VariableDefault(_) => "default",
+        HolderKind::UnitInputs | HolderKind::NewUnitInputs => "inputs",
+        HolderKind::StackValues(_) => "values",
         HolderKind::Resource | HolderKind::ForeignModule(_) | HolderKind::OutsideVariable(_) => {
             return None;
         }
@@ -176,7 +184,11 @@ fn assignment(
         }
         Shape::Value | Shape::Unknown => return None,
     };
-    (!is_json(&site.holder.at.file)).then(|| hcl::argument(name, &written))
+    let line = match site.holder.kind {
+        HolderKind::NewUnitInputs => hcl::argument("inputs", &json!({ name: written })),
+        _ => hcl::argument(name, &written),
+    };
+    (!is_json(&site.holder.at.file)).then_some(line)
 }
 
 /// The ports of the only block, if they are all that must change.

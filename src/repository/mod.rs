@@ -7,6 +7,7 @@ mod git;
 mod modules;
 mod outages;
 mod size;
+pub(crate) mod terragrunt;
 
 pub(crate) use self::checkout::{Checkout, CheckoutUpdate, Snapshot};
 pub(crate) use self::fetch_error::FetchError;

@@ -84,7 +84,7 @@ struct FileSearch<'s> {
     found: Vec<Value>,
 }
 
-fn fileset<'a, H: Host<'a>>(
+pub(crate) fn fileset<'a, H: Host<'a>>(
     host: &mut H,
     files: &dyn FileSystem,
     folder: &str,

@@ -14,6 +14,7 @@ mod traversal;
 mod work;
 
 pub(crate) use self::expression::evaluate;
+pub(crate) use self::files::fileset;
 pub(crate) use self::host::{FileKind, FileSystem, Frame, Host, HostFunction};
 pub(crate) use self::runtime::EvalRuntime;
 pub(crate) use self::sensitivity::{mark_unknown, reads_sensitive};

@@ -4,6 +4,7 @@
 //! never sees the secret in `"${unknown}${secret}"`. So an unknown value counts as sensitive if
 //! anything that its expression refers to is.
 
+use super::expression::evaluate;
 use super::host::{Frame, Host};
 use super::traversal::{resolve, take_step};
 use super::work::{isolated, nested};
@@ -40,6 +41,9 @@ pub(crate) fn reads_sensitive<'a, H: Host<'a>>(
         {
             return Ok(true);
         }
+        if isolated(host, |host| is_sensitive_result(host, expr, frame))? {
+            return Ok(true);
+        }
         for inner in expr.subexpressions() {
             if reads_sensitive(host, inner, frame)? {
                 return Ok(true);
@@ -49,16 +53,25 @@ pub(crate) fn reads_sensitive<'a, H: Host<'a>>(
     })
 }
 
-/// Follows a reference as far as it is known. Any part of the value there may be what it means.
 fn is_sensitive_reference<'a, H: Host<'a>>(
     host: &mut H,
     root: &'a str,
     steps: &'a [TraversalStep],
     frame: &mut Frame<'a, H::Context>,
 ) -> EvalResult<bool> {
-    let Some((mut value, steps)) = if_known(resolve(host, root, steps, frame))? else {
-        return Ok(false);
-    };
+    match if_known(resolve(host, root, steps, frame))? {
+        Some((value, steps)) => leads_to_sensitive(host, value, steps, frame),
+        None => Ok(false),
+    }
+}
+
+/// Takes the steps as far as they are known. Any part of the value there may be what they mean.
+fn leads_to_sensitive<'a, H: Host<'a>>(
+    host: &mut H,
+    mut value: Value,
+    steps: &'a [TraversalStep],
+    frame: &mut Frame<'a, H::Context>,
+) -> EvalResult<bool> {
     for step in steps {
         match if_known(take_step(host, &value, step, frame))? {
             Some(next) => value = next,
@@ -66,6 +79,25 @@ fn is_sensitive_reference<'a, H: Host<'a>>(
         }
     }
     Ok(value.all_marks().sensitive)
+}
+
+/// A function of the host's may give a secret that none of its arguments holds.
+fn is_sensitive_result<'a, H: Host<'a>>(
+    host: &mut H,
+    expr: &'a Expr,
+    frame: &mut Frame<'a, H::Context>,
+) -> EvalResult<bool> {
+    let (start, steps) = match expr {
+        Expr::Traversal(start, steps) => (&**start, steps.as_slice()),
+        _ => (expr, [].as_slice()),
+    };
+    if !matches!(start, Expr::Call(call) if H::function(&call.name).is_some()) {
+        return Ok(false);
+    }
+    match if_known(evaluate(host, start, frame))? {
+        Some(value) => leads_to_sensitive(host, value, steps, frame),
+        None => Ok(false),
+    }
 }
 
 /// Turns every error but a refusal into `None`.

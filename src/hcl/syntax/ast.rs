@@ -190,6 +190,15 @@ impl Expr {
 }
 
 impl TraversalStep {
+    /// The key of a step that is written `.key` or `["key"]`.
+    pub(crate) fn constant_key(&self) -> Option<&Arc<str>> {
+        match self {
+            Self::Attribute(key)
+            | Self::Index(Expr::Literal(Value { data: Data::Text(key), .. })) => Some(key),
+            _ => None,
+        }
+    }
+
     fn indexes(&self) -> Vec<&Expr> {
         match self {
             Self::Attribute(_) => Vec::new(),

@@ -24,6 +24,7 @@ use tokio::time::Instant;
 
 use self::fetcher::{Fetched, Fetcher};
 use self::source::{ModuleSource, Package};
+pub(super) use self::version::satisfies;
 use super::cache::FolderCache;
 use super::fetch_error::FetchError;
 use crate::config::Environment;

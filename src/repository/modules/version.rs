@@ -114,6 +114,11 @@ impl Clause {
     }
 }
 
+/// Whether a release meets a constraint. Returns `None` if either is not of a known form.
+pub(in crate::repository) fn satisfies(version: &str, constraint: &str) -> Option<bool> {
+    Some(Constraint::parse(constraint).ok()?.allows(&parse_version(version)?))
+}
+
 fn numbers(version: &Version) -> [u64; 3] {
     [version.major, version.minor, version.patch]
 }

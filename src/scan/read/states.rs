@@ -248,6 +248,7 @@ fn evaluate(
         var_files: &var_files,
         vars: &stack.vars,
         environment,
+        unit: None,
     };
     let types: Vec<&str> = TerraformType::iter().map(Into::into).collect();
     code.evaluate(&inputs, document, &types)

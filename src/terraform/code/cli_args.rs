@@ -7,7 +7,8 @@ use super::error::CodeError;
 use crate::config::Environment;
 
 /// A later one wins. Terraform puts a command's own options before the general ones.
-const VARIABLES: [&str; 3] = ["TF_CLI_ARGS_apply", "TF_CLI_ARGS_plan", "TF_CLI_ARGS"];
+pub(crate) const CLI_ARGS_VARIABLES: [&str; 3] =
+    ["TF_CLI_ARGS_apply", "TF_CLI_ARGS_plan", "TF_CLI_ARGS"];
 
 pub(super) enum VarOption {
     Var {
@@ -21,7 +22,7 @@ pub(super) enum VarOption {
 /// The options in the order in which they apply.
 pub(super) fn var_options(environment: &Environment) -> Result<Vec<VarOption>, CodeError> {
     let mut options = Vec::new();
-    for variable in VARIABLES {
+    for variable in CLI_ARGS_VARIABLES {
         for (flag, value) in options_in(environment, variable, &["var", "var-file"])? {
             options.push(match (flag, value.split_once('=')) {
                 ("var", Some((name, text))) => {

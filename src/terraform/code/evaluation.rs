@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::unit::UnitInputs;
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
 use crate::model::site::Sites;
@@ -20,6 +21,8 @@ pub(crate) struct Inputs<'a> {
     pub vars: &'a BTreeMap<String, serde_json::Value>,
     /// Only the names that start with `TF_VAR_` or `TF_CLI_ARGS` are read.
     pub environment: &'a Environment,
+    /// What Terragrunt adds, if the root is a unit.
+    pub unit: Option<&'a UnitInputs>,
 }
 
 /// What the code declares for one state. It never passes off what it could not work out as

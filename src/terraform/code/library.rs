@@ -33,6 +33,10 @@ impl ModuleLibrary {
         Arc::new(Self { store, checkouts: checkouts.collect(), parsed: Mutex::default() })
     }
 
+    pub(crate) fn store(&self) -> &dyn ModuleStore {
+        &*self.store
+    }
+
     /// The module that these files make up. Each Terragrunt unit adds a few files of its own to a
     /// source that many use, so the two parts are parsed apart wherever neither touches the other.
     pub(super) fn folder(

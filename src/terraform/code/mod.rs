@@ -17,6 +17,7 @@ mod evaluation;
 mod files;
 mod folder;
 mod gke;
+mod input;
 mod json;
 mod layers;
 mod library;
@@ -31,12 +32,14 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unit;
 mod unnamed;
 mod variables;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+pub(crate) use self::cli_args::CLI_ARGS_VARIABLES;
 pub(crate) use self::discover::{FoundBackend, backend_in, discover, find_backends, is_root};
 use self::disk::lock;
 pub(crate) use self::disk::{Disk, ReadError, is_absent};
@@ -48,12 +51,17 @@ use self::loader::{CallTargets, TreeSources};
 use self::locate::Lookups;
 use self::module::CallTarget;
 pub(crate) use self::root::RootPath;
+pub(crate) use self::source::package_name;
 pub(crate) use self::spec::{GeneratedFile, IfExists, RootSpec};
 pub(crate) use self::store::{FetchedModule, ModuleLookup, ModuleRequest, ModuleStore, NoModules};
 use self::tree::{ModuleTree, RootSource};
+pub(crate) use self::unit::{InputSite, NamedValues, UnitInputs, UnitOption, UnitSites};
+pub(crate) use self::unnamed::is_root_file;
 use self::variables::{Given, VarFiles};
 use super::state::StateDocument;
+use crate::backend::settings_of;
 use crate::hcl::{Block, Expr, ParsedBody, Value, on_deep_stack};
+use crate::model::backend::BackendSettings;
 
 /// A root module and the modules below it. It is parsed once, and shared by any number of states
 /// and threads.
@@ -160,6 +168,14 @@ impl Code {
     /// The root's `backend`, `cloud` and `encryption` blocks. Of one kind, the last overrides.
     pub(crate) fn settings(&self) -> &[Block] {
         &self.modules.tree.folder.module.settings
+    }
+
+    /// The root's backend, if it names one.
+    pub(crate) fn backend(&self, inputs: &Inputs) -> Result<Option<BackendSettings>, CodeError> {
+        let is_backend = |block: &&Block| matches!(&*block.kind, "backend" | "cloud");
+        let Some(block) = self.settings().iter().rfind(is_backend) else { return Ok(None) };
+        let values = self.evaluate_early(inputs, &[&discover::as_object(&block.body)])?;
+        Ok(Some(discover::backend_of(block, settings_of(&values[0]))))
     }
 
     /// The root's provider blocks, each with its name and alias, as in `google.west`.

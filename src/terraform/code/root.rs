@@ -71,7 +71,7 @@ impl RootPath {
     }
 
     /// `repository` has each spelling of the repository's top.
-    pub(super) fn within(root: &Path, repository: Vec<PathBuf>) -> Self {
+    pub(crate) fn within(root: &Path, repository: Vec<PathBuf>) -> Self {
         Self { repository, ..Self::new(root) }
     }
 

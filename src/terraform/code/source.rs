@@ -108,6 +108,11 @@ pub(super) fn is_local(source: &str) -> bool {
         || matches!(source, "." | "..")
 }
 
+/// The package of a source as it may be shown, which is without its credentials.
+pub(crate) fn package_name(source: &str) -> String {
+    RemoteSource::parse(source).package
+}
+
 impl RemoteSource {
     /// Whether the `ref` is a commit's id, whole or shortened.
     pub(super) fn names_a_commit(&self) -> bool {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::disk::Disk;
 use super::folder::{RootPath, is_code_file};
+use super::root::UNIT_FILE;
 
 /// How many folders below the root are searched, which is enough for `env/prod/main.tfvars`.
 const DEPTH: usize = 2;
@@ -19,10 +20,15 @@ pub(super) fn is_automatic(name: &str) -> bool {
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
+/// Whether Terraform may take a file of this name for part of a root.
+pub(crate) fn is_root_file(name: &str) -> bool {
+    is_var_file(name) || is_code_file(name)
+}
+
 /// A name without a dot may be a folder's. Other names are passed over, so that a new state or
 /// plan is no reason to load the code again.
 fn is_of_interest(name: &str) -> bool {
-    !name.contains('.') || is_var_file(name) || is_code_file(name)
+    !name.contains('.') || is_root_file(name) || name == UNIT_FILE
 }
 
 /// The paths of the files, from the root. `chosen` has the real path of each folder in which a var
@@ -45,7 +51,7 @@ pub(super) fn unnamed_var_files(
         }
         let names = disk.list(&path, "unnamed var files", is_of_interest).unwrap_or_default();
         // A folder with code is a module or another root, and its var files are its own.
-        if depth > 0 && names.iter().any(|name| is_code_file(name)) {
+        if depth > 0 && names.iter().any(|name| is_code_file(name) || name == UNIT_FILE) {
             continue;
         }
         for name in names {

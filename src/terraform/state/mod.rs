@@ -156,6 +156,7 @@ impl Instance<'_> {
 pub(crate) struct StateDocument<'a> {
     lineage: String,
     instances: Vec<Instance<'a>>,
+    outputs: Option<&'a RawValue>,
 }
 
 /// The top-level keys that tell the kinds of document apart.
@@ -215,12 +216,17 @@ impl<'a> StateDocument<'a> {
             }
             Envelope { .. } => return Err(StateError::NotAState),
         };
-        Ok(Self { lineage, instances })
+        Ok(Self { lineage, instances, outputs })
     }
 
     /// Terraform's identity for the state. `terraform show -json` leaves it out.
     pub(crate) fn lineage(&self) -> &str {
         &self.lineage
+    }
+
+    /// The root's outputs by name, each with its `value`, `type` and `sensitive`.
+    pub(crate) fn outputs(&self) -> Option<&'a RawValue> {
+        self.outputs
     }
 
     pub(crate) fn instances(&self) -> &[Instance<'a>] {

@@ -30,6 +30,6 @@ fn constants(expr: &Expr) -> Value {
     value.unwrap_or_else(|| Value::unknown("it is not a constant"))
 }
 
-pub(super) fn backend_of(block: &Block, settings: Settings) -> BackendSettings {
+pub(in crate::terraform::code) fn backend_of(block: &Block, settings: Settings) -> BackendSettings {
     BackendSettings { kind: block.labels.first().unwrap_or(&block.kind).to_string(), settings }
 }

@@ -7,7 +7,8 @@ mod outline;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::block::{backend_of, constant_settings};
+use self::block::constant_settings;
+pub(super) use self::block::{as_object, backend_of};
 use self::init::Init;
 use self::outline::{Outline, backend_block, may_set_backend};
 use super::error::CodeError;

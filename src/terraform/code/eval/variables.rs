@@ -59,7 +59,8 @@ impl<'a> Evaluator<'a> {
             Ok(value) if expr.literal().is_some() || value.why_unknown().is_none() => value,
             Err(refusal @ EvalError::Refused(_)) => return Err(refusal),
             // The usual reason could quote the var file, such as a password that lacks its quotes.
-            _ => Value::unknown(format!("the value given for var.{name} is not a constant")),
+            other => Value::unknown(format!("the value given for var.{name} is not a constant"))
+                .marked(other.map(|value| value.all_marks()).unwrap_or_default()),
         };
         // Tracing tells what a unit gives from the values of a source of uncertain version.
         if self.root.source.is_version_uncertain {

@@ -138,7 +138,7 @@ impl Project {
 
     fn inputs(&self) -> Inputs<'_> {
         let Self { workspace, var_files, vars, environment, .. } = self;
-        Inputs { workspace: *workspace, var_files, vars, environment }
+        Inputs { workspace: *workspace, var_files, vars, environment, unit: None }
     }
 
     fn evaluate_with(&self, code: &Code) -> Result<Evaluation, CodeError> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::follow::Tracer;
-use super::place::{LoopVariable, Place, Trace, constant_key, named};
+use super::place::{LoopVariable, Place, Trace, named};
 use crate::catalog::{self, Attribute, Form, TerraformType, keys};
 use crate::hcl::{Block, Data, Expr, ParsedBody, Value};
 use crate::model::ResourceType;
@@ -254,7 +254,7 @@ fn element_key(expr: &Expr, iterator: &str) -> Option<Option<Arc<str>>> {
     }
     match named(expr).filter(|(name, _)| *name == (iterator, "value"))? {
         (_, []) => Some(None),
-        (_, [step]) => Some(Some(constant_key(step)?.clone())),
+        (_, [step]) => Some(Some(step.constant_key()?.clone())),
         _ => None,
     }
 }

@@ -10,6 +10,7 @@ use crate::model::site::{Holder, HolderKind, Shape, Step};
 use crate::terraform::code::eval::evaluator::Evaluator;
 use crate::terraform::code::eval::scope::ScopeId;
 use crate::terraform::code::module::{ModuleCall, Repetition};
+use crate::terraform::code::root::Layer;
 use crate::terraform::state::Key;
 
 /// The most expressions that one value is followed through. It ends a circle of locals.
@@ -81,13 +82,21 @@ impl<'e, 'a> Tracer<'e, 'a> {
         kind: HolderKind,
         at: &CodeLocation,
     ) -> Arc<Holder> {
-        let holder = match self.foreign_call(scope) {
+        let root = self.evaluator.root;
+        let mut holder = match self.foreign_call(scope) {
             Some(call) => Holder {
                 kind: HolderKind::ForeignModule(call.address.clone()),
                 at: call.at.clone(),
             },
             None => Holder { kind, at: at.clone() },
         };
+        let is_fetched = matches!(root.path.layer_of(&holder.at.file), Layer::Fetched);
+        if let Some((unit, _)) = &root.given.unit
+            && (is_fetched || self.evaluator.stands_in_for_root(scope))
+        {
+            holder =
+                Holder { kind: HolderKind::ForeignModule("the unit".into()), at: unit.clone() };
+        }
         if let Some(shared) = self.holders.get(&holder) {
             return shared.clone();
         }

@@ -97,20 +97,11 @@ pub(super) fn step_of(key: &Value) -> Option<Step> {
     }
 }
 
-/// The key of a step that is written `.key` or `["key"]`.
-pub(super) fn constant_key(step: &TraversalStep) -> Option<&Arc<str>> {
-    match step {
-        TraversalStep::Attribute(key)
-        | TraversalStep::Index(Expr::Literal(Value { data: Data::Text(key), .. })) => Some(key),
-        _ => None,
-    }
-}
-
 /// The name that a reference starts with, and the steps after it.
 pub(super) fn named(expr: &Expr) -> Option<(Name<'_>, &[TraversalStep])> {
     let (root, steps) = expr.as_reference()?;
     let (first, rest) = steps.split_first()?;
-    Some(((root, constant_key(first)?), rest))
+    Some(((root, first.constant_key()?), rest))
 }
 
 /// Every reference in an expression.

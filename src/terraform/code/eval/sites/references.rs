@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::follow::{Cursor, Move, Tracer};
 use super::place::{Hop, Hops, LoopSource, Place, named};
-use crate::hcl::{Expr, TraversalStep};
+use crate::hcl::{Expr, TraversalStep, Value};
 use crate::model::site::{Holder, HolderKind, Shape, Step};
 use crate::terraform::code::eval::scope::{ExprContext, ModuleRole, ROOT, ScopeId};
 use crate::terraform::code::gke::INPUTS_OF_EVERY_RELEASE;
-use crate::terraform::code::module::Repetition;
+use crate::terraform::code::module::{Repetition, Variable};
+use crate::terraform::code::unit::InputSite;
 use crate::terraform::state::Key;
 
 impl<'a> Tracer<'_, 'a> {
@@ -95,6 +96,16 @@ impl<'a> Tracer<'_, 'a> {
         let context = ExprContext::of_module(ROOT);
         let root = self.evaluator.root;
         let given = root.given.values.get(&name);
+        if let Some((_, sites)) = &root.given.unit
+            && given.map_or_else(|| can_take_input(variable), |given| given.is_input)
+        {
+            let InputSite { holder, steps, mut shape } = sites.input(&name, &wanted);
+            if given.is_none() && variable.is_assumed && !INPUTS_OF_EVERY_RELEASE.contains(&&*name)
+            {
+                shape = Shape::Unknown;
+            }
+            return Some(Move::End(Place::new(context, holder).end(&steps, shape)));
+        }
         if let Some((given, at)) = given.and_then(|given| Some((given, given.at.as_ref()?))) {
             let holder = self.holder(ROOT, HolderKind::VarFile(name), at);
             return Some(start(&given.expr, context, holder, wanted));
@@ -137,6 +148,12 @@ impl<'a> Tracer<'_, 'a> {
         };
         self.evaluator.module(scope).variables.contains_key(name)
     }
+}
+
+/// A variable with no type gets an input as text, which cannot stand for a list or a map.
+fn can_take_input(variable: &Variable) -> bool {
+    let default = variable.default.as_ref().and_then(|default| default.expr.literal());
+    variable.kind.is_some() || variable.is_assumed || default.is_some_and(Value::is_primitive)
 }
 
 /// Goes to the start of an expression that no `count` or `for_each` repeats.

@@ -9,13 +9,15 @@ use std::sync::Arc;
 
 use super::body::{Traces, expressions_in};
 use super::follow::Tracer;
-use super::place::{Hop, Name, Trace, constant_key, named, references};
-use crate::hcl::Expr;
+use super::place::{Hop, Name, Trace, named, references};
+use crate::hcl::{Expr, TraversalStep};
 use crate::model::site::{Holder, HolderKind, Names, Shape, Site, Step};
 use crate::terraform::code::address;
+use crate::terraform::code::eval::RootModule;
 use crate::terraform::code::eval::scope::{ROOT, ResourceId, ScopeId};
 use crate::terraform::code::evaluation::CodeResource;
 use crate::terraform::code::module::ParsedModule;
+use crate::terraform::code::root::Layer;
 
 /// Identifies the piece of code that an edit replaces.
 type SiteKey<'t> = (&'t Holder, &'t [Step]);
@@ -78,7 +80,7 @@ pub(super) fn assign<'a>(
             users.insert(site, (names, listed));
         }
     }
-    let workspace = tracer.evaluator.root.workspace;
+    let root = tracer.evaluator.root;
     for (resource, traces) in resources.iter_mut().zip(&traces) {
         let Some(&id) = instances.get(&resource.address).and_then(|ids| ids.last()) else {
             continue;
@@ -90,12 +92,11 @@ pub(super) fn assign<'a>(
             let shared = users.get(&key(trace));
             if names.is_empty() {
                 let users = shared.map(|(_, listed)| listed.clone());
-                return needs_entry(path, trace, traces)
-                    .then(|| (*path, site(trace, users, workspace)));
+                return needs_entry(path, trace, traces).then(|| (*path, site(trace, users, root)));
             }
             names.insert(resource.address.as_str().into());
             names.extend(shared.into_iter().flat_map(|(all, _)| all).cloned());
-            Some((*path, site(trace, Some(Arc::new(names.into_iter().collect())), workspace)))
+            Some((*path, site(trace, Some(Arc::new(names.into_iter().collect())), root)))
         });
         resource.sites =
             sites.filter(|(path, site)| !path.is_empty() || is_notable(site)).collect();
@@ -124,11 +125,11 @@ fn needs_entry(path: &str, trace: &Trace<'_>, all: &Traces<'_>) -> bool {
 
 /// Whether a resource's own entry says more than its absence would.
 fn is_notable(site: &Site) -> bool {
-    site.users.is_some() || site.holder.kind != HolderKind::Resource
+    site.users.is_some() || site.other_units.is_some() || site.holder.kind != HolderKind::Resource
 }
 
-fn site(trace: &Trace<'_>, users: Option<Arc<Names>>, workspace: Option<&str>) -> Site {
-    let is_per_workspace = workspace.is_some_and(|workspace| {
+fn site(trace: &Trace<'_>, users: Option<Arc<Names>>, root: &RootModule<'_>) -> Site {
+    let is_per_workspace = root.workspace.is_some_and(|workspace| {
         let is_its_key = |step: &Step| matches!(step, Step::Key(key) if &**key == workspace);
         let is_its_file = matches!(trace.holder.kind, HolderKind::VarFile(_))
             && is_named_after(Path::new(&*trace.holder.at.file), workspace);
@@ -139,9 +140,19 @@ fn site(trace: &Trace<'_>, users: Option<Arc<Names>>, workspace: Option<&str>) -
         steps: trace.steps.as_slice().into(),
         shape: trace.shape.clone(),
         users,
+        other_units: other_units(trace, root).map(Arc::new),
         default_of: trace.default_of.clone(),
         is_per_workspace,
     }
+}
+
+fn other_units(trace: &Trace<'_>, root: &RootModule<'_>) -> Option<Names> {
+    let (_, sites) = root.given.unit.as_ref()?;
+    let at = match root.path.layer_of(&trace.holder.at.file) {
+        Layer::Generated(file) => &file.at,
+        Layer::Editable | Layer::Fetched => &trace.holder.at,
+    };
+    Some(sites.other_units(at, &trace.steps)).filter(|names| !names.is_empty())
 }
 
 /// Whether the file is `WORKSPACE.tfvars` or the like.
@@ -177,7 +188,7 @@ fn attribute_readers<'a>(
     let reads_path = |expr: &Expr| {
         let steps = named(expr).map_or(&[][..], |(_, steps)| steps);
         // An instance's key may come before the attribute's name.
-        let keys = steps.iter().filter_map(constant_key).map(|key| &**key);
+        let keys = steps.iter().filter_map(TraversalStep::constant_key).map(|key| &**key);
         let mut keys = keys.skip_while(|key| path.split('.').next() != Some(key)).peekable();
         keys.peek().is_some() && keys.zip(path.split('.')).all(|(key, name)| key == name)
     };
@@ -230,7 +241,7 @@ fn in_scope(tracer: &Tracer<'_, '_>, scope: ScopeId, name: &str) -> Arc<str> {
 /// Whether a reference may read the part of a value that `steps` lead to.
 fn may_overlap(reference: &Expr, steps: &[Step]) -> bool {
     let written = named(reference).map_or(&[][..], |(_, written)| written);
-    written.iter().zip(steps).all(|(written, step)| match (constant_key(written), step) {
+    written.iter().zip(steps).all(|(written, step)| match (written.constant_key(), step) {
         (Some(written), Step::Key(key)) => written == key,
         _ => true,
     })
