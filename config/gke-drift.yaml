@@ -2,7 +2,14 @@
 #   gke-drift doctor --config gke-drift.yaml
 # Relative paths start at this file. An unknown key is an error. docs/configuration.md is the reference.
 
-# Where the states are and, where you have it, the code that wrote them.
+# Every Terraform root and Terragrunt unit in these is found, with its states, var files and modules.
+repositories:
+  - source: git@git.example.com:platform/infra.git # or a folder
+    ref: main # optional; a branch, tag or commit
+    exclude: ["examples/**"] # optional
+    environment: {STAGE: prod} # optional; what Terragrunt's get_env sees
+
+# States that no repository names, or whose variables it does not hold. A stack with code wins over a root.
 stacks:
   # Every workspace under a prefix, judged from state alone.
   - state: gs://acme-tfstate/gke/
@@ -56,5 +63,5 @@ audit_log: true
 listen: 127.0.0.1:9843
 # token_file: /etc/gke-drift/token
 
-# Where history is kept.
+# Where history, checkouts and modules are kept.
 # data_dir: /var/lib/gke-drift

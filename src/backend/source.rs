@@ -95,6 +95,12 @@ impl StateSource {
         !matches!(self.kind, SourceKind::Stdin | SourceKind::Local(_) | SourceKind::LocalRoot(_))
     }
 
+    /// Returns the source of all the states in this one's bucket, with the same credentials.
+    pub(crate) fn whole_bucket(&self) -> Option<Self> {
+        let SourceKind::Bucket(location) = &self.kind else { return None };
+        Some(Self { kind: SourceKind::Bucket(location.whole_bucket()), ..self.clone() })
+    }
+
     pub(super) fn kind(&self) -> &SourceKind {
         &self.kind
     }

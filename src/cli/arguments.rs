@@ -10,7 +10,8 @@ use crate::model::Severity;
 const EXAMPLES: &str = "\
 Examples:
   gke-drift demo                             a sample fleet; needs no account
-  gke-drift check                            the Terraform root you are in
+  gke-drift check                            the repository or root you are in
+  gke-drift check --repo GIT-URL             every root of a remote repository
   gke-drift check --state gs://bucket/gke/   every state under a prefix
   gke-drift doctor --config gke-drift.yaml   what works, and how to fix the rest
   gke-drift serve --config gke-drift.yaml    metrics and pages on :9843";
@@ -23,6 +24,7 @@ Exit status:
 
 Examples:
   gke-drift check
+  gke-drift check --repo git@git.example.com:platform/infra.git
   gke-drift check --state gs://bucket/gke/ --fail-on critical
   gke-drift check --state states/ --code . --var-file 'env/{workspace}.tfvars'
   terraform state pull | gke-drift check --state - --code .
@@ -32,6 +34,7 @@ const SERVE_EXAMPLES: &str = "\
 SIGHUP, or a change to the configuration file, reloads it. SIGTERM ends.
 
 Examples:
+  gke-drift serve --repo https://git.example.com/platform/infra.git
   gke-drift serve --state gs://bucket/gke/
   gke-drift serve --config gke-drift.yaml --listen :9843 --token-file token
   gke-drift serve --config gke-drift.yaml --shard 0/3 --log-format json";

@@ -37,5 +37,5 @@ fn tip(error: &clap::Error, words: &[String]) -> Option<String> {
     let is_bare = error.kind() == ErrorKind::UnknownArgument
         && !error.get(ContextKind::InvalidArg)?.to_string().starts_with('-');
     (is_bare && has_flag("state"))
-        .then(|| "put --state, --code or --config before a path, and quote a glob".into())
+        .then(|| "put --repo, --state, --code or --config before a path, and quote a glob".into())
 }

@@ -23,7 +23,7 @@ use self::arguments::{CliArgs, CliCommand};
 use self::logging::LogFormat;
 use self::render::{BAD, sanitize};
 use crate::config::{ConfigLoader, Environment, InputFlags, LoadMode, Problems, Stack};
-use crate::{scan, terraform};
+use crate::{repository, scan, terraform};
 
 /// The exit statuses of `terraform plan -detailed-exitcode`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,7 +121,7 @@ fn report_error(failure: &CommandError, log_format: LogFormat) -> Exit {
 }
 
 fn loader(inputs: InputFlags, mode: LoadMode, environment: Environment) -> ConfigLoader {
-    ConfigLoader { inputs, mode, environment, discover }
+    ConfigLoader { inputs, mode, environment, discover, is_repository: repository::is_repository }
 }
 
 fn discover(

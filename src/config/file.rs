@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::reader::{YamlField, YamlReader, YamlSection};
 use super::yaml::{self, YamlNode};
-use super::{Problems, Shard, Stack, policy, values};
+use super::{Problems, RepositoryConfig, Shard, Stack, policy, values};
 use crate::model::{ProjectId, text};
 use crate::resolve::Policy;
 
@@ -18,6 +18,7 @@ const MAX_BYTES: u64 = 4 << 20;
 /// What the file says, with its paths joined to its folder.
 #[derive(Default)]
 pub(super) struct Settings {
+    pub repositories: Vec<RepositoryConfig>,
     pub stacks: Vec<Stack>,
     pub module_checkouts: BTreeMap<String, PathBuf>,
     pub projects: Vec<ProjectId>,
@@ -67,8 +68,13 @@ fn settings(
     shard: Option<Shard>,
 ) -> Option<Settings> {
     let mut section = YamlSection::of(root);
+    let repositories = section.field("repositories").items();
     let stacks = section.field("stacks").items();
     let settings = Settings {
+        repositories: repositories
+            .iter()
+            .filter_map(|node| repository(reader, node, folder))
+            .collect(),
         stacks: stacks.iter().filter_map(|node| stack(reader, node, folder)).collect(),
         module_checkouts: module_checkouts(reader, section.field("module_checkouts"), folder),
         projects: reader.each_parsed(section.field("projects"), values::project),
@@ -101,6 +107,25 @@ fn module_checkouts(
         }
     }
     checkouts
+}
+
+fn repository(reader: &mut YamlReader, node: &YamlNode, folder: &Path) -> Option<RepositoryConfig> {
+    let mut section = YamlSection::of(node);
+    let source = section.field("source");
+    let reference = section.field("ref");
+    let exclude = section.field("exclude");
+    let environment = section.field("environment");
+    reader.check_keys(section)?;
+    reader.required(source, "names a folder or a Git URL");
+    let variables = reader.entries(environment).iter();
+    let variable = |it| Some((it, reader.text(environment.entry(it))?));
+    Some(RepositoryConfig {
+        environment: variables.filter_map(variable).map(|(it, text)| (&*it.key, text)).collect(),
+        base_dir: folder.to_owned(),
+        reference: reader.text(reference),
+        exclude: reader.each_parsed(exclude, values::exclusion),
+        source: reader.text(source)?,
+    })
 }
 
 fn stack(reader: &mut YamlReader, node: &YamlNode, folder: &Path) -> Option<Stack> {

@@ -9,9 +9,16 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Inputs")]
 pub(crate) struct InputFlags {
-    /// YAML file with stacks, expectations and ignore rules
+    /// YAML file with repositories, stacks, expectations and ignore rules
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// A folder or Git URL, in which every Terraform root and Terragrunt unit is checked
+    /// [repeatable]
+    #[arg(long, value_name = "SOURCE")]
+    pub repo: Vec<String>,
+    /// Fetch no repository and no module, and use only those already in the cache
+    #[arg(long)]
+    pub no_fetch: bool,
     /// A state: a file, folder, glob, URL such as gs://bucket/prefix/, or - for standard input
     /// [repeatable]
     #[arg(long, value_name = "SOURCE")]
@@ -46,7 +53,7 @@ pub(crate) struct DaemonFlags {
     /// Time between polls of each project [default: 60s]
     #[arg(long, value_name = "DURATION")]
     pub interval: Option<String>,
-    /// Where history is kept [default: ~/.local/state/gke-drift]
+    /// Where history, checkouts and modules are kept [default: ~/.local/state/gke-drift]
     #[arg(long, value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
     /// File with the token that the pages and the API ask for

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::file::{self, Settings};
+use super::server::default_data_dir;
 use super::{
     Config, DEFAULT_INTERVAL, DEFAULT_MERGE_GRACE, DaemonFlags, Environment, InputFlags, Problems,
-    Server, Shard, Stack, values,
+    RepositoryConfig, Server, Shard, Stack, values,
 };
 
 const STANDARD_INPUT: &str = "-";
+const EMPTY_FLAG: &str = "is empty; if it comes from a shell variable, that is not set";
 
 /// The stack of the Terraform root in a folder, given its var files, or `None` if it is no root.
 pub(super) type Discover = fn(&Path, &[String], &Environment) -> Result<Option<Stack>, String>;
@@ -30,6 +32,8 @@ pub(crate) struct ConfigLoader {
     pub mode: LoadMode,
     pub environment: Environment,
     pub discover: Discover,
+    /// Whether a folder is a Terragrunt unit, or holds roots and is none.
+    pub is_repository: fn(&Path) -> Result<bool, String>,
 }
 
 impl ConfigLoader {
@@ -63,7 +67,8 @@ impl ConfigLoader {
 
     fn merge(&self, mut file: Settings, shard: Option<Shard>, problems: &mut Problems) -> Config {
         let Self { inputs, mode, environment, .. } = self;
-        let stacks = self.stacks(std::mem::take(&mut file.stacks), problems);
+        let mut repositories = self.repositories(std::mem::take(&mut file.repositories), problems);
+        let stacks = self.stacks(std::mem::take(&mut file.stacks), &mut repositories, problems);
         let daemon = match mode {
             LoadMode::Check => None,
             LoadMode::Serve(flags) | LoadMode::Doctor(flags) => Some(flags),
@@ -73,8 +78,17 @@ impl ConfigLoader {
         let interval = daemon.and_then(|flags| {
             problems.check("--interval", values::interval(flags.interval.as_ref()?))
         });
+        // The daemon's data folder may not be writable where a pipeline reads the same file.
+        let cache_dir = match &server {
+            Some(server) => server.data_dir.clone(),
+            None => default_data_dir(environment, None),
+        };
         Config {
+            repositories,
             stacks,
+            may_fetch: !inputs.no_fetch,
+            cache_dir,
+            lists_buckets: daemon.is_some(),
             module_checkouts: file.module_checkouts,
             projects: union(file.projects, "--project", &inputs.project, values::project, problems),
             parents: union(file.parents, "--parent", &inputs.parent, values::parent, problems),
@@ -91,8 +105,29 @@ impl ConfigLoader {
         }
     }
 
-    /// The file's stacks, then the flags'.
-    fn stacks(&self, mut stacks: Vec<Stack>, problems: &mut Problems) -> Vec<Stack> {
+    /// The file's repositories, then the flags'.
+    fn repositories(
+        &self,
+        mut repositories: Vec<RepositoryConfig>,
+        problems: &mut Problems,
+    ) -> Vec<RepositoryConfig> {
+        for source in self.inputs.repo.iter().map(|source| source.trim()) {
+            if source.is_empty() {
+                problems.add("--repo", EMPTY_FLAG);
+            }
+            repositories.push(repository_at(source));
+        }
+        repositories
+    }
+
+    /// The file's stacks, then the flags'. If nothing is named, the working directory is added,
+    /// either to these or to the repositories.
+    fn stacks(
+        &self,
+        mut stacks: Vec<Stack>,
+        repositories: &mut Vec<RepositoryConfig>,
+        problems: &mut Problems,
+    ) -> Vec<Stack> {
         let InputFlags { state, code, var_file, workspace, .. } = &self.inputs;
         let var_files: Vec<String> = var_file
             .iter()
@@ -103,15 +138,29 @@ impl ConfigLoader {
             .map(|state| Stack { state: state.clone(), code: code.clone(), ..Stack::default() })
             .collect();
         if state.iter().any(|state| state.trim().is_empty()) {
-            problems.add("--state", "is empty; if it comes from a shell variable, that is not set");
+            problems.add("--state", EMPTY_FLAG);
         }
         if !state.is_empty() && code.is_none() && !var_file.is_empty() {
             problems.add("--var-file", "has no code to apply to; add --code");
         }
         let describes_a_root = code.is_some() || !var_file.is_empty() || workspace.is_some();
-        // A file with mistakes may have meant to name stacks, so their absence is not reported too.
-        if state.is_empty() && (describes_a_root || (stacks.is_empty() && problems.is_empty())) {
-            added.extend(self.root(&var_files, problems));
+        // A file with mistakes may have meant to name inputs, so their absence is not reported too.
+        let names_nothing = stacks.is_empty() && repositories.is_empty() && problems.is_empty();
+        if state.is_empty() && (describes_a_root || names_nothing) {
+            let folder = code.as_deref().unwrap_or(Path::new("."));
+            let is_repository = problems.check("looking for roots", (self.is_repository)(folder));
+            let is_for_one_root = !var_file.is_empty() || workspace.is_some();
+            match is_repository {
+                Some(true) if !is_for_one_root => {
+                    repositories.push(repository_at(&folder.to_string_lossy()));
+                }
+                Some(is_repository) => {
+                    let has_repository = is_repository || !repositories.is_empty();
+                    let has_stray_flags = is_for_one_root && has_repository;
+                    added.extend(self.root(folder, &var_files, has_stray_flags, problems));
+                }
+                None => {}
+            }
         }
         stacks.extend(added.into_iter().map(|stack| Stack {
             var_files: var_files.clone(),
@@ -131,15 +180,27 @@ impl ConfigLoader {
     }
 
     /// The stack of the Terraform root at `--code`, or else in the working directory.
-    fn root(&self, var_files: &[String], problems: &mut Problems) -> Option<Stack> {
-        let folder = self.inputs.code.as_deref().unwrap_or(Path::new("."));
+    /// `has_stray_flags` says that flags for one root may have been meant for a repository.
+    fn root(
+        &self,
+        folder: &Path,
+        var_files: &[String],
+        has_stray_flags: bool,
+        problems: &mut Problems,
+    ) -> Option<Stack> {
         // `TF_WORKSPACE` is Terraform's way to select a workspace, so that state is the one found.
         let selected =
             self.inputs.workspace.as_deref().map(|workspace| ("TF_WORKSPACE", workspace));
         let environment = self.environment.iter().chain(selected).collect();
         let found = problems
             .check("looking for a state", (self.discover)(folder, var_files, &environment))?;
-        if found.is_none() {
+        if found.is_none() && has_stray_flags {
+            problems.add(
+                "--var-file and --workspace",
+                "these are for one Terraform root, and the roots and units of a repository find \
+                 their own; name the root with --code",
+            );
+        } else if found.is_none() {
             let place = self
                 .inputs
                 .code
@@ -148,14 +209,18 @@ impl ConfigLoader {
             problems.add(
                 "nothing to check",
                 format_args!(
-                    "{place} holds no Terraform code, and no state is named; give --state, or \
-                     --config with `stacks`, or try `gke-drift demo` (--project only adds to \
-                     what states cover)"
+                    "{place} holds no Terraform code, and no state is named; give --repo, \
+                     --state or --config, or try `gke-drift demo` (--project only adds to what \
+                     states cover)"
                 ),
             );
         }
         found
     }
+}
+
+fn repository_at(source: &str) -> RepositoryConfig {
+    RepositoryConfig { source: source.to_owned(), ..RepositoryConfig::default() }
 }
 
 fn union<T: Ord>(

@@ -18,6 +18,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use globset::Glob;
+
 pub(crate) use environment::Environment;
 pub(crate) use file::read_text;
 pub(crate) use flags::{DaemonFlags, InputFlags};
@@ -36,7 +38,15 @@ const DEFAULT_MERGE_GRACE: Duration = Duration::from_secs(3600);
 /// Everything that a command was told. [`ConfigLoader`] makes one from flags and the file.
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
+    pub repositories: Vec<RepositoryConfig>,
     pub stacks: Vec<Stack>,
+    /// Whether repositories and modules are fetched, or only taken from the cache.
+    pub may_fetch: bool,
+    /// The folder under which fetched repositories and modules are kept.
+    pub cache_dir: PathBuf,
+    /// Whether the roots' buckets are listed whole, to find the states that no root names. That can
+    /// be slow and changes no verdict, so `check` does without.
+    pub lists_buckets: bool,
     /// A module's `source`, and the folder that holds a copy of it.
     pub module_checkouts: BTreeMap<String, PathBuf>,
     /// Projects asked for by name, besides those that the states mention. Sorted, without repeats.
@@ -64,7 +74,11 @@ pub(crate) struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            repositories: Vec::new(),
             stacks: Vec::new(),
+            may_fetch: false,
+            cache_dir: Server::default().data_dir,
+            lists_buckets: false,
             module_checkouts: BTreeMap::new(),
             projects: Vec::new(),
             parents: Vec::new(),
@@ -79,6 +93,21 @@ impl Default for Config {
             server: Server::default(),
         }
     }
+}
+
+/// A folder or a Git repository, all of whose roots are checked.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RepositoryConfig {
+    /// A folder or a Git URL, as it was written. A URL may hold credentials.
+    pub source: String,
+    /// Where a relative folder starts. Empty for the working directory.
+    pub base_dir: PathBuf,
+    /// A branch, tag or commit. `None` stands for the default branch.
+    pub reference: Option<String>,
+    /// The folders to leave out, from the source on.
+    pub exclude: Vec<Glob>,
+    /// The variables that Terragrunt is run with.
+    pub environment: Environment,
 }
 
 /// A source of states, and the code that wrote them.

@@ -69,7 +69,7 @@ impl Server {
     }
 }
 
-fn default_data_dir(environment: &Environment, shard: Option<Shard>) -> PathBuf {
+pub(super) fn default_data_dir(environment: &Environment, shard: Option<Shard>) -> PathBuf {
     let under = |variable, path| environment.get(variable).map(|base| Path::new(base).join(path));
     let folder = (environment.get("STATE_DIRECTORY").map(PathBuf::from))
         .or_else(|| under("XDG_STATE_HOME", "gke-drift"))

@@ -59,6 +59,7 @@ impl ConfigFolder {
             mode,
             environment: [("HOME", "/home/ops")].into_iter().collect(),
             discover,
+            is_repository: |folder| Ok(folder == Path::new("infra")),
         };
         loader
             .load()
@@ -140,6 +141,29 @@ fn code_without_a_state_is_asked_for_its_backend() {
             .unwrap_err()
             .starts_with("nothing to check: this folder holds no")
     );
+}
+
+#[test]
+fn flags_add_repositories_and_a_folder_of_roots_is_one() {
+    let folder = ConfigFolder::with(
+        "repositories:\n  - {source: git@example.com:a.git, ref: 1.10, exclude: ./examples/}\n",
+    );
+    let config = folder.load("check --repo b --code infra --no-fetch").unwrap();
+    let sources: Vec<_> = config.repositories.iter().map(|it| it.source.as_str()).collect();
+    assert_eq!(sources, ["git@example.com:a.git", "b", "infra"]);
+    assert_eq!(config.repositories[0].reference.as_deref(), Some("1.10"));
+    assert_eq!(config.repositories[0].exclude[0].glob(), "examples");
+    assert!(config.stacks.is_empty() && !config.may_fetch);
+    assert!(folder.load("check --workspace prod").unwrap_err().contains("find their own"));
+
+    for (mistake, message) in [
+        ("{ref: main}", "`source` is missing"),
+        ("{source: a, exclude: ['!keep']}", "names no folder to leave out"),
+        ("{source: a, exclude: ['[a']}", "write it as examples/**"),
+    ] {
+        let problems = ConfigFolder::with(format!("repositories: [{mistake}]")).load("check");
+        assert!(problems.unwrap_err().contains(message), "{mistake}");
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
+use globset::{Glob, GlobBuilder};
 use jiff::SignedDuration;
 use jiff::civil::Date;
 
@@ -140,6 +141,16 @@ pub(super) fn var_file(text: &str) -> Result<String, String> {
         ));
     }
     Ok(text.to_owned())
+}
+
+/// A pattern for the folders of a repository. As in `.gitignore`, `*` stays within one name.
+pub(super) fn exclusion(text: &str) -> Result<Glob, String> {
+    let pattern = text.trim_start_matches("./").trim_matches('/');
+    if pattern.is_empty() || pattern.starts_with('!') || pattern.split('/').any(|it| it == "..") {
+        return Err(format!("{text:?} names no folder to leave out; write it as examples/**"));
+    }
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+    glob.map_err(|error| format!("{error}; write it as examples/**"))
 }
 
 /// A day in any common spelling that can mean only one day.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use super::FamilyBuilder;
-use crate::model::{Finding, Kind, Report, ResourceType, Severity};
+use crate::model::{Finding, Kind, Report, ResourceType, RootStatus, Severity};
 
 pub(super) const MAX_FINDINGS: usize = 10_000;
 const MAX_CLUSTERS: usize = 20_000;
@@ -14,7 +14,7 @@ const MAX_SOURCES: usize = 20_000;
 
 /// The families that change from one report to the next.
 pub(super) fn others(report: &Report) -> Vec<FamilyBuilder> {
-    [finding_counts, sources, coverage, scanner, daemon]
+    [finding_counts, sources, repositories, coverage, scanner, daemon]
         .into_iter()
         .flat_map(|part| part(report))
         .collect()
@@ -180,7 +180,7 @@ fn sources(report: &Report) -> Vec<FamilyBuilder> {
     vec![
         FamilyBuilder::gauge(
             "gke_drift_source_up",
-            "1 if the latest read of a state, code folder or API succeeded.",
+            "1 if the latest read of a repository, state, code folder or API succeeded.",
         )
         .capped(MAX_SOURCES)
         .by(labels, sources.iter().map(|&(name, (up, _))| (name, up.into()))),
@@ -193,6 +193,23 @@ fn sources(report: &Report) -> Vec<FamilyBuilder> {
             labels,
             sources.iter().filter_map(|&(name, (_, success))| Some((name, seconds(success?)))),
         ),
+    ]
+}
+
+fn repositories(report: &Report) -> Vec<FamilyBuilder> {
+    let repositories = &report.coverage.repositories;
+    let commits = repositories.iter().filter_map(|it| Some([&*it.source, it.commit.as_deref()?]));
+    let counts = repositories.iter().flat_map(|repository| {
+        RootStatus::iter().map(|status| {
+            let count = repository.roots.iter().filter(|root| root.status == status).count();
+            ([&*repository.source, status.into()], count as f64)
+        })
+    });
+    vec![
+        FamilyBuilder::gauge("gke_drift_repository_info", "1, with the commit that is in use.")
+            .by(["source", "commit"], commits.map(|labels| (labels, 1.0))),
+        FamilyBuilder::gauge("gke_drift_roots", "Terraform roots and Terragrunt units found.")
+            .by(["source", "status"], counts),
     ]
 }
 

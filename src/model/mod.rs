@@ -27,8 +27,9 @@ pub(crate) use finding::{
 pub(crate) use name::{InvalidName, ResourceName, relative_link};
 pub(crate) use remedy_context::{PublicAccess, RemedyContext, WrittenList};
 pub(crate) use report::{
-    ApiCalls, Basis, ClusterInfo, Gap, Health, Inventory, Notice, NoticeKind, Report, Resource,
-    SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
+    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
+    RepositoryCoverage, Resource, RootCoverage, RootKind, RootState, RootStatus, SourceStatus,
+    SourceType, Standing, StateCoverage, Unevaluated,
 };
 pub(crate) use resource_type::{NameForm, NameSegment, ResourceType};
 pub(crate) use scope::{ProjectId, Scope};

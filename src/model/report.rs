@@ -95,6 +95,68 @@ pub(crate) struct Coverage {
     /// Those of them whose declared value came from code.
     pub attributes_from_code: usize,
     pub states: Vec<Arc<StateCoverage>>,
+    pub repositories: Vec<RepositoryCoverage>,
+    /// The states that no root or stack gives code to. It is empty unless a repository is checked.
+    #[schema(value_type = Vec<String>)]
+    pub states_without_code: Vec<Arc<str>>,
+}
+
+/// What was found in one repository.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub(crate) struct RepositoryCoverage {
+    /// The folder, or the URL without credentials and with its `ref`.
+    #[schema(value_type = String)]
+    pub source: Arc<str>,
+    /// The commit in use. A folder is read as it is on disk, changes that are not committed too.
+    pub commit: Option<String>,
+    pub roots: Vec<RootCoverage>,
+}
+
+/// A Terraform root or a Terragrunt unit, and what it was given.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub(crate) struct RootCoverage {
+    /// Its folder, from the top of the repository.
+    #[schema(value_type = String)]
+    pub path: Arc<str>,
+    pub kind: RootKind,
+    pub status: RootStatus,
+    /// Where its states are looked for, if that is known.
+    #[schema(value_type = Option<String>)]
+    pub backend: Option<Arc<str>>,
+    /// The states that are judged by its code.
+    pub states: Vec<RootState>,
+}
+
+vocabulary! {
+    RootKind {
+        Terraform,
+        Terragrunt,
+    }
+}
+
+vocabulary! {
+    RootStatus {
+        Read,
+        /// It has not been read yet.
+        Pending,
+        /// It has never been applied, or its states are another root's.
+        NoState,
+        /// Its states are judged by the code that `stacks` gives them.
+        Overridden,
+        /// Its states cannot be read, and its code holds nothing that is compared.
+        Skipped,
+        /// Its code or one of its states cannot be read, which is a gap.
+        Failing,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub(crate) struct RootState {
+    #[schema(value_type = String)]
+    pub state: Arc<str>,
+    pub workspace: String,
+    /// The files that act as `-var-file`, from the top of the repository.
+    pub var_files: Vec<String>,
 }
 
 impl Coverage {
@@ -144,6 +206,7 @@ vocabulary! {
         State,
         Code,
         Api,
+        Repository,
     }
 }
 
@@ -154,7 +217,7 @@ pub(crate) struct SourceStatus {
     /// Set for an API.
     #[schema(value_type = Option<String>)]
     pub project: Option<ProjectId>,
-    /// A state's URL without credentials or query, a code folder, or an API's name.
+    /// A state's URL without credentials or query, a code folder, a repository, or an API's name.
     #[schema(value_type = String)]
     pub source: Arc<str>,
     pub up: bool,

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::read::{ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked, StackListing};
-use super::read::{Scan, ScanTask};
-use crate::backend::StateSource;
+use super::read::{ListTask, ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked};
+use super::read::{Scan, ScanTask, StackListing, Surveyed};
 use crate::google::ListedProject;
 use crate::model::{Gap, ProjectId, Scope};
+use crate::repository::Survey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -20,8 +20,14 @@ pub(super) enum Mode {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Job {
-    /// Lists the states of the stack at this position in the configuration, and loads its code.
-    List(usize),
+    /// Fetches the repository at this position in the configuration, and finds its roots.
+    Survey(usize),
+    /// Lists the buckets that the roots of this repository use, to find states that none names.
+    ListBuckets(usize),
+    /// Looks for newer versions of the modules that are not pinned, and retries those that failed.
+    RefreshModules,
+    /// Lists a stack's states, and loads its code.
+    List(StackId),
     /// Downloads and parses one state.
     Read(StateId),
     /// Asks whether one state and its code are still as they were read, and for its lock.
@@ -36,10 +42,13 @@ pub(super) enum Job {
     EndStartup,
 }
 
+/// Names a stack until the next reload. A stack that is added later has a greater one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct StackId(pub usize);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct StateId {
-    /// The position of its stack in the configuration.
-    pub stack: usize,
+    pub stack: StackId,
     pub url: Arc<str>,
 }
 
@@ -50,7 +59,10 @@ pub(super) struct Request {
 }
 
 pub(super) enum Task {
-    List(usize, Arc<StateSource>),
+    Survey(usize),
+    ListBuckets(usize, Arc<Survey>),
+    RefreshModules,
+    List(StackId, Box<ListTask>),
     Read(StateId, Arc<ReadTask>),
     Recheck(StateId, Box<RecheckTask>),
     Discover(usize),
@@ -59,11 +71,14 @@ pub(super) enum Task {
 }
 
 pub(super) enum Outcome {
-    Listed(usize, StackListing),
+    Surveyed(usize, Surveyed),
+    BucketsListed(usize, Vec<Arc<str>>),
+    Listed(StackId, StackListing),
     Read(StateId, Arc<ReadTask>, Result<ReadState, ReadFailure>),
     Rechecked(StateId, Rechecked),
     Discovered(usize, Instant, Result<Vec<ListedProject>, Gap>),
-    Prefetched,
+    /// The job only filled a reader's cache.
+    Cached,
     Scanned(Scope, Arc<Scan>),
     Panicked(Job),
 }

@@ -1,6 +1,6 @@
 //! Wires the scheduler, the readers and the store together.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,7 +10,8 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use tokio::task::JoinSet;
 
 use super::job::{Job, Mode, Outcome, Task};
-use super::read::{Cloud, LiveReader, StateReader, StateStorage, Workers, discover};
+use super::read::{Cloud, ConfiguredSources, LiveReader, StackSpec, Workers, discover};
+use super::read::{StateReader, StateServices, StateStorage};
 use super::scheduler::{Event, Scheduler};
 use super::store::{Progress, Store, Updates};
 use crate::backend::{BackendError, Backends, StateSource};
@@ -20,6 +21,7 @@ use crate::history::SavedWork;
 use crate::http::{Limits, SettingsError};
 use crate::lifecycle::{DigestKey, Now};
 use crate::model::Report;
+use crate::repository::{FetchError, Fetching, ModuleCache, Repository};
 
 /// Why no scan can begin. Whatever goes wrong later is a gap in the report.
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +30,8 @@ pub(crate) enum StartError {
     Settings(#[from] SettingsError),
     #[error("{0}: {fix}", fix = .0.fix())]
     Source(#[from] BackendError),
+    #[error("{0}: {fix}", fix = .0.fix())]
+    Repository(#[from] FetchError),
 }
 
 /// The wall clock. Jobs are timed by the monotonic one.
@@ -51,6 +55,7 @@ impl Default for Runtime {
 pub(super) struct Services {
     pub cloud: Arc<dyn Cloud>,
     pub storage: Arc<dyn StateStorage>,
+    pub modules: Arc<ModuleCache>,
     pub clock: Clock,
 }
 
@@ -59,7 +64,10 @@ impl Services {
     pub(super) fn connect(config: &Config, runtime: Runtime) -> Result<(Self, Google), StartError> {
         let google = Google::with_limits(&config.environment, runtime.limits)?;
         let storage = Arc::new(Backends::new(google.clone(), &config.environment));
-        Ok((Self { cloud: Arc::new(google.clone()), storage, clock: runtime.clock }, google))
+        let fetching = if config.may_fetch { Fetching::On } else { Fetching::Off };
+        let modules = Arc::new(ModuleCache::new(&config.cache_dir, &config.environment, fetching));
+        let cloud = Arc::new(google.clone());
+        Ok((Self { cloud, storage, modules, clock: runtime.clock }, google))
     }
 }
 
@@ -67,34 +75,54 @@ impl Services {
 struct Readers {
     config: Arc<Config>,
     cloud: Arc<dyn Cloud>,
+    modules: Arc<ModuleCache>,
     states: StateReader,
     live: LiveReader,
 }
 
 impl Readers {
-    fn new(config: &Arc<Config>, services: &Services, mode: Mode) -> Arc<Self> {
+    fn new(
+        config: &Arc<Config>,
+        sources: &ConfiguredSources,
+        services: &Services,
+        mode: Mode,
+        earlier: Option<&Self>,
+    ) -> Arc<Self> {
         let workers = Workers::one_per_core();
+        let is_daemon = mode == Mode::Watch;
+        let for_states = StateServices {
+            storage: services.storage.clone(),
+            modules: services.modules.clone(),
+            workers: workers.clone(),
+            is_daemon,
+        };
         Arc::new(Self {
             config: config.clone(),
             cloud: services.cloud.clone(),
-            states: StateReader::new(config.clone(), services.storage.clone(), workers.clone()),
-            live: LiveReader::new(config, services.cloud.clone(), workers, mode == Mode::Watch),
+            modules: services.modules.clone(),
+            states: StateReader::new(config, sources, for_states, earlier.map(|it| &it.states)),
+            live: LiveReader::new(config, services.cloud.clone(), workers, is_daemon),
         })
     }
 
     async fn run(self: Arc<Self>, task: Task) -> Outcome {
         match task {
-            Task::List(stack, source) => {
-                Outcome::Listed(stack, self.states.list(stack, &source).await)
+            Task::Survey(repository) => {
+                Outcome::Surveyed(repository, self.states.survey(repository).await)
             }
+            Task::ListBuckets(repository, survey) => {
+                Outcome::BucketsListed(repository, self.states.list_buckets(&survey).await)
+            }
+            Task::RefreshModules => {
+                self.modules.refresh().await;
+                Outcome::Cached
+            }
+            Task::List(stack, task) => Outcome::Listed(stack, self.states.list(&task).await),
             Task::Read(id, task) => {
-                let contents = self.states.read(id.stack, &task).await;
+                let contents = self.states.read(&task).await;
                 Outcome::Read(id, task, contents)
             }
-            Task::Recheck(id, task) => {
-                let rechecked = self.states.recheck(id.stack, &task).await;
-                Outcome::Rechecked(id, rechecked)
-            }
+            Task::Recheck(id, task) => Outcome::Rechecked(id, self.states.recheck(&task).await),
             Task::Discover(parent) => {
                 let began = tokio::time::Instant::now().into_std();
                 let projects = discover(&*self.cloud, &self.config.parents[parent]).await;
@@ -102,7 +130,7 @@ impl Readers {
             }
             Task::Prefetch(project) => {
                 self.live.prefetch(&project).await;
-                Outcome::Prefetched
+                Outcome::Cached
             }
             Task::Scan(task) => Outcome::Scanned(task.scope.clone(), self.live.scan(*task).await),
         }
@@ -127,8 +155,8 @@ impl Scanner {
         let now = now(&services.clock, key);
         Ok(Self {
             scheduler: Scheduler::new(config.interval, now.instant),
-            readers: Readers::new(&config, &services, mode),
-            store: Store::new(config, sources, mode, &now),
+            readers: Readers::new(&config, &sources, &services, mode, None),
+            store: Store::new(config, &sources, mode, &now),
             running: JoinSet::new(),
             services,
             mode,
@@ -152,8 +180,9 @@ impl Scanner {
         // Dropping the running jobs cancels them.
         self.running = JoinSet::new();
         self.scheduler = Scheduler::new(config.interval, now.instant);
-        self.readers = Readers::new(&config, &self.services, self.mode);
-        self.store.reconfigure(config, sources, &now);
+        let earlier = Some(&*self.readers);
+        self.readers = Readers::new(&config, &sources, &self.services, self.mode, earlier);
+        self.store.reconfigure(config, &sources, &now);
         self.start();
         Ok(())
     }
@@ -247,6 +276,16 @@ async fn sleep_until(due: Option<Instant>) {
     }
 }
 
-fn parse_sources(config: &Config) -> Result<Vec<StateSource>, BackendError> {
-    StateSource::parse_all(&config.stacks, &config.environment)
+fn parse_sources(config: &Config) -> Result<ConfiguredSources, StartError> {
+    let sources = StateSource::parse_all(&config.stacks, &config.environment)?;
+    let stacks = config.stacks.iter().zip(sources).map(|(stack, source)| StackSpec::Configured {
+        stack: Arc::new(stack.clone()),
+        source: Arc::new(source),
+    });
+    let repositories = config.repositories.iter().map(|it| Repository::new(it).map(Arc::new));
+    let mut repositories = repositories.collect::<Result<Vec<_>, _>>()?;
+    // A repository that is named twice would have two roots for each of its states.
+    let mut keys = HashSet::new();
+    repositories.retain(|repository| keys.insert(repository.key().to_owned()));
+    Ok(ConfiguredSources { stacks: stacks.collect(), repositories })
 }

@@ -21,7 +21,7 @@ pub trait Binary {
         Outcome::of(&mut self.command(arguments))
     }
 
-    /// `check --output json`, on [`STATE_FILE`] unless the arguments have `--state` or `--config`.
+    /// `check --output json`, on [`STATE_FILE`] unless the arguments name other inputs.
     fn check(&self, arguments: &[&str]) -> Outcome {
         self.run(&[&["check", "--output", "json"], default_state(arguments), arguments].concat())
     }
@@ -64,7 +64,7 @@ pub trait Binary {
 }
 
 fn default_state(arguments: &[&str]) -> &'static [&'static str] {
-    if arguments.contains(&"--state") || arguments.contains(&"--config") {
+    if ["--state", "--repo", "--config"].iter().any(|flag| arguments.contains(flag)) {
         &[]
     } else {
         &["--state", STATE_FILE]

@@ -11,3 +11,4 @@ mod deploy;
 mod drift;
 mod layers;
 mod oncall;
+mod roots;

@@ -90,6 +90,10 @@ impl BucketLocation {
         Ok(Self { bucket, objects: Objects::OfRoot(workspaces) })
     }
 
+    pub(crate) fn whole_bucket(&self) -> Self {
+        Self { bucket: self.bucket.clone(), objects: Objects::Pattern(String::new()) }
+    }
+
     pub(crate) fn is_of_root(&self) -> bool {
         matches!(self.objects, Objects::OfRoot(_))
     }

@@ -1,6 +1,7 @@
 //! `gke-drift doctor`
 
 mod probes;
+mod roots;
 mod scanned;
 
 use anstyle::Style;
@@ -9,6 +10,7 @@ use super::render::{BAD, CAUTION, GOOD, STRONG, TerminalPage};
 use super::{CommandError, Exit, arguments, loader, terminal};
 use crate::config::{Config, Environment, LoadMode};
 use crate::google::Google;
+use crate::model::Coverage;
 use crate::model::text::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,16 +45,13 @@ pub(super) async fn run(
     environment: Environment,
 ) -> Result<Exit, CommandError> {
     let config = loader(arguments.inputs, LoadMode::Doctor(arguments.flags), environment).load()?;
-    let stacks = counted(config.stacks.len(), "stack");
-    let mut diagnoses = vec![Diagnosis::new(
-        DiagnosisStatus::Works,
-        "configuration",
-        format!("valid, with {stacks}"),
-    )];
-    diagnoses.extend(online(&config).await);
+    let mut diagnoses =
+        vec![Diagnosis::new(DiagnosisStatus::Works, "configuration", valid(&config))];
+    let (of_scan, coverage) = online(&config).await;
+    diagnoses.extend(of_scan);
     diagnoses.push(probes::data_dir(&config.server.data_dir));
     diagnoses.sort_by_key(|diagnosis| diagnosis.status);
-    terminal::print_styled(&render(&diagnoses))?;
+    terminal::print_styled(&render(&diagnoses, &coverage.unwrap_or_default()))?;
     Ok(if diagnoses.iter().any(|diagnosis| diagnosis.status == DiagnosisStatus::Failed) {
         Exit::Failed
     } else {
@@ -60,24 +59,29 @@ pub(super) async fn run(
     })
 }
 
-/// Tries what needs Google. It stops at a failure that later steps depend on, since they would only
-/// repeat its error.
-async fn online(config: &Config) -> Vec<Diagnosis> {
+fn valid(config: &Config) -> String {
+    let stacks = counted(config.stacks.len(), "stack");
+    match config.repositories.len() {
+        0 => format!("valid, with {stacks}"),
+        1 => format!("valid, with 1 repository and {stacks}"),
+        count => format!("valid, with {count} repositories and {stacks}"),
+    }
+}
+
+/// Tries what needs Google, and gives the scan's coverage if it got that far. It stops at a failure
+/// that later steps depend on, since they would only repeat its error.
+async fn online(config: &Config) -> (Vec<Diagnosis>, Option<Coverage>) {
     let google = match Google::new(&config.environment) {
         Ok(google) => google,
         Err(error) => {
-            return error
-                .problems
-                .iter()
-                .map(|why| Diagnosis::new(DiagnosisStatus::Failed, "environment", why))
-                .collect();
+            let failed = |why| Diagnosis::new(DiagnosisStatus::Failed, "environment", why);
+            return (error.problems.iter().map(failed).collect(), None);
         }
     };
     if let Err(error) = google.authenticate().await {
         let detail = format!("{error}. Nothing that needs them was tried.");
-        return vec![
-            Diagnosis::new(DiagnosisStatus::Failed, "credentials", detail).fixed_by(error.fix()),
-        ];
+        let failed = Diagnosis::new(DiagnosisStatus::Failed, "credentials", detail);
+        return (vec![failed.fixed_by(error.fix())], None);
     }
     let mut diagnoses =
         vec![Diagnosis::new(DiagnosisStatus::Works, "credentials", google.credentials())];
@@ -85,14 +89,18 @@ async fn online(config: &Config) -> Vec<Diagnosis> {
         Ok(report) => {
             diagnoses.extend(scanned::diagnoses(&report));
             diagnoses.extend(probes::optional_calls(&google, &report, config.audit_log).await);
+            (diagnoses, Some(report.coverage))
         }
-        Err(error) => diagnoses.push(Diagnosis::new(DiagnosisStatus::Failed, "scan", error)),
+        Err(error) => {
+            diagnoses.push(Diagnosis::new(DiagnosisStatus::Failed, "scan", error));
+            (diagnoses, None)
+        }
     }
-    diagnoses
 }
 
-fn render(diagnoses: &[Diagnosis]) -> String {
+fn render(diagnoses: &[Diagnosis], coverage: &Coverage) -> String {
     let mut page = TerminalPage::new(terminal::width());
+    roots::list(&mut page, coverage);
     for Diagnosis { status, subject, details, fix } in diagnoses {
         let (style, label) = match status {
             DiagnosisStatus::Works => (GOOD, "ok"),

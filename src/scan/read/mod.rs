@@ -1,23 +1,34 @@
 //! The readers, which do all of a scan's I/O. They keep caches, and nothing else.
 
 mod cloud;
+mod code;
 mod details;
 mod limits;
 mod lists;
 mod live;
+mod modules;
+mod outputs;
+mod parse;
 mod replies;
+mod repositories;
 mod scan;
 mod shared_networks;
 mod single_flight;
+mod spec;
 mod states;
+mod storage;
 
 #[cfg(test)]
 pub(super) use self::cloud::CloudError;
 pub(super) use self::cloud::{Cloud, discover};
+pub(super) use self::code::StackCode;
 pub(super) use self::limits::{SLOW_CALL, Workers};
 pub(super) use self::live::LiveReader;
+pub(super) use self::parse::{CodeDoubt, CodeFit, ReadState, ReadTask};
+pub(super) use self::repositories::Surveyed;
 pub(super) use self::scan::{Scan, ScanInputs, ScanTask};
+pub(super) use self::spec::{ConfiguredSources, StackSpec};
 pub(super) use self::states::{
-    ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked, StackListing, StateReader,
-    StateStorage, Unmatched,
+    ListTask, ReadFailure, RecheckTask, Rechecked, StackListing, StateReader, StateServices,
 };
+pub(super) use self::storage::StateStorage;

@@ -1,53 +1,34 @@
 //! Lists a stack's states, and reads them one by one together with their code.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use bytes::Bytes;
+use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::limits::{ConcurrencyLimit, Workers};
-use super::single_flight::SingleFlight;
-use crate::backend::{BackendError, Backends, StateEntry, StateSource, StateStatus};
-use crate::config::{Config, Environment, Stack};
-use crate::model::{Gap, text};
-use crate::projection::TerraformType;
-use crate::terraform::code::{
-    Code, CodeError, Evaluation, Inputs, ModuleLibrary, NoModules, RootSpec,
-};
-use crate::terraform::state::{Mode, StateDocument, StateError};
-use crate::terraform::{Contents, StateCode, declare};
+use super::code::{CodeReader, StackCode};
+use super::limits::{Workers, within};
+use super::modules::ModuleFetcher;
+use super::parse::{ReadState, ReadTask, read_state, with_document};
+use super::repositories::{RepositoryReader, Surveyed};
+use super::spec::{ConfiguredSources, StackSpec};
+use super::storage::{Downloader, StateStorage};
+use crate::backend::{Lock, Revision, StateEntry, StateSource, StateStatus};
+use crate::config::Config;
+use crate::lifecycle::STATE_TIMEOUT;
+use crate::model::Gap;
+use crate::repository::{ModuleCache, Repository, Survey, Surveyor};
+use crate::terraform::code::ModuleLibrary;
 
-const DOWNLOADS_AT_ONCE: usize = 32;
+type LoadedCode = Result<Arc<StackCode>, Gap>;
 
-/// The calls that a scan makes to wherever states live. They form a trait, so that tests need no
-/// sockets.
-#[async_trait]
-pub(crate) trait StateStorage: Send + Sync {
-    async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError>;
-    async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError>;
-    async fn recheck(&self, entry: &StateEntry) -> Result<StateStatus, BackendError>;
+pub(crate) struct ListTask {
+    pub spec: StackSpec,
+    /// The code as it was last loaded.
+    pub code: Option<Arc<StackCode>>,
+    /// For a root that has been listed before, the revision of each of its states.
+    pub revisions: Option<HashMap<Arc<str>, Revision>>,
 }
-
-#[async_trait]
-impl StateStorage for Backends {
-    async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
-        self.list(source).await
-    }
-
-    async fn read(&self, entry: &StateEntry) -> Result<Bytes, BackendError> {
-        self.read(entry).await
-    }
-
-    async fn recheck(&self, entry: &StateEntry) -> Result<StateStatus, BackendError> {
-        self.recheck(entry).await
-    }
-}
-
-type LoadedCode = Result<Arc<Code>, Gap>;
 
 /// One look at a stack.
 pub(crate) struct StackListing {
@@ -55,17 +36,8 @@ pub(crate) struct StackListing {
     pub entries: Result<Vec<StateEntry>, Gap>,
     /// `None` if the stack has no code.
     pub code: Option<LoadedCode>,
-}
-
-pub(crate) struct ReadTask {
-    pub entry: StateEntry,
-    /// When the entry was listed.
-    pub listed_at: std::time::Instant,
-    /// `None` if the stack has no code, or that could not be loaded.
-    pub code: Option<Arc<Code>>,
-    pub has_siblings: bool,
-    pub is_remote: bool,
-    pub previous: Option<Arc<Contents>>,
+    /// For a root, the position of its repository and the fetch that the code is from.
+    pub surveyed: Option<(usize, Surveyed)>,
 }
 
 pub(crate) enum ReadFailure {
@@ -78,8 +50,11 @@ pub(crate) enum ReadFailure {
 }
 
 pub(crate) struct RecheckTask {
+    pub spec: StackSpec,
     pub entry: StateEntry,
-    pub code: Option<Arc<Code>>,
+    pub code: Option<Arc<StackCode>>,
+    /// The state was applied so lately that the code of that apply may only now be merged.
+    pub may_await_merge: bool,
 }
 
 pub(crate) enum Rechecked {
@@ -90,172 +65,175 @@ pub(crate) enum Rechecked {
 }
 
 pub(crate) struct StateReader {
-    config: Arc<Config>,
-    storage: Arc<dyn StateStorage>,
-    workers: Workers,
-    /// Each folder of code is parsed once, however many stacks name it.
-    code: HashMap<PathBuf, SingleFlight<LoadedCode>>,
-    downloads: ConcurrencyLimit,
-    files: ConcurrencyLimit,
+    downloader: Arc<Downloader>,
+    code: CodeReader,
+    /// In the order of the configuration.
+    repositories: Vec<RepositoryReader>,
+    is_daemon: bool,
+}
+
+/// What a [`StateReader`] reads with.
+pub(crate) struct StateServices {
+    pub storage: Arc<dyn StateStorage>,
+    pub modules: Arc<ModuleCache>,
+    pub workers: Workers,
+    pub is_daemon: bool,
 }
 
 impl StateReader {
+    /// It takes over the checkouts of the `earlier` reader.
     pub(crate) fn new(
-        config: Arc<Config>,
-        storage: Arc<dyn StateStorage>,
-        workers: Workers,
+        config: &Arc<Config>,
+        sources: &ConfiguredSources,
+        services: StateServices,
+        earlier: Option<&Self>,
     ) -> Self {
-        let folders = config.stacks.iter().filter_map(|stack| stack.code.clone());
-        Self {
-            code: folders.map(|folder| (folder, SingleFlight::default())).collect(),
-            downloads: ConcurrencyLimit::new(DOWNLOADS_AT_ONCE),
-            // A file is read in no time, and would only wait in memory for a core.
-            files: ConcurrencyLimit::new(workers.count + 1),
-            config,
-            storage,
-            workers,
-        }
-    }
-
-    pub(crate) async fn list(&self, stack: usize, source: &StateSource) -> StackListing {
-        let began = Instant::now();
-        let (entries, code) = tokio::join!(self.storage.list(source), self.load_code(stack, began));
-        let entries = entries.map_err(|error| Gap::new(source, &error, error.fix()));
-        StackListing { began: began.into_std(), entries, code }
-    }
-
-    pub(crate) async fn recheck(&self, stack: usize, task: &RecheckTask) -> Rechecked {
-        let began = Instant::now();
-        let (status, code) =
-            tokio::join!(self.storage.recheck(&task.entry), self.load_code(stack, began));
-        let code = code.and_then(Result::ok);
-        let is_same_code = code.as_ref().map(Arc::as_ptr) == task.code.as_ref().map(Arc::as_ptr);
-        match status {
-            Ok(status) if is_same_code => Rechecked::Answered { at: began.into_std(), status },
-            _ => Rechecked::Inconclusive,
-        }
-    }
-
-    /// The stack's code as it is on disk now. Unchanged code stays the same allocation.
-    async fn load_code(&self, stack: usize, since: Instant) -> Option<LoadedCode> {
-        let (folder, cached) = self.code.get_key_value(self.config.stacks[stack].code.as_ref()?)?;
-        let load = async {
-            let held = cached.latest().and_then(Result::ok);
-            let library = ModuleLibrary::new(Arc::new(NoModules), &self.config.module_checkouts);
-            let root = RootSpec::named(folder, None);
-            let current = move || match held.filter(|code| code.is_current()) {
-                Some(code) => Ok(code),
-                None => Code::load(&root, &library).map(Arc::new),
-            };
-            self.workers.run(current).await.map_err(|error| code_gap(folder.display(), &error))
+        let StateServices { storage, modules, workers, is_daemon } = services;
+        let modules = ModuleFetcher { cache: modules, workers: workers.clone(), is_daemon };
+        let library = ModuleLibrary::new(modules.cache.clone(), &config.module_checkouts);
+        let earlier = earlier.map_or(&[][..], |earlier| &earlier.repositories);
+        let reader = |repository: &Arc<Repository>| {
+            let repository = repository.clone();
+            let surveyor =
+                Surveyor { repository, config: config.clone(), library: library.clone() };
+            RepositoryReader::new(surveyor, modules.clone(), earlier)
         };
-        Some(cached.since(since, load).await)
+        Self {
+            repositories: sources.repositories.iter().map(reader).collect(),
+            downloader: Arc::new(Downloader::new(storage, workers)),
+            code: CodeReader::new(config.clone(), modules, library),
+            is_daemon,
+        }
     }
 
-    pub(crate) async fn read(
-        &self,
-        stack: usize,
-        task: &Arc<ReadTask>,
-    ) -> Result<ReadState, ReadFailure> {
-        let url = &task.entry.url;
-        let limit = if task.is_remote { &self.downloads } else { &self.files };
-        // The turn is held while the state waits for a core, since its bytes are in memory.
-        let (bytes, _turn) = limit.run(self.storage.read(&task.entry)).await;
-        let bytes = bytes.map_err(|error| {
-            let gap = Gap::new(url, &error, error.fix());
+    pub(crate) async fn survey(&self, repository: usize) -> Surveyed {
+        self.repositories[repository].clone().since(Instant::now()).await
+    }
+
+    /// The states in the buckets that the roots use. Few accounts may list all of each, so a
+    /// failure is passed over.
+    pub(crate) async fn list_buckets(&self, survey: &Survey) -> Vec<Arc<str>> {
+        let buckets = survey.roots().filter_map(|root| root.source.as_ref()?.whole_bucket());
+        let buckets: HashMap<String, StateSource> =
+            buckets.map(|it| (it.to_string(), it)).collect();
+        let listings = join_all(buckets.values().map(|it| self.downloader.storage.list(it))).await;
+        listings.into_iter().flatten().flatten().map(|entry| entry.url.into()).collect()
+    }
+
+    /// A state that an apply has locked or changed is paired with code that was fetched afterwards.
+    /// Otherwise a change that was merged and applied between two fetches would look unmerged.
+    pub(crate) async fn list(&self, task: &ListTask) -> StackListing {
+        let began = Instant::now();
+        // A first listing follows straight on its survey, and may share all that was read since.
+        let (spec, mut surveyed) = self.as_last_fetched(&task.spec);
+        let first = surveyed.as_ref().filter(|_| task.revisions.is_none());
+        let since = first.map_or(began, |(_, fetch)| fetch.began.into());
+        let load = self.load_code(&spec, task.code.as_ref(), since);
+        let (entries, mut code) = tokio::join!(self.entries(&spec), load);
+        if entries.iter().flatten().any(|entry| shows_apply(entry, task)) {
+            self.fetch_again(&spec, began).await;
+            let (fetched_spec, fetch) = self.as_last_fetched(&spec);
+            let held = code.and_then(Result::ok);
+            code = self.load_code(&fetched_spec, held.as_ref(), began).await;
+            surveyed = fetch;
+        }
+        // The gap of a root with no known backend says all that is needed.
+        let code = code.filter(|code| code.is_ok() || spec.source().is_some());
+        StackListing { began: began.into_std(), entries, code, surveyed }
+    }
+
+    pub(crate) async fn recheck(&self, task: &RecheckTask) -> Rechecked {
+        let began = Instant::now();
+        let Ok(status) = self.downloader.storage.recheck(&task.entry).await else {
+            return Rechecked::Inconclusive;
+        };
+        let is_applied = task.may_await_merge || status.lock.as_ref().is_some_and(Lock::is_apply);
+        // Looking at a folder again costs next to nothing.
+        if self.repository_of(&task.spec).is_some_and(|it| is_applied || !it.is_remote()) {
+            self.fetch_again(&task.spec, began).await;
+        }
+        let (spec, _) = self.as_last_fetched(&task.spec);
+        let code = self.load_code(&spec, task.code.as_ref(), began).await.and_then(Result::ok);
+        if code.as_ref().map(Arc::as_ptr) != task.code.as_ref().map(Arc::as_ptr) {
+            return Rechecked::Inconclusive;
+        }
+        Rechecked::Answered { at: began.into_std(), status }
+    }
+
+    pub(crate) async fn read(&self, task: &Arc<ReadTask>) -> Result<ReadState, ReadFailure> {
+        let ReadTask { spec, entry, .. } = &**task;
+        if let Some(code) = &task.code {
+            self.code.prepare(code, entry, task.previous.is_none()).await;
+        }
+        let task = task.clone();
+        let parse = move |bytes: &[u8]| with_document(bytes, |state| read_state(state, &task));
+        let parsed = self.downloader.read(spec.source(), entry, parse).await.map_err(|error| {
+            let gap = spec.gap(&entry.url, &error, error.fix());
             if error.is_gone() { ReadFailure::Gone(gap) } else { ReadFailure::Unavailable(gap) }
         })?;
-        let config = self.config.clone();
-        let task = task.clone();
-        let parsed = self.workers.run(move || parse(&bytes, &task, &config.stacks[stack], &config));
-        parsed.await.map_err(|error| ReadFailure::Invalid(Gap::new(url, &error, error.fix())))
+        parsed.map_err(|error| ReadFailure::Invalid(Gap::new(&entry.url, &error, error.fix())))
+    }
+
+    /// A root may have no state yet, but an entry of `stacks` must have one.
+    async fn entries(&self, spec: &StackSpec) -> Result<Vec<StateEntry>, Gap> {
+        let Some(source) = spec.source() else {
+            return spec.root().and_then(|root| root.problem.clone()).map_or(Ok(Vec::new()), Err);
+        };
+        let mut entries = match self.downloader.storage.list(source).await {
+            Err(error) if error.is_no_state() && spec.root().is_some() => Vec::new(),
+            listed => listed.map_err(|error| spec.gap(&spec.name(), &error, error.fix()))?,
+        };
+        if let Some(root) = spec.root() {
+            entries.iter_mut().for_each(|entry| root.rename(entry));
+        }
+        Ok(entries)
+    }
+
+    async fn load_code(
+        &self,
+        spec: &StackSpec,
+        held: Option<&Arc<StackCode>>,
+        since: Instant,
+    ) -> Option<LoadedCode> {
+        let StackSpec::Discovered { repository, root } = spec else {
+            return self.code.of_stack(spec, held, since).await;
+        };
+        if let Some(problem) = root.code_problem() {
+            return Some(Err(problem.clone()));
+        }
+        let cache = self.repositories[*repository].outputs();
+        let outputs = cache.of(root, since, &self.downloader, self.is_daemon);
+        Some(self.code.of_root(spec, root, held, outputs).await)
+    }
+
+    fn repository_of(&self, spec: &StackSpec) -> Option<&RepositoryReader> {
+        match spec {
+            StackSpec::Configured { .. } => None,
+            StackSpec::Discovered { repository, .. } => self.repositories.get(*repository),
+        }
+    }
+
+    /// A root as the latest fetch has it, which the store may not have heard of yet, and that fetch.
+    fn as_last_fetched(&self, spec: &StackSpec) -> (StackSpec, Option<(usize, Surveyed)>) {
+        let StackSpec::Discovered { repository, root } = spec else { return (spec.clone(), None) };
+        let latest = self.repositories[*repository].latest();
+        let newer = latest.as_ref().and_then(|it| it.survey.as_ref()?.root(&root.id));
+        let root = newer.unwrap_or(root).clone();
+        let spec = StackSpec::Discovered { repository: *repository, root };
+        (spec, latest.map(|latest| (*repository, latest)))
+    }
+
+    /// If the fetch is slow, the last checkout stays in use meanwhile. `check` fetches only once.
+    async fn fetch_again(&self, spec: &StackSpec, since: Instant) {
+        if let Some(repository) = self.repository_of(spec).filter(|_| self.is_daemon) {
+            within(STATE_TIMEOUT, repository.clone().since(since)).await;
+        }
     }
 }
 
-pub(crate) struct ReadState {
-    pub contents: Arc<Contents>,
-    /// Why the code, which did load, could not be evaluated for this state.
-    pub code_gap: Option<Gap>,
-    /// Set if the state shares nothing with its code.
-    pub unmatched: Option<Unmatched>,
-}
-
-/// A state that shares no address or Google name with its code. Whether it gets that code depends
-/// on the other states that the code is given to.
-pub(crate) struct Unmatched {
-    /// It holds no managed resource, so it may be a new workspace and need not be another root's.
-    pub is_empty: bool,
-    pub without_code: Arc<Contents>,
-}
-
-/// The code is evaluated here, while the state's values that it refers to are still at hand.
-fn parse(
-    bytes: &[u8],
-    task: &ReadTask,
-    stack: &Stack,
-    config: &Config,
-) -> Result<ReadState, StateError> {
-    let text = text::decode(bytes);
-    let document = StateDocument::parse(&text)?;
-    // Decoding puts this character in place of what it cannot read, which would show as drift.
-    if matches!(&text, Cow::Owned(copy) if copy.contains(char::REPLACEMENT_CHARACTER)) {
-        return Err(StateError::NotUtf8);
-    }
-    // `terraform init` writes an empty default workspace, which teams that use named ones never
-    // apply.
-    let is_unused =
-        task.has_siblings && task.entry.workspace == "default" && document.instances().is_empty();
-    let mut gap = None;
-    let code = match &task.code {
-        _ if is_unused || stack.code.is_none() => StateCode::NotGiven,
-        None => StateCode::Failed,
-        Some(code) => match evaluate(code, &document, &task.entry, stack, config) {
-            Ok(evaluation) => StateCode::Evaluated(evaluation),
-            Err(error) => {
-                gap = Some(code_gap(format!("the code of {}", task.entry.url), &error));
-                StateCode::Failed
-            }
-        },
-    };
-    let url = Arc::<str>::from(task.entry.url.as_str());
-    let contents = declare(url.clone(), &document, code, task.previous.as_deref());
-    let is_unmatched = !is_unused
-        && !contents.shares_resource
-        && task.code.as_ref().is_some_and(|code| !code.shares_address(&document));
-    let unmatched = is_unmatched.then(|| Unmatched {
-        is_empty: document.instances().iter().all(|instance| instance.mode != Mode::Managed),
-        without_code: Arc::new(declare(url, &document, StateCode::NotGiven, None)),
-    });
-    Ok(ReadState { contents: Arc::new(contents), code_gap: gap, unmatched })
-}
-
-fn evaluate(
-    code: &Code,
-    document: &StateDocument<'_>,
-    entry: &StateEntry,
-    stack: &Stack,
-    config: &Config,
-) -> Result<Evaluation, CodeError> {
-    let workspace = stack.workspace.as_deref().unwrap_or(&entry.workspace);
-    let fill = |template: &String| {
-        PathBuf::from(template.replace("{workspace}", workspace).replace("{path}", &entry.path))
-    };
-    let var_files: Vec<PathBuf> = stack.var_files.iter().map(fill).collect();
-    let environment =
-        if config.tf_var_environment { &config.environment } else { &Environment::default() };
-    let inputs = Inputs {
-        workspace: Some(workspace),
-        var_files: &var_files,
-        vars: &stack.vars,
-        environment,
-        unit: None,
-    };
-    let types: Vec<&str> = TerraformType::iter().map(Into::into).collect();
-    code.evaluate(&inputs, document, &types)
-}
-
-fn code_gap(scope: impl ToString, error: &CodeError) -> Gap {
-    let fix = "correct that; until then resources are compared with their state, and with the \
-               code as it last worked";
-    Gap::new(scope, error, fix)
+/// Whether an apply holds the state's lock, or has written the state since it was last listed.
+fn shows_apply(entry: &StateEntry, task: &ListTask) -> bool {
+    let is_locked = matches!(&entry.lock, Ok(Some(lock)) if lock.is_apply());
+    let revisions = task.revisions.as_ref();
+    revisions.is_some_and(|known| is_locked || known.get(&*entry.url) != Some(&entry.revision))
 }

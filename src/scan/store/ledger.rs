@@ -36,12 +36,20 @@ impl Ledger {
         self.entries.extend(entries);
     }
 
-    /// Forgets the states of every source but these.
-    pub(super) fn keep_sources(&mut self, sources: &BTreeSet<&Arc<str>>) {
-        let unwatched = self.entries.keys().filter(|key| !sources.contains(&key.source));
-        for key in unwatched.cloned().collect::<Vec<_>>() {
+    /// The sources of the states that it remembers.
+    pub(super) fn sources(&self) -> BTreeSet<Arc<str>> {
+        self.entries.keys().map(|key| key.source.clone()).collect()
+    }
+
+    pub(super) fn forget_source(&mut self, source: &Arc<str>) {
+        for key in self.keys_of(source).cloned().collect::<Vec<_>>() {
             self.forget(&key);
         }
+    }
+
+    /// Whether one of the source's states held a compared resource when it was last read.
+    pub(super) fn has_resources(&self, source: &Arc<str>) -> bool {
+        self.keys_of(source).any(|key| !self.entries[key].stored.resources.is_empty())
     }
 
     /// Notes a state's new contents, and gives the scopes in which vanished states came or went.
@@ -83,10 +91,13 @@ impl Ledger {
         holds: impl Fn(&str) -> bool,
         now: Instant,
     ) -> Vec<Scope> {
-        let first = StateKey { source: source.clone(), url: "".into(), lineage: "".into() };
-        let of_source = self.keys_from(first).take_while(|key| key.source == *source);
-        let gone = of_source.filter(|key| !holds(&key.url)).cloned().collect();
+        let gone = self.keys_of(source).filter(|key| !holds(&key.url)).cloned().collect();
         self.mark_vanished(gone, now)
+    }
+
+    fn keys_of(&self, source: &Arc<str>) -> impl Iterator<Item = &StateKey> {
+        let first = StateKey { source: source.clone(), url: "".into(), lineage: "".into() };
+        self.keys_from(first).take_while(move |key| key.source == *source)
     }
 
     fn keys_from(&self, first: StateKey) -> impl Iterator<Item = &StateKey> {

@@ -8,23 +8,26 @@ mod findings;
 mod ledger;
 mod polled;
 mod report;
+mod repository;
+mod roots;
 mod scope;
 mod scopes;
 mod siblings;
 mod sources;
+mod stack;
 mod stacks;
 mod state;
 mod view;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) use self::scope::FindingChanges;
 use self::scopes::Scopes;
 use self::sources::{Consequences, Sources};
-use super::job::{Job, Mode, Outcome, Request, Task};
-use super::read::{Rechecked, SLOW_CALL, StackListing};
-use crate::backend::StateSource;
+use super::job::{Job, Mode, Outcome, Request, StackId, Task};
+use super::read::{ConfiguredSources, Rechecked, SLOW_CALL, StackListing, Surveyed};
 use crate::config::Config;
 use crate::history::{Change, SavedWork, StateChange};
 use crate::lifecycle::Now;
@@ -32,6 +35,9 @@ use crate::model::{Attribution, Finding, Gap, Report, Scope};
 
 /// A prefetched reply waits in memory until every state has been read, so only so many are made.
 const MAX_PREFETCHES: usize = 64;
+
+/// A whole bucket is costly to list, and what is learnt from it changes no verdict.
+const BUCKET_LISTING_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// A panic's own text is in the log. It could quote anything, so it stays out of the report.
 const PANIC_REASON: &str = "gke-drift failed on it with an internal error";
@@ -53,7 +59,7 @@ pub(super) struct Updates {
 /// What an outcome has brought up to date. Only the scopes that wait for it are looked at again.
 enum Answered {
     State(Arc<str>),
-    Stack(usize),
+    Stack(StackId),
     Anything,
 }
 
@@ -62,10 +68,12 @@ impl Answered {
     fn includes(&self, name: &str, sources: &Sources) -> bool {
         match self {
             Self::State(url) => **url == *name,
-            Self::Stack(position) => {
-                let stack = &sources.stacks.all[*position];
-                *stack.name == *name || stack.states.contains_key(name)
-            }
+            // A root that has gone holds nothing back any more.
+            Self::Stack(id) => sources
+                .stacks
+                .all
+                .get(id)
+                .is_none_or(|stack| *stack.name == *name || stack.states.contains_key(name)),
             Self::Anything => true,
         }
     }
@@ -86,7 +94,7 @@ pub(super) struct Store {
 impl Store {
     pub(super) fn new(
         config: Arc<Config>,
-        sources: Vec<StateSource>,
+        sources: &ConfiguredSources,
         mode: Mode,
         now: &Now,
     ) -> Self {
@@ -111,7 +119,7 @@ impl Store {
     pub(super) fn reconfigure(
         &mut self,
         config: Arc<Config>,
-        sources: Vec<StateSource>,
+        sources: &ConfiguredSources,
         now: &Now,
     ) {
         self.sources.reconfigure(config, sources, now);
@@ -127,6 +135,7 @@ impl Store {
         if self.mode == Mode::Watch {
             let at = now.instant + SLOW_CALL.min(self.sources.config.interval);
             self.requests.push_back(Request { job: Job::EndStartup, at });
+            self.requests.push_back(Request { job: Job::RefreshModules, at });
         }
         self.follow(Consequences::default(), now);
     }
@@ -138,11 +147,17 @@ impl Store {
     /// The inputs of a job that is starting. `None` if there is nothing left for it to read.
     pub(super) fn begin(&mut self, job: &Job, now: &Now) -> Option<Task> {
         match job {
-            Job::List(stack) => {
-                Some(Task::List(*stack, self.sources.stacks.all[*stack].source.clone()))
+            Job::Survey(repository) => Some(Task::Survey(*repository)),
+            Job::ListBuckets(repository) => {
+                let survey = self.sources.stacks.repositories[*repository].survey.clone()?;
+                Some(Task::ListBuckets(*repository, survey))
+            }
+            Job::RefreshModules => Some(Task::RefreshModules),
+            Job::List(id) => {
+                Some(Task::List(*id, Box::new(self.sources.stacks.all.get(id)?.list_task())))
             }
             Job::Read(id) => self.sources.read_task(id),
-            Job::Recheck(id) => self.sources.recheck_task(id),
+            Job::Recheck(id) => self.sources.recheck_task(id, now),
             Job::Discover(parent) => Some(Task::Discover(*parent)),
             Job::Prefetch(project) => Some(Task::Prefetch(project.clone())),
             Job::Scan(scope) => self.scopes.begin(scope, &mut self.sources, now),
@@ -157,6 +172,17 @@ impl Store {
         let had_unplaced = self.sources.stacks.has_unplaced_failure();
         let sources = &mut self.sources;
         let (mut next, answered) = match outcome {
+            Outcome::Surveyed(repository, it) => {
+                (sources.on_surveyed(repository, it, now), Answered::Anything)
+            }
+            Outcome::BucketsListed(repository, states) => {
+                sources.stacks.repositories[repository].bucket_states = states;
+                if self.mode == Mode::Watch {
+                    let at = now.instant + BUCKET_LISTING_INTERVAL;
+                    self.requests.push_back(Request { job: Job::ListBuckets(repository), at });
+                }
+                return;
+            }
             Outcome::Listed(stack, it) => {
                 (sources.on_listed(stack, it, now), Answered::Stack(stack))
             }
@@ -169,7 +195,7 @@ impl Store {
             Outcome::Discovered(parent, began, it) => {
                 (sources.on_discovered(parent, began, it, now), Answered::Anything)
             }
-            Outcome::Prefetched => return,
+            Outcome::Cached => return,
             Outcome::Scanned(scope, scan) => {
                 self.scopes.on_scanned(&scope, scan, sources, now);
                 return;
@@ -188,13 +214,19 @@ impl Store {
         let gap = |what: &str| Gap::new(what, PANIC_REASON, PANIC_FIX);
         let sources = &mut self.sources;
         match job {
-            Job::List(stack) => {
-                let entries = Err(gap(&sources.stacks.all[*stack].name));
-                sources.on_listed(
-                    *stack,
-                    StackListing { began: now.instant, entries, code: None },
-                    now,
-                )
+            Job::Survey(position) => {
+                let gap = Some(gap(sources.stacks.repositories[*position].repository.name()));
+                let failed = Surveyed { began: now.instant, survey: None, gap };
+                sources.on_surveyed(*position, failed, now)
+            }
+            Job::List(id) => {
+                let Some(stack) = sources.stacks.all.get(id) else {
+                    return Consequences::default();
+                };
+                let entries = Err(gap(&stack.name));
+                let failed =
+                    StackListing { began: now.instant, entries, code: None, surveyed: None };
+                sources.on_listed(*id, failed, now)
             }
             Job::Read(id) => sources.fail_state(id, gap(&id.url), now),
             Job::Recheck(id) => sources.on_rechecked(id, Rechecked::Inconclusive, now),
@@ -211,7 +243,9 @@ impl Store {
                 );
                 Consequences::default()
             }
-            Job::Prefetch(_) | Job::EndStartup => Consequences::default(),
+            Job::ListBuckets(_) | Job::RefreshModules | Job::Prefetch(_) | Job::EndStartup => {
+                Consequences::default()
+            }
         }
     }
 
@@ -251,9 +285,14 @@ impl Store {
     pub(super) fn is_polled(&self, job: &Job) -> bool {
         self.mode == Mode::Watch
             && match job {
-                Job::List(_) | Job::Discover(_) => true,
+                Job::Survey(_) | Job::RefreshModules | Job::Discover(_) => true,
+                Job::List(id) => self.sources.stacks.all.contains_key(id),
                 Job::Scan(scope) => self.scopes.all.contains_key(scope),
-                Job::Read(_) | Job::Recheck(_) | Job::Prefetch(_) | Job::EndStartup => false,
+                Job::ListBuckets(_)
+                | Job::Read(_)
+                | Job::Recheck(_)
+                | Job::Prefetch(_)
+                | Job::EndStartup => false,
             }
     }
 

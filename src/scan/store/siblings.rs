@@ -1,27 +1,47 @@
-//! Which of the states that one folder of code is given to are really its own.
+//! Which of the states that some code is given to are really its own.
 //!
 //! A bucket's prefix can hold destroyed workspaces and the states of other roots. Held to this
 //! code, the former would miss everything and the latter would be all orphans. So a state gets the
-//! code only if no sibling fits it better.
+//! code only if no sibling fits it better. Likewise, a state that several roots name gets the code
+//! of one only if no other's fits it.
 
-use super::stacks::{Stacks, WatchedStack};
-use super::state::CodeFit;
+use std::collections::HashMap;
+
+use super::stack::WatchedStack;
+use super::stacks::Stacks;
 use crate::model::site::Names;
-use crate::scan::job::StateId;
+use crate::scan::job::{StackId, StateId};
+use crate::scan::read::CodeFit;
 
-/// The states with this stack's code that hold it and should not, or lack it and should have it.
-pub(super) fn misjudged(stacks: &Stacks, stack: usize) -> Vec<StateId> {
-    let has_same_code = |other: &WatchedStack| other.config.code == stacks.all[stack].config.code;
-    let unmatched: Vec<&StateId> =
-        stacks.unmatched.iter().filter(|id| has_same_code(&stacks.all[id.stack])).collect();
-    if unmatched.is_empty() {
+/// The states that hold their code and should not, or lack it and should have it, now that this
+/// stack has changed.
+pub(super) fn misjudged(stacks: &Stacks, id: StackId) -> Vec<StateId> {
+    let Some(stack) = stacks.all.get(&id) else { return Vec::new() };
+    match stack.root() {
+        Some(root) if root.is_contested() => among_rivals(stacks, &stacks.rivals(id)),
+        Some(_) => {
+            let first = StateId { stack: id, url: "".into() };
+            let own = stacks.doubted.range(first..).take_while(|state| state.stack == id);
+            among_siblings(stacks, id, own.collect())
+        }
+        None => {
+            let Some(folder) = stack.spec.folder() else { return Vec::new() };
+            let has_same_code = |it: &&StateId| stacks.all[&it.stack].spec.folder() == Some(folder);
+            among_siblings(stacks, id, stacks.doubted.iter().filter(has_same_code).collect())
+        }
+    }
+}
+
+fn among_siblings(stacks: &Stacks, id: StackId, doubted: Vec<&StateId>) -> Vec<StateId> {
+    if doubted.is_empty() {
         return Vec::new();
     }
-    let siblings = || stacks.all.iter().filter(|other| has_same_code(other));
-    let fits = || siblings().flat_map(|it| it.states.values()).filter_map(|it| it.code_fit());
+    let states = || stacks.sharing_code(id).flat_map(|it| it.states.values());
+    let fits = || states().filter_map(|it| it.code_fit());
     let best = fits().find(|fit| *fit == CodeFit::Shared).or_else(|| fits().max());
     // A sibling that is still to be read may turn out to fit better.
-    let is_final = best == Some(CodeFit::Shared) || siblings().all(is_read);
+    let is_final =
+        best == Some(CodeFit::Shared) || stacks.sharing_code(id).all(WatchedStack::is_read);
     let is_misjudged = |id: &&StateId| {
         stacks.get(id).is_some_and(|(_, state)| {
             if state.is_code_withheld() {
@@ -31,23 +51,52 @@ pub(super) fn misjudged(stacks: &Stacks, stack: usize) -> Vec<StateId> {
             }
         })
     };
-    unmatched.into_iter().filter(is_misjudged).cloned().collect()
+    doubted.into_iter().filter(is_misjudged).cloned().collect()
 }
 
-/// The states besides the one at `url` that are given this stack's code. Without code, nothing
-/// shows that two states belong to one root.
-pub(super) fn other_states(stacks: &Stacks, stack: &WatchedStack, url: &str) -> Names {
-    if stack.config.code.is_none() {
-        return Names::default();
+fn among_rivals(stacks: &Stacks, rivals: &[StackId]) -> Vec<StateId> {
+    if !rivals.iter().all(|id| stacks.all[id].is_read()) {
+        return Vec::new();
     }
-    let siblings: Vec<&WatchedStack> =
-        stacks.all.iter().filter(|other| other.config.code == stack.config.code).collect();
-    let urls = siblings.iter().flat_map(|sibling| sibling.states.keys().cloned());
-    Names::new(urls, siblings.iter().map(|sibling| sibling.states.len()).sum()).without(url)
+    let mut misjudged = Vec::new();
+    for claims in by_identity(stacks, rivals.iter().flat_map(|id| stacks.ids_in(*id))) {
+        let owner = rightful_claim(stacks, &claims);
+        let is_misjudged = |id: &&StateId| {
+            let is_withheld = stacks.get(id).is_some_and(|(_, state)| state.is_code_withheld());
+            stacks.doubted.contains(id) && is_withheld == (owner == Some(id))
+        };
+        misjudged.extend(claims.iter().filter(is_misjudged).cloned());
+    }
+    misjudged
 }
 
-fn is_read(stack: &WatchedStack) -> bool {
-    let mut states = stack.states.values();
-    stack.listing.latest().is_some()
-        && states.all(|it| it.contents.latest().is_some() && !it.needs_read(stack.code.fresh()))
+/// Gathers the IDs under which several stacks reach one state.
+pub(super) fn by_identity(
+    stacks: &Stacks,
+    ids: impl Iterator<Item = StateId>,
+) -> impl Iterator<Item = Vec<StateId>> {
+    let mut groups: HashMap<&str, Vec<StateId>> = HashMap::new();
+    for id in ids {
+        if let Some((_, state)) = stacks.get(&id) {
+            groups.entry(&state.entry.identity).or_default().push(id);
+        }
+    }
+    groups.into_values()
+}
+
+/// Of several roots' claims to one state, the only one whose code fits it.
+pub(super) fn rightful_claim<'a>(stacks: &Stacks, claims: &'a [StateId]) -> Option<&'a StateId> {
+    let fits = |id: &&StateId| {
+        stacks.get(id).is_some_and(|(_, state)| state.code_fit() == Some(CodeFit::Shared))
+    };
+    let mut fitting = claims.iter().filter(|id| claims.len() == 1 || fits(id));
+    fitting.next().filter(|_| fitting.next().is_none())
+}
+
+/// The states besides this one that are given its code. Without code, nothing shows that two states
+/// belong to one root.
+pub(super) fn other_states(stacks: &Stacks, id: &StateId) -> Names {
+    let siblings = stacks.sharing_code(id.stack);
+    let urls = siblings.clone().flat_map(|sibling| sibling.states.keys().cloned());
+    Names::new(urls, siblings.map(|sibling| sibling.states.len()).sum()).without(&id.url)
 }

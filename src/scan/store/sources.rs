@@ -9,15 +9,15 @@ use super::ledger::Ledger;
 use super::siblings;
 use super::stacks::Stacks;
 use super::state::{AfterRead, WatchedState};
-use crate::backend::{StateEntry, StateSource};
+use crate::backend::StateEntry;
 use crate::config::Config;
 use crate::google::ListedProject;
-use crate::lifecycle::Now;
+use crate::lifecycle::{Now, STATE_TIMEOUT};
 use crate::model::{Gap, ProjectId, Scope};
 use crate::resolve::Interest;
-use crate::scan::job::{Job, StateId, Task};
-use crate::scan::read::{ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked, StackListing};
-use crate::terraform::code::Code;
+use crate::scan::job::{Job, StackId, StateId, Task};
+use crate::scan::read::{ConfiguredSources, ReadFailure, ReadState, ReadTask, Rechecked};
+use crate::scan::read::{StackCode, StackListing};
 
 pub(super) struct Sources {
     pub config: Arc<Config>,
@@ -36,10 +36,17 @@ pub(super) struct Consequences {
     pub scopes: Vec<Scope>,
 }
 
+impl Consequences {
+    pub(super) fn append(&mut self, other: Self) {
+        self.jobs.extend(other.jobs);
+        self.scopes.extend(other.scopes);
+    }
+}
+
 impl Sources {
-    pub(super) fn new(config: Arc<Config>, sources: Vec<StateSource>, now: &Now) -> Self {
+    pub(super) fn new(config: Arc<Config>, sources: &ConfiguredSources, now: &Now) -> Self {
         Self {
-            stacks: Stacks::new(&config.stacks, sources, Stacks::default(), now),
+            stacks: Stacks::new(sources, Stacks::default(), now),
             ledger: Ledger::default(),
             discovery: Discovery::new(&config.parents, &Discovery::default(), now),
             states_parsed: 0,
@@ -50,10 +57,10 @@ impl Sources {
     pub(super) fn reconfigure(
         &mut self,
         config: Arc<Config>,
-        sources: Vec<StateSource>,
+        sources: &ConfiguredSources,
         now: &Now,
     ) {
-        self.stacks = Stacks::new(&config.stacks, sources, std::mem::take(&mut self.stacks), now);
+        self.stacks = Stacks::new(sources, std::mem::take(&mut self.stacks), now);
         self.discovery = Discovery::new(&config.parents, &self.discovery, now);
         self.config = config;
     }
@@ -61,15 +68,24 @@ impl Sources {
     /// The jobs that read every source afresh.
     pub(super) fn polls(&self) -> impl Iterator<Item = Job> + use<> {
         let parents = (0..self.discovery.parents.len()).map(Job::Discover);
-        self.listings().chain(parents)
+        let repositories = (0..self.stacks.repositories.len()).map(Job::Survey);
+        self.listings().chain(repositories).chain(parents)
     }
 
     pub(super) fn listings(&self) -> impl Iterator<Item = Job> + use<> {
-        (0..self.stacks.all.len()).map(Job::List)
+        Vec::from_iter(self.stacks.all.keys().copied()).into_iter().map(Job::List)
     }
 
+    /// A repository's states are kept until a survey shows which of its roots are left.
     pub(super) fn forget_unwatched_states(&mut self) {
-        self.ledger.keep_sources(&self.stacks.all.iter().map(|stack| &stack.name).collect());
+        let watched: BTreeSet<_> = self.stacks.all.values().map(|it| &it.ledger_key).collect();
+        for key in self.ledger.sources() {
+            let mut repositories = self.stacks.repositories.iter();
+            let is_of_root = repositories.any(|it| it.repository.root_of_key(&key).is_some());
+            if !is_of_root && !watched.contains(&key) {
+                self.ledger.forget_source(&key);
+            }
+        }
     }
 
     pub(super) fn are_tried(&self) -> bool {
@@ -107,26 +123,27 @@ impl Sources {
     /// `None` if the state has gone, or has been read meanwhile.
     pub(super) fn read_task(&self, id: &StateId) -> Option<Task> {
         let (stack, state) = self.stacks.get(id)?;
-        let code = stack.code.fresh();
-        let task =
-            || Arc::new(state.read_task(code, stack.states.len() > 1, stack.source.is_remote()));
-        state.needs_read(code).then(|| Task::Read(id.clone(), task()))
+        Some(Task::Read(id.clone(), Arc::new(stack.read_task(state)?)))
     }
 
-    pub(super) fn recheck_task(&self, id: &StateId) -> Option<Task> {
+    pub(super) fn recheck_task(&self, id: &StateId, now: &Now) -> Option<Task> {
         let (stack, state) = self.stacks.get(id)?;
-        let task = RecheckTask { entry: state.entry.clone(), code: stack.code.fresh().cloned() };
-        Some(Task::Recheck(id.clone(), Box::new(task)))
+        // Grace can begin as late as the scan after the last sight of the lock.
+        let merge_window = self.config.merge_grace + 2 * self.config.interval + STATE_TIMEOUT;
+        Some(Task::Recheck(id.clone(), Box::new(stack.recheck_task(state, merge_window, now))))
     }
 
     pub(super) fn on_listed(
         &mut self,
-        position: usize,
+        stack_id: StackId,
         listing: StackListing,
         now: &Now,
     ) -> Consequences {
         let mut next = Consequences::default();
-        let stack = &mut self.stacks.all[position];
+        if let Some((repository, surveyed)) = listing.surveyed {
+            next.append(self.on_surveyed(repository, surveyed, now));
+        }
+        let Some(stack) = self.stacks.all.get_mut(&stack_id) else { return next };
         let listed_before = stack.listing.checked_at();
         let was_failing = stack.listing.gap().is_some();
         if let Some(code) = listing.code {
@@ -137,28 +154,31 @@ impl Sources {
             listing.began,
             now,
         );
+        // A resource that has left the code is still in the state, until an apply destroys it.
+        let is_optional = stack.is_dispensable() && !self.ledger.has_resources(&stack.ledger_key);
+        self.stacks.set_optional(stack_id, is_optional);
         if was_failing != listing.entries.is_err() {
-            let ids = self.stacks.ids_in(position);
+            let ids = self.stacks.ids_in(stack_id);
             next.scopes.extend(ids.iter().flat_map(|id| self.stacks.scopes_of(id)));
         }
-        self.stacks.index_stack(position);
+        self.stacks.index_stack(stack_id);
         match listing.entries {
             Ok(entries) => {
-                self.remove_unlisted(position, &entries, &mut next, now);
+                self.remove_unlisted(stack_id, &entries, &mut next, now);
                 for entry in entries {
-                    self.add_listed(position, entry, listed_before, listing.began, &mut next, now);
+                    self.add_listed(stack_id, entry, listed_before, listing.began, &mut next, now);
                 }
             }
-            Err(gap) => self.fail_untried_states(position, &gap, now),
+            Err(gap) => self.fail_untried_states(stack_id, &gap, now),
         }
-        self.assign_code(position, &mut next, now);
+        self.assign_code(stack_id, &mut next, now);
         next
     }
 
     /// A state that was replaced under its first download waits for a listing. If that fails, so
     /// does the state, or the first scans would wait for it for ever.
-    fn fail_untried_states(&mut self, position: usize, gap: &Gap, now: &Now) {
-        for id in self.stacks.ids_in(position) {
+    fn fail_untried_states(&mut self, stack_id: StackId, gap: &Gap, now: &Now) {
+        for id in self.stacks.ids_in(stack_id) {
             if self.stacks.get(&id).is_some_and(|(_, state)| !state.contents.is_tried()) {
                 self.fail_state(&id, gap.clone(), now);
             }
@@ -167,32 +187,32 @@ impl Sources {
 
     fn remove_unlisted(
         &mut self,
-        position: usize,
+        stack_id: StackId,
         entries: &[StateEntry],
         next: &mut Consequences,
         now: &Now,
     ) {
         let listed: BTreeSet<&str> = entries.iter().map(|entry| entry.url.as_str()).collect();
-        for id in self.stacks.ids_in(position).iter().filter(|id| !listed.contains(&*id.url)) {
+        for id in self.stacks.ids_in(stack_id).iter().filter(|id| !listed.contains(&*id.url)) {
             next.scopes.extend(self.stacks.scopes_of(id));
             self.stacks.unindex(id);
-            self.stacks.all[position].states.remove(&id.url);
+            self.stacks.all.entry(stack_id).and_modify(|it| _ = it.states.remove(&id.url));
         }
-        let source = &self.stacks.all[position].name;
+        let source = &self.stacks.all[&stack_id].ledger_key;
         next.scopes.extend(self.ledger.on_listed(source, |url| listed.contains(url), now.instant));
     }
 
     fn add_listed(
         &mut self,
-        position: usize,
+        stack_id: StackId,
         entry: StateEntry,
         listed_before: Instant,
         began: Instant,
         next: &mut Consequences,
         now: &Now,
     ) {
-        let id = StateId { stack: position, url: entry.url.as_str().into() };
-        let stack = &mut self.stacks.all[position];
+        let id = StateId { stack: stack_id, url: entry.url.as_str().into() };
+        let Some(stack) = self.stacks.all.get_mut(&stack_id) else { return };
         let code = stack.code.fresh();
         let state = stack.states.entry(id.url.clone());
         let state = state.or_insert_with(|| WatchedState::new(entry.clone(), listed_before));
@@ -222,7 +242,7 @@ impl Sources {
     }
 
     /// Gives the stack's code to the states that fit it best, and takes it from the others.
-    fn assign_code(&mut self, stack: usize, next: &mut Consequences, now: &Now) {
+    fn assign_code(&mut self, stack: StackId, next: &mut Consequences, now: &Now) {
         for id in siblings::misjudged(&self.stacks, stack) {
             let swapped = self.change_state(&id, now, |state, _| state.swap_readings());
             next.scopes.extend(swapped.scopes);
@@ -238,19 +258,20 @@ impl Sources {
         &mut self,
         id: &StateId,
         now: &Now,
-        change: impl FnOnce(&mut WatchedState, Option<&Arc<Code>>),
+        change: impl FnOnce(&mut WatchedState, Option<&Arc<StackCode>>),
     ) -> Consequences {
         let mut next = Consequences::default();
         let earlier_scopes = self.stacks.scopes_of(id);
         self.stacks.unindex(id);
-        let stack = &mut self.stacks.all[id.stack];
+        let Some(stack) = self.stacks.all.get_mut(&id.stack) else { return next };
         let Some(state) = stack.states.get_mut(&id.url) else { return next };
         let before = state.contents.fresh().cloned();
         change(state, stack.code.fresh());
         let after = state.contents.fresh();
         if before.as_ref().map(Arc::as_ptr) != after.map(Arc::as_ptr) {
             if let Some(contents) = after {
-                next.scopes = self.ledger.on_read(&stack.name, &id.url, contents, now.instant);
+                next.scopes =
+                    self.ledger.on_read(&stack.ledger_key, &id.url, contents, now.instant);
                 next.scopes.extend(contents.scopes.keys().cloned());
             }
             next.scopes.extend(earlier_scopes);
@@ -265,7 +286,9 @@ impl Sources {
         rechecked: Rechecked,
         now: &Now,
     ) -> Consequences {
-        let stack = &mut self.stacks.all[id.stack];
+        let Some(stack) = self.stacks.all.get_mut(&id.stack) else {
+            return Consequences::default();
+        };
         let is_unchanged = match (stack.states.get_mut(&id.url), rechecked) {
             (Some(state), Rechecked::Answered { at, status }) => {
                 state.on_rechecked(status, at, stack.code.fresh(), now)

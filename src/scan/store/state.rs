@@ -8,9 +8,10 @@ use crate::backend::{Lock, Revision, StateEntry, StateStatus};
 use crate::lifecycle::{MAX_SETTLING, Now, StateCheck};
 use crate::model::Gap;
 use crate::resolve::CodeStatus;
-use crate::scan::read::{ReadFailure, ReadState, ReadTask, Unmatched};
+use crate::scan::read::{
+    CodeDoubt, CodeFit, ReadFailure, ReadState, ReadTask, StackCode, StackSpec,
+};
 use crate::terraform::Contents;
-use crate::terraform::code::Code;
 
 /// How often in a row a state may be replaced under a download before that is a gap.
 const MAX_REPLACEMENTS: u8 = 3;
@@ -23,7 +24,7 @@ pub(super) struct WatchedState {
     pub contents: Polled<Arc<Contents>>,
     /// Why the code could not be evaluated for these contents.
     pub code_gap: Option<Gap>,
-    /// Set if the state shares nothing with its code.
+    /// Set if it is in doubt whether the code is this state's.
     alternative: Option<Alternative>,
     /// What the latest read was of. `None` if the next listing must lead to another read.
     held: Option<HeldRevision>,
@@ -32,24 +33,17 @@ pub(super) struct WatchedState {
     /// Since when a read has been due.
     pub outdated_since: Option<Instant>,
     lock: Option<Lock>,
+    /// When an apply was last seen to hold the lock.
+    pub applied_at: Option<Instant>,
     replacements: u8,
 }
 
 struct HeldRevision {
     revision: Revision,
-    code: Option<Arc<Code>>,
+    code: Option<Arc<StackCode>>,
 }
 
-/// How well a state matches its code, worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum CodeFit {
-    /// It has resources, and the code has none of them.
-    Foreign,
-    Empty,
-    Shared,
-}
-
-/// The reading of an unmatched state that is not in use: either with its code, or without.
+/// The reading of a doubted state that is not in use: either with its code, or without.
 struct Alternative {
     fit: CodeFit,
     has_code: bool,
@@ -78,11 +72,12 @@ impl WatchedState {
             revision_listed_at: absent_at,
             outdated_since: None,
             lock: None,
+            applied_at: None,
             replacements: 0,
         }
     }
 
-    fn holds(&self, revision: &Revision, code: Option<&Arc<Code>>) -> bool {
+    fn holds(&self, revision: &Revision, code: Option<&Arc<StackCode>>) -> bool {
         self.held.as_ref().is_some_and(|held| {
             held.revision == *revision
                 && held.code.as_ref().map(Arc::as_ptr) == code.map(Arc::as_ptr)
@@ -90,7 +85,7 @@ impl WatchedState {
     }
 
     /// Whether the listed revision, with this code, is not the one that was read.
-    pub(super) fn needs_read(&self, code: Option<&Arc<Code>>) -> bool {
+    pub(super) fn needs_read(&self, code: Option<&Arc<StackCode>>) -> bool {
         !self.holds(&self.entry.revision, code)
     }
 
@@ -98,9 +93,10 @@ impl WatchedState {
         &mut self,
         entry: StateEntry,
         began: Instant,
-        code: Option<&Arc<Code>>,
+        code: Option<&Arc<StackCode>>,
         now: &Now,
     ) {
+        self.note_apply(entry.lock.as_ref().ok().and_then(Option::as_ref), now);
         self.entry = entry;
         self.listed_at = began;
         if self.needs_read(code) {
@@ -116,16 +112,16 @@ impl WatchedState {
 
     pub(super) fn read_task(
         &self,
-        code: Option<&Arc<Code>>,
+        spec: &StackSpec,
+        code: Option<&Arc<StackCode>>,
         has_siblings: bool,
-        is_remote: bool,
     ) -> ReadTask {
         ReadTask {
+            spec: spec.clone(),
             entry: self.entry.clone(),
             listed_at: self.listed_at,
             code: code.cloned(),
             has_siblings,
-            is_remote,
             previous: self.contents.latest().cloned(),
         }
     }
@@ -135,7 +131,7 @@ impl WatchedState {
         &mut self,
         task: &ReadTask,
         read: Result<ReadState, ReadFailure>,
-        code: Option<&Arc<Code>>,
+        code: Option<&Arc<StackCode>>,
         now: &Now,
     ) -> AfterRead {
         if matches!(read, Err(ReadFailure::Gone(_))) && self.replacements + 1 < MAX_REPLACEMENTS {
@@ -145,12 +141,12 @@ impl WatchedState {
         self.replacements = 0;
         let held = HeldRevision { revision: task.entry.revision.clone(), code: task.code.clone() };
         match read {
-            Ok(ReadState { contents, code_gap, unmatched }) => {
+            Ok(ReadState { contents, code_gap, doubt }) => {
                 self.held = Some(held);
                 self.revision_listed_at = task.listed_at;
                 self.code_gap = code_gap;
                 self.contents.update(Ok(contents), task.listed_at, now);
-                self.set_alternative(unmatched);
+                self.set_alternative(doubt);
                 if let Ok(lock) = &task.entry.lock {
                     self.lock.clone_from(lock);
                 }
@@ -168,11 +164,10 @@ impl WatchedState {
         AfterRead::Nothing
     }
 
-    /// An unmatched state goes without its code, unless it had that when it last fitted as badly.
-    fn set_alternative(&mut self, unmatched: Option<Unmatched>) {
+    /// A doubted state goes without its code, unless it had that when it last fitted as well.
+    fn set_alternative(&mut self, doubt: Option<CodeDoubt>) {
         let fit_with_code = self.alternative.take().filter(|it| !it.has_code).map(|it| it.fit);
-        let Some(Unmatched { is_empty, without_code }) = unmatched else { return };
-        let fit = if is_empty { CodeFit::Empty } else { CodeFit::Foreign };
+        let Some(CodeDoubt { fit, without_code }) = doubt else { return };
         self.alternative =
             Some(Alternative { fit, has_code: false, contents: without_code, code_gap: None });
         if fit_with_code != Some(fit) {
@@ -180,13 +175,17 @@ impl WatchedState {
         }
     }
 
-    /// Gives an unmatched state its code if that is withheld, and withholds it otherwise.
+    /// Gives a doubted state its code if that is withheld, and withholds it otherwise.
     pub(super) fn swap_readings(&mut self) {
         let Some(other) = &mut self.alternative else { return };
         let Some(contents) = self.contents.latest_mut() else { return };
         std::mem::swap(contents, &mut other.contents);
         std::mem::swap(&mut self.code_gap, &mut other.code_gap);
         other.has_code = !other.has_code;
+    }
+
+    pub(super) fn is_code_in_doubt(&self) -> bool {
+        self.alternative.is_some()
     }
 
     pub(super) fn is_code_withheld(&self) -> bool {
@@ -215,14 +214,21 @@ impl WatchedState {
         &mut self,
         status: StateStatus,
         at: Instant,
-        code: Option<&Arc<Code>>,
+        code: Option<&Arc<StackCode>>,
         now: &Now,
     ) -> bool {
+        self.note_apply(status.lock.as_ref(), now);
         let is_unchanged = self.holds(&status.revision, code);
         if is_unchanged {
             self.verify(Some(status.lock), at, now);
         }
         is_unchanged
+    }
+
+    fn note_apply(&mut self, lock: Option<&Lock>, now: &Now) {
+        if lock.is_some_and(Lock::is_apply) {
+            self.applied_at = Some(now.instant);
+        }
     }
 
     fn verify_by_listing(&mut self, now: &Now) {

@@ -110,7 +110,7 @@ impl StatesView {
                 Availability::Fresh
             },
             code: contents.map_or(CodeStatus::Failed, |contents| contents.code.clone()),
-            siblings: other_states(&sources.stacks, stack, &state.url),
+            siblings: other_states(&sources.stacks, &id),
             declarations,
         });
         self.current.insert(state.url.clone(), (id, check));

@@ -21,6 +21,7 @@ use super::scanner::{Scanner, Services};
 use crate::config::{Config, Stack};
 use crate::history::{Event, EventFilter, History};
 use crate::model::Report;
+use crate::repository::{Fetching, ModuleCache};
 
 const INTERVAL: Duration = Duration::from_secs(60);
 
@@ -40,7 +41,9 @@ fn services(world: &Arc<World>) -> Services {
     let start = Instant::now();
     let noon: Timestamp = "2027-01-04T12:00:00Z".parse().unwrap();
     let clock = Arc::new(move || noon + start.elapsed());
-    Services { cloud: world.clone(), storage: world.clone(), clock }
+    let config = Config::default();
+    let modules = Arc::new(ModuleCache::new(&config.cache_dir, &config.environment, Fetching::Off));
+    Services { cloud: world.clone(), storage: world.clone(), modules, clock }
 }
 
 async fn check(world: &Arc<World>, config: &Config) -> Report {

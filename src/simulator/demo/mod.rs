@@ -16,20 +16,21 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::sample::{self, Sample};
+use super::sample::{self, Sample, gcs_backend};
 use super::{Simulator, World};
-use crate::config::{Config, Stack};
+use crate::config::{Config, RepositoryConfig, Stack};
 use crate::history::History;
 use crate::model::{Origin, Report};
 use crate::scan::{Daemon, Runtime};
 
 const BUCKET: &str = "acme-tfstate";
+const REPOSITORY: &str = "infra";
 const SCAN_EVERY: Duration = Duration::from_secs(5);
 const CHANGE_EVERY: Duration = Duration::from_secs(20);
 
 pub(crate) struct Demo {
     cloud: Simulator,
-    /// Holds the code, and is deleted with the demo.
+    /// Holds the repository, and is deleted with the demo.
     folder: TempDir,
     /// Its environment is the simulator's alone, so the user's credentials and proxies play no
     /// part.
@@ -85,17 +86,22 @@ impl Demo {
         for (id, project) in fleet::projects(&Sample::default()) {
             project.add_to(&mut world);
             let code = Some(project.code).filter(|code| !code.is_empty());
-            let root = code.as_ref().map(|_| folder.path().join(id));
-            stacks.push(Stack {
-                state: format!("gs://{BUCKET}/{id}/"),
-                code: root,
-                ..Stack::default()
-            });
+            if code.is_none() {
+                stacks.push(Stack { state: format!("gs://{BUCKET}/{id}/"), ..Stack::default() });
+            }
             terraform.insert(id, Terraform { resources: project.resources, code });
         }
         let cloud = Simulator::start(world)?;
+        let repository = RepositoryConfig {
+            source: REPOSITORY.to_owned(),
+            base_dir: folder.path().to_owned(),
+            ..RepositoryConfig::default()
+        };
         let config = Config {
+            repositories: vec![repository],
             stacks,
+            cache_dir: folder.path().join("cache"),
+            lists_buckets: true,
             interval: SCAN_EVERY,
             environment: cloud.environment(),
             ..Config::default()
@@ -140,9 +146,10 @@ impl Demo {
             self.cloud
                 .edit(|world| world.put_object(BUCKET, &format!("{id}/default.tfstate"), state));
             if let Some(code) = code {
-                let root = self.folder.path().join(id);
+                let root = self.folder.path().join(REPOSITORY).join("live").join(id);
                 fs::create_dir_all(&root)?;
                 fs::write(root.join("main.tf"), code)?;
+                fs::write(root.join("backend.tf"), gcs_backend(BUCKET, id))?;
             }
         }
         Ok(())

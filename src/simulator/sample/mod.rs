@@ -218,6 +218,12 @@ pub fn state(resources: Vec<Value>) -> Value {
     state
 }
 
+/// The block that keeps a root's states under this prefix of a bucket.
+pub fn gcs_backend(bucket: &str, prefix: &str) -> String {
+    let settings = format!("    bucket = \"{bucket}\"\n    prefix = \"{prefix}\"\n");
+    format!("terraform {{\n  backend \"gcs\" {{\n{settings}  }}\n}}\n")
+}
+
 /// The files are ours, and names are letters, digits and hyphens, so this cannot fail.
 fn parse(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()

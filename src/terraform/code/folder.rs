@@ -15,7 +15,7 @@ use crate::hcl::{self, ParsedBody};
 const EXTENSIONS: [&str; 4] = [".tf", ".tf.json", ".tofu", ".tofu.json"];
 
 /// Terraform passes over hidden files, and so over editors' lock files.
-pub(super) fn is_code_file(name: &str) -> bool {
+pub(crate) fn is_code_file(name: &str) -> bool {
     !name.starts_with('.') && EXTENSIONS.iter().any(|extension| name.ends_with(extension))
 }
 

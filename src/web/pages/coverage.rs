@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::layout::Page;
 use super::widgets::{amount, gap, label, number};
-use crate::model::{Report, StateCoverage};
+use crate::model::{Report, RootCoverage, RootStatus, StateCoverage};
 use crate::web::problem::Problem;
 
 pub(super) fn page(page: &mut Page) -> Result<Markup, Problem> {
@@ -14,6 +14,9 @@ pub(super) fn page(page: &mut Page) -> Result<Markup, Problem> {
     let sections = [
         gaps(page, &report)?,
         notices(page, &report)?,
+        repositories(page, &report)?,
+        roots(page, &report)?,
+        states_without_code(page, &report)?,
         states(page, &report)?,
         unevaluated(page, &report)?,
         sources(page, &report)?,
@@ -91,6 +94,65 @@ fn notices(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
             }
         }
     })
+}
+
+fn repositories(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
+    let columns = ["Repository", "Commit", "Roots"];
+    let rows = &report.coverage.repositories;
+    section(page, ("repositories", "Repositories"), &columns, rows, |_, repository| {
+        html! {
+            tr {
+                td.mono { (repository.source) }
+                td.mono { (repository.commit.as_deref().unwrap_or("–")) }
+                td { (number(repository.roots.len())) }
+            }
+        }
+    })
+}
+
+fn roots(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
+    let repositories = &report.coverage.repositories;
+    let rows = repositories.iter().flat_map(|it| it.roots.iter().map(|root| (&it.source, root)));
+    let mut rows: Vec<_> = rows.collect();
+    rows.sort_by_key(|(_, root)| root.status == RootStatus::Read);
+    let columns = ["Root", "Kind", "Status", "States and their var files"];
+    section(page, ("roots", "Roots"), &columns, &rows, |_, (repository, root)| {
+        html! {
+            tr {
+                td.mono {
+                    (root.path)
+                    @if repositories.len() > 1 { div.quiet { (repository) } }
+                }
+                td { (label(root.kind)) }
+                td {
+                    @match root.status {
+                        RootStatus::Read => span.badge.good { "Read" },
+                        RootStatus::Failing => span.badge.warning { "Failing" },
+                        other => span.tag { (label(other)) },
+                    }
+                }
+                td.mono { (states_of(root)) }
+            }
+        }
+    })
+}
+
+fn states_of(root: &RootCoverage) -> Markup {
+    html! {
+        @if let Some(backend) = root.backend.as_ref().filter(|_| root.states.is_empty()) {
+            div.quiet { (backend) }
+        }
+        @for state in &root.states {
+            div { (state.state) }
+            @for file in &state.var_files { div.quiet { "with " (file) } }
+        }
+    }
+}
+
+fn states_without_code(page: &mut Page, report: &Report) -> Result<Markup, Problem> {
+    let heading = ("no-code", "States that no root gives code to");
+    let rows = &report.coverage.states_without_code;
+    section(page, heading, &[], rows, |_, state| html! { li.mono { (state) } })
 }
 
 fn states(page: &mut Page, report: &Report) -> Result<Markup, Problem> {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use self::block::constant_settings;
 pub(super) use self::block::{as_object, backend_of};
 use self::init::Init;
+pub(crate) use self::outline::has_own_blocks;
 use self::outline::{Outline, backend_block, may_set_backend};
 use super::error::CodeError;
 use super::json::BodyKind;

@@ -9,12 +9,18 @@ use crate::hcl::{Block, ParsedBody};
 use crate::terraform::code::disk::Disk;
 use crate::terraform::code::error::CodeError;
 use crate::terraform::code::folder::{CodeFile, RootPath, uses_tofu};
+use crate::terraform::code::git_top;
 
 /// Matches the start of a resource, a module call or an output, in native syntax or in JSON.
 static OWN_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^\s*(resource|module|output)[ \t"]|"(resource|module|output)"\s*:"#)
         .expect("the pattern is a constant")
 });
+
+/// Whether a file's text may have resources, modules or outputs.
+pub(crate) fn has_own_blocks(text: &str) -> bool {
+    OWN_BLOCK.is_match(text)
+}
 
 pub(super) struct Outline {
     pub disk: Disk,
@@ -34,7 +40,8 @@ impl Outline {
     ) -> Result<Option<Self>, CodeError> {
         let root = RootPath::new(folder);
         let disk = Disk::default();
-        let bounds = RootPath::new(repository.unwrap_or(folder)).join(".");
+        let top = repository.map(Path::to_owned).or_else(|| git_top(folder));
+        let bounds = RootPath::new(top.as_deref().unwrap_or(folder)).join(".");
         disk.allow(&bounds).map_err(|cause| CodeError::unreadable(folder, cause))?;
         let files = CodeFile::all_in(&disk, &root, ".", uses_tofu(&disk, &root))?;
         if files.is_empty() {
@@ -56,7 +63,7 @@ impl Outline {
         let text = file.text(&self.disk).map_err(|error| error.to_string()).and_then(|text| {
             text.ok_or_else(|| format!("{} links to a file outside the root", file.shown))
         });
-        self.has_content |= text.as_ref().map_or(true, |text| OWN_BLOCK.is_match(text));
+        self.has_content |= text.as_ref().map_or(true, |text| has_own_blocks(text));
         let text = text?;
         // Other files are not parsed, so that an error in one leaves the state to be compared.
         if !may_set_backend(&text) {

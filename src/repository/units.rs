@@ -1,0 +1,122 @@
+//! Makes roots of a checkout's Terragrunt units.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::root::Root;
+use super::terragrunt::{OutputsByUnit, Unit, UnitSearch, Units, WantedOutputs};
+use super::tree::Tree;
+use crate::backend::StateSource;
+use crate::config::{Config, Environment};
+use crate::model::RootKind;
+use crate::terraform::code::{CodeError, ModuleLibrary, RootSpec, UnitInputs, has_own_blocks};
+
+/// What a root has from Terragrunt.
+#[derive(Clone)]
+pub(crate) struct TerragruntUnit {
+    units: Arc<Units>,
+    position: usize,
+    pub(super) dependencies: Vec<Arc<Dependency>>,
+}
+
+/// A unit whose outputs others read.
+#[derive(PartialEq)]
+pub(crate) struct Dependency {
+    pub path: String,
+    pub source: StateSource,
+    /// All that any unit reads of them.
+    pub wanted: WantedOutputs,
+}
+
+pub(super) fn read(
+    tree: &Tree,
+    files: &[PathBuf],
+    config: &Config,
+    library: &Arc<ModuleLibrary>,
+) -> Result<Units, CodeError> {
+    // The process's other variables hold its credentials, which a repository must not get to see.
+    let is_for_terragrunt = |name: &str| name.starts_with("TF_VAR_") || name.starts_with("TG_");
+    let of_shell = config.environment.iter().filter(|_| config.tf_var_environment);
+    let of_shell = of_shell.filter(|(name, _)| is_for_terragrunt(name));
+    Units::read(&UnitSearch {
+        top: &tree.top,
+        is_fetched: tree.repository.is_remote(),
+        files,
+        environment: &of_shell.chain(tree.repository.config.environment.iter()).collect(),
+        library,
+    })
+}
+
+/// The units that the configuration asks for. `code_folders` is sorted.
+pub(super) fn roots(
+    units: &Arc<Units>,
+    tree: &Arc<Tree>,
+    code_folders: &[PathBuf],
+    environment: &Environment,
+) -> Vec<Root> {
+    let dependencies = dependencies(units, environment);
+    let root_at = |path: &str| {
+        let folder = tree.top.join(path).components().collect::<PathBuf>();
+        let mut root = (!tree.is_excluded(&folder)).then(|| Root::at(tree, &folder))?;
+        root.kind = RootKind::Terragrunt;
+        Some(root)
+    };
+    let broken = units.broken.iter().filter_map(|it| Some(root_at(&it.path)?.broken(&it.error)));
+    let mut roots: Vec<Root> = broken.collect();
+    for (position, unit) in units.units.iter().enumerate() {
+        let Some(root) = root_at(&unit.path) else { continue };
+        let mut root = root.with_source(StateSource::of_backend(&unit.backend, environment));
+        match &unit.root {
+            Err(error) => roots.push(root.broken(error)),
+            Ok(spec) if !has_code(spec, tree, code_folders) => {}
+            Ok(spec) => {
+                let used = unit.dependencies.iter().filter_map(|path| dependencies.get(&**path));
+                let dependencies = used.cloned().collect();
+                root.unit = Some(TerragruntUnit { units: units.clone(), position, dependencies });
+                root.spec = spec.clone();
+                roots.push(root);
+            }
+        }
+    }
+    roots
+}
+
+fn dependencies<'a>(
+    units: &'a Units,
+    environment: &Environment,
+) -> HashMap<&'a str, Arc<Dependency>> {
+    let dependency = |unit: &'a Unit| {
+        let wanted = units.wanted_outputs(&unit.path)?.clone();
+        let source = StateSource::of_backend(&unit.backend, environment).ok()?;
+        Some((&*unit.path, Arc::new(Dependency { path: unit.path.clone(), source, wanted })))
+    };
+    units.units.iter().filter_map(dependency).collect()
+}
+
+/// A file that gives Terraform nothing to run is meant to be included, even if no unit does so.
+fn has_code(spec: &RootSpec, tree: &Tree, code_folders: &[PathBuf]) -> bool {
+    let mut generated = spec.generated.iter().map(|file| file.contents.as_deref());
+    spec.source.is_some()
+        || code_folders.binary_search(&spec.folder).is_ok()
+        // The folder that a stack file copies a unit from may not have been searched.
+        || tree.is_excluded(&spec.folder)
+        || generated.any(|text| text.map_or(true, has_own_blocks))
+}
+
+impl TerragruntUnit {
+    pub(crate) fn inputs(&self, outputs: &OutputsByUnit) -> Result<UnitInputs, CodeError> {
+        self.units.inputs(&self.units.units[self.position], outputs)
+    }
+
+    pub(super) fn var_files(&self) -> &[PathBuf] {
+        &self.units.units[self.position].var_files
+    }
+}
+
+/// Two units are equal only if they come from one reading of the files.
+impl PartialEq for TerragruntUnit {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.units, &other.units) && self.position == other.position
+    }
+}
