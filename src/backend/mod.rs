@@ -31,7 +31,7 @@ use self::bucket::Buckets;
 pub(crate) use self::credentials::RootPlace;
 use self::encryption::Decrypter;
 pub(crate) use self::encryption::{EncryptedState, Encryption};
-pub(crate) use self::entry::{RemoteWorkspace, Revision, StateEntry, StateStatus};
+pub(crate) use self::entry::{Revision, StateEntry, StateStatus};
 pub(crate) use self::error::BackendError;
 use self::hcp::HcpClient;
 use self::http_state::HttpStates;

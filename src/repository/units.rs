@@ -25,6 +25,8 @@ pub(crate) struct TerragruntUnit {
 pub(crate) struct Dependency {
     pub path: String,
     pub source: StateSource,
+    /// Its code, which may hold the key to its state.
+    pub spec: Option<RootSpec>,
     /// All that any unit reads of them.
     pub wanted: WantedOutputs,
 }
@@ -89,7 +91,8 @@ fn dependencies<'a>(
     let dependency = |unit: &'a Unit| {
         let wanted = units.wanted_outputs(&unit.path)?.clone();
         let source = StateSource::of_backend(&unit.backend, environment).ok()?;
-        Some((&*unit.path, Arc::new(Dependency { path: unit.path.clone(), source, wanted })))
+        let spec = unit.root.as_ref().ok().cloned();
+        Some((&*unit.path, Arc::new(Dependency { path: unit.path.clone(), source, spec, wanted })))
     };
     units.units.iter().filter_map(dependency).collect()
 }

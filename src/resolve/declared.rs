@@ -12,6 +12,7 @@ use super::control_plane::{self, ControlPlaneRule};
 use super::declaration::{Declaration, InstanceStatus};
 use super::fate::OrphanCause;
 use super::policy::Policy;
+use crate::model::identity::ProviderIdentity;
 use crate::model::site::Names;
 use crate::model::{Kind, ResourceName, ResourceType, Scope};
 
@@ -23,6 +24,8 @@ pub(crate) struct ScopePart {
     pub service_clusters: Vec<Arc<Declaration>>,
     /// The state has a resource here that could not be read.
     pub has_unreadable: bool,
+    /// The accounts that the providers in the state's code name.
+    pub identities: Arc<[ProviderIdentity]>,
 }
 
 /// Whether a state's declarations are current, best first.

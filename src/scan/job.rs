@@ -9,6 +9,7 @@ use super::read::{Scan, ScanTask, StackListing, Surveyed};
 use crate::google::ListedProject;
 use crate::model::{Gap, ProjectId, Scope};
 use crate::repository::Survey;
+use crate::resolve::StatePart;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -66,7 +67,7 @@ pub(super) enum Task {
     Read(StateId, Arc<ReadTask>),
     Recheck(StateId, Box<RecheckTask>),
     Discover(usize),
-    Prefetch(ProjectId),
+    Prefetch(ProjectId, Vec<StatePart>),
     Scan(Box<ScanTask>),
 }
 

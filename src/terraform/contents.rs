@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::model::identity::ProviderIdentity;
 use crate::model::{ResourceName, Scope, StateCoverage};
 use crate::resolve::{CodeStatus, Declaration, ScopePart};
 
@@ -36,6 +37,11 @@ impl Contents {
         self.scopes.values().flat_map(|part| &part.resources).map(Arc::as_ref)
     }
 
+    /// The accounts that the providers in the state's code name.
+    pub(crate) fn identities(&self) -> Arc<[ProviderIdentity]> {
+        self.scopes.values().next().map(|part| part.identities.clone()).unwrap_or_default()
+    }
+
     /// The resources that the state itself holds, in order. Pools inside a cluster are left out.
     pub(crate) fn recorded_names(&self) -> Vec<ResourceName> {
         let recorded =
@@ -55,6 +61,7 @@ impl Contents {
 pub(crate) fn by_scope(
     declarations: impl IntoIterator<Item = Declaration>,
     unreadable: &[UnreadableInstance],
+    identities: &Arc<[ProviderIdentity]>,
 ) -> BTreeMap<Scope, Arc<ScopePart>> {
     let mut scopes: BTreeMap<Scope, ScopePart> = BTreeMap::new();
     for declaration in declarations.into_iter().map(Arc::new) {
@@ -67,5 +74,6 @@ pub(crate) fn by_scope(
     for scope in unreadable.iter().filter_map(|instance| instance.scope.clone()) {
         scopes.entry(scope).or_default().has_unreadable = true;
     }
-    scopes.into_iter().map(|(scope, part)| (scope, Arc::new(part))).collect()
+    let shared = |part| Arc::new(ScopePart { identities: identities.clone(), ..part });
+    scopes.into_iter().map(|(scope, part)| (scope, shared(part))).collect()
 }

@@ -50,6 +50,11 @@ pub(crate) fn declare(
         builder.add_planned(resource, name_of(resource));
     }
 
+    let identities = match &code {
+        StateCode::NotGiven => Arc::default(),
+        StateCode::Failed => previous.map(Contents::identities).unwrap_or_default(),
+        StateCode::Evaluated(evaluation) => evaluation.identities.as_slice().into(),
+    };
     let status = match code {
         StateCode::NotGiven => CodeStatus::NotGiven,
         StateCode::Failed => CodeStatus::Failed,
@@ -61,7 +66,7 @@ pub(crate) fn declare(
     complete_code(&mut builder.declarations, &status, previous);
     Contents {
         lineage: document.lineage().into(),
-        scopes: by_scope(builder.declarations, &builder.unreadable),
+        scopes: by_scope(builder.declarations, &builder.unreadable, &identities),
         code: status,
         shares_resource,
         unreadable: builder.unreadable,

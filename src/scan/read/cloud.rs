@@ -5,11 +5,15 @@ use async_trait::async_trait;
 use crate::diff::ReadError;
 use crate::google::{ApiError, FirewallPolicy, Google, GroupSizes, ListedProject, RawList};
 use crate::http::ErrorClass;
-use crate::model::{ApiCalls, Gap};
+use crate::model::identity::GoogleIdentity;
+use crate::model::{ApiCalls, Gap, Scope};
 use crate::resolve::Collection;
 
 #[async_trait]
 pub(crate) trait Cloud: Send + Sync {
+    /// Sets the identities that are tried, before our own, for the scope's live resources.
+    fn use_identities(&self, scope: &Scope, identities: Vec<GoogleIdentity>);
+
     async fn list(&self, collection: &Collection) -> Result<RawList, CloudError>;
 
     async fn group_sizes(&self, project: &str) -> Result<GroupSizes, CloudError>;
@@ -58,6 +62,10 @@ impl From<CloudError> for ReadError {
 
 #[async_trait]
 impl Cloud for Google {
+    fn use_identities(&self, scope: &Scope, identities: Vec<GoogleIdentity>) {
+        self.use_identities(scope, identities);
+    }
+
     async fn list(&self, collection: &Collection) -> Result<RawList, CloudError> {
         Ok(self.resources(collection.resource_type, &collection.parent).await?)
     }

@@ -9,14 +9,14 @@ use tokio::time::Instant;
 use super::modules::ModuleFetcher;
 use super::single_flight::SingleFlight;
 use super::spec::StackSpec;
-use crate::backend::StateEntry;
+use crate::backend::{BackendError, Encryption, StateEntry};
 use crate::config::{Config, Environment};
 use crate::model::Gap;
 use crate::projection::TerraformType;
 use crate::repository::Root;
 use crate::repository::terragrunt::OutputsByUnit;
 use crate::terraform::code::{Code, CodeError, Evaluation, Inputs, ModuleLibrary, ModuleRequest};
-use crate::terraform::code::{RootSpec, UnitInputs, git_top};
+use crate::terraform::code::{RootSpec, UnitInputs, gather_encryption, git_top};
 use crate::terraform::state::StateDocument;
 
 type LoadedCode = Result<Arc<Code>, Arc<CodeError>>;
@@ -53,13 +53,26 @@ impl StackCode {
         self.with_inputs(entry, |inputs| self.code.evaluate(inputs, state, &compared_types()))
     }
 
+    /// Adds the keys that the code and the environment give for this state.
+    pub(super) fn encryption(
+        &self,
+        entry: &StateEntry,
+        known: Encryption,
+        environment: &Environment,
+    ) -> Result<Encryption, BackendError> {
+        let gather =
+            |inputs: &Inputs| gather_encryption(known, Some((&self.code, inputs)), environment);
+        self.with_inputs(entry, gather)
+    }
+
     fn unfetched_for(&self, entry: &StateEntry) -> Vec<ModuleRequest> {
         self.with_inputs(entry, |inputs| self.code.unfetched_for(inputs))
     }
 
     fn with_inputs<T>(&self, entry: &StateEntry, work: impl FnOnce(&Inputs) -> T) -> T {
         let stack = self.spec.stack();
-        let workspace = stack.and_then(|it| it.workspace.as_deref()).unwrap_or(&entry.workspace);
+        let chosen = stack.and_then(|stack| stack.workspace.as_deref());
+        let workspace = chosen.unwrap_or(&entry.workspace);
         let fill = |template: &String| {
             PathBuf::from(template.replace("{workspace}", workspace).replace("{path}", &entry.path))
         };
@@ -69,7 +82,7 @@ impl StackCode {
         let no_environment = Environment::default();
         let no_vars = BTreeMap::new();
         work(&Inputs {
-            workspace: Some(workspace),
+            workspace: chosen.or_else(|| self.code.workspace_name(entry)),
             var_files: &named.chain(found).collect::<Vec<_>>(),
             vars: stack.map_or(&no_vars, |stack| &stack.vars),
             environment: if config.tf_var_environment {

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::cloud::Cloud;
 use super::details::{DetailCalls, DetailReplies};
+use super::identities::ScopeIdentities;
 use super::limits::{ConcurrencyLimit, SLOW_CALL, Workers, within};
 use super::lists::Lists;
 use super::replies::{Replies, ReplyFetcher};
@@ -19,8 +20,8 @@ use super::scan::{Scan, ScanInputs, ScanTask};
 use super::shared_networks::{SharedNetworks, borrowed_networks};
 use crate::config::Config;
 use crate::diff::{self, Details, DiffInput, ScopeDiff, Snapshot};
-use crate::model::{ProjectId, ResourceType};
-use crate::resolve::{Collection, Declared, Needs, Policy};
+use crate::model::{ProjectId, ResourceType, Scope};
+use crate::resolve::{Collection, Declared, Needs, Policy, StatePart};
 
 const SCANS_AT_ONCE: usize = 128;
 
@@ -28,6 +29,7 @@ pub(crate) struct LiveReader {
     cloud: Arc<dyn Cloud>,
     policy: Arc<Policy>,
     workers: Workers,
+    identities: ScopeIdentities,
     lists: Arc<Lists>,
     shared_networks: Arc<SharedNetworks>,
     replies: ReplyFetcher,
@@ -48,6 +50,7 @@ impl LiveReader {
         let lists = Arc::new(Lists::new(cloud.clone(), 2 * config.interval.max(SLOW_CALL)));
         Self {
             replies: ReplyFetcher::new(cloud.clone(), lists.clone(), others_timeout),
+            identities: ScopeIdentities::new(cloud.clone()),
             lists,
             cloud,
             policy: config.policy.clone(),
@@ -59,7 +62,8 @@ impl LiveReader {
     }
 
     /// Fetches the lists that every project needs, for its first scan to find in the cache.
-    pub(crate) async fn prefetch(&self, project: &str) {
+    pub(crate) async fn prefetch(&self, project: &ProjectId, states: &[StatePart]) {
+        self.identities.update(&Scope::Project(project.clone()), states);
         let began = Instant::now();
         let collections: Vec<_> = Needs::of_every_project(project).collect();
         join_all(collections.iter().map(|it| self.lists.fetch(it, began))).await;
@@ -71,6 +75,7 @@ impl LiveReader {
     }
 
     async fn scan_now(&self, task: Arc<ScanTask>) -> Arc<Scan> {
+        self.identities.update(&task.scope, &task.inputs.states);
         let mut previous = task.previous.as_ref().filter(|previous| {
             previous.inputs == task.inputs && Arc::ptr_eq(&previous.policy, &self.policy)
         });

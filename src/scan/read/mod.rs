@@ -3,6 +3,7 @@
 mod cloud;
 mod code;
 mod details;
+mod identities;
 mod limits;
 mod lists;
 mod live;

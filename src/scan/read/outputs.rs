@@ -15,8 +15,10 @@ use super::parse::with_document;
 use super::single_flight::SingleFlight;
 use super::storage::Downloader;
 use crate::backend::{BackendError, Revision};
+use crate::config::Environment;
 use crate::repository::terragrunt::{Outputs, OutputsByUnit};
 use crate::repository::{Dependency, Root, Survey};
+use crate::terraform::code::encryption_of;
 
 /// The outputs of one repository's dependencies, by the path of each.
 #[derive(Default)]
@@ -112,7 +114,11 @@ impl OutputReader {
         let dependency = self.dependency.clone();
         let parse =
             move |bytes: &[u8]| with_document(bytes, |it| Outputs::of(it, &dependency.wanted));
-        let parsed = downloader.read(Some(source), entry, parse).await?;
+        let spec = self.dependency.spec.clone();
+        let keys = move |known, environment: &Environment| {
+            encryption_of(spec.as_ref(), known, environment)
+        };
+        let parsed = downloader.read(Some(source), entry, keys, parse).await?;
         Ok(Reading { revision, outputs: parsed.ok().map(Arc::new).or_else(|| self.outputs()) })
     }
 }

@@ -14,11 +14,12 @@ use super::repositories::{RepositoryReader, Surveyed};
 use super::spec::{ConfiguredSources, StackSpec};
 use super::storage::{Downloader, StateStorage};
 use crate::backend::{Lock, Revision, StateEntry, StateSource, StateStatus};
-use crate::config::Config;
+use crate::config::{Config, Environment};
 use crate::lifecycle::STATE_TIMEOUT;
 use crate::model::Gap;
 use crate::repository::{ModuleCache, Repository, Survey, Surveyor};
 use crate::terraform::code::ModuleLibrary;
+use crate::terraform::code::gather_encryption;
 
 type LoadedCode = Result<Arc<StackCode>, Gap>;
 
@@ -100,7 +101,7 @@ impl StateReader {
         };
         Self {
             repositories: sources.repositories.iter().map(reader).collect(),
-            downloader: Arc::new(Downloader::new(storage, workers)),
+            downloader: Arc::new(Downloader::new(storage, workers, &config.environment)),
             code: CodeReader::new(config.clone(), modules, library),
             is_daemon,
         }
@@ -165,9 +166,15 @@ impl StateReader {
         if let Some(code) = &task.code {
             self.code.prepare(code, entry, task.previous.is_none()).await;
         }
+        let for_keys = task.clone();
+        let keys = move |known, environment: &Environment| match &for_keys.code {
+            Some(code) => code.encryption(&for_keys.entry, known, environment),
+            None => gather_encryption(known, None, environment),
+        };
         let task = task.clone();
         let parse = move |bytes: &[u8]| with_document(bytes, |state| read_state(state, &task));
-        let parsed = self.downloader.read(spec.source(), entry, parse).await.map_err(|error| {
+        let parsed = self.downloader.read(spec.source(), entry, keys, parse).await;
+        let parsed = parsed.map_err(|error| {
             let gap = spec.gap(&entry.url, &error, error.fix());
             if error.is_gone() { ReadFailure::Gone(gap) } else { ReadFailure::Unavailable(gap) }
         })?;

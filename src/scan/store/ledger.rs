@@ -115,6 +115,7 @@ impl Ledger {
                 Entry { stored, contents: None } => by_scope(
                     stored.resources.iter().filter_map(|name| name_only(name, &key.url)),
                     &[],
+                    &Arc::default(),
                 ),
             };
             affected.extend(scopes.keys().cloned());

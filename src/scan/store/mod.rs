@@ -159,7 +159,7 @@ impl Store {
             Job::Read(id) => self.sources.read_task(id),
             Job::Recheck(id) => self.sources.recheck_task(id, now),
             Job::Discover(parent) => Some(Task::Discover(*parent)),
-            Job::Prefetch(project) => Some(Task::Prefetch(project.clone())),
+            Job::Prefetch(project) => self.scopes.prefetch(project, &self.sources, now),
             Job::Scan(scope) => self.scopes.begin(scope, &mut self.sources, now),
             Job::EndStartup => {
                 self.end_startup(now);

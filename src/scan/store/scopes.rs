@@ -103,6 +103,17 @@ impl Scopes {
         status.other_sources.awaited(&status.findings, now.instant)
     }
 
+    pub(super) fn prefetch(
+        &self,
+        project: &ProjectId,
+        sources: &Sources,
+        now: &Now,
+    ) -> Option<Task> {
+        let scope = Scope::Project(project.clone());
+        let states = self.view(&scope, self.all.get(&scope)?, sources, now);
+        Some(Task::Prefetch(project.clone(), states.parts))
+    }
+
     pub(super) fn begin(
         &mut self,
         scope: &Scope,

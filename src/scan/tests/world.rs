@@ -9,11 +9,13 @@ use bytes::Bytes;
 use serde_json::{Value as Json, json};
 
 use crate::backend::{
-    BackendError, Lock, Operation, Revision, StateEntry, StateSource, StateStatus,
+    BackendError, EncryptedState, Encryption, Lock, Operation, Revision, StateEntry, StateSource,
+    StateStatus,
 };
 use crate::diff::ReadError;
 use crate::google::{FirewallPolicy, GroupSizes, ListedProject, RawList};
-use crate::model::{ApiCalls, ResourceName, relative_link};
+use crate::model::identity::GoogleIdentity;
+use crate::model::{ApiCalls, ResourceName, Scope, relative_link};
 use crate::resolve::Collection;
 use crate::scan::read::{Cloud, CloudError, StateStorage};
 use crate::simulator::sample::{self, Project};
@@ -160,6 +162,8 @@ impl World {
 
 #[async_trait]
 impl Cloud for World {
+    fn use_identities(&self, _: &Scope, _: Vec<GoogleIdentity>) {}
+
     async fn list(&self, collection: &Collection) -> Result<RawList, CloudError> {
         let fault = self.call_cloud(&collection.to_string()).await?;
         let world = self.edit();
@@ -211,6 +215,10 @@ impl Cloud for World {
 
 #[async_trait]
 impl StateStorage for World {
+    async fn decrypt(&self, _: EncryptedState, _: &Encryption) -> Result<Bytes, BackendError> {
+        unreachable!("this world's states are plain")
+    }
+
     async fn list(&self, source: &StateSource) -> Result<Vec<StateEntry>, BackendError> {
         let source = source.to_string();
         let is_empty = self.call_storage(&source).await? == Some(Fault::Flicker);

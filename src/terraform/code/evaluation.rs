@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::unit::UnitInputs;
 use crate::config::Environment;
 use crate::model::code::{Body, CodeLocation};
+use crate::model::identity::ProviderIdentity;
 use crate::model::site::Sites;
 use crate::resolve::{Certainty, CodeKnowledge, UnevaluatedParts};
 
@@ -43,6 +44,8 @@ pub(crate) struct Evaluation {
     pub forgotten: BTreeSet<String>,
     /// The addresses in the state whose existence a module of uncertain version decides by itself.
     pub provisional: BTreeSet<String>,
+    /// The accounts that the root's providers name.
+    pub identities: Vec<ProviderIdentity>,
 }
 
 /// One instance of a managed resource, as the code declares it.

@@ -14,7 +14,9 @@ pub(super) enum BodyKind {
     File,
     /// The `terraform` block.
     Settings,
-    /// A var file, variable or backend, which has no blocks and whose strings are not templates.
+    /// The `encryption` block, or `TF_ENCRYPTION`.
+    Encryption,
+    /// A var file or a variable, which has no blocks and whose strings are not templates.
     Literals,
     /// Any other body without blocks.
     Expressions,
@@ -37,8 +39,9 @@ impl JsonSchema for BodyKind {
             (Self::File, "variable" | "output" | "module" | "provider") => block(1),
             (Self::File, "locals" | "moved" | "removed" | "terraform") => block(0),
             (Self::Settings, "backend") => block(1),
-            (Self::Settings, "cloud") => block(0),
-            (Self::File | Self::Settings, _) => JsonProperty::Skipped,
+            (Self::Settings, "cloud" | "encryption") => block(0),
+            (Self::Encryption, "key_provider" | "method") => block(2),
+            (Self::File | Self::Settings | Self::Encryption, _) => JsonProperty::Skipped,
             (Self::Literals, _) => JsonProperty::Literal,
             (Self::KnownResource | Self::OtherResource, "dynamic") => block(1),
             (Self::OtherResource, "lifecycle") | (Self::Dynamic, "content") => block(0),
@@ -53,7 +56,8 @@ impl JsonSchema for BodyKind {
     fn within(self, kind: &str, labels: &[Arc<str>]) -> Self {
         match (self, kind) {
             (Self::File, "terraform") => Self::Settings,
-            (Self::File, "variable") | (Self::Settings, _) => Self::Literals,
+            (Self::Settings, "encryption") => Self::Encryption,
+            (Self::File, "variable") => Self::Literals,
             (Self::File, "resource") if KNOWN_TYPES.contains(&&*labels[0]) => Self::KnownResource,
             (Self::File, "resource" | "data" | "removed") => Self::OtherResource,
             (Self::KnownResource, "dynamic") => Self::Dynamic,

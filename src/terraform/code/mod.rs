@@ -6,17 +6,20 @@
 //! [`Code::evaluate`] then works out, for one state, only what the wanted resources need, in `eval`.
 
 mod address;
+mod backend;
 mod bounds;
 mod builder;
 mod cli_args;
 mod discover;
 mod disk;
+mod encryption;
 mod error;
 mod eval;
 mod evaluation;
 mod files;
 mod folder;
 mod gke;
+mod identities;
 mod input;
 mod json;
 mod layers;
@@ -26,6 +29,7 @@ mod loader;
 mod locate;
 mod module;
 mod root;
+mod settings;
 mod source;
 mod spec;
 mod store;
@@ -37,14 +41,15 @@ mod unit;
 mod unnamed;
 mod variables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use self::cli_args::CLI_ARGS_VARIABLES;
 pub(crate) use self::discover::has_own_blocks;
-pub(crate) use self::discover::{FoundBackend, backend_in, discover, find_backends, is_root};
+pub(crate) use self::discover::{FoundBackend, discover, find_backends, is_root};
 use self::disk::lock;
 pub(crate) use self::disk::{Disk, ReadError, is_absent};
+pub(crate) use self::encryption::{encryption_of, gather_encryption};
 pub(crate) use self::error::CodeError;
 pub(crate) use self::evaluation::{CodeResource, Evaluation, IgnoreChanges, Inputs};
 pub(crate) use self::files::ModuleFiles;
@@ -63,9 +68,7 @@ pub(crate) use self::unit::{InputSite, NamedValues, UnitInputs, UnitOption, Unit
 pub(crate) use self::unnamed::is_root_file;
 use self::variables::{Given, VarFiles};
 use super::state::StateDocument;
-use crate::backend::settings_of;
 use crate::hcl::{Block, Expr, ParsedBody, Value, on_deep_stack};
-use crate::model::backend::BackendSettings;
 
 /// A root module and the modules below it. It is parsed once, and shared by any number of states
 /// and threads.
@@ -131,6 +134,11 @@ impl Code {
         })
     }
 
+    /// Loads a root for its settings, which no remote module bears on.
+    fn load_offline(spec: &RootSpec) -> Result<Self, CodeError> {
+        Self::load(spec, &ModuleLibrary::new(Arc::new(NoModules), &BTreeMap::new()))
+    }
+
     /// The remote modules that the store had not yet fetched when the code was loaded or evaluated.
     pub(crate) fn unfetched(&self) -> Vec<ModuleRequest> {
         locate::unfetched(&self.lookups)
@@ -174,14 +182,6 @@ impl Code {
         &self.modules.tree.folder.module.settings
     }
 
-    /// The root's backend, if it names one.
-    pub(crate) fn backend(&self, inputs: &Inputs) -> Result<Option<BackendSettings>, CodeError> {
-        let is_backend = |block: &&Block| matches!(&*block.kind, "backend" | "cloud");
-        let Some(block) = self.settings().iter().rfind(is_backend) else { return Ok(None) };
-        let values = self.evaluate_early(inputs, &[&discover::as_object(&block.body)])?;
-        Ok(Some(discover::backend_of(block, settings_of(&values[0]))))
-    }
-
     /// The root's provider blocks, each with its name and alias, as in `google.west`.
     pub(crate) fn providers(&self) -> impl Iterator<Item = (&str, &ParsedBody)> {
         self.modules.tree.folder.module.providers.iter().map(|(name, body)| (&**name, body))
@@ -210,7 +210,9 @@ impl Code {
         on_deep_stack(|| {
             let given = self.given(inputs)?;
             let modules = self.modules_for(&given, inputs, &self.lookups)?;
-            eval::evaluate(&self.root_module(&modules, &given, inputs.workspace), state, types)
+            let root = self.root_module(&modules, &given, inputs.workspace);
+            let identities = identities::provider_identities(self, inputs)?;
+            Ok(Evaluation { identities, ..eval::evaluate(&root, state, types)? })
         })
     }
 

@@ -75,6 +75,10 @@ impl RootPath {
         Self { repository, ..Self::new(root) }
     }
 
+    pub(super) fn repository(&self) -> Option<&Path> {
+        self.repository.first().map(PathBuf::as_path)
+    }
+
     pub(super) fn has_repository(&self) -> bool {
         !self.repository.is_empty()
     }

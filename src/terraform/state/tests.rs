@@ -85,10 +85,7 @@ fn other_documents_are_refused_by_name() {
         (r#"{"version": 3, "modules": []}"#, StateError::OldFormat(3)),
         (r#"{"version": 5, "resources": []}"#, StateError::NewFormat(5)),
         (r#"{"version": 3, "backend": {"type": "gcs"}}"#, StateError::BackendSettings),
-        (
-            r#"{"serial": 1, "encrypted_data": "AA", "encryption_version": "v0"}"#,
-            StateError::Encrypted,
-        ),
+        (r#"{"serial": 1, "encrypted_data": "AA"}"#, StateError::Encrypted),
         (r#"{"version": 4}"#, StateError::NotAState),
         ("{}", StateError::NotAState),
         (r#""hunter2""#, StateError::Malformed { line: 1, column: 9 }),

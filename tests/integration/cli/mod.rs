@@ -4,6 +4,8 @@ mod backends;
 mod check;
 mod demo;
 mod doctor;
+mod encryption;
+mod providers;
 mod serve;
 
 use gke_drift::testing::Scenario;

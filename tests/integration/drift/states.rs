@@ -171,7 +171,7 @@ fn a_state_that_opentofu_wrote_is_read_and_once_encrypted_can_be_piped() {
     scenario.write("encryption.tf", ENCRYPTION);
     tofu.refresh();
     scenario.open_ssh();
-    scenario.has_gap(&[], "tofu state pull", &[]);
+    scenario.has_gap(&[], "TF_ENCRYPTION", &[]);
     let pulled =
         std::fs::File::open(scenario.write("pulled", tofu.run(&["state", "pull"]))).unwrap();
     let outcome =

@@ -3,7 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::block::constant_settings;
 use super::outline::Outline;
 use crate::backend::{HOST_SETTINGS, PLACE_SETTINGS, settings_of};
 use crate::config::Environment;
@@ -13,6 +12,7 @@ use crate::terraform::code::cli_args;
 use crate::terraform::code::disk::{ReadError, is_absent};
 use crate::terraform::code::error::CodeError;
 use crate::terraform::code::json::BodyKind;
+use crate::terraform::code::settings::Arguments;
 
 pub(super) struct Init<'a> {
     pub outline: &'a Outline,
@@ -119,7 +119,7 @@ impl Init<'_> {
             hcl::parse_body(&text, &shown)
         };
         let body = body.map_err(|error| CodeError::syntax(&shown, error).to_string())?;
-        Ok(constant_settings(&body))
+        Ok(Arguments::of(&body).constants())
     }
 
     /// Reads a file that Terraform keeps in its data folder.

@@ -79,13 +79,13 @@ impl Outline {
     }
 }
 
-pub(super) fn backend_block(file: &ParsedBody) -> Option<&Block> {
+fn backend_block(file: &ParsedBody) -> Option<&Block> {
     let settings = file.blocks.iter().filter(|block| &*block.kind == "terraform");
     let mut blocks = settings.flat_map(|block| &block.body.blocks);
     blocks.find(|block| matches!(&*block.kind, "backend" | "cloud"))
 }
 
-pub(super) fn may_set_backend(text: &str) -> bool {
+fn may_set_backend(text: &str) -> bool {
     let words = || text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '{'));
     words().any(|word| word == "terraform")
         && words().any(|word| matches!(word, "backend" | "cloud"))
