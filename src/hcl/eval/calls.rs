@@ -5,6 +5,7 @@ use super::host::{Frame, Host};
 use super::traversal::force;
 use super::work::{cached, isolated};
 use super::{files, templates};
+use crate::hcl::constraint::parse_type;
 use crate::hcl::functions::Function;
 use crate::hcl::syntax::{Expr, FunctionCall};
 use crate::hcl::value::{EvalError, EvalResult, Marks, Value};
@@ -25,6 +26,13 @@ pub(super) fn call<'a, H: Host<'a>>(
         }),
         ("sensitive", [expr]) if !call.spread => {
             Ok(evaluate(host, expr, frame)?.sensitive_if(true))
+        }
+        ("convert", [expr, kind]) if !call.spread => {
+            let kind = parse_type(kind).ok_or_else(|| EvalError::unknown("convert has no type"))?;
+            let value = evaluate(host, expr, frame)?;
+            let converted = kind.convert(&force(host, value)?)?;
+            host.runtime().spend(kind.weight() + converted.weight())?;
+            Ok(converted)
         }
         _ => call_with_host(host, call, frame),
     }

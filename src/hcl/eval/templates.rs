@@ -11,7 +11,7 @@ use super::runtime::EvalRuntime;
 use crate::hcl::budget::ElementBudget;
 use crate::hcl::limits;
 use crate::hcl::syntax::{Expr, SyntaxErrorKind, TraversalStep, parse_template};
-use crate::hcl::value::{EvalError, EvalResult, LazyHandle, MappingKind, Value};
+use crate::hcl::value::{Data, EvalError, EvalResult, LazyHandle, MappingKind, Value};
 
 /// A template sees only the variables that it is given, and the files of its caller.
 struct TemplateHost<'a> {
@@ -42,7 +42,11 @@ pub(super) fn call<'a, H: Host<'a>>(
     let mut inner = TemplateHost { runtime, variables, files };
     let result = evaluate(&mut inner, &template, &mut Frame::new(()));
     host.runtime().take_over(&mut inner.runtime);
-    result
+    let result = result?;
+    if name == "templatefile" {
+        return Ok(result);
+    }
+    Ok(Value::from(Data::Text(result.text()?)).marked(result.marks))
 }
 
 fn parsed<Slot>(runtime: &mut EvalRuntime<Slot>, text: Arc<str>) -> EvalResult<Arc<Expr>> {

@@ -1,16 +1,17 @@
-//! Functions on lists, sets and maps.
+//! Functions on lists and maps.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::mem::discriminant;
+use std::sync::Arc;
 
-use super::strings::ascii;
+use super::strings::characters;
 use crate::hcl::value::{
     Data, EvalError, EvalResult, MappingKind, Marks, SequenceKind, Type, Value, unify,
 };
 
 pub(super) fn length(value: &Value) -> EvalResult {
     let length = match &value.data {
-        Data::Text(_) => ascii(value)?.replace("\r\n", "\n").len(),
+        Data::Text(text) => characters(text)?.count(),
         Data::Sequence(_, items) => items.len(),
         _ => value.entries()?.len(),
     };
@@ -172,12 +173,6 @@ pub(super) fn slice(list: &Value, start: &Value, end: &Value) -> EvalResult {
     Ok(Value::sequence(kind, part.to_vec()))
 }
 
-pub(super) fn min(numbers: &[Value]) -> EvalResult {
-    let least =
-        numbers.iter().try_fold(f64::INFINITY, |least, number| Ok(least.min(number.number()?)))?;
-    Ok(Value::from_number(least))
-}
-
 pub(super) fn keys(map: &Value) -> EvalResult {
     Ok(sequence_of(map, map.entries()?.keys().map(|key| Data::Text(key.clone()).into())))
 }
@@ -225,26 +220,33 @@ pub(super) fn zipmap(keys: &Value, values: &Value) -> EvalResult {
     Ok(Value::mapping(kind, names.into_iter().zip(items.iter().cloned())).marked(keys.all_marks()))
 }
 
-/// The arguments as sets of one type.
-fn sets(lists: &[Value]) -> EvalResult<Vec<Value>> {
-    let as_set = Type::Set(Type::Any.into());
-    unify(lists.iter().map(|list| as_set.convert(list)).collect::<EvalResult<_>>()?)
+pub(super) fn one(list: &Value) -> EvalResult {
+    match &list.items()?[..] {
+        [] => Ok(Value::null()),
+        [only] => Ok(only.clone()),
+        _ => Err(EvalError::invalid("one is given more than one item")),
+    }
 }
 
-pub(super) fn setunion(lists: &[Value]) -> EvalResult {
-    let mut all = Vec::new();
-    for set in sets(lists)? {
-        all.extend_from_slice(set.items()?);
-    }
-    Ok(Value::sequence(SequenceKind::Set, all))
+/// The items of a list of bools, in which a null counts as false.
+pub(super) fn flags(list: &Value) -> EvalResult<Vec<bool>> {
+    list.items()?.iter().map(|item| if item.is_null() { Ok(false) } else { item.flag() }).collect()
 }
 
-pub(super) fn setintersection(lists: &[Value]) -> EvalResult {
-    let sets = sets(lists)?;
-    let mut common = sets[0].items()?.to_vec();
-    for set in &sets[1..] {
-        let held: HashSet<_> = set.items()?.iter().map(Value::fingerprint).collect();
-        common.retain(|item| held.contains(&item.fingerprint()));
+/// A size of 0 gives one chunk.
+pub(super) fn chunklist(list: &Value, size: &Value) -> EvalResult {
+    let items = unify(list.items()?.to_vec())?;
+    let size = Some(size.natural()?).filter(|size| *size > 0).unwrap_or(usize::MAX);
+    Ok(Value::list(items.chunks(size).map(|chunk| Value::list(chunk.to_vec()))))
+}
+
+pub(super) fn transpose(map: &Value) -> EvalResult {
+    let mut keys_of = BTreeMap::<Arc<str>, Vec<Value>>::new();
+    for (key, list) in map.entries()?.iter() {
+        for item in list.items()?.iter() {
+            keys_of.entry(item.text()?).or_default().push(Data::Text(key.clone()).into());
+        }
     }
-    Ok(Value::sequence(SequenceKind::Set, common))
+    let entries = keys_of.into_iter().map(|(item, keys)| (item, Value::list(keys)));
+    Ok(Value::mapping(MappingKind::Map, entries))
 }

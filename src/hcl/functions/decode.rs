@@ -1,7 +1,9 @@
-//! `jsondecode` and `yamldecode`.
+//! `csvdecode`, `jsondecode` and `yamldecode`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::hcl::budget::{ElementBudget, TooManyElements};
@@ -9,6 +11,34 @@ use crate::hcl::value::{Data, EvalError, EvalResult, Value};
 
 fn too_many_elements(function: &str) -> EvalError {
     EvalError::refused(format!("the text given to {function} is {TooManyElements}"))
+}
+
+/// The csv crate takes a stray quote as text, and Terraform does not.
+static WELL_QUOTED_CSV: LazyLock<Regex> = LazyLock::new(|| {
+    let field = r#"(?:"(?:[^"]|"")*"|[^",\n]*)"#;
+    Regex::new(&format!(r"^{field}(?:[,\n]{field})*$")).expect("the pattern is valid")
+});
+
+pub(super) fn csv(text: &str) -> EvalResult {
+    let invalid = || EvalError::invalid("csvdecode is given no CSV with a header");
+    let text = text.replace("\r\n", "\n");
+    if text.contains('\r') {
+        return Err(EvalError::unknown("csvdecode is given a carriage return that ends no line"));
+    }
+    let separators = text.matches([',', '\n']).count();
+    ElementBudget::default().spend(separators).map_err(|_| too_many_elements("csvdecode"))?;
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let names: Vec<Arc<str>> =
+        reader.headers().map_err(|_| invalid())?.iter().map(Into::into).collect();
+    let has_repeats = names.iter().collect::<HashSet<_>>().len() < names.len();
+    if names.is_empty() || has_repeats || !WELL_QUOTED_CSV.is_match(&text) {
+        return Err(invalid());
+    }
+    let rows = reader.records().map(|row| {
+        let row = row.map_err(|_| invalid())?;
+        Ok(Value::object(names.iter().cloned().zip(row.iter().map(Value::from))))
+    });
+    Ok(Value::list(rows.collect::<EvalResult<Vec<_>>>()?))
 }
 
 pub(super) fn json(text: &str) -> EvalResult {

@@ -2,6 +2,14 @@
 
 use crate::hcl::value::{EvalError, EvalResult, Value};
 
+pub(super) fn basename(path: &str) -> &str {
+    match path.rsplit('/').find(|name| !name.is_empty()) {
+        Some(name) => name,
+        None if path.is_empty() => ".",
+        None => "/",
+    }
+}
+
 pub(super) fn dirname(path: &Value) -> EvalResult {
     let path = path.text()?;
     Ok(clean_path(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]).into())

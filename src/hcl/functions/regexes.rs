@@ -1,10 +1,10 @@
 //! Functions that take a regular expression.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use regex::{Captures, Match, Regex, RegexBuilder};
 
-use super::strings::ascii;
 use crate::hcl::limits;
 use crate::hcl::value::{EvalError, EvalResult, Value, check_text_length};
 
@@ -28,29 +28,27 @@ impl RegexCache {
         self.0.entry(pattern.to_owned()).or_insert_with(compile).as_ref().ok_or_else(unknown)
     }
 
+    pub(crate) fn regex(&mut self, pattern: &Value, text: &Value) -> EvalResult {
+        let regex = self.compiled(&pattern.text()?)?;
+        let text = searched_text(regex, text)?;
+        let groups = group_count(regex)?;
+        let captures = regex.captures(&text);
+        let captures = captures.ok_or_else(|| EvalError::invalid("regex finds no match"))?;
+        check_text_length(captures[0].len().saturating_mul(groups))?;
+        Ok(match_value(regex, &captures))
+    }
+
     pub(crate) fn regexall(&mut self, pattern: &Value, text: &Value) -> EvalResult {
         let regex = self.compiled(&pattern.text()?)?;
-        let text = ascii(text)?;
-        let names: Vec<_> = regex.capture_names().flatten().collect();
-        let groups = regex.captures_len() - 1;
-        if !names.is_empty() && names.len() != groups {
-            return Err(EvalError::invalid("a regular expression mixes named and unnamed groups"));
-        }
+        let text = searched_text(regex, text)?;
+        let groups = group_count(regex)?;
         let (matches, matched_bytes) = measure(regex, &text)?;
         if matches.saturating_mul(groups + 1) > limits::VALUE_ELEMENTS {
             return Err(EvalError::too_large());
         }
         // Groups within one another each copy the match.
         check_text_length(matched_bytes.saturating_mul(groups))?;
-        let group =
-            |found: Option<Match>| found.map_or_else(Value::null, |found| found.as_str().into());
-        Ok(Value::list(regex.captures_iter(&text).map(|captures| match groups {
-            0 => group(captures.get(0)),
-            _ if names.is_empty() => Value::tuple(captures.iter().skip(1).map(group)),
-            _ => {
-                Value::object(names.iter().map(|name| ((*name).into(), group(captures.name(name)))))
-            }
-        })))
+        Ok(Value::list(regex.captures_iter(&text).map(|captures| match_value(regex, &captures))))
     }
 
     pub(crate) fn replace(&mut self, text: &Value, old: &Value, new: &Value) -> EvalResult {
@@ -62,7 +60,7 @@ impl RegexCache {
             return Ok(text.replace(&*old, &new).into());
         };
         let regex = self.compiled(pattern)?;
-        let text = ascii(text)?;
+        let text = searched_text(regex, text)?;
         let (matches, _) = measure(regex, &text)?;
         let literal_bytes = matches.saturating_mul(new.len());
         let copied_bytes = new.matches('$').count().saturating_mul(text.len());
@@ -73,6 +71,37 @@ impl RegexCache {
             expanded
         };
         Ok(regex.replace_all(&text, expand).as_ref().into())
+    }
+}
+
+/// In Go, `\w`, `\d`, `\s` and `\b` know only ASCII, so with those no other text is searched.
+fn searched_text(regex: &Regex, text: &Value) -> EvalResult<Arc<str>> {
+    let text = text.text()?;
+    let is_class = |rest: &str| rest.starts_with(['w', 'W', 'd', 'D', 's', 'S', 'b', 'B']);
+    if !text.is_ascii() && regex.as_str().split('\\').skip(1).any(is_class) {
+        return Err(EvalError::unknown("it matches a class such as \\w in text that is not ASCII"));
+    }
+    Ok(text)
+}
+
+fn group_count(regex: &Regex) -> EvalResult<usize> {
+    let groups = regex.captures_len() - 1;
+    match regex.capture_names().flatten().count() {
+        named if named == 0 || named == groups => Ok(groups),
+        _ => Err(EvalError::invalid("a regular expression mixes named and unnamed groups")),
+    }
+}
+
+/// The whole match, a tuple of its groups, or an object of them if they have names.
+fn match_value(regex: &Regex, captures: &Captures) -> Value {
+    let group = |found: Option<Match>| found.map_or_else(Value::null, |it| it.as_str().into());
+    match regex.capture_names().nth(1) {
+        None => group(captures.get(0)),
+        Some(None) => Value::tuple(captures.iter().skip(1).map(group)),
+        Some(Some(_)) => {
+            let names = regex.capture_names().flatten();
+            Value::object(names.map(|name| (name.into(), group(captures.name(name)))))
+        }
     }
 }
 

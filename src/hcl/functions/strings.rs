@@ -1,19 +1,83 @@
 //! Functions on text.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+
+use unicode_segmentation::{Graphemes, UnicodeSegmentation};
 
 use crate::hcl::limits;
 use crate::hcl::value::{EvalError, EvalResult, Value, check_text_length};
 
-/// The text for a function that counts characters or changes case. Terraform does both by Unicode
-/// tables of its own, so the result is unknown unless the text is ASCII.
-pub(super) fn ascii(value: &Value) -> EvalResult<Arc<str>> {
-    let text = value.text()?;
-    if text.is_ascii() {
-        Ok(text)
-    } else {
-        Err(EvalError::unknown("it counts, matches or recases text that is not ASCII"))
+/// What a reader takes for characters, and Terraform too: grapheme clusters.
+pub(super) fn characters(text: &str) -> EvalResult<Graphemes<'_>> {
+    // Where conjuncts end in these scripts differs between versions of Unicode.
+    if text.contains(|character| ('\u{900}'..='\u{1cff}').contains(&character)) {
+        return Err(EvalError::unknown(
+            "it counts characters of a South or Southeast Asian script",
+        ));
     }
+    Ok(text.graphemes(true))
+}
+
+/// Go changes case letter by letter, and never makes two letters of one.
+pub(super) fn lower(text: &str) -> String {
+    text.chars().filter_map(|letter| letter.to_lowercase().next()).collect()
+}
+
+pub(super) fn upper(text: &str) -> EvalResult<String> {
+    text.chars().map(capital).collect()
+}
+
+fn capital(letter: char) -> EvalResult<char> {
+    match (letter, &letter.to_uppercase().collect::<Vec<_>>()[..]) {
+        (_, [capital]) => Ok(*capital),
+        ('\u{1f80}'..='\u{1fff}', _) => Err(not_recased()),
+        _ => Ok(letter),
+    }
+}
+
+fn not_recased() -> EvalError {
+    EvalError::unknown("it changes the case of a letter that is not evaluated")
+}
+
+pub(super) fn title(text: &str) -> EvalResult<String> {
+    let mut starts_word = true;
+    let recased = text.chars().map(|letter| {
+        let is_separator = if letter.is_ascii() {
+            !letter.is_ascii_alphanumeric() && letter != '_'
+        } else {
+            letter.is_whitespace()
+        };
+        match (std::mem::replace(&mut starts_word, is_separator), letter) {
+            (false, _) => Ok(letter),
+            // These digraphs and the Georgian letters have a title case of their own.
+            (true, 'Ǆ'..='ǌ' | 'Ǳ'..='ǳ' | '\u{10d0}'..='\u{10ff}') => Err(not_recased()),
+            (true, _) => capital(letter),
+        }
+    });
+    recased.collect()
+}
+
+pub(super) fn indent(spaces: &Value, text: &Value) -> EvalResult {
+    let spaces = spaces.natural()?;
+    let text = text.text()?;
+    check_text_length(spaces.saturating_mul(text.matches('\n').count().max(1)))?;
+    if !text.contains('\n') {
+        return Ok((*text).into());
+    }
+    Ok(text.replace('\n', &format!("\n{}", " ".repeat(spaces))).into())
+}
+
+pub(super) fn trim(text: &str, unwanted: &str) -> EvalResult {
+    let unwanted: HashSet<char> = unwanted.chars().collect();
+    Ok(text.trim_matches(|character| unwanted.contains(&character)).into())
+}
+
+pub(super) fn trimprefix(text: &str, prefix: &str) -> EvalResult {
+    Ok(text.strip_prefix(prefix).unwrap_or(text).into())
+}
+
+pub(super) fn trimsuffix(text: &str, suffix: &str) -> EvalResult {
+    Ok(text.strip_suffix(suffix).unwrap_or(text).into())
 }
 
 pub(super) fn join(separator: &Value, lists: &[Value]) -> EvalResult {
@@ -37,16 +101,11 @@ pub(super) fn split(separator: &Value, text: &Value) -> EvalResult {
 }
 
 pub(super) fn substr(text: &Value, offset: &Value, length: &Value) -> EvalResult {
-    let text = ascii(text)?;
+    let text = text.text()?;
     let offset = offset.integer()?;
-    let length = length.integer()?;
-    let size = text.len() as i64;
-    // Terraform counts CR LF as one character. After a negative offset, it reads a length of 0 as
-    // "all the rest".
-    if text.contains("\r\n") || (offset < 0 && length == 0) {
-        return Err(EvalError::unknown("substr is used in a way that is not evaluated"));
-    }
-    let start = if offset < 0 { size + offset } else { offset }.clamp(0, size);
-    let end = if length < 0 { size } else { size.min(start + length) };
-    Ok(text[start as usize..end as usize].into())
+    let start = if offset < 0 { characters(&text)?.count() as i64 + offset } else { offset };
+    // After a negative offset, Terraform reads a length of 0 as "all the rest".
+    let length = usize::try_from(length.integer()?).ok().filter(|it| *it > 0 || offset >= 0);
+    let part = characters(&text)?.skip(start.max(0) as usize).take(length.unwrap_or(usize::MAX));
+    Ok(part.collect::<String>().into())
 }

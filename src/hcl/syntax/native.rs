@@ -167,10 +167,16 @@ fn lower_call(call: &FuncCall) -> FunctionCall {
     let path = call.name.namespace.iter().chain([&call.name.name]);
     let path: Vec<&str> = path.map(|part| part.as_str()).collect();
     let name: Arc<str> = path.join("::").trim_start_matches("core::").into();
+    let mut arguments: Vec<_> = call.args.iter().map(lower).collect();
+    if let ("ceil" | "floor", [Expr::Call(inner)]) = (&*name, &mut arguments[..])
+        && &*inner.name == "log"
+    {
+        inner.function = Some(Function::log_to_be_rounded());
+    }
     FunctionCall {
         function: Function::named(&name),
         name,
-        arguments: call.args.iter().map(lower).collect(),
+        arguments,
         spread: call.args.expand_final(),
     }
 }

@@ -16,7 +16,7 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 pub(crate) use self::collection::{Entries, Items, MappingKind, SequenceKind};
 pub(crate) use self::error::{EvalError, check_text_length};
 pub(crate) use self::marks::Marks;
-pub(super) use self::number::Arithmetic;
+pub(super) use self::number::{Arithmetic, is_exact_in_binary};
 pub(crate) use self::types::{ObjectField, Type, unify};
 
 /// An example adds to its value's weight, so a larger one is not kept.

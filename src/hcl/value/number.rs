@@ -72,6 +72,11 @@ impl Value {
     }
 }
 
+/// Halves, quarters and so on are exact in binary; tenths and thirds are not.
+pub(crate) fn is_exact_in_binary(number: f64) -> bool {
+    number.fract() == 0.0 || (number.abs() < 1e9 && (number * 1024.0).fract() == 0.0)
+}
+
 /// Counts the significant digits.
 fn digits(decimal: &str) -> usize {
     let mantissa = decimal.split(['e', 'E']).next().unwrap_or_default();
@@ -87,10 +92,7 @@ impl Arithmetic {
             Self::Divide => left / right,
             Self::Remainder => left % right,
         };
-        // Halves, quarters and so on are exact in binary; tenths and thirds are not.
-        let exact = |number: f64| {
-            number.fract() == 0.0 || (number.abs() < 1e9 && (number * 1024.0).fract() == 0.0)
-        };
+        let exact = is_exact_in_binary;
         let reversible = self != Self::Divide || result.mul_add(right, -left) == 0.0;
         if exact(left) && exact(right) && exact(result) && reversible {
             Ok(Value::from_number(result))

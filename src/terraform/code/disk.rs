@@ -12,6 +12,9 @@ use super::bounds::Bounds;
 use super::limits;
 use crate::model::text;
 
+/// How a file starts that a Git filter has not turned into its real contents.
+const STAND_IN_STARTS: [&[u8]; 2] = [b"version https://git-lfs.github.com/spec/", b"\0GITCRYPT\0"];
+
 /// What was seen at a path. `None` means that there was no such file or folder.
 enum SeenAtPath {
     Any(bool),
@@ -120,6 +123,11 @@ impl Disk {
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         fs::File::open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
         check_length(bytes.len() as u64)?;
+        if STAND_IN_STARTS.iter().any(|start| bytes.starts_with(start)) {
+            return Err(io::Error::other(
+                "it is kept in Git LFS or encrypted with git-crypt, and its contents are not here",
+            ));
+        }
         Ok(bytes)
     }
 

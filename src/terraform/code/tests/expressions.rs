@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use super::{Project, UNKNOWN, plain};
 
 const TABLE: &str = include_str!("../../../../tests/fixtures/code/expressions/cases.txt");
+const FUNCTIONS: &str = include_str!("../../../../tests/fixtures/code/expressions/functions.txt");
+/// The functions that only OpenTofu has.
+const OF_TOFU: &str = include_str!("../../../../tests/fixtures/code/expressions/tofu.txt");
 
 const HEREDOCS: [(&str, &str); 7] = [
     ("<<EOT\n  a\nEOT is no end\n  EOT\n", "  a\nEOT is no end\n"),
@@ -19,12 +22,26 @@ const HEREDOCS: [(&str, &str); 7] = [
     ("<<EOT\n\\n $${a} \"#\" /* ${\"}\"}\nEOT\n", "\\n ${a} \"#\" /* }\n"),
 ];
 
-/// Each expression with what it must give: a value, "error" or "unknown".
-pub(super) fn cases() -> Vec<(&'static str, Value)> {
-    let rows = TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+/// An expression with what it must give: a value, "error" or "unknown".
+pub(super) type Case = (&'static str, Value);
+
+fn rows(table: &'static str) -> impl Iterator<Item = Case> {
+    let rows = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let rows = rows.map(|row| row.split_once(" ==> ").expect(row));
-    let rows = rows.map(|(expression, result)| (expression, parse_result(result)));
-    rows.chain(HEREDOCS.map(|(heredoc, text)| (heredoc, text.into()))).collect()
+    rows.map(|(expression, result)| (expression, parse_result(result)))
+}
+
+pub(super) fn terraform_cases() -> Vec<Case> {
+    let heredocs = HEREDOCS.map(|(heredoc, text)| (heredoc, text.into()));
+    rows(TABLE).chain(rows(FUNCTIONS)).chain(heredocs).collect()
+}
+
+pub(super) fn tofu_cases() -> Vec<Case> {
+    rows(OF_TOFU).collect()
+}
+
+fn cases() -> Vec<Case> {
+    [terraform_cases(), tofu_cases()].concat()
 }
 
 pub(super) fn parse_result(result: &str) -> Value {
@@ -110,5 +127,52 @@ fn what_is_unknown_spreads_only_as_far_as_it_matters() {
         }"#;
     for (expression, expected) in cases {
         assert_eq!(Project::probing(expression, rest).probe(), expected, "{expression}");
+    }
+}
+
+#[test]
+fn a_secret_stays_one_through_every_kind_of_function() {
+    let cases = [
+        ("formatlist(\"%s\", [var.s])", true),
+        ("setproduct([var.s], [1])", true),
+        ("chunklist([var.s], 1)", true),
+        ("one([var.s])", true),
+        ("sha256(var.s)", true),
+        ("yamlencode({ a = var.s })", true),
+        ("templatestring(local.template, { a = var.s })", true),
+        ("templatestring(local.marking, {})", true),
+        ("convert([var.s], list(string))", true),
+        ("base64gzip(var.s)", true),
+        ("nonsensitive([var.s])", true),
+        ("nonsensitive(var.s)", false),
+        ("issensitive(var.s)", false),
+    ];
+    let rest = r#"
+        variable "s" {
+          default   = "hunter2"
+          sensitive = true
+        }
+        locals {
+          template = "a $${a}"
+          marking  = "a $${sensitive(1)}"
+        }"#;
+    for (expression, is_sensitive) in cases {
+        let probe = Project::probing(expression, rest).resource("google_compute_firewall.probe");
+        assert_eq!(probe.body["value"].sensitive, is_sensitive, "{expression}");
+    }
+}
+
+#[test]
+fn no_function_builds_past_the_limits() {
+    let expressions = [
+        "setproduct(range(1000), range(1000), range(1000))",
+        "formatlist(\"%9999s%9999[1]s%9999[1]s%9999[1]s\", range(1000))",
+        "indent(100000000000, \"a\\nb\")",
+        "templatefile(\"itself\", {})",
+    ];
+    for expression in expressions {
+        let project = Project::probing(expression, "");
+        let error = project.with("itself", "a${templatefile(\"itself\", {})}").error();
+        assert!(error.contains("past the limit"), "{expression}: {error}");
     }
 }

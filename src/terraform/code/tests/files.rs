@@ -72,6 +72,14 @@ fn a_character_that_looks_right_and_is_not_is_named() {
 }
 
 #[test]
+fn a_file_that_a_git_filter_would_replace_is_unknown() {
+    for text in ["version https://git-lfs.github.com/spec/v1\nsize 9\n", "\0GITCRYPT\0abc"] {
+        let project = Project::probing("file(\"ranges\")", "").with("ranges", text);
+        assert!(project.reason().contains("Git LFS or encrypted"));
+    }
+}
+
+#[test]
 fn editors_files_are_passed_over() {
     let project = Project::probing("1", "")
         .with(".#main.tf", "}")

@@ -235,7 +235,10 @@ fn expression() -> impl Strategy<Value = String> {
     let functions = "can cidrsubnet coalesce coalescelist compact concat contains dirname distinct \
         element file fileset flatten format index join jsondecode keys length lookup lower merge \
         min regexall replace reverse setintersection setunion slice sort split startswith substr \
-        tobool tolist tomap tonumber toset tostring try upper values yamldecode zipmap";
+        tobool tolist tomap tonumber toset tostring try upper values yamldecode zipmap \
+        basename chunklist cidrhost cidrsubnets convert csvdecode formatdate formatlist indent log \
+        matchkeys parseint pow range regex setproduct strrev sum templatestring textencodebase64 \
+        timeadd title transpose trim urldecode yamlencode";
     let forms = [
         "[A,B]",
         "{(A)=B}",

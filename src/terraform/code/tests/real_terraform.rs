@@ -1,19 +1,30 @@
 //! The evaluator against real Terraform and the real Google provider, offline.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::expressions::{cases, parse_result};
+use super::expressions::{Case, parse_result, terraform_cases, tofu_cases};
 use super::{Project, TYPES, addresses};
 use crate::model::code::{Body, Written};
 use crate::testing::{in_repository, terraform_prefix};
 
+/// These give another result each time.
+const IMPURE: [&str; 4] = ["bcrypt", "plantimestamp", "timestamp", "uuid"];
+/// What this gives depends on the release of Go that Terraform is built with.
+const NOT_REPRODUCIBLE: &str = "base64gzip";
+
 fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
+    run("terraform", project, arguments, input)
+}
+
+fn run(program: &str, project: &Project, arguments: &[&str], input: &str) -> String {
     // Nothing listens on this port, and a plan without a refresh calls no API.
     let nowhere = "127.0.0.1:9";
-    let mut child = Command::new(terraform_prefix().join("bin/terraform"))
+    let mut child = Command::new(terraform_prefix().join("bin").join(program))
         .args(arguments)
         .current_dir(project.root())
         .env_clear()
@@ -30,7 +41,7 @@ fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
     let output = child.wait_with_output().unwrap();
     assert!(
         output.status.success(),
-        "terraform {arguments:?}: {}",
+        "{program} {arguments:?}: {}",
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()
@@ -39,17 +50,48 @@ fn terraform(project: &Project, arguments: &[&str], input: &str) -> String {
 #[test]
 #[ignore = "needs terraform"]
 fn the_table_of_expressions_is_what_terraform_console_says() {
-    let cases: Vec<_> = cases().into_iter().filter(|(_, expected)| expected != "unknown").collect();
+    assert_console_agrees("terraform", terraform_cases());
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn the_functions_of_opentofu_are_what_its_console_says() {
+    assert_console_agrees("tofu", tofu_cases());
+}
+
+#[test]
+#[ignore = "needs terraform and tofu"]
+fn every_function_is_impure_or_has_a_known_result_in_the_table() {
+    let mut cases = [terraform_cases(), tofu_cases()].concat();
+    cases.retain(|(_, expected)| expected != "unknown" && expected != "error");
+    let call = regex::Regex::new(r"(\w+)\(").unwrap();
+    let calls = cases.iter().flat_map(|(expression, _)| call.captures_iter(expression));
+    let mut accounted_for: BTreeSet<_> = calls.map(|call| call.extract::<1>().1[0]).collect();
+    accounted_for.extend(IMPURE.into_iter().chain([NOT_REPRODUCIBLE]));
+    for program in ["terraform", "tofu"] {
+        let listed = run(program, &Project::empty(), &["metadata", "functions", "-json"], "");
+        let listed: Value = serde_json::from_str(&listed).unwrap();
+        let names = listed["function_signatures"].as_object().unwrap().keys();
+        let mut names: BTreeSet<_> = names.map(|name| name.trim_start_matches("core::")).collect();
+        assert!(names.contains("merge"));
+        names.retain(|name| !accounted_for.contains(name));
+        assert!(names.is_empty(), "{program} also has {names:?}");
+    }
+}
+
+fn assert_console_agrees(program: &str, mut cases: Vec<Case>) {
+    cases.retain(|(_, expected)| expected != "unknown");
     let items: String = cases
         .iter()
         .map(|(expression, _)| format!("try(jsonencode({expression}), \"error\"),\n"))
         .collect();
     let project = Project::fixture("expressions")
         .with("main.tf", format!("locals {{\n  all = [\n{items}]\n}}\n"));
-    let printed = terraform(&project, &["console"], "jsonencode(local.all)");
-    let printed: String =
-        serde_json::from_str(&printed.replace("$${", "${").replace("%%{", "%{")).unwrap();
-    let results: Vec<String> = serde_json::from_str(&printed).unwrap();
+    // Warnings come before the result.
+    let printed = run(program, &project, &["console"], "base64encode(jsonencode(local.all))");
+    let encoded = printed.trim().lines().last().unwrap().trim_matches('"');
+    let results: Vec<String> =
+        serde_json::from_slice(&BASE64_STANDARD.decode(encoded).unwrap()).unwrap();
     assert_eq!(results.len(), cases.len());
     let wrong: Vec<_> = (cases.iter().zip(results))
         .filter(|((_, expected), result)| parse_result(result) != *expected)
