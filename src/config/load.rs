@@ -129,6 +129,9 @@ impl ConfigLoader {
         problems: &mut Problems,
     ) -> Vec<Stack> {
         let InputFlags { state, code, var_file, workspace, .. } = &self.inputs;
+        if let Some(code) = code {
+            problems.check("--code", values::path(&code.to_string_lossy()));
+        }
         let var_files: Vec<String> = var_file
             .iter()
             .filter_map(|text| problems.check("--var-file", values::var_file(text)))

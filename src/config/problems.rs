@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use crate::model::text::without_credentials;
+
 /// A file can hold a mistake on every line; past this many, the rest are only counted.
 const MAX_SHOWN: usize = 50;
 
@@ -12,11 +14,12 @@ pub(crate) struct Problems(Vec<(Option<usize>, String)>);
 
 impl Problems {
     pub(super) fn add(&mut self, place: impl fmt::Display, message: impl fmt::Display) {
-        self.0.push((None, format!("{place}: {message}")));
+        self.0.push((None, without_credentials(&format!("{place}: {message}"))));
     }
 
     pub(super) fn add_at(&mut self, file: &Path, line: usize, message: impl fmt::Display) {
-        self.0.push((Some(line), format!("{}:{line}: {message}", file.display())));
+        let problem = format!("{}:{line}: {message}", file.display());
+        self.0.push((Some(line), without_credentials(&problem)));
     }
 
     /// The value, or `None` with the error recorded.

@@ -60,7 +60,7 @@ impl YamlReader<'_> {
 
     /// A path, which starts at `folder` if it is relative.
     pub(super) fn path(&mut self, field: YamlField, folder: &Path) -> Option<PathBuf> {
-        self.text(field).map(|path| folder.join(path))
+        self.parsed(field, super::values::path).map(|path| folder.join(path))
     }
 
     pub(super) fn text(&mut self, field: YamlField) -> Option<String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use globset::{Glob, GlobBuilder};
@@ -135,12 +136,23 @@ pub(super) fn boolean(text: &str) -> Result<bool, String> {
 
 /// A path in which `{workspace}` and `{path}` stand for parts of each state's name.
 pub(super) fn var_file(text: &str) -> Result<String, String> {
+    path(text)?;
     if text.replace("{workspace}", "").replace("{path}", "").contains(['{', '}']) {
         return Err(format!(
             "{text:?} has an unknown placeholder; there are {{workspace}} and {{path}}"
         ));
     }
     Ok(text.to_owned())
+}
+
+/// A file or a folder. A URL would be shown as a path, with any password that it holds.
+pub(super) fn path(text: &str) -> Result<PathBuf, String> {
+    if text.contains("://") {
+        return Err(format!(
+            "{text:?} is a URL, and a path is needed; code in Git goes in --repo or `repositories`"
+        ));
+    }
+    Ok(text.into())
 }
 
 /// A pattern for the folders of a repository. As in `.gitignore`, `*` stays within one name.

@@ -54,6 +54,29 @@ fn a_url_without_its_flag_is_refused_without_its_secrets() {
 }
 
 #[test]
+fn a_url_in_the_wrong_place_is_refused_without_its_secrets() {
+    let scenario = Scenario::new();
+    let url = "https://ci:canary@state.invalid/prod?token=canary";
+    let refuses = |arguments: &[&str]| {
+        let Outcome { status, stdout, stderr } = scenario.check(arguments);
+        assert!(status == 1 && stderr.contains("state.invalid/prod"), "{arguments:?}: {stderr}");
+        assert!(!format!("{stdout}{stderr}").contains("canary"), "{arguments:?}: {stderr}");
+    };
+    refuses(&["--code", url]);
+    refuses(&["--code", ".", "--var-file", url]);
+    refuses(&["--config", url]);
+    refuses(&["--project", url]);
+    for file in [
+        format!("stacks:\n  - '{url}': here"),
+        format!("stacks:\n  - {{state: ., code: '{url}'}}"),
+        format!("interval: '{url}'"),
+    ] {
+        scenario.write("drift.yaml", file);
+        refuses(&["--config", "drift.yaml"]);
+    }
+}
+
+#[test]
 fn a_path_may_hold_the_punctuation_of_a_url() {
     let scenario = Scenario::with_ssh_open();
     let state = fs::read(scenario.folder().join(STATE_FILE)).unwrap();
