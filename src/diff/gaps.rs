@@ -168,11 +168,12 @@ impl ShortfallBuilder<'_> {
         self.found.gaps.push(Gap {
             scope: url.to_string(),
             reason: format!(
-                "the state has vanished or been replaced, and resources that it held in {scope} \
-                 are in no other, such as {}",
+                "the state has vanished or been replaced, or its root has left the repository, and \
+                 resources that it held in {scope} are in no other, such as {}",
                 example.short()
             ),
-            fix: "restore the state; or import, delete or ignore those resources".into(),
+            fix: "restore the state or its root; or import, delete or ignore those resources"
+                .into(),
             project: scope.project().cloned(),
         });
     }

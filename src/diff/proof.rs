@@ -22,6 +22,17 @@ pub(crate) struct Proof {
     pub depends_on: Dependency,
 }
 
+impl Proof {
+    /// The proof for a scope that the configuration still covers. Nothing has left the watch then:
+    /// the finding has lost what it bore on.
+    pub(crate) fn within_scope(self) -> Self {
+        match self.resolution {
+            Resolution::Unwatched => Self { resolution: Resolution::Superseded, ..self },
+            _ => self,
+        }
+    }
+}
+
 /// What a scan saw in place of an earlier difference.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Resolution {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use jiff::Timestamp;
 
-use super::{Change, Level, StateChange, StateKey};
+use super::{Change, Level, NoteChange, NoteKey};
 use crate::model::FindingId;
 
 /// How many changes may wait. Past it, the oldest lose their events.
@@ -25,21 +25,21 @@ pub(super) struct Backlog {
     batches: VecDeque<Batch>,
     /// The number of changes in `batches`.
     changes: usize,
-    /// The last change of each state.
-    states: HashMap<StateKey, StateChange>,
+    /// The last change of each note.
+    notes: HashMap<NoteKey, NoteChange>,
 }
 
 impl Backlog {
     pub(super) fn is_empty(&self) -> bool {
-        self.batches.is_empty() && self.states.is_empty()
+        self.batches.is_empty() && self.notes.is_empty()
     }
 
-    pub(super) fn states(&self) -> impl Iterator<Item = &StateChange> {
-        self.states.values()
+    pub(super) fn notes(&self) -> impl Iterator<Item = &NoteChange> {
+        self.notes.values()
     }
 
-    pub(super) fn push_state(&mut self, change: StateChange) {
-        self.states.insert(change.key().clone(), change);
+    pub(super) fn push_note(&mut self, change: NoteChange) {
+        self.notes.insert(change.key(), change);
     }
 
     pub(super) fn overflow(&self) -> impl Iterator<Item = &(Timestamp, Change)> {
@@ -63,7 +63,7 @@ impl Backlog {
             self.make_room(MAX_CHANGES);
             self.overflow.extend(newer.overflow);
         }
-        self.states.extend(newer.states);
+        self.notes.extend(newer.notes);
         for batch in newer.batches {
             self.push(batch);
         }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::note::Note;
 use crate::lifecycle::{DigestKey, Event, Memory};
-use crate::model::{Ending, Finding, ResourceName};
+use crate::model::{Ending, Finding};
 
 /// Something that happened to a finding.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,42 +35,11 @@ pub(crate) struct TrackedFinding {
     pub memory: Option<Arc<Memory>>,
 }
 
-/// Identifies a state through all its revisions.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct StateKey {
-    /// The configured source in which the state was found.
-    pub source: Arc<str>,
-    pub url: Arc<str>,
-    pub lineage: Arc<str>,
-}
-
-/// What must be known of a state in order to miss it when it vanishes.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) struct StoredState {
-    pub key: StateKey,
-    pub resources: Vec<ResourceName>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum StateChange {
-    Put(Arc<StoredState>),
-    Remove(StateKey),
-}
-
-impl StateChange {
-    pub(super) fn key(&self) -> &StateKey {
-        match self {
-            Self::Put(state) => &state.key,
-            Self::Remove(key) => key,
-        }
-    }
-}
-
 /// All that a restart takes up again.
 #[derive(Debug, Default)]
 pub(crate) struct SavedWork {
     pub findings: Vec<TrackedFinding>,
-    pub states: Vec<Arc<StoredState>>,
+    pub notes: Vec<Note>,
     /// The key of the digests in the findings' memories.
     pub key: DigestKey,
 }

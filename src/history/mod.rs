@@ -7,6 +7,7 @@
 mod backlog;
 mod change;
 mod key_file;
+mod note;
 mod queries;
 mod retention;
 mod rows;
@@ -25,7 +26,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use rusqlite::Connection;
 
-pub(crate) use change::{Change, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
+pub(crate) use change::{Change, SavedWork, TrackedFinding};
+pub(crate) use note::{Note, NoteChange, NoteKey, StateKey, StoredScope, StoredState};
 pub(crate) use queries::{End, Event, EventFilter, EventType, Level, Recorded};
 use state::{STALL_TIMEOUT, STALLED, State};
 use writer::Writer;
@@ -87,10 +89,10 @@ impl History {
         lock(&self.state).saved_work()
     }
 
-    /// Queues changes to the list of states that have been read.
-    pub(crate) fn record_states(&self, changes: Vec<StateChange>) {
+    /// Queues changes to what is kept of states and scopes.
+    pub(crate) fn record_notes(&self, changes: Vec<NoteChange>) {
         if !changes.is_empty() {
-            lock(&self.state).record_states(changes);
+            lock(&self.state).record_notes(changes);
             self.wake_writer();
         }
     }

@@ -1,17 +1,19 @@
-//! The statements that store findings, events and states, and load what is tracked.
+//! The statements that store findings, events and notes, and load what is tracked.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, params};
+use serde::de::DeserializeOwned;
 
 use super::backlog::Batch;
-use super::change::{Change, StateChange, StateKey, StoredState, TrackedFinding};
+use super::change::{Change, TrackedFinding};
+use super::note::{Note, NoteChange, NoteKey, StateKey, StoredState};
 use super::queries::EventType;
 use super::stored;
 use crate::lifecycle::Event;
-use crate::model::{Attribution, Author, Ending, Finding};
+use crate::model::{Attribution, Author, Ending, Finding, Scope};
 
 pub(super) fn tracked_findings(connection: &Connection) -> rusqlite::Result<Vec<TrackedFinding>> {
     let sql = "SELECT id, body, memory FROM findings WHERE ended_at IS NULL OR memory NOT NULL";
@@ -40,39 +42,57 @@ fn decode_tracked(body: &str, memory: Option<&str>) -> serde_json::Result<Tracke
     })
 }
 
-pub(super) fn states(connection: &Connection) -> rusqlite::Result<Vec<Arc<StoredState>>> {
+pub(super) fn notes(connection: &Connection) -> rusqlite::Result<Vec<Note>> {
     let state = |row: &Row| {
         let key = StateKey {
             source: row.get("source")?,
             url: row.get("url")?,
             lineage: row.get("lineage")?,
         };
-        let resources =
-            serde_json::from_str(&row.get::<_, String>("resources")?).map_err(|error| {
-                rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into())
-            })?;
-        Ok(Arc::new(StoredState { key, resources }))
+        Ok(Note::State(Arc::new(StoredState { key, resources: from_json(row, "resources")? })))
     };
-    connection.prepare("SELECT * FROM states")?.query_map([], state)?.collect()
+    let scope = |row: &Row| {
+        let scope = Scope::with_label(&row.get::<_, String>("scope")?);
+        Ok(Note::Scope(scope, from_json(row, "memory")?))
+    };
+    let mut states = connection.prepare("SELECT * FROM states")?;
+    let mut scopes = connection.prepare("SELECT * FROM scopes")?;
+    states.query_map([], state)?.chain(scopes.query_map([], scope)?).collect()
 }
 
-pub(super) fn change_state(
-    transaction: &Transaction,
-    change: &StateChange,
-) -> rusqlite::Result<()> {
+fn from_json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(column)?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, error.into()))
+}
+
+pub(super) fn change_note(transaction: &Transaction, change: &NoteChange) -> rusqlite::Result<()> {
     match change {
-        StateChange::Put(state) => put_state(transaction, state),
-        StateChange::Remove(StateKey { source, url, lineage }) => {
+        NoteChange::Put(note) => put_note(transaction, note),
+        NoteChange::Remove(NoteKey::State(StateKey { source, url, lineage })) => {
             let sql = "DELETE FROM states WHERE source = ? AND url = ? AND lineage = ?";
             transaction.prepare_cached(sql)?.execute([source, url, lineage]).map(drop)
+        }
+        NoteChange::Remove(NoteKey::Scope(scope)) => {
+            let sql = "DELETE FROM scopes WHERE scope = ?";
+            transaction.prepare_cached(sql)?.execute([scope.label()]).map(drop)
         }
     }
 }
 
-pub(super) fn put_state(transaction: &Transaction, state: &StoredState) -> rusqlite::Result<()> {
-    let StateKey { source, url, lineage } = &state.key;
-    let values = params![source, url, lineage, to_json(&state.resources)?];
-    transaction.prepare_cached("REPLACE INTO states VALUES (?, ?, ?, ?)")?.execute(values).map(drop)
+pub(super) fn put_note(transaction: &Transaction, note: &Note) -> rusqlite::Result<()> {
+    match note {
+        Note::State(state) => {
+            let StateKey { source, url, lineage } = &state.key;
+            let values = params![source, url, lineage, to_json(&state.resources)?];
+            let sql = "REPLACE INTO states VALUES (?, ?, ?, ?)";
+            transaction.prepare_cached(sql)?.execute(values).map(drop)
+        }
+        Note::Scope(scope, memory) => {
+            let values = params![scope.label(), to_json(memory)?];
+            let sql = "REPLACE INTO scopes VALUES (?, ?)";
+            transaction.prepare_cached(sql)?.execute(values).map(drop)
+        }
+    }
 }
 
 pub(super) fn put_batch(

@@ -10,3 +10,9 @@ CREATE TABLE states (
     resources TEXT NOT NULL, -- a JSON array of names
     PRIMARY KEY (source, url, lineage)
 ) STRICT;
+
+-- What a restart needs of each watched project, and of the organisation.
+CREATE TABLE scopes (
+    scope  TEXT PRIMARY KEY,
+    memory TEXT NOT NULL -- JSON
+) STRICT;

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::backlog::{Backlog, Batch};
-use super::{Change, Level, SavedWork, StateChange, StateKey, StoredState, TrackedFinding};
+use super::{Change, Level, Note, NoteChange, NoteKey, SavedWork, TrackedFinding};
 use crate::lifecycle::DigestKey;
 use crate::model::FindingId;
 
@@ -27,7 +27,7 @@ pub(super) struct State {
     /// The connection for queries, or `None` while the file cannot be used.
     pub reader: Option<Arc<Mutex<Connection>>>,
     findings: HashMap<FindingId, TrackedFinding>,
-    states: HashMap<StateKey, Arc<StoredState>>,
+    notes: HashMap<NoteKey, Note>,
     pub key: DigestKey,
     level: Level,
     problem: Option<String>,
@@ -38,7 +38,7 @@ impl State {
     pub(super) fn saved_work(&self) -> SavedWork {
         SavedWork {
             findings: self.findings.values().cloned().collect(),
-            states: self.states.values().cloned().collect(),
+            notes: self.notes.values().cloned().collect(),
             key: self.key,
         }
     }
@@ -48,7 +48,7 @@ impl State {
         for tracked in saved.findings {
             self.track(&tracked.finding.id.clone(), Some(tracked));
         }
-        self.states.extend(saved.states.into_iter().map(|state| (state.key.clone(), state)));
+        self.notes.extend(saved.notes.into_iter().map(|note| (note.key(), note)));
     }
 
     pub(super) fn record(&mut self, at: Timestamp, changes: Vec<Change>) {
@@ -58,13 +58,13 @@ impl State {
         self.backlog.push(Batch { changes, level: Level { at, ..self.level } });
     }
 
-    pub(super) fn record_states(&mut self, changes: Vec<StateChange>) {
+    pub(super) fn record_notes(&mut self, changes: Vec<NoteChange>) {
         for change in changes {
             match &change {
-                StateChange::Put(state) => self.states.insert(state.key.clone(), state.clone()),
-                StateChange::Remove(key) => self.states.remove(key),
+                NoteChange::Put(note) => self.notes.insert(note.key(), note.clone()),
+                NoteChange::Remove(key) => self.notes.remove(key),
             };
-            self.backlog.push_state(change);
+            self.backlog.push_note(change);
         }
     }
 

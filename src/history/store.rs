@@ -140,7 +140,7 @@ impl Store {
         let connection = lock(&self.writer);
         Ok(SavedWork {
             findings: rows::tracked_findings(&connection)?,
-            states: rows::states(&connection)?,
+            notes: rows::notes(&connection)?,
             key: self.file.as_ref().and_then(|file| file.key).unwrap_or_default(),
         })
     }
@@ -162,14 +162,14 @@ impl Store {
         for batch in backlog.batches() {
             rows::put_batch(&transaction, batch)?;
         }
-        for change in backlog.states() {
-            rows::change_state(&transaction, change)?;
+        for change in backlog.notes() {
+            rows::change_note(&transaction, change)?;
         }
         for finding in &tracked.findings {
             rows::put_tracked(&transaction, finding)?;
         }
-        for state in &tracked.states {
-            rows::put_state(&transaction, state)?;
+        for note in &tracked.notes {
+            rows::put_note(&transaction, note)?;
         }
         let newest = backlog.batches().next_back();
         let today = newest.map(|batch| Offset::UTC.to_datetime(batch.level.at).date());

@@ -14,6 +14,11 @@ pub enum Scope {
 }
 
 impl Scope {
+    /// The scope that has this [label](Self::label).
+    pub(crate) fn with_label(label: &str) -> Self {
+        if label == ORGANIZATION_LABEL { Self::Organization } else { Self::Project(label.into()) }
+    }
+
     pub fn project(&self) -> Option<&ProjectId> {
         match self {
             Self::Project(project) => Some(project),

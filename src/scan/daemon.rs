@@ -104,7 +104,7 @@ impl Daemon {
                 () = self.scanner.step() => {}
             }
             let updates = self.scanner.take_updates();
-            self.history.record_states(updates.states);
+            self.history.record_notes(updates.notes);
             for changes in updates.findings {
                 self.pass_on(changes);
             }

@@ -88,7 +88,9 @@ impl Findings {
             changes.extend(self.step(before.remove(id), &difference.description, verdict, &round));
         }
         for (id, entry) in before {
-            let verdict = diff.proofs.get(&id).cloned().map_or(Verdict::Unknown, Verdict::Resolved);
+            let proof = diff.proofs.get(&id).cloned();
+            let proof = proof.map(|it| if states.is_emptied { it.within_scope() } else { it });
+            let verdict = proof.map_or(Verdict::Unknown, Verdict::Resolved);
             let description = entry.tracked.description().clone();
             changes.extend(self.step(Some(entry), &description, verdict, &round));
         }

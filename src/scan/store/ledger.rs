@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::history::{StateChange, StateKey, StoredState};
+use crate::history::{Note, NoteChange, NoteKey, StateKey, StoredState};
 use crate::model::{ResourceName, Scope};
 use crate::resolve::{CodeReading, Declaration, Fate, InstanceStatus, ScopePart};
 use crate::terraform::{Contents, by_scope};
@@ -14,7 +14,7 @@ pub(super) struct Ledger {
     entries: BTreeMap<StateKey, Entry>,
     vanished: BTreeMap<StateKey, VanishedState>,
     /// For the history to store.
-    pub changes: Vec<StateChange>,
+    pub changes: Vec<NoteChange>,
 }
 
 struct Entry {
@@ -30,10 +30,8 @@ pub(super) struct VanishedState {
 }
 
 impl Ledger {
-    pub(super) fn restore(&mut self, states: Vec<Arc<StoredState>>) {
-        let entries =
-            states.into_iter().map(|stored| (stored.key.clone(), Entry { stored, contents: None }));
-        self.entries.extend(entries);
+    pub(super) fn restore(&mut self, stored: Arc<StoredState>) {
+        self.entries.insert(stored.key.clone(), Entry { stored, contents: None });
     }
 
     /// The sources of the states that it remembers.
@@ -70,7 +68,7 @@ impl Ledger {
             Some(entry) if entry.stored.resources == resources => entry.stored.clone(),
             _ => {
                 let stored = Arc::new(StoredState { key: key.clone(), resources });
-                self.changes.push(StateChange::Put(stored.clone()));
+                self.changes.push(NoteChange::Put(Note::State(stored.clone())));
                 stored
             }
         };
@@ -156,7 +154,7 @@ impl Ledger {
     fn forget(&mut self, key: &StateKey) {
         self.entries.remove(key);
         self.vanished.remove(key);
-        self.changes.push(StateChange::Remove(key.clone()));
+        self.changes.push(NoteChange::Remove(NoteKey::State(key.clone())));
     }
 }
 

@@ -29,7 +29,7 @@ use self::sources::{Consequences, Sources};
 use super::job::{Job, Mode, Outcome, Request, StackId, Task};
 use super::read::{ConfiguredSources, Rechecked, SLOW_CALL, StackListing, Surveyed};
 use crate::config::Config;
-use crate::history::{Change, SavedWork, StateChange};
+use crate::history::{Change, Note, NoteChange, SavedWork};
 use crate::lifecycle::Now;
 use crate::model::{Attribution, Finding, Gap, Report, Scope};
 
@@ -53,7 +53,7 @@ pub(crate) struct Progress {
 /// What the history and the audit log should hear of.
 pub(super) struct Updates {
     pub findings: Vec<FindingChanges>,
-    pub states: Vec<StateChange>,
+    pub notes: Vec<NoteChange>,
 }
 
 /// What an outcome has brought up to date. Only the scopes that wait for it are looked at again.
@@ -109,7 +109,14 @@ impl Store {
     }
 
     pub(super) fn restore(&mut self, saved: SavedWork, now: &Now) {
-        self.sources.ledger.restore(saved.states);
+        for note in saved.notes {
+            match note {
+                Note::State(state) => self.sources.ledger.restore(state),
+                Note::Scope(scope, stored) => {
+                    self.scopes.all.entry(scope).or_default().stored = stored
+                }
+            }
+        }
         for finding in &saved.findings {
             self.scopes.restore(finding, now);
         }
@@ -297,10 +304,8 @@ impl Store {
     }
 
     pub(super) fn take_updates(&mut self) -> Updates {
-        Updates {
-            findings: std::mem::take(&mut self.scopes.changes),
-            states: std::mem::take(&mut self.sources.ledger.changes),
-        }
+        let notes = self.sources.ledger.changes.drain(..).chain(self.scopes.notes.drain(..));
+        Updates { notes: notes.collect(), findings: std::mem::take(&mut self.scopes.changes) }
     }
 
     pub(super) fn set_author(&mut self, asked: &Finding, author: Attribution) -> Option<Change> {

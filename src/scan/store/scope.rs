@@ -11,7 +11,7 @@ use super::findings::Findings;
 use super::view::StatesView;
 use crate::catalog::Service;
 use crate::config::Config;
-use crate::history::Change;
+use crate::history::{Change, StoredScope};
 use crate::lifecycle::{Now, STATE_TIMEOUT, Verdict};
 use crate::model::{Gap, Inventory, Scope, Standing};
 use crate::resolve::Declared;
@@ -21,6 +21,8 @@ use crate::scan::read::Scan;
 #[derive(Default)]
 pub(super) struct ScopeStatus {
     pub findings: Findings,
+    /// What the history keeps of it.
+    pub stored: Arc<StoredScope>,
     /// `None` before the first scan, and after one that panicked.
     pub last_scan: Option<Arc<Scan>>,
     /// The scan that is under way: when it began, and the states as they were then.

@@ -11,7 +11,7 @@ use super::scope::{FindingChanges, ScopeStatus};
 use super::sources::Sources;
 use super::view::{OtherStates, StatesView};
 use crate::config::Shard;
-use crate::history::TrackedFinding;
+use crate::history::{Note, NoteChange, NoteKey, StoredScope, TrackedFinding};
 use crate::lifecycle::{Now, Verdict};
 use crate::model::{Gap, ProjectId, Scope};
 use crate::resolve::Interest;
@@ -34,6 +34,7 @@ pub(super) struct Scopes {
     pub scans: u64,
     pub requests: VecDeque<Request>,
     pub changes: Vec<FindingChanges>,
+    pub notes: Vec<NoteChange>,
 }
 
 impl Scopes {
@@ -47,6 +48,7 @@ impl Scopes {
             scans: 0,
             requests: VecDeque::new(),
             changes: Vec::new(),
+            notes: Vec::new(),
         }
     }
 
@@ -75,10 +77,29 @@ impl Scopes {
         if is_watched(scope, sources) {
             self.all.entry(scope.clone()).or_default();
         } else if self.all.get(scope).is_some_and(|status| status.findings.is_empty()) {
-            self.all.remove(scope);
-            self.waiting.remove(scope);
+            self.remove(scope);
         }
         self.all.contains_key(scope)
+    }
+
+    fn remove(&mut self, scope: &Scope) {
+        self.all.remove(scope);
+        self.waiting.remove(scope);
+        self.notes.push(NoteChange::Remove(NoteKey::Scope(scope.clone())));
+    }
+
+    /// Brings what the history keeps of a scope up to date, after a scan.
+    fn take_note(&mut self, scope: &Scope, interest: Interest, sources: &Sources) {
+        let Some(status) = self.all.get_mut(scope) else { return };
+        let mut stored = StoredScope::clone(&status.stored);
+        let declaring = sources.declaring_in(scope);
+        if !declaring.is_empty() || matches!(interest, Interest::Named | Interest::Discovered) {
+            stored.sources = declaring;
+        }
+        if stored != *status.stored {
+            status.stored = Arc::new(stored);
+            self.notes.push(NoteChange::Put(Note::Scope(scope.clone(), status.stored.clone())));
+        }
     }
 
     fn view(
@@ -92,7 +113,10 @@ impl Scopes {
             return StatesView::without_states();
         }
         let named = status.findings.named_states();
-        StatesView::new(sources, scope, &named, self.other_states(status, now), now)
+        let mut view = StatesView::new(sources, scope, &named, self.other_states(status, now), now);
+        view.is_emptied = view.interest == Interest::Leaving
+            && status.stored.sources.iter().any(|source| sources.is_configured(source));
+        view
     }
 
     /// What a first scan finds waits for no other state, since all were listed just before it.
@@ -202,8 +226,9 @@ impl Scopes {
                 .account_for(scope, |url| accounted_for.iter().all(|it| it.contains(url)));
         }
         if status.findings.is_empty() && !is_watched(scope, sources) {
-            self.all.remove(scope);
+            self.remove(scope);
         } else {
+            self.take_note(scope, states.interest, sources);
             self.arrange_second_read(scope, states, sources, now);
         }
     }

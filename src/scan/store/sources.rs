@@ -76,16 +76,30 @@ impl Sources {
         Vec::from_iter(self.stacks.all.keys().copied()).into_iter().map(Job::List)
     }
 
-    /// A repository's states are kept until a survey shows which of its roots are left.
     pub(super) fn forget_unwatched_states(&mut self) {
         let watched: BTreeSet<_> = self.stacks.all.values().map(|it| &it.ledger_key).collect();
         for key in self.ledger.sources() {
-            let mut repositories = self.stacks.repositories.iter();
-            let is_of_root = repositories.any(|it| it.repository.root_of_key(&key).is_some());
-            if !is_of_root && !watched.contains(&key) {
+            if !watched.contains(&key) && !self.is_of_repository(&key) {
                 self.ledger.forget_source(&key);
             }
         }
+    }
+
+    /// Whether the source that the ledger files under this key is in the configuration.
+    pub(super) fn is_configured(&self, key: &str) -> bool {
+        self.is_of_repository(key) || self.stacks.all.values().any(|it| *it.ledger_key == *key)
+    }
+
+    /// A root counts for as long as its repository does, whether or not it is still in there.
+    fn is_of_repository(&self, key: &str) -> bool {
+        self.stacks.repositories.iter().any(|it| it.repository.root_of_key(key).is_some())
+    }
+
+    /// The ledger's keys of the sources whose states declare something in a scope.
+    pub(super) fn declaring_in(&self, scope: &Scope) -> BTreeSet<Arc<str>> {
+        let states = self.stacks.in_scope(scope).into_iter();
+        let stacks = states.filter_map(|id| self.stacks.all.get(&id.stack));
+        stacks.map(|stack| stack.ledger_key.clone()).collect()
     }
 
     pub(super) fn are_tried(&self) -> bool {

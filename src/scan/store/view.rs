@@ -24,6 +24,9 @@ pub(super) enum OtherStates {
 
 pub(super) struct StatesView {
     pub interest: Interest,
+    /// The scope is leaving because its states declare nothing there any more, and not because the
+    /// configuration has changed.
+    pub is_emptied: bool,
     pub parts: Vec<StatePart>,
     /// When the newest of the states was listed.
     pub newest: Option<Instant>,
@@ -84,6 +87,7 @@ impl StatesView {
     pub(super) fn without_states() -> Self {
         Self {
             interest: Interest::Leaving,
+            is_emptied: false,
             parts: Vec::new(),
             newest: None,
             current: HashMap::new(),

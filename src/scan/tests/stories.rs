@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::world::{Fault, World};
 use super::{Watcher, check, config, findings};
 use crate::config::Config;
+use crate::history::Note;
 use crate::model::{Kind, ResourceName};
 use crate::resolve::{IgnoreRule, Policy};
 use crate::simulator::sample::Sample;
@@ -166,7 +167,8 @@ async fn a_vanished_state_is_a_gap_until_its_resources_are_moved_ignored_or_gone
     assert!(!watcher.after(seconds(5)).await.complete);
     world.delete(OTHER);
     assert!(watcher.after(seconds(5)).await.complete);
-    assert_eq!(watcher.history.saved_work().states.len(), 1);
+    let notes = watcher.history.saved_work().notes;
+    assert_eq!(notes.iter().filter(|note| matches!(note, Note::State(_))).count(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -191,6 +193,26 @@ async fn destroying_a_projects_last_resource_ends_its_finding_as_destroyed() {
     world.forget(OTHER);
     assert_eq!(watcher.after(seconds(5)).await.coverage.projects, 1);
     assert_eq!(watcher.events(), ["opened", "destroyed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unmanaged_rule_is_out_of_scope_only_if_the_configuration_has_dropped_its_project() {
+    const OTHER: &str = "projects/lab/global/firewalls/other";
+    for (buckets, ending) in [(&["states", "lab"][..], "superseded"), (&["states"], "out_of_scope")]
+    {
+        let (world, _) = two_projects();
+        let lab = world.edit().states.remove(LAB).unwrap();
+        world.edit().states.insert("gs://lab/default.tfstate".into(), lab);
+        let by_hand = json!({"name": "by-hand", "network": "projects/lab/global/networks/main"});
+        world.edit().live.insert(ResourceName::firewall("lab", "by-hand").unwrap(), by_hand);
+        let mut watcher = Watcher::start(&world, &config(&["states", "lab"])).await;
+        watcher.config = config(buckets);
+        let destroy = || {
+            world.delete(OTHER);
+            world.forget(OTHER);
+        };
+        assert_eq!(watcher.restart(destroy).await.events(), ["opened", ending]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

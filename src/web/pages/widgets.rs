@@ -66,8 +66,8 @@ pub(super) fn explain_ending(ending: Ending) -> &'static str {
             "Its state or project is no longer watched. The difference may still be there."
         }
         Ending::Superseded => {
-            "Another finding takes over, such as that the resource is missing, or neither side was \
-             seen to move."
+            "Another finding takes over, such as that the resource is missing; or nothing is \
+             declared in its project any more; or neither side was seen to move."
         }
     }
 }
