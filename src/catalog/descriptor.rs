@@ -14,6 +14,7 @@ pub(crate) struct Descriptor {
     pub listed: Listed,
     /// Whether Google takes minutes to create, change or delete one.
     pub has_slow_operations: bool,
+    pub logged: Logged,
     /// The last part of the audit log's method name, in lower case.
     pub create_verb: &'static str,
     pub delete_verb: &'static str,
@@ -62,6 +63,18 @@ pub(crate) enum Listed {
     InsideParent(ResourceType),
     /// Each parent has a list of its own.
     PerParent,
+    /// They arrive in the list of this type, with which they share a parent.
+    Beside(ResourceType),
+}
+
+/// Where the audit log records a change to a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Logged {
+    OnItself,
+    /// A call on its parent changes one resource, and names it in this field of the request.
+    OnParent {
+        key: &'static str,
+    },
 }
 
 /// The words between `gcloud` and the verb.
@@ -69,13 +82,25 @@ pub(crate) enum Listed {
 pub(crate) enum GcloudGroup {
     /// The group's flags are named like the Terraform arguments in the resource's name.
     Plain(&'static str),
-    /// The rules of hierarchical policies and of network policies have a group each.
-    PolicyRules { hierarchical: &'static str, network: &'static str },
+    /// The group of this name below that of hierarchical policies or of network policies.
+    InPolicy {
+        subgroup: &'static str,
+        /// The option that names one in a network policy, where an operand does not.
+        name_option: Option<&'static str>,
+    },
 }
 
 impl ResourceType {
     /// What to call one in a sentence.
     pub fn noun(self) -> &'static str {
         super::descriptor(self).noun
+    }
+
+    /// The type whose list holds resources of this type. Pools come with their clusters.
+    pub(crate) fn listed_type(self) -> Self {
+        match super::descriptor(self).listed {
+            Listed::InsideParent(other) | Listed::Beside(other) => other,
+            Listed::PerProject { .. } | Listed::PerParent => self,
+        }
     }
 }

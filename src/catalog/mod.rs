@@ -22,7 +22,7 @@ use std::sync::OnceLock;
 
 pub(crate) use advice::{Caution, GcloudFlag, GcloudLimit};
 pub(crate) use attribute::{Attribute, Direction, Form, Leader, Omitted, Risk, Special};
-pub(crate) use descriptor::{Descriptor, GcloudGroup, Listed, Service};
+pub(crate) use descriptor::{Descriptor, GcloudGroup, Listed, Logged, Service};
 pub(crate) use keys::Key;
 pub(crate) use role::Role;
 pub(crate) use rows::{descriptor, exclusions_in_force};

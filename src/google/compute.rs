@@ -60,6 +60,9 @@ pub(crate) struct FirewallPolicy {
     pub priority: Option<i64>,
     /// The networks, folders or organisations that it applies to. Effective firewalls omit them.
     pub attached_to: Vec<String>,
+    /// What attaches it to each of those.
+    #[serde(skip)]
+    pub associations: RawItems,
     pub rules: RawItems,
 }
 
@@ -239,12 +242,14 @@ fn read_group_sizes(pages: Vec<ReplyPage>) -> Result<GroupSizes, RequestError> {
 }
 
 fn read_policy(page: ReplyPage) -> Result<FirewallPolicy, RequestError> {
-    let associations: Vec<Association> = page.field("associations")?;
-    let targets = associations.iter().map(|it| relative_link(&it.attachment_target));
+    let associations: RawItems = page.field("associations")?;
+    let parsed: Vec<Association> = associations.parse()?;
+    let targets = parsed.iter().map(|it| relative_link(&it.attachment_target));
     Ok(FirewallPolicy {
         name: page.field("name")?,
         short_name: page.field("shortName")?,
         attached_to: targets.map(str::to_owned).collect(),
+        associations,
         rules: page.into_items(),
         ..FirewallPolicy::default()
     })

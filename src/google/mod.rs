@@ -25,6 +25,8 @@ pub(crate) use compute::{FirewallPolicy, GroupSizes};
 pub(crate) use error::ApiError;
 pub(crate) use kms::KmsKey;
 pub(crate) use logging::{AuditEntry, AuditLog};
+#[cfg(test)]
+pub(crate) use page::RawGroup;
 pub(crate) use page::RawList;
 pub(crate) use projects::ListedProject;
 pub(crate) use storage::{CustomerKey, Depth, StorageObject};

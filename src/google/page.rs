@@ -8,6 +8,7 @@ use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::http::{ErrorClass, RequestError};
+use crate::model::ResourceType;
 
 /// The items of every page of a list, each a JSON object that is still text.
 ///
@@ -19,11 +20,22 @@ pub(crate) struct RawItems(Vec<Box<RawValue>>);
 /// A list whose items are still text.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RawList {
+    /// The items that are of the list's own type, and directly below its parent.
     pub items: RawItems,
+    /// The other items.
+    pub groups: Vec<RawGroup>,
     /// The zones that did not answer. A resource there may exist although it is not listed.
     pub silent_zones: Vec<String>,
     /// What the firewall policy that holds the items is attached to.
     pub attached_to: Vec<String>,
+}
+
+/// Items that share a type and a parent, such as the associations of a policy.
+#[derive(Clone, Debug)]
+pub(crate) struct RawGroup {
+    pub resource_type: ResourceType,
+    pub parent: String,
+    pub items: RawItems,
 }
 
 impl RawItems {

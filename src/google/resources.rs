@@ -3,7 +3,7 @@
 use super::client::Google;
 use super::compute::PolicyId;
 use super::error::ApiError;
-use super::page::RawList;
+use super::page::{RawGroup, RawList};
 use crate::model::ResourceType;
 
 impl Google {
@@ -19,10 +19,16 @@ impl Google {
             ResourceType::Firewall => {
                 RawList { items: self.firewalls(project).await?, ..RawList::default() }
             }
-            ResourceType::PolicyRule => {
+            ResourceType::PolicyRule | ResourceType::PolicyAssociation => {
                 let policy = self.firewall_policy(&policy_id(parent)).await?;
+                let associations = RawGroup {
+                    resource_type: ResourceType::PolicyAssociation,
+                    parent: parent.to_owned(),
+                    items: policy.associations,
+                };
                 RawList {
                     items: policy.rules,
+                    groups: vec![associations],
                     attached_to: policy.attached_to,
                     ..RawList::default()
                 }

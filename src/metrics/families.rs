@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use super::FamilyBuilder;
-use crate::model::{Finding, Kind, Report, ResourceType, RootStatus, Severity};
+use crate::model::{Finding, Kind, Report, RootStatus, Severity};
 
 pub(super) const MAX_FINDINGS: usize = 10_000;
 const MAX_CLUSTERS: usize = 20_000;
@@ -106,11 +106,8 @@ fn finding_labels(finding: &Finding) -> [String; 10] {
         place.location().unwrap_or_default().to_owned(),
         place.cluster_name().unwrap_or_default().to_owned(),
         finding.resource_type.to_string(),
-        if resource.resource_type() == ResourceType::PolicyRule {
-            resource.short()
-        } else {
-            resource.leaf().into()
-        },
+        // A pool's parent has a label of its own.
+        if resource.cluster_name().is_some() { resource.leaf().into() } else { resource.short() },
         finding.kind.to_string(),
         finding.check.to_string(),
         finding.attribute.as_deref().unwrap_or_default().to_owned(),

@@ -24,7 +24,7 @@ pub(crate) use finding::{
     Attribution, Author, Check, DeclaredBy, Ending, Finding, FindingId, Fix, Kind, Origin, Remedy,
     Severity,
 };
-pub(crate) use name::{InvalidName, ResourceName, relative_link};
+pub(crate) use name::{ESCAPED_SLASH, InvalidName, ResourceName, relative_link};
 pub(crate) use remedy_context::{PublicAccess, RemedyContext, WrittenList};
 pub(crate) use report::{
     ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,

@@ -17,6 +17,9 @@ pub(crate) fn relative_link(link: &str) -> &str {
         .map_or(link, |slash| &link[slash + 1..])
 }
 
+/// Stands for a slash inside a segment. Only an association's name, which is free text, has one.
+pub(crate) const ESCAPED_SLASH: &str = "%2F";
+
 /// The full name of a resource, in one of the forms of [`ResourceType::name_forms`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "Arc<str>", try_from = "String")]
@@ -79,7 +82,7 @@ impl ResourceName {
         self.project().unwrap_or(ORGANIZATION_LABEL)
     }
 
-    /// The zone or region of a cluster, a pool or a regional policy's rule.
+    /// The zone or region, unless the resource is global.
     pub fn location(&self) -> Option<&str> {
         matches!(self.segment(2), "locations" | "regions").then(|| self.segment(3))
     }
@@ -89,7 +92,7 @@ impl ResourceName {
         (self.segment(4) == "clusters").then(|| self.segment(5))
     }
 
-    /// The full name of a pool's cluster or of a policy rule's policy.
+    /// The full name of what encloses it, such as a pool's cluster or a rule's policy.
     pub fn parent(&self) -> Option<&str> {
         self.path.rsplitn(3, '/').nth(2).filter(|_| self.form().has_parent)
     }
@@ -102,6 +105,11 @@ impl ResourceName {
     /// The last segment: a name, or a policy rule's priority.
     pub fn leaf(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The name that Google has for it inside its parent or project.
+    pub fn own_name(&self) -> String {
+        self.leaf().replace(ESCAPED_SLASH, "/")
     }
 
     /// What a person would call it: `prod`, `prod/main`, `allow-ssh` or `edge-policy/1000`.

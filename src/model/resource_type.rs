@@ -26,6 +26,7 @@ pub enum ResourceType {
     NodePool,
     Firewall,
     PolicyRule,
+    PolicyAssociation,
 }
 
 impl ResourceType {
@@ -65,6 +66,26 @@ impl ResourceType {
                     terraform_type: "google_compute_region_network_firewall_policy_rule",
                     template: "projects/{project}/regions/{region}\
                                /firewallPolicies/{firewall_policy}/rules/{priority}",
+                    has_parent: true,
+                },
+            ],
+            Self::PolicyAssociation => &[
+                NameForm {
+                    terraform_type: "google_compute_firewall_policy_association",
+                    template: "locations/global/firewallPolicies/{firewall_policy}\
+                               /associations/{name}",
+                    has_parent: true,
+                },
+                NameForm {
+                    terraform_type: "google_compute_network_firewall_policy_association",
+                    template: "projects/{project}/global/firewallPolicies/{firewall_policy}\
+                               /associations/{name}",
+                    has_parent: true,
+                },
+                NameForm {
+                    terraform_type: "google_compute_region_network_firewall_policy_association",
+                    template: "projects/{project}/regions/{region}\
+                               /firewallPolicies/{firewall_policy}/associations/{name}",
                     has_parent: true,
                 },
             ],

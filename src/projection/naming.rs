@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::{ProjectionError, Result};
 use crate::catalog::{TerraformType, keys};
 use crate::model::code::{Body, Written};
-use crate::model::{NameForm, NameSegment, ResourceName, ResourceType};
+use crate::model::{ESCAPED_SLASH, NameForm, NameSegment, ResourceName, ResourceType};
 
 /// What the provider block supplies to a resource that leaves these out.
 #[derive(Clone, Copy, Debug, Default)]
@@ -93,7 +93,8 @@ impl<'a> Namer<'a> {
             ResourceType::NodePool => (self.argument)(keys::pool::CLUSTER.name),
             _ => None,
         };
-        self.fill(terraform_type.name_form(), parent_id.as_deref().unwrap_or_default())
+        let parent = parent_id.as_deref().unwrap_or_default();
+        self.fill(terraform_type.resource_type(), terraform_type.name_form(), parent)
     }
 
     /// The name of an item in the list of `parent`, which is a project or an enclosing resource.
@@ -105,15 +106,15 @@ impl<'a> Namer<'a> {
             (Some(NameSegment::Argument(name)), Some(NameSegment::Literal(collection)))
                 if form.has_parent =>
             {
-                format!("{parent}/{collection}/{}", self.segment(name, collection)?)
+                format!("{parent}/{collection}/{}", self.segment(resource_type, name, collection)?)
             }
-            _ => self.fill(form, parent)?,
+            _ => self.fill(resource_type, form, parent)?,
         };
         Ok(ResourceName::of(resource_type, path)?)
     }
 
     /// Fills in each variable segment from `parent`, or else from the arguments.
-    fn fill(&self, form: &NameForm, parent: &str) -> Result<String> {
+    fn fill(&self, resource_type: ResourceType, form: &NameForm, parent: &str) -> Result<String> {
         let mut path = String::new();
         let mut collection = "";
         for segment in form.segments() {
@@ -124,7 +125,7 @@ impl<'a> Namer<'a> {
                 }
                 NameSegment::Argument(name) => match segment_after(parent, collection) {
                     Some(value) => path.push_str(value),
-                    None => path.push_str(&self.segment(name, collection)?),
+                    None => path.push_str(&self.segment(resource_type, name, collection)?),
                 },
             }
             path.push('/');
@@ -134,7 +135,12 @@ impl<'a> Namer<'a> {
     }
 
     /// The segment that an argument gives, or else the one that follows `collection` in the ID.
-    fn segment(&self, name: &'static str, collection: &str) -> Result<CompactString> {
+    fn segment(
+        &self,
+        resource_type: ResourceType,
+        name: &'static str,
+        collection: &str,
+    ) -> Result<CompactString> {
         let spellings: &[&str] = match name {
             // Older providers have these two in place of `location`.
             "location" => &["location", "zone", "region"],
@@ -147,6 +153,9 @@ impl<'a> Namer<'a> {
             .or_else(|| ["id", "self_link"].into_iter().find_map(in_link))
             .ok_or(ProjectionError::Lacks(name))?;
         match name {
+            "name" if resource_type == ResourceType::PolicyAssociation => {
+                Ok(value.replace('/', ESCAPED_SLASH).into())
+            }
             "name" => Ok(value),
             "priority" => match value.parse::<i64>() {
                 Ok(priority) => Ok(priority.to_compact_string()),

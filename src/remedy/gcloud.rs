@@ -88,22 +88,29 @@ fn resize(pool: &ResourceName, nodes: u64) -> Option<String> {
 
 /// The start of a command, as far as it takes to name the resource.
 fn start(verb: &str, name: &ResourceName) -> Command {
-    let in_group = |group| Command::new(format!("gcloud {group} {verb}")).operand(name.leaf());
+    let in_group = |group: &str| Command::new(format!("gcloud {group} {verb}"));
+    let own_name = name.own_name();
     match catalog::descriptor(name.resource_type()).gcloud_group {
         GcloudGroup::Plain(group) => {
             let arguments: Vec<_> = name.arguments().collect();
             let enclosing = arguments.into_iter().rev().skip(1);
-            enclosing.fold(in_group(group), |command, (argument, value)| {
+            enclosing.fold(in_group(group).operand(&own_name), |command, (argument, value)| {
                 command.option(&format!("--{}", argument.replace('_', "-")), value)
             })
         }
-        GcloudGroup::PolicyRules { hierarchical, network } => {
+        GcloudGroup::InPolicy { subgroup, name_option } => {
             let policy = name.parent().and_then(|policy| policy.rsplit('/').next());
             let policy = policy.unwrap_or_default();
             let Some(project) = name.project() else {
-                return in_group(hierarchical).option("--firewall-policy", policy);
+                let command = in_group(&format!("compute firewall-policies {subgroup}"));
+                return command.operand(&own_name).option("--firewall-policy", policy);
             };
-            let command = in_group(network).option("--firewall-policy", policy);
+            let command = in_group(&format!("compute network-firewall-policies {subgroup}"));
+            let command = match name_option {
+                Some(option) => command.option(option, &own_name),
+                None => command.operand(&own_name),
+            };
+            let command = command.option("--firewall-policy", policy);
             let command = match name.location() {
                 Some(region) => command.option("--firewall-policy-region", region),
                 None => command.switch("--global-firewall-policy"),

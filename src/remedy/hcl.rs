@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use super::written::traffic_block;
 use crate::catalog::{self, Attribute, Form, keys};
 use crate::model::site::is_identifier;
-use crate::model::{Finding, ResourceName, ResourceType};
+use crate::model::{ESCAPED_SLASH, Finding, ResourceName, ResourceType};
 
 /// One argument on its own.
 pub(super) fn argument(name: &str, value: &Json) -> String {
@@ -37,7 +37,7 @@ pub(super) fn import(name: &ResourceName) -> String {
     let id = match name.parent() {
         // The provider's ID for such a rule has no `rules` segment.
         Some(policy) if is_regional_rule => format!("{policy}/{}", name.leaf()),
-        _ => name.to_string(),
+        _ => name.as_str().replace(ESCAPED_SLASH, "/"),
     };
     let mut block = BlockWriter::new(false);
     block.arguments.push(("to", format!("{}.{}", name.terraform_type(), label(name))));
@@ -86,8 +86,11 @@ impl BlockWriter {
     ) -> Option<()> {
         for (name, text) in arguments {
             let is_number = name == keys::policy_rule::PRIORITY.name;
-            let value =
-                if is_number { text.parse::<i64>().ok()?.to_string() } else { quoted(text) };
+            let value = if is_number {
+                text.parse::<i64>().ok()?.to_string()
+            } else {
+                quoted(&text.replace(ESCAPED_SLASH, "/"))
+            };
             self.arguments.push((name, value));
         }
         Some(())

@@ -12,7 +12,8 @@ use super::policy::Policy;
 use crate::catalog::{self, Listed, keys};
 use crate::model::{ResourceName, ResourceType, Scope};
 
-/// The resources that one call lists: a project's clusters, say, or a policy's rules.
+/// The resources that one call lists: a project's clusters, say, or a policy's rules and
+/// associations.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Collection {
     pub resource_type: ResourceType,
@@ -27,9 +28,9 @@ impl Collection {
 
     /// The collection whose list holds the resource.
     pub(crate) fn of(name: &ResourceName) -> Self {
-        let resource_type = listed_type(name.resource_type());
+        let resource_type = name.resource_type().listed_type();
         match catalog::descriptor(resource_type).listed {
-            Listed::PerParent => {
+            Listed::PerParent | Listed::Beside(_) => {
                 Self { resource_type, parent: name.parent().unwrap_or_default().into() }
             }
             Listed::PerProject { .. } | Listed::InsideParent(_) => {
@@ -51,14 +52,6 @@ impl fmt::Display for Collection {
             Listed::PerParent => f.write_str(&self.parent),
             _ => write!(f, "{} {}", self.parent, descriptor.plural),
         }
-    }
-}
-
-/// The type whose list holds resources of this type. Pools come with their clusters.
-fn listed_type(resource_type: ResourceType) -> ResourceType {
-    match catalog::descriptor(resource_type).listed {
-        Listed::InsideParent(parent) => parent,
-        Listed::PerProject { .. } | Listed::PerParent => resource_type,
     }
 }
 
@@ -146,7 +139,7 @@ impl Needs {
             self.add(collection, need);
         }
         for resource_type in ResourceType::iter() {
-            let listed_type = listed_type(resource_type);
+            let listed_type = resource_type.listed_type();
             let Listed::PerProject { segments, .. } = catalog::descriptor(listed_type).listed
             else {
                 continue;

@@ -177,8 +177,8 @@ fn ignore_notice(rule: &IgnoreRule, problem: &str) -> Notice {
 /// The pattern as a name, if it is for a type that is listed by parent and spells that parent out.
 fn in_named_parent(pattern: &ResourcePattern) -> Option<ResourceName> {
     let name: ResourceName = pattern.to_string().parse().ok()?;
-    let is_per_parent =
-        matches!(catalog::descriptor(name.resource_type()).listed, Listed::PerParent);
+    let listed_type = name.resource_type().listed_type();
+    let is_per_parent = catalog::descriptor(listed_type).listed == Listed::PerParent;
     let is_literal = !name.parent()?.contains(['*', '?', '[', '{']);
     (is_per_parent && is_literal).then_some(name)
 }

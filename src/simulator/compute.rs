@@ -45,6 +45,13 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
                     .find(|rule| rule["priority"] == priority)?,
             )
         }
+        [policy @ .., "getAssociation"] => {
+            let name = request.parameter("name")?;
+            JsonReply::json(
+                each(&world.get(&policy.join("/"))?["associations"])
+                    .find(|association| association["name"] == *name)?,
+            )
+        }
         ["projects", project, "aggregated", "instanceGroupManagers"] => {
             let mut zones = BTreeMap::<_, Vec<_>>::new();
             for (zone, group) in groups(world, project) {

@@ -158,11 +158,12 @@ impl World {
     }
 
     /// Attaches a firewall policy to a network or, if it is hierarchical, to a folder or an
-    /// organisation.
+    /// organisation. The association takes the last segment of the target as its name.
     pub fn attach(&mut self, policy: &str, target: &str) -> bool {
         self.update(policy, |policy| {
             let mut associations = policy["associations"].as_array().cloned().unwrap_or_default();
-            associations.push(json!({"attachmentTarget": target}));
+            let name = target.rsplit('/').next();
+            associations.push(json!({"name": name, "attachmentTarget": target}));
             policy["associations"] = associations.into();
         })
     }

@@ -4,7 +4,7 @@
 use super::{control_plane, features, maintenance, networking, provisioning, security};
 use crate::catalog::row::*;
 use crate::catalog::{
-    Attribute, Caution, Descriptor, GcloudGroup, Listed, Service, Special, Spelling,
+    Attribute, Caution, Descriptor, GcloudGroup, Listed, Logged, Service, Special, Spelling,
 };
 use crate::model::{Check, RELEASE_CHANNELS, Severity};
 
@@ -14,6 +14,7 @@ pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     service: Service::Container,
     listed: Listed::PerProject { segments: "locations", always: true },
     has_slow_operations: true,
+    logged: Logged::OnItself,
     create_verb: "createcluster",
     delete_verb: "deletecluster",
     missing_severity: Severity::Critical,

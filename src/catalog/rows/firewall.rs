@@ -1,7 +1,7 @@
 //! Classic VPC firewall rules.
 
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Caution, Descriptor, GcloudGroup, Listed, Role, Service};
+use crate::catalog::{Attribute, Caution, Descriptor, GcloudGroup, Listed, Logged, Role, Service};
 use crate::model::{Check, Severity};
 
 pub(super) static DESCRIPTOR: Descriptor = Descriptor {
@@ -10,6 +10,7 @@ pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     service: Service::Compute,
     listed: Listed::PerProject { segments: "global/firewalls", always: true },
     has_slow_operations: false,
+    logged: Logged::OnItself,
     create_verb: "insert",
     delete_verb: "delete",
     missing_severity: Severity::Warning,

@@ -9,6 +9,7 @@ mod networking;
 mod node_config;
 mod node_pool;
 mod node_system;
+mod policy_association;
 mod policy_rule;
 mod provisioning;
 mod security;
@@ -25,6 +26,7 @@ pub(crate) fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
         ResourceType::NodePool => &node_pool::DESCRIPTOR,
         ResourceType::Firewall => &firewall::DESCRIPTOR,
         ResourceType::PolicyRule => &policy_rule::DESCRIPTOR,
+        ResourceType::PolicyAssociation => &policy_association::DESCRIPTOR,
     }
 }
 

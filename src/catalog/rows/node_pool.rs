@@ -4,7 +4,7 @@ use super::{networking, node_config};
 use crate::catalog::Direction::Off;
 use crate::catalog::row::*;
 use crate::catalog::{
-    Attribute, Caution, Descriptor, GcloudGroup, Listed, Service, Special, Spelling, keys,
+    Attribute, Caution, Descriptor, GcloudGroup, Listed, Logged, Service, Special, Spelling, keys,
 };
 use crate::model::{Check, ResourceType, Severity};
 
@@ -14,6 +14,7 @@ pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     service: Service::Container,
     listed: Listed::InsideParent(ResourceType::Cluster),
     has_slow_operations: true,
+    logged: Logged::OnItself,
     create_verb: "createnodepool",
     delete_verb: "deletenodepool",
     missing_severity: Severity::Warning,

@@ -2,7 +2,7 @@
 
 use super::firewall;
 use crate::catalog::row::*;
-use crate::catalog::{Attribute, Descriptor, GcloudGroup, Listed, Role, Service, Spelling};
+use crate::catalog::{Attribute, Descriptor, GcloudGroup, Listed, Logged, Role, Service, Spelling};
 use crate::model::{Check, NameForm, Severity};
 
 pub(super) static DESCRIPTOR: Descriptor = Descriptor {
@@ -11,6 +11,7 @@ pub(super) static DESCRIPTOR: Descriptor = Descriptor {
     service: Service::Compute,
     listed: Listed::PerParent,
     has_slow_operations: false,
+    logged: Logged::OnParent { key: "priority" },
     create_verb: "addrule",
     delete_verb: "removerule",
     missing_severity: Severity::Warning,
@@ -33,10 +34,7 @@ pub(super) static DESCRIPTOR: Descriptor = Descriptor {
             has_parent: false,
         },
     ],
-    gcloud_group: GcloudGroup::PolicyRules {
-        hierarchical: "compute firewall-policies rules",
-        network: "compute network-firewall-policies rules",
-    },
+    gcloud_group: GcloudGroup::InPolicy { subgroup: "rules", name_option: None },
     fits_in_snippet: true,
     delete_warning: firewall::DESCRIPTOR.delete_warning,
     recreate_warning: None,

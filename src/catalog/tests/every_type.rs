@@ -40,6 +40,7 @@ fn the_way_a_type_is_listed_agrees_with_its_name() {
                 let parent: ResourceName = name.parent().unwrap().parse().unwrap();
                 assert_eq!(parent.resource_type(), parent_type);
             }
+            Listed::Beside(sibling) => assert_eq!(name.parent(), example_name(sibling).parent()),
             Listed::PerParent => assert!(name.parent().is_some(), "{name}"),
         }
     }

@@ -35,9 +35,11 @@ pub(super) fn create(scenario: &Scenario, name: &str, fields: Json) {
     scenario.cloud.edit(|world| world.insert(&resource));
 }
 
-/// A policy with one rule, at priority 100.
+/// A policy with one rule, at priority 100, and one association, called `on`.
 pub(super) fn create_policy(scenario: &Scenario, name: &str, rule: &Json) {
     let rule = merged(rule.clone(), json!({"priority": 100}));
+    let association =
+        merged(full_reply(ResourceType::PolicyAssociation, ""), json!({"name": "on"}));
     create(
         scenario,
         name,
@@ -46,6 +48,7 @@ pub(super) fn create_policy(scenario: &Scenario, name: &str, rule: &Json) {
             "parent": "organizations/1",
             "shortName": "edge",
             "rules": [rule],
+            "associations": [association],
         }),
     );
 }
@@ -72,6 +75,13 @@ fn seed(of: &str, cluster: &str) -> Json {
         types::HIERARCHICAL_POLICY => json!({"policy_id": "123456789012"}),
         types::NETWORK_POLICY => json!({"project": "acme", "name": "edge"}),
         types::REGIONAL_POLICY => json!({"project": "acme", "region": "us-east1", "name": "edge"}),
+        types::HIERARCHICAL_ASSOCIATION => json!({"firewall_policy": "123456789012", "name": "on"}),
+        types::NETWORK_ASSOCIATION => {
+            json!({"project": "acme", "firewall_policy": "edge", "name": "on"})
+        }
+        types::REGIONAL_ASSOCIATION => {
+            json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "name": "on"})
+        }
         _ => panic!("add the arguments that identify a {of}"),
     };
     let version = match of {
@@ -191,6 +201,7 @@ fn the_provider_reads_every_row_from_the_same_field() {
         for is_policy in [false, true] {
             assert!(names.contains(&(is_policy, format!("{policy}/rules/100"))), "{names:#?}");
         }
+        assert!(names.contains(&(false, format!("{policy}/associations/on"))), "{names:#?}");
     }
     let rows = ResourceType::iter().flat_map(catalog::attributes);
     for row in rows.filter(|row| row.special != Some(Special::PoolSize)) {

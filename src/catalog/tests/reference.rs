@@ -68,6 +68,11 @@ const SECTIONS: [(ResourceType, &str, &str); ResourceType::COUNT] = [
          and the `rule` blocks of the three `*_firewall_policy_with_rules`.\n\
          They are judged by effect, as firewall rules are.",
     ),
+    (
+        ResourceType::PolicyAssociation,
+        "Firewall policy associations",
+        "The three `*_firewall_policy_association` resources.",
+    ),
 ];
 
 fn type_of(row: &Attribute) -> String {

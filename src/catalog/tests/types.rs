@@ -9,3 +9,7 @@ pub(super) const REGIONAL_RULE: &str = "google_compute_region_network_firewall_p
 pub(super) const HIERARCHICAL_POLICY: &str = "google_compute_firewall_policy_with_rules";
 pub(super) const NETWORK_POLICY: &str = "google_compute_network_firewall_policy_with_rules";
 pub(super) const REGIONAL_POLICY: &str = "google_compute_region_network_firewall_policy_with_rules";
+pub(super) const HIERARCHICAL_ASSOCIATION: &str = "google_compute_firewall_policy_association";
+pub(super) const NETWORK_ASSOCIATION: &str = "google_compute_network_firewall_policy_association";
+pub(super) const REGIONAL_ASSOCIATION: &str =
+    "google_compute_region_network_firewall_policy_association";

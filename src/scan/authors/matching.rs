@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value as Json;
 
-use crate::catalog::{self, Special};
+use crate::catalog::{self, Logged, Special};
 use crate::google::AuditEntry;
 use crate::model::{Finding, Kind, ResourceName, ResourceType, relative_link};
 
@@ -28,8 +28,8 @@ pub(super) struct LoggedCall<'a> {
     /// The method's last part in lower case, such as `patch` or `updatecluster`.
     verb: String,
     request: Option<RequestWords>,
-    /// The priority in the request, which is what tells a policy's rules apart.
-    priority: Option<String>,
+    /// The request as it was logged, which says what inside a parent the call was about.
+    body: Json,
 }
 
 /// The names and values in a request, at any depth.
@@ -43,10 +43,11 @@ struct RequestWords {
 }
 
 /// The name under which calls on a resource are logged. It leaves out the project, which the log
-/// may give as a number. A policy's rule is changed through its policy.
+/// may give as a number. Some resources are changed through their parent.
 pub(super) fn target_of(resource: &ResourceName) -> String {
-    let policy = resource.parent().filter(|_| resource.resource_type() == ResourceType::PolicyRule);
-    without_project(policy.unwrap_or(resource.as_str()))
+    let logged = catalog::descriptor(resource.resource_type()).logged;
+    let parent = resource.parent().filter(|_| logged != Logged::OnItself);
+    without_project(parent.unwrap_or(resource.as_str()))
 }
 
 fn without_project(name: &str) -> String {
@@ -70,22 +71,21 @@ impl<'a> LoggedCall<'a> {
             target,
             verb: entry.method.rsplit('.').next().unwrap_or_default().to_ascii_lowercase(),
             request: Some(RequestWords::of(&request)).filter(|words| !words.fields.is_empty()),
-            priority: request.get("priority").map(text_of),
+            body: request,
         }
     }
 
     /// The call must have been made on the finding's own target.
     pub(super) fn relevance(&self, finding: &Finding) -> Relevance {
         let relevance = self.relevance_to_target(finding);
-        let is_on_one_rule =
-            finding.resource.resource_type() == ResourceType::PolicyRule && self.verb != "delete";
-        if !is_on_one_rule || relevance == Relevance::Unrelated {
-            return relevance;
-        }
-        match &self.priority {
-            Some(priority) if priority == finding.resource.leaf() => relevance,
-            Some(_) => Relevance::Unrelated,
-            None => Relevance::Unspecified,
+        match catalog::descriptor(finding.resource.resource_type()).logged {
+            Logged::OnItself => relevance,
+            _ if self.verb == "delete" || relevance == Relevance::Unrelated => relevance,
+            Logged::OnParent { key } => match self.body.get(key) {
+                Some(named) if is_name_of(named, &finding.resource) => relevance,
+                Some(_) => Relevance::Unrelated,
+                None => Relevance::Unspecified,
+            },
         }
     }
 
@@ -194,6 +194,10 @@ impl RequestWords {
 /// The log writes Compute's numbers as strings, so every value is compared as text.
 fn text_of(value: &Json) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)
+}
+
+fn is_name_of(value: &Json, resource: &ResourceName) -> bool {
+    text_of(value).eq_ignore_ascii_case(&resource.own_name())
 }
 
 fn is_generic(name: &str) -> bool {

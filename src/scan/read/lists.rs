@@ -83,7 +83,11 @@ impl Lists {
 
     fn digest(&self, raw: &RawList) -> u64 {
         let items: Vec<&str> = raw.items.items().map(RawValue::get).collect();
-        self.hasher.hash_one((items, &raw.silent_zones, &raw.attached_to))
+        let in_groups = raw.groups.iter().flat_map(|group| {
+            group.items.items().map(|item| (group.resource_type, &group.parent, item.get()))
+        });
+        let in_groups: Vec<_> = in_groups.collect();
+        self.hasher.hash_one((items, in_groups, &raw.silent_zones, &raw.attached_to))
     }
 
     fn cache(&self) -> MutexGuard<'_, Cache> {
@@ -92,16 +96,19 @@ impl Lists {
 }
 
 fn parse(collection: &Collection, raw: RawList) -> List {
-    let Collection { resource_type, parent } = collection;
+    let own = (collection.resource_type, collection.parent.as_str(), &raw.items);
+    let groups = raw.groups.iter().map(|it| (it.resource_type, it.parent.as_str(), &it.items));
     let mut items = Vec::with_capacity(raw.items.items().len());
     let mut unreadable = Vec::new();
-    for item in raw.items.items() {
-        match LiveResource::parse(*resource_type, parent, item) {
-            Ok(parsed) => items.push(parsed),
-            Err(error) => unreadable.push(UnreadableItem {
-                name: LiveResource::name_of(*resource_type, parent, item),
-                problem: error.to_string(),
-            }),
+    for (resource_type, parent, group) in groups.chain([own]) {
+        for item in group.items() {
+            match LiveResource::parse(resource_type, parent, item) {
+                Ok(parsed) => items.push(parsed),
+                Err(error) => unreadable.push(UnreadableItem {
+                    name: LiveResource::name_of(resource_type, parent, item),
+                    problem: error.to_string(),
+                }),
+            }
         }
     }
     List {

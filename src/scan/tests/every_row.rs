@@ -34,6 +34,12 @@ impl Trial {
             ResourceType::PolicyRule => {
                 format!("projects/acme/global/firewallPolicies/p/rules/{number}")
             }
+            other => {
+                let mut templates = other.name_forms().iter().map(|form| form.template);
+                let template = templates.find(|it| it.contains("{project}")).unwrap();
+                let name = template.replace("{project}", "acme");
+                name.replace("{name}", &format!("n{number}")).replace(['{', '}'], "")
+            }
         };
         Self { row, name: name.parse().unwrap(), is_sensitive, is_reverted }
     }

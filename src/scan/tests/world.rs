@@ -13,7 +13,7 @@ use crate::backend::{
     StateStatus,
 };
 use crate::diff::ReadError;
-use crate::google::{FirewallPolicy, GroupSizes, ListedProject, RawList};
+use crate::google::{FirewallPolicy, GroupSizes, ListedProject, RawGroup, RawList};
 use crate::model::identity::GoogleIdentity;
 use crate::model::{ApiCalls, ResourceName, Scope, relative_link};
 use crate::resolve::Collection;
@@ -168,14 +168,17 @@ impl Cloud for World {
         let fault = self.call_cloud(&collection.to_string()).await?;
         let world = self.edit();
         let listed = world.live.iter().filter(|(name, _)| Collection::of(name) == *collection);
-        let mut items: Vec<Json> = listed.map(|(_, resource)| resource.clone()).collect();
-        match fault {
-            Some(Fault::Flicker) => items.clear(),
-            Some(Fault::Garble) => items.iter_mut().for_each(|item| *item = json!({"name": []})),
-            _ => {}
-        }
-        let items = serde_json::from_str(&Json::from(items).to_string()).unwrap();
-        Ok(RawList { items, ..RawList::default() })
+        let shown = listed.filter(|_| fault != Some(Fault::Flicker));
+        let groups = shown.map(|(name, resource)| {
+            let is_garbled = fault == Some(Fault::Garble);
+            let items = if is_garbled { json!([{"name": []}]) } else { json!([resource]) };
+            RawGroup {
+                resource_type: name.resource_type(),
+                parent: name.as_str().rsplitn(3, '/').last().unwrap().to_owned(),
+                items: serde_json::from_str(&items.to_string()).unwrap(),
+            }
+        });
+        Ok(RawList { groups: groups.collect(), ..RawList::default() })
     }
 
     async fn group_sizes(&self, _: &str) -> Result<GroupSizes, CloudError> {

@@ -1,5 +1,6 @@
 //! What `check` says of a world that has been edited, through the real binary.
 
+mod associations;
 mod blind_spots;
 mod clusters;
 mod control_plane;
