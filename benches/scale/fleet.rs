@@ -1,8 +1,11 @@
 //! Fleets to measure on. A unit is 5 clusters of 3 pools and 50 rules, 5 of which have been opened
 //! to the internet.
 
+use std::ffi::OsStr;
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,6 +14,8 @@ use gke_drift::testing::{Simulator, World};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use wait4::Wait4;
+
+use crate::tree;
 
 pub const FINDINGS_PER_UNIT: usize = 5;
 const LATENCY: Duration = Duration::from_millis(50);
@@ -27,6 +32,8 @@ pub enum Layout {
 pub struct Fleet {
     pub units: usize,
     pub largest_state_mib: f64,
+    /// The arguments that name the states or the repository.
+    inputs: [&'static str; 2],
     cloud: Simulator,
     folder: TempDir,
 }
@@ -36,6 +43,21 @@ pub struct Cost {
     pub wall: f64,
     pub cpu: f64,
     pub peak_mib: f64,
+    pub requests: u64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { wall, cpu, peak_mib, requests } = self;
+        write!(f, "{wall:.3} s, {cpu:.2} CPU s, {peak_mib:.0} MiB, {requests} requests")
+    }
+}
+
+/// A number of units, times `BENCH_SCALE` if that is set.
+#[expect(clippy::disallowed_methods, reason = "a benchmark has one environment")]
+pub fn scaled(units: usize) -> usize {
+    let scale = std::env::var("BENCH_SCALE").map_or(Ok(1.0), |scale| scale.parse());
+    (units as f64 * scale.expect("BENCH_SCALE is a number, such as 0.1")).ceil() as usize
 }
 
 fn unit<'a>(sample: &'a Sample, project: &str, prefix: &str) -> Project<'a> {
@@ -113,28 +135,62 @@ impl Fleet {
         let fleet = Self {
             units,
             largest_state_mib: shared.map_or(largest_state_mib, StateFile::finish),
+            inputs: ["--state", "states"],
             cloud: Simulator::start(world).unwrap(),
             folder,
         };
-        // The simulator shares the machine, so it encodes its replies before the clock starts.
-        fleet.check(&["--output", "json"]);
-        let report: Value =
-            serde_json::from_slice(&fs::read(fleet.folder.path().join("output")).unwrap()).unwrap();
-        assert_eq!(report["findings"].as_array().unwrap().len(), units * FINDINGS_PER_UNIT);
-        fleet.cloud.set_latency(LATENCY);
-        fleet
+        fleet.warmed_up(units * FINDINGS_PER_UNIT)
+    }
+
+    pub fn of_terragrunt(units: usize) -> Self {
+        let folder = TempDir::new().unwrap();
+        let cloud =
+            Simulator::start(tree::write(&folder.path().join("repository"), units)).unwrap();
+        let inputs = ["--repo", "repository"];
+        Self { units, largest_state_mib: 0.0, inputs, cloud, folder }.warmed_up(tree::FINDINGS)
+    }
+
+    /// The simulator shares the machine, so it encodes its replies before the clock starts.
+    fn warmed_up(self, findings: usize) -> Self {
+        self.check(&["--output", "json"]);
+        let report: Value = serde_json::from_slice(&fs::read(self.output()).unwrap()).unwrap();
+        assert_eq!(report["findings"].as_array().unwrap().len(), findings);
+        self.cloud.set_latency(LATENCY);
+        self
+    }
+
+    fn output(&self) -> PathBuf {
+        self.folder.path().join("output")
+    }
+
+    /// Makes a root that has the fleet's one state, and no resource in its code.
+    pub fn bare_root(&self, name: &str) -> PathBuf {
+        let root = self.folder.path().join(name);
+        fs::create_dir(&root).unwrap();
+        fs::write(root.join("main.tf"), tree::PROVIDERS).unwrap();
+        let state = self.folder.path().join("states/terraform.tfstate.d/all/terraform.tfstate");
+        fs::copy(state, root.join("terraform.tfstate")).unwrap();
+        root
+    }
+
+    /// Any program, in a folder of the fleet and pointed at its cloud.
+    pub fn program(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.folder.path().join(folder))
+            .env_clear()
+            .envs(self.cloud.environment().iter())
+            .env("HOME", self.folder.path())
+            .stdin(Stdio::null());
+        command
     }
 
     #[expect(clippy::disallowed_methods, reason = "a benchmark has one environment")]
     pub fn command(&self, subcommand: &str) -> Command {
         let binary = std::env::var_os("BENCH_BINARY");
-        let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_gke-drift").into()));
-        command
-            .current_dir(self.folder.path())
-            .env_clear()
-            .envs(self.cloud.environment().iter())
-            .env("HOME", self.folder.path());
-        command.args([subcommand, "--state", "states"]).stdin(Stdio::null());
+        let binary = std::path::absolute(binary.unwrap_or(env!("CARGO_BIN_EXE_gke-drift").into()));
+        let mut command = self.program(binary.unwrap(), Path::new("."));
+        command.arg(subcommand).args(self.inputs);
         command
     }
 
@@ -146,24 +202,34 @@ impl Fleet {
     }
 
     fn check(&self, arguments: &[&str]) -> Cost {
-        let output = File::create(self.folder.path().join("output")).unwrap();
-        let began = Instant::now();
-        let child = self
-            .command("check")
-            .args(arguments)
-            .stdout(output)
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
         // A child's `maxrss` starts from its parent's, which holds the whole simulated world.
+        let (cost, own_peak_mib) = self.time(self.command("check").args(arguments));
+        Cost { peak_mib: own_peak_mib, ..cost }
+    }
+
+    /// A peer's memory is that of the largest process that it runs, which is the provider.
+    pub fn time_peer(&self, command: &mut Command) -> Cost {
+        self.time(command).0
+    }
+
+    /// The cost of a command with all that it starts, and the peak MiB of its own process.
+    fn time(&self, command: &mut Command) -> (Cost, f64) {
+        let errors = self.folder.path().join("errors");
+        command.stdout(File::create(self.output()).unwrap()).stderr(File::create(&errors).unwrap());
+        let requests = self.cloud.request_count();
+        let began = Instant::now();
+        let child = command.spawn().unwrap();
         let peak = crate::daemon::watch_peak_memory(child.id());
         let ended = child.wait4().unwrap();
         let wall = began.elapsed().as_secs_f64();
-        assert_eq!(ended.status.code(), Some(2), "the scan should be complete and find drift");
-        Cost {
+        let errors = fs::read_to_string(errors).unwrap();
+        assert_eq!(ended.status.code(), Some(2), "it should finish and find drift: {errors}");
+        let cost = Cost {
             wall,
             cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
-            peak_mib: peak.join().unwrap(),
-        }
+            peak_mib: ended.rusage.maxrss as f64 / MIB,
+            requests: self.cloud.request_count() - requests,
+        };
+        (cost, peak.join().unwrap())
     }
 }

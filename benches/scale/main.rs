@@ -1,19 +1,30 @@
 //! Runs the real binary on large simulated fleets, prints what it measured, and fails if a goal is
 //! missed.
 //!
-//! `cargo bench --bench scale [-- [cold] [formats] [rescan] [http] [memory]]`.
-//! It needs Linux, for `/proc`. `BENCH_BINARY` names another build to measure in place of this one.
+//! `cargo bench --bench scale [-- SUITE...]`. It needs Linux, for `/proc`. `BENCH_BINARY` names
+//! another build to measure in place of this one, and `BENCH_SCALE` shrinks or grows the fleets of
+//! the suites `repository`, `terraform` and `terragrunt`.
 
 mod daemon;
 mod fleet;
+mod peers;
 mod suites;
+mod tree;
 
 use std::process::ExitCode;
 
+use gke_drift::testing::is_requested;
+
 type Suite = fn(&mut Goals);
 
-const SUITES: [(&str, Suite); 5] = [
+/// These run the real programs, from the folder that this variable names.
+const PEERS: [(&str, Suite); 2] =
+    [("terraform", peers::terraform), ("terragrunt", peers::terragrunt)];
+const PEERS_VARIABLE: &str = "TERRAFORM_PREFIX";
+
+const SUITES: [(&str, Suite); 6] = [
     ("cold", suites::cold),
+    ("repository", suites::repository),
     ("formats", suites::formats),
     ("rescan", suites::rescan),
     ("http", suites::http),
@@ -33,6 +44,13 @@ impl Goals {
             self.missed.push(what.to_owned());
         }
     }
+
+    pub fn at_least(&mut self, what: &str, measured: f64, goal: f64) {
+        println!("  {what}: {measured:.2} (at least {goal:.2})");
+        if measured < goal {
+            self.missed.push(what.to_owned());
+        }
+    }
 }
 
 fn main() -> ExitCode {
@@ -43,13 +61,18 @@ fn main() -> ExitCode {
     }
     let chosen: Vec<&String> =
         arguments.iter().filter(|argument| !argument.starts_with('-')).collect();
-    if let Some(unknown) = chosen.iter().find(|name| SUITES.iter().all(|(known, _)| known != *name))
-    {
-        eprintln!("there is no suite {unknown:?}; choose from {:?}", SUITES.map(|(name, _)| name));
+    let mut suites = [&PEERS[..], &SUITES].concat();
+    let names: Vec<&str> = suites.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("there is no suite {unknown:?}; choose from {names:?}");
         return ExitCode::FAILURE;
     }
+    if chosen.is_empty() && !is_requested(PEERS_VARIABLE) {
+        println!("To compare with Terraform too, run .ci/install and source .ci/environment.");
+        suites = SUITES.into();
+    }
     let mut goals = Goals::default();
-    for (name, suite) in SUITES {
+    for (name, suite) in suites {
         if chosen.is_empty() || chosen.iter().any(|chosen| *chosen == name) {
             println!("{name}");
             suite(&mut goals);

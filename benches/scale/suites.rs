@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use crate::Goals;
 use crate::daemon::{Daemon, wait_until};
-use crate::fleet::{Cost, Fleet, Layout};
+use crate::fleet::{Cost, Fleet, Layout, scaled};
 
 /// 10,000 clusters, 30,000 pools, 100,000 rules and 10,000 findings.
 const FULL: usize = 2000;
 const WITH_CODE: [&str; 2] = ["--code", "code"];
 
-fn print(what: &str, Cost { wall, cpu, peak_mib }: Cost) {
-    println!("  {what}: {wall:.2} s, {cpu:.2} CPU s, {peak_mib:.0} MiB");
+fn print(what: &str, cost: Cost) {
+    println!("  {what}: {cost}");
 }
 
 pub fn cold(goals: &mut Goals) {
@@ -44,6 +44,18 @@ pub fn cold(goals: &mut Goals) {
             12.0,
         );
     }
+}
+
+pub fn repository(goals: &mut Goals) {
+    let [tenth, full] = [FULL / 10, FULL].map(|units| {
+        let fleet = Fleet::of_terragrunt(scaled(units));
+        let cost = fleet.time_check(&["--output", "json"]);
+        print(&format!("{} Terragrunt units", fleet.units), cost);
+        cost
+    });
+    goals.at_most("growth in time", full.wall / tenth.wall, 12.0);
+    goals.at_most("growth in CPU", full.cpu / tenth.cpu, 12.0);
+    goals.at_most("growth in memory", full.peak_mib / tenth.peak_mib, 12.0);
 }
 
 pub fn formats(_: &mut Goals) {
