@@ -34,7 +34,7 @@ fn habits_from_terraform_and_the_shell_get_a_tip() {
     for (arguments, tip) in [
         (&["check", "-var-file=prod.tfvars"][..], "two dashes: --var-file"),
         (&["check", "-output", "json"], "two dashes: --output"),
-        (&["doctor", "terraform.tfstate"], "put --state"),
+        (&["doctor", "terraform.tfstate"], "put --repo, --state"),
         (&["check", "--state", "a.tfstate", "b.tfstate"], "quote a glob"),
         (&["check", "--stat", "a.tfstate"], "'--state'"),
     ] {
