@@ -23,6 +23,7 @@ use self::arguments::{CliArgs, CliCommand};
 use self::logging::LogFormat;
 use self::render::{BAD, sanitize};
 use crate::config::{ConfigLoader, Environment, InputFlags, LoadMode, Problems, Stack};
+use crate::terraform::code::CLI_ARGS_VARIABLES;
 use crate::{repository, scan, terraform};
 
 /// The exit statuses of `terraform plan -detailed-exitcode`.
@@ -124,10 +125,19 @@ fn loader(inputs: InputFlags, mode: LoadMode, environment: Environment) -> Confi
     ConfigLoader { inputs, mode, environment, discover, is_repository: repository::is_repository }
 }
 
+/// A root takes its workspace's var file, as it would in a repository, unless others are named.
 fn discover(
     folder: &Path,
     var_files: &[String],
     environment: &Environment,
 ) -> Result<Option<Stack>, String> {
-    terraform::code::discover(folder, var_files, environment).map_err(|error| error.to_string())
+    let found = terraform::code::discover(folder, var_files, environment);
+    let Some(mut stack) = found.map_err(|error| error.to_string())? else { return Ok(None) };
+    let in_options = |name| environment.get(name).is_some_and(|it| it.contains("-var-file"));
+    if var_files.is_empty() && !CLI_ARGS_VARIABLES.into_iter().any(in_options) {
+        let workspace = stack.backend.as_ref().and_then(|backend| backend.workspace.as_deref());
+        let own = workspace.and_then(|workspace| repository::workspace_var_file(folder, workspace));
+        stack.var_files.extend(own.map(|file| file.to_string_lossy().into_owned()));
+    }
+    Ok(Some(stack))
 }

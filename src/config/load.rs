@@ -166,7 +166,7 @@ impl ConfigLoader {
             }
         }
         stacks.extend(added.into_iter().map(|stack| Stack {
-            var_files: var_files.clone(),
+            var_files: [stack.var_files, var_files.clone()].concat(),
             workspace: workspace.clone().or(stack.workspace),
             ..stack
         }));

@@ -28,4 +28,4 @@ pub(crate) use self::root::Root;
 pub(crate) use self::source::Repository;
 pub(crate) use self::survey::{Survey, Surveyor};
 pub(crate) use self::units::Dependency;
-pub(crate) use self::working_folder::is_repository;
+pub(crate) use self::working_folder::{is_repository, workspace_var_file};

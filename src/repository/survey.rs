@@ -128,7 +128,7 @@ impl Surveyor {
                 Err(error) => roots.push(root.broken(error)),
                 Ok(found) if !of_units.is_empty() && found.iter().all(is_left_to_terragrunt) => {}
                 Ok(found) => {
-                    root.var_files = VarFiles::find(tree, &bounds, folder);
+                    root.var_files = VarFiles::find(&tree.top, &bounds, folder);
                     roots.extend(found.into_iter().map(|it| self.with_backend(tree, &root, it)));
                 }
             }

@@ -40,7 +40,7 @@ impl Tree {
 
     /// The path from the top, which is the same at every commit.
     pub(super) fn path_of(&self, path: &Path) -> String {
-        clean_path(&path.strip_prefix(&self.top).unwrap_or(path).to_string_lossy())
+        path_from(&self.top, path)
     }
 
     /// A name for the path that also says which repository it is in.
@@ -70,6 +70,11 @@ impl Tree {
             None => message.to_string(),
         }
     }
+}
+
+/// A path that does not lie in the folder stays as it is.
+pub(super) fn path_from(folder: &Path, path: &Path) -> String {
+    clean_path(&path.strip_prefix(folder).unwrap_or(path).to_string_lossy())
 }
 
 /// Without Git to say where a tree begins, it begins at the outermost file that units may include.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::tree::Tree;
+use super::tree::path_from;
 use crate::terraform::code::{Disk, is_code_file};
 
 /// The paths start at the top of the repository.
@@ -29,7 +29,7 @@ pub(super) fn workspace_of(file_name: &str) -> Option<&str> {
 
 impl VarFiles {
     /// `bounds` says what lies in the repository, since any file or folder may be a link.
-    pub(super) fn find(tree: &Tree, bounds: &Disk, root: &Path) -> Self {
+    pub(super) fn find(top: &Path, bounds: &Disk, root: &Path) -> Self {
         let in_root = entries_of(root);
         let folders = in_root.iter().filter(|it| it.is_dir() && bounds.is_within_bounds(it));
         // A folder with code is a module or another root, and its var files are its own.
@@ -42,7 +42,7 @@ impl VarFiles {
             if let Some(workspace) = workspace_of(name_of(file))
                 && bounds.is_within_bounds(file)
             {
-                found.entry(workspace.to_owned()).or_default().push(tree.path_of(file));
+                found.entry(workspace.to_owned()).or_default().push(path_from(top, file));
             }
         }
         Self::ByWorkspace(found)

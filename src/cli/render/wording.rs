@@ -9,7 +9,8 @@ use crate::model::{Attribution, Finding, Fix, Kind, Origin, Remedy, Report, Seve
 /// A longer value is cut short; the JSON report has all of it.
 const VALUE_LIMIT: usize = 240;
 
-/// `1 critical, 2 warnings, 1 info`, or `No drift` only if everything was read.
+/// `1 critical, 2 warnings, 1 info`, or `No drift` only if everything was read. It says how much
+/// was held to code if it is clean, or if some code could not be evaluated.
 pub(super) fn verdict(report: &Report) -> String {
     let count =
         |severity| report.findings.iter().filter(|finding| finding.severity == severity).count();
@@ -29,7 +30,13 @@ pub(super) fn verdict(report: &Report) -> String {
             Some(share) => format!("No drift, with {share}"),
             None => "No drift".to_owned(),
         },
-        (true, false) => parts.join(", "),
+        (true, false) => {
+            let lacks_code = report.coverage.states.iter().any(|it| !it.unevaluated.is_empty());
+            match report.coverage.held_to_code().filter(|_| lacks_code) {
+                Some(share) => format!("{}, with {share}", parts.join(", ")),
+                None => parts.join(", "),
+            }
+        }
         (false, true) => format!("Incomplete: {gaps}, and no findings in what could be read"),
         (false, false) => {
             format!("Incomplete: {gaps}, and {} in what could be read", parts.join(", "))

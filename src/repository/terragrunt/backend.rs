@@ -17,7 +17,8 @@ const CACHE_FOLDER: &str = ".terragrunt-cache";
 /// The roots that had to be loaded for their backend blocks.
 #[derive(Default)]
 pub(super) struct LoadedRoots {
-    /// `None` stands for one that failed, of which nothing tells when it has been mended.
+    /// `None` stands for one that failed. Only an edit to its code can mend it, and the search for
+    /// roots sees that.
     code: Vec<Option<Code>>,
     /// The modules that may hold a backend which was not found elsewhere.
     pub unfetched: Vec<ModuleRequest>,
@@ -25,7 +26,7 @@ pub(super) struct LoadedRoots {
 
 impl LoadedRoots {
     pub(super) fn is_current(&self) -> bool {
-        self.code.iter().all(|code| code.as_ref().is_some_and(Code::is_current))
+        self.code.iter().all(|code| code.as_ref().is_none_or(Code::is_current))
     }
 }
 

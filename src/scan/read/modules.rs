@@ -1,27 +1,38 @@
 //! Runs work on code that may turn out to need remote modules.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::pin::pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::limits::{SLOW_CALL, Workers, within};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+
+use super::limits::{SLOW_CALL, Workers};
 use crate::repository::ModuleCache;
 use crate::terraform::code::ModuleRequest;
 
-/// How long the daemon waits for the modules of code that it has never loaded. Without them its
-/// first report would be judged from the state alone.
-const FIRST_FETCH: Duration = Duration::from_secs(60);
+/// How long the daemon waits for the modules of code that it has never loaded. Without them the
+/// root is judged from its state until the next poll, but while it waits no report is ready.
+const FIRST_FETCH: Duration = Duration::from_secs(15);
 /// Each round fetches one more level of modules. The loader refuses deeper nesting than this.
 const MAX_ROUNDS: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct ModuleFetcher {
-    pub cache: Arc<ModuleCache>,
     pub workers: Workers,
+    cache: Arc<ModuleCache>,
     /// A single scan has to wait for everything anyway, so only a daemon gives up on slow fetches.
-    pub is_daemon: bool,
+    is_daemon: bool,
+    /// The fetches that have been given up on and are still under way. Nobody waits for one twice.
+    overdue: Arc<Mutex<HashSet<ModuleRequest>>>,
 }
 
 impl ModuleFetcher {
+    pub(super) fn new(cache: Arc<ModuleCache>, workers: Workers, is_daemon: bool) -> Self {
+        Self { workers, cache, is_daemon, overdue: Arc::default() }
+    }
+
     /// Runs the work, fetches the modules that it lacked, and runs it again until it lacks none. No
     /// worker is held during a fetch. A slow one goes on, and the next poll finds it done.
     pub(super) async fn run<T: Send + 'static>(
@@ -40,13 +51,35 @@ impl ModuleFetcher {
             let attempt = work.clone();
             let (result, lacking) = self.workers.run(move || attempt()).await;
             rounds += 1;
-            if lacking.is_empty() || rounds > MAX_ROUNDS {
-                return result;
-            }
-            let cache = self.cache.clone();
-            if within(patience, async move { cache.fetch(&lacking).await }).await.is_none() {
+            if rounds > MAX_ROUNDS || !self.fetch(lacking, patience).await {
                 return result;
             }
         }
+    }
+
+    /// Returns whether there was something to wait for, and all of that has come.
+    async fn fetch(&self, mut requests: Vec<ModuleRequest>, patience: Duration) -> bool {
+        requests.retain(|request| !self.overdue().contains(request));
+        if requests.is_empty() {
+            return false;
+        }
+        let fetcher = self.clone();
+        let (done, in_time) = oneshot::channel();
+        tokio::spawn(async move {
+            let mut fetch = pin!(fetcher.cache.fetch(&requests));
+            if timeout(patience, &mut fetch).await.is_ok() {
+                _ = done.send(());
+                return;
+            }
+            fetcher.overdue().extend(requests.iter().cloned());
+            drop(done);
+            fetch.await;
+            fetcher.overdue().retain(|request| !requests.contains(request));
+        });
+        in_time.await.is_ok()
+    }
+
+    fn overdue(&self) -> MutexGuard<'_, HashSet<ModuleRequest>> {
+        self.overdue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -90,8 +90,8 @@ impl StateReader {
         earlier: Option<&Self>,
     ) -> Self {
         let StateServices { storage, modules, workers, is_daemon } = services;
-        let modules = ModuleFetcher { cache: modules, workers: workers.clone(), is_daemon };
-        let library = ModuleLibrary::new(modules.cache.clone(), &config.module_checkouts);
+        let library = ModuleLibrary::new(modules.clone(), &config.module_checkouts);
+        let modules = ModuleFetcher::new(modules, workers.clone(), is_daemon);
         let earlier = earlier.map_or(&[][..], |earlier| &earlier.repositories);
         let reader = |repository: &Arc<Repository>| {
             let repository = repository.clone();
@@ -220,7 +220,7 @@ impl StateReader {
         }
     }
 
-    /// A root as the latest fetch has it, which the store may not have heard of yet, and that fetch.
+    /// A root as the latest fetch has it, and that fetch. The store may not have heard of it yet.
     fn as_last_fetched(&self, spec: &StackSpec) -> (StackSpec, Option<(usize, Surveyed)>) {
         let StackSpec::Discovered { repository, root } = spec else { return (spec.clone(), None) };
         let latest = self.repositories[*repository].latest();

@@ -134,6 +134,18 @@ fn commits_are_followed_and_a_failed_fetch_is_a_gap() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_module_that_never_comes_holds_up_no_other_root() {
+    let mut repo = Repo::with_absorbed_rule();
+    repo.scenario.set("GIT_SSH_COMMAND", "sh -c 'cat >/dev/null' --").set("GIT_SSH_VARIANT", "ssh");
+    repo.root("live/dns", "module \"dns\" {\n  source = \"git@git.example.com:dns.git\"\n}\n");
+    let daemon = repo.watch("repo");
+    shows(&daemon, &[ABSORBED]);
+    repo.live(SSH, |rule| rule["targetTags"] = json!(["jump"]));
+    daemon.wait_for_report("the edit", |it| it["findings"].to_string().contains("target_tags"));
+}
+
+#[test]
+#[ignore = "needs git"]
 fn what_is_merged_and_applied_between_two_fetches_never_pages() {
     let repo = Repo::new();
     repo.root("live/ssh", &repo.ssh_code);

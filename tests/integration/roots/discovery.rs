@@ -59,7 +59,16 @@ fn a_workspace_takes_its_var_file_only_if_there_is_exactly_one() {
         }])
     );
 
+    let in_root = || {
+        let report = repo
+            .run(&["check", "-o", "json", "--code", "repo/live/ssh", "--workspace", "prod"])
+            .report();
+        brief(&report["findings"]).contains(&ABSORBED.to_owned())
+    };
+    assert!(in_root());
+
     repo.file("live/ssh/prod.tfvars", "admins = []\n");
+    assert!(!in_root());
     let report = repo.finds(REPO, &[]);
     assert!(report["notices"].to_string().contains("given no var file"), "{report:#}");
 }

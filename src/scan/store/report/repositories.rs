@@ -44,16 +44,24 @@ impl Builder<'_> {
     fn add_claims(&mut self, mut claims: Vec<StateId>) {
         let stack_of = |id: &StateId| &self.stacks.all[&id.stack];
         claims.retain(|id| stack_of(id).spec.has_code());
+        let states = || claims.iter().filter_map(|id| self.stacks.get(id)).map(|(_, state)| state);
+        let holds_resources =
+            states().filter_map(|it| it.contents.latest()).any(|it| !it.scopes.is_empty());
         if claims.iter().any(|id| stack_of(id).root().is_none()) {
             self.overridden.extend(claims.iter().map(|id| id.stack));
             return;
         }
+        // A root whose listing only happens to take in another's state lays no claim to it.
+        claims.retain(|id| {
+            let is_withheld = self.stacks.get(id).is_some_and(|(_, it)| it.is_code_withheld());
+            !is_withheld || stack_of(id).root().is_some_and(|root| root.is_contested())
+        });
         let [first, _, ..] = &claims[..] else { return };
         let name_of = |id: &StateId| stack_of(id).root().map(|root| &root.name);
         let named = format!("several roots name it: {}", listed(claims.iter().filter_map(name_of)));
         let message = match siblings::rightful_claim(self.stacks, &claims).and_then(name_of) {
             Some(owner) => format!("{named}. Only the code of {owner} fits it, and is used"),
-            None if claims.iter().all(|id| stack_of(id).is_optional) => named,
+            None if !holds_resources => named,
             None => {
                 let reason = format!("{named}, and nothing shows whose code it was applied from");
                 let fix = "give each root a backend of its own, or `exclude` those not in use";
