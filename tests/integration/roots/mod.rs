@@ -2,6 +2,7 @@
 
 mod commits;
 mod discovery;
+mod remote;
 mod units;
 
 use std::fs;

@@ -1,0 +1,76 @@
+//! Roots whose modules or states are on a server.
+
+use gke_drift::testing::{Effect, Fault, GitRepository};
+use serde_json::json;
+
+use super::{ABSORBED, DECLARED, REPO, Repo};
+use crate::binary::Binary;
+
+#[test]
+#[ignore = "needs git"]
+fn a_git_module_is_fetched_once_and_its_login_is_never_shown() {
+    let repo = Repo::new();
+    let modules = GitRepository::new(&repo, "modules");
+    modules.commit(&[("ssh/main.tf", &repo.ssh_code)]);
+    let source = "git::https://ci:canary@git.example.com/modules.git//ssh?ref=v1";
+    repo.root("live/ssh", &format!("module \"ssh\" {{\n  source = \"{source}\"\n}}\n"));
+    let mut state = repo.applied(json!(["0.0.0.0/0"]));
+    state["resources"][0]["module"] = json!("module.ssh");
+    repo.put_state("live/ssh/default", &state);
+    let offline = [REPO, &["--no-fetch"]].concat();
+
+    let untagged = repo.finds(REPO, &[]).to_string();
+    assert!(untagged.contains("has no branch or tag `v1`"), "{untagged}");
+    modules.git(&["tag", "v1"]);
+    assert!(repo.finds(&offline, &[]).to_string().contains("it is not in the cache"));
+    let fetched = repo.finds(REPO, &[ABSORBED]).to_string();
+    assert!(!untagged.contains("canary") && !fetched.contains("canary"));
+
+    std::fs::remove_dir_all(&modules.folder).unwrap();
+    repo.finds(REPO, &[ABSORBED]);
+    repo.finds(&offline, &[ABSORBED]);
+}
+
+#[test]
+fn a_remote_backends_workspace_has_one_name_however_its_state_is_found() {
+    let repo = Repo::new();
+    let server = repo.cloud.url();
+    let ranges = format!(r#"terraform.workspace == "prod" ? {DECLARED} : ["0.0.0.0/0"]"#);
+    let backend = json!({
+        "hostname": server,
+        "organization": "shop",
+        "workspaces": {"prefix": "ssh-"},
+    });
+    repo.file("live/ssh/main.tf", &repo.ssh_code.replace(DECLARED, &ranges));
+    let backend = json!({"terraform": {"backend": {"remote": backend}}});
+    repo.file("live/ssh/backend.tf.json", &backend.to_string());
+    let host = server.trim_start_matches("http://");
+    repo.write(".terraformrc", format!("credentials \"{host}\" {{ token = \"team\" }}"));
+    let workspaces = format!("hcp://shop/ssh-*?hostname={server}");
+    let as_stack = json!({
+        "repositories": [{"source": "repo", "exclude": ["live/ssh/**"]}],
+        "stacks": [{"state": workspaces, "code": "repo/live/ssh"}],
+    });
+    repo.write("stack.yaml", as_stack.to_string());
+    let state = repo.applied(json!(["0.0.0.0/0"]));
+
+    for (execution, expected) in [("local", &[ABSORBED][..]), ("remote", &[])] {
+        let workspace = json!({
+            "id": "ws-1",
+            "attributes": {"name": "ssh-prod", "execution-mode": execution},
+            "relationships": {"current-state-version": {"data": {"id": "sv-1"}}},
+        });
+        let version = json!({"attributes": {"hosted-state-download-url": "/hosted"}});
+        repo.cloud.clear_faults();
+        for (path, body) in [
+            ("/workspaces/ws-1", json!({"data": workspace})),
+            ("/organizations/shop/workspaces", json!({"data": [workspace]})),
+            ("/state-versions/sv-1", json!({"data": version})),
+            ("/hosted", state.clone()),
+        ] {
+            repo.cloud.fault(Fault::on(path, Effect::reply(200, body.to_string())));
+        }
+        repo.finds(REPO, expected);
+        repo.finds(&["--config", "stack.yaml"], expected);
+    }
+}
