@@ -29,6 +29,7 @@ pub(super) fn context(
     if let Some(owner) = owner {
         context.sites = owner.code.latest().map(|code| code.sites.clone());
         if let Some(state) = input.declared.current_state(&owner.state) {
+            context.root = state.root.clone();
             context.other_states = state.siblings.clone();
             if context.sites.is_none() {
                 context.other_instances = other_instances(owner, state);

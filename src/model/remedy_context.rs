@@ -1,6 +1,7 @@
 //! What a remedy needs to know beyond what its finding shows.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 
@@ -16,6 +17,8 @@ pub(crate) type WrittenList = Box<[CompactString]>;
 pub(crate) struct RemedyContext {
     /// Where the resource's values are written. `None` if its code was not read.
     pub sites: Option<Sites>,
+    /// The folder of its Terraform root, if that was found in a repository.
+    pub root: Option<Arc<str>>,
     /// Without the code, the other instances of the resource's block that its state holds.
     pub other_instances: Names,
     /// The other states that the same code is applied to.

@@ -109,6 +109,9 @@ impl<'a> Edit<'a> {
         if let Some(units) = self.site.and_then(|site| site.other_units.as_deref()) {
             served.push(format!("other Terragrunt units ({units})"));
         }
+        if let Some(folder) = self.shared_folder().filter(|_| !is_in_module) {
+            served.push(format!("any other root that uses {folder}"));
+        }
         let caveat = if self.context.sites.is_some() { "also serves" } else { "may also serve" };
         (!served.is_empty()).then(|| {
             format!(
@@ -116,6 +119,17 @@ impl<'a> Edit<'a> {
                 served.join(", and ")
             )
         })
+    }
+
+    /// The edit's folder, if that is a module of the repository which other roots may call too.
+    fn shared_folder(&self) -> Option<&str> {
+        let at = match self.site.map(|site| &site.holder) {
+            Some(holder) if matches!(holder.kind, HolderKind::VarFile(_)) => return None,
+            Some(holder) => &holder.at,
+            None => self.finding.code.as_ref()?,
+        };
+        let (folder, _) = at.file.rsplit_once('/')?;
+        (folder != self.context.root.as_deref()?).then_some(folder)
     }
 
     fn address(&self) -> &str {

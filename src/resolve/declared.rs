@@ -42,6 +42,8 @@ pub(crate) enum Availability {
 #[derive(Clone, Debug)]
 pub(crate) struct StatePart {
     pub url: Arc<str>,
+    /// The folder of its Terraform root, if that was found in a repository.
+    pub root: Option<Arc<str>>,
     pub availability: Availability,
     pub code: CodeStatus,
     /// The other states to which the same code is applied.
@@ -54,6 +56,7 @@ impl PartialEq for StatePart {
     fn eq(&self, other: &Self) -> bool {
         let allocation = |part: &Self| part.declarations.as_ref().map(Arc::as_ptr);
         self.url == other.url
+            && self.root == other.root
             && self.availability == other.availability
             && allocation(self) == allocation(other)
             && self.code == other.code

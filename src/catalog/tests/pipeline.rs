@@ -123,6 +123,7 @@ fn state(
     let part = ScopePart { resources: vec![declaration.into()], ..ScopePart::default() };
     StatePart {
         url: STATE.into(),
+        root: None,
         availability: Availability::Fresh,
         siblings: Default::default(),
         code: values.code.map_or(CodeStatus::NotGiven, |_| CodeStatus::Evaluated(Arc::default())),

@@ -62,6 +62,7 @@ impl StatesView {
             view.vanished.insert(url.clone(), StateCheck::failing(url.clone(), state.since));
             view.parts.push(StatePart {
                 url: url.clone(),
+                root: None,
                 availability: Availability::Vanished,
                 code: CodeStatus::NotGiven,
                 siblings: Names::default(),
@@ -108,6 +109,7 @@ impl StatesView {
         self.newest = self.newest.max(Some(state.revision_listed_at));
         self.parts.push(StatePart {
             url: state.url.clone(),
+            root: stack.root().filter(|root| root.unit.is_none()).map(|root| root.path.clone()),
             availability: if check.is_failing() {
                 Availability::Failing
             } else {

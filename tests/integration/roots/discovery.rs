@@ -158,6 +158,18 @@ fn a_stack_with_code_wins_and_one_without_takes_none_away() {
 }
 
 #[test]
+fn advice_to_edit_a_shared_module_says_that_other_roots_may_use_it() {
+    let mut repo = Repo::with_absorbed_rule();
+    assert!(!repo.finds(REPO, &[ABSORBED]).to_string().contains("any other root"));
+    repo.ssh_resource["module"] = "module.ssh".into();
+    repo.absorb("live/ssh/default");
+    repo.file("modules/ssh/main.tf", &repo.ssh_code);
+    repo.root("live/ssh", "module \"ssh\" {\n  source = \"../../modules/ssh\"\n}\n");
+    let remedy = repo.finds(REPO, &[ABSORBED])["findings"][0]["remedy"].to_string();
+    assert!(remedy.contains("any other root that uses modules/ssh"), "{remedy}");
+}
+
+#[test]
 fn a_local_state_makes_a_root() {
     let repo = Repo::new();
     repo.file("ssh/main.tf", &repo.ssh_code);

@@ -19,7 +19,7 @@ const DECLARED: &str = r#"["10.8.0.0/16", "192.168.40.0/24"]"#;
 /// A refresh has absorbed an open rule, so only the right code shows it.
 const ABSORBED: &str = "warning changed allow-ssh source_ranges";
 
-/// A repository at `repo`, whose root `live/gke` is in order. The SSH rule's root is up to the test.
+/// A repository at `repo` with a root `live/gke` that is in order. Tests add the SSH rule's root.
 struct Repo {
     scenario: Scenario,
     /// The rule's code, and its entry in a state.
