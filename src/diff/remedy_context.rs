@@ -31,6 +31,7 @@ pub(super) fn context(
         if let Some(state) = input.declared.current_state(&owner.state) {
             context.root = state.root.clone();
             context.other_states = state.siblings.clone();
+            context.is_of_unit = state.is_of_unit;
             if context.sites.is_none() {
                 context.other_instances = other_instances(owner, state);
             }

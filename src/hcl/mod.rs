@@ -17,8 +17,8 @@ mod value;
 
 pub(crate) use self::constraint::parse_type;
 pub(crate) use self::eval::{
-    EvalRuntime, FileKind, FileSystem, Frame, Host, HostFunction, cached, convert, evaluate,
-    fileset, force, isolated, mark_unknown, nested, once, reads_sensitive,
+    DecodedTexts, EvalRuntime, FileKind, FileSystem, Frame, Host, HostFunction, cached, convert,
+    evaluate, fileset, force, isolated, mark_unknown, nested, once, reads_sensitive,
 };
 pub(crate) use self::functions::{clean_path, json_text};
 pub(crate) use self::limits::on_deep_stack;

@@ -23,6 +23,8 @@ pub(crate) struct RemedyContext {
     pub other_instances: Names,
     /// The other states that the same code is applied to.
     pub other_states: Names,
+    /// The state is a Terragrunt unit's, so Terraform is run through `terragrunt`.
+    pub is_of_unit: bool,
     /// By path, the declared lists that are not written as the finding shows them.
     pub declared_lists: BTreeMap<&'static str, WrittenList>,
     /// The same for the live lists.

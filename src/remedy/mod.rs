@@ -18,7 +18,31 @@ use crate::resolve::DEFAULT_POOL;
 
 /// The context hides what the finding hides, so a remedy shows no sensitive value.
 pub(crate) fn for_finding(finding: &Finding, context: &RemedyContext) -> Remedy {
-    let finding = &written::respelt(finding, context);
+    let remedy = with_terraform(&written::respelt(finding, context), context);
+    if !context.is_of_unit {
+        return remedy;
+    }
+    Remedy {
+        adopt: remedy.adopt.map(through_terragrunt),
+        revert: remedy.revert.map(through_terragrunt),
+        ..remedy
+    }
+}
+
+/// Terraform by itself would lack a unit's backend and inputs. Terragrunt takes the same commands.
+fn through_terragrunt(fix: Fix) -> Fix {
+    let command = |snippet: String| match snippet.strip_prefix("terraform ") {
+        // An input may be called `terraform` too.
+        Some(rest) if !rest.starts_with('=') => format!("terragrunt {rest}"),
+        _ => snippet,
+    };
+    Fix {
+        advice: fix.advice.replace("`terraform ", "`terragrunt "),
+        snippet: fix.snippet.map(command),
+    }
+}
+
+fn with_terraform(finding: &Finding, context: &RemedyContext) -> Remedy {
     let remedy = match finding.kind {
         Kind::Changed => changed::remedy(finding, context),
         Kind::Missing => missing(finding, context),

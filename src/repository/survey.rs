@@ -79,7 +79,7 @@ impl Surveyor {
         previous: Option<&Survey>,
     ) -> Result<Survey, FetchError> {
         let units = self.read_units(&tree, &files)?;
-        let mut roots = units::roots(&units, &tree, &files.code_folders, &self.config.environment);
+        let mut roots = units::roots(&units, &tree, &self.config.environment);
         self.add_terraform_roots(&mut roots, &tree, &files)?;
         for (folder, cause) in &files.unreadable {
             let fix = "let the user that runs gke-drift read it, or `exclude` it";

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::root::Root;
-use super::terragrunt::{OutputsByUnit, Unit, UnitSearch, Units, WantedOutputs};
+use super::terragrunt::{OutputsByUnit, SETTINGS, Unit, UnitSearch, Units, WantedOutputs};
 use super::tree::Tree;
 use crate::backend::StateSource;
 use crate::config::{Config, Environment};
 use crate::model::RootKind;
-use crate::terraform::code::{CodeError, ModuleLibrary, RootSpec, UnitInputs, has_own_blocks};
+use crate::terraform::code::{CodeError, ModuleLibrary, RootSpec, UnitInputs};
 
 /// What a root has from Terragrunt.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub(super) fn read(
     library: &Arc<ModuleLibrary>,
 ) -> Result<Units, CodeError> {
     // The process's other variables hold its credentials, which a repository must not get to see.
-    let is_for_terragrunt = |name: &str| name.starts_with("TF_VAR_") || name.starts_with("TG_");
+    let is_for_terragrunt = |name: &str| name.starts_with("TF_VAR_") || SETTINGS.contains(&name);
     let of_shell = config.environment.iter().filter(|_| config.tf_var_environment);
     let of_shell = of_shell.filter(|(name, _)| is_for_terragrunt(name));
     Units::read(&UnitSearch {
@@ -50,13 +50,8 @@ pub(super) fn read(
     })
 }
 
-/// The units that the configuration asks for. `code_folders` is sorted.
-pub(super) fn roots(
-    units: &Arc<Units>,
-    tree: &Arc<Tree>,
-    code_folders: &[PathBuf],
-    environment: &Environment,
-) -> Vec<Root> {
+/// The units that the configuration asks for.
+pub(super) fn roots(units: &Arc<Units>, tree: &Arc<Tree>, environment: &Environment) -> Vec<Root> {
     let dependencies = dependencies(units, environment);
     let root_at = |path: &str| {
         let folder = tree.top.join(path).components().collect::<PathBuf>();
@@ -71,7 +66,6 @@ pub(super) fn roots(
         let mut root = root.with_source(StateSource::of_backend(&unit.backend, environment));
         match &unit.root {
             Err(error) => roots.push(root.broken(error)),
-            Ok(spec) if !has_code(spec, tree, code_folders) => {}
             Ok(spec) => {
                 let used = unit.dependencies.iter().filter_map(|path| dependencies.get(&**path));
                 let dependencies = used.cloned().collect();
@@ -95,16 +89,6 @@ fn dependencies<'a>(
         Some((&*unit.path, Arc::new(Dependency { path: unit.path.clone(), source, spec, wanted })))
     };
     units.units.iter().filter_map(dependency).collect()
-}
-
-/// A file that gives Terraform nothing to run is meant to be included, even if no unit does so.
-fn has_code(spec: &RootSpec, tree: &Tree, code_folders: &[PathBuf]) -> bool {
-    let mut generated = spec.generated.iter().map(|file| file.contents.as_deref());
-    spec.source.is_some()
-        || code_folders.binary_search(&spec.folder).is_ok()
-        // The folder that a stack file copies a unit from may not have been searched.
-        || tree.is_excluded(&spec.folder)
-        || generated.any(|text| text.map_or(true, has_own_blocks))
 }
 
 impl TerragruntUnit {

@@ -48,6 +48,8 @@ pub(crate) struct StatePart {
     pub code: CodeStatus,
     /// The other states to which the same code is applied.
     pub siblings: Names,
+    /// The state is a Terragrunt unit's.
+    pub is_of_unit: bool,
     /// `None` if the state declares nothing in the scope, but an open finding names it.
     pub declarations: Option<Arc<ScopePart>>,
 }
@@ -61,6 +63,7 @@ impl PartialEq for StatePart {
             && allocation(self) == allocation(other)
             && self.code == other.code
             && self.siblings == other.siblings
+            && self.is_of_unit == other.is_of_unit
     }
 }
 

@@ -126,6 +126,7 @@ fn state(
         root: None,
         availability: Availability::Fresh,
         siblings: Default::default(),
+        is_of_unit: false,
         code: values.code.map_or(CodeStatus::NotGiven, |_| CodeStatus::Evaluated(Arc::default())),
         declarations: Some(part.into()),
     }

@@ -75,8 +75,16 @@ fn call_pure<'a, H: Host<'a>>(
     }
     let cost = function.cost(&arguments);
     cached(host, call, arguments, cost, |host, arguments| {
+        let shared = host.decoded_texts().filter(|_| call.name.ends_with("decode"));
         let runtime = host.runtime();
-        let result = function.call(arguments, &mut runtime.regexes)?;
+        let mut compute = || function.call(arguments, &mut runtime.regexes);
+        let result = match (shared, arguments) {
+            // A result carries the marks of its text, which another evaluation's may lack.
+            (Some(shared), [text]) if text.is_primitive() && text.marks == Marks::default() => {
+                shared.get_or_decode(&call.name, text, compute)?
+            }
+            _ => compute()?,
+        };
         runtime.spend(function.cost_of_result(&result))?;
         Ok(result)
     })

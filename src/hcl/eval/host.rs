@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::decoded::DecodedTexts;
 use super::runtime::EvalRuntime;
 use crate::hcl::syntax::TraversalStep;
 use crate::hcl::value::{EvalError, EvalResult, LazyHandle, MappingKind, Value};
@@ -37,6 +38,11 @@ pub(crate) trait Host<'a>: Sized {
     /// The files that `file`, `fileset`, `templatefile` and the like see from an expression. With
     /// none, their results are unknown.
     fn files(&self, _context: &Self::Context) -> Option<Rc<dyn FileSystem + 'a>> {
+        None
+    }
+
+    /// What this evaluation shares with others that may decode the same files.
+    fn decoded_texts(&self) -> Option<&'a DecodedTexts> {
         None
     }
 

@@ -4,6 +4,7 @@
 //! expressions nest.
 
 mod calls;
+mod decoded;
 mod expression;
 mod files;
 mod host;
@@ -13,6 +14,7 @@ mod templates;
 mod traversal;
 mod work;
 
+pub(crate) use self::decoded::DecodedTexts;
 pub(crate) use self::expression::evaluate;
 pub(crate) use self::files::fileset;
 pub(crate) use self::host::{FileKind, FileSystem, Frame, Host, HostFunction};

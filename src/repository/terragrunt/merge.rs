@@ -72,6 +72,10 @@ pub(super) fn covering(unknown: &Value, other: &Value) -> Value {
 
 /// Terragrunt hands values on as JSON, which has no sets, lists or maps.
 pub(super) fn through_json(value: &Value) -> EvalResult {
+    // Each unit may read one large value of a shared file, so that is not copied for nothing.
+    if is_json(value) {
+        return Ok(value.clone());
+    }
     let value = value.map_elements(through_json)?;
     let plain = match &value.data {
         Data::Sequence(SequenceKind::List | SequenceKind::Set, items) => {
@@ -81,4 +85,12 @@ pub(super) fn through_json(value: &Value) -> EvalResult {
         _ => return Ok(value),
     };
     Ok(plain.marked(value.marks))
+}
+
+fn is_json(value: &Value) -> bool {
+    match &value.data {
+        Data::Sequence(kind, items) => *kind == SequenceKind::Tuple && items.iter().all(is_json),
+        Data::Mapping(kind, entries) => *kind != MappingKind::Map && entries.values().all(is_json),
+        _ => true,
+    }
 }

@@ -6,6 +6,7 @@
 
 mod backend;
 mod cycles;
+mod draft;
 mod eval;
 mod file;
 mod limits;
@@ -15,6 +16,8 @@ mod outputs;
 mod sharing;
 mod source;
 mod stacks;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod unit;
 
@@ -34,6 +37,9 @@ use self::unit::{UnitReader, code_error};
 use crate::config::Environment;
 use crate::hcl::on_deep_stack;
 use crate::terraform::code::{CodeError, ModuleLibrary, ModuleLookup, ModuleRequest, UnitInputs};
+
+/// The variables that change what Terragrunt makes of its files.
+pub(crate) const SETTINGS: [&str; 3] = ["TG_FEATURE", "TG_SOURCE", "TG_SOURCE_MAP"];
 
 /// Where to look for units.
 pub(crate) struct UnitSearch<'a> {
@@ -147,7 +153,7 @@ impl Units {
         self.wanted_outputs.get(path)
     }
 
-    /// What a unit gives to Terraform. All outputs of a dependency that `outputs` lacks are unknown.
+    /// What a unit gives to Terraform. A dependency that `outputs` lacks has unknown outputs.
     pub(crate) fn inputs(
         &self,
         unit: &Unit,

@@ -8,7 +8,9 @@ use elsa::sync::FrozenMap;
 
 use super::file::{ConfigFile, UNIT_FILES};
 use crate::config::Environment;
-use crate::hcl::{Data, EvalError, EvalResult, FileKind, FileSystem, Value, clean_path};
+use crate::hcl::{
+    Data, DecodedTexts, EvalError, EvalResult, FileKind, FileSystem, Value, clean_path,
+};
 use crate::model::code::CodeLocation;
 use crate::model::text;
 use crate::terraform::code::{CodeError, Disk, ModuleFiles, RootPath};
@@ -24,6 +26,7 @@ pub(super) struct Tree {
     root: RootPath,
     /// Each file is parsed once, however many units read it. The key is its path on disk.
     parsed: FrozenMap<PathBuf, Box<EvalResult<ConfigFile>>>,
+    pub decoded: DecodedTexts,
     kinds: FrozenMap<PathBuf, Box<EvalResult<Option<FileKind>>>>,
     /// By the folder that the copy would be in.
     pub copies: HashMap<PathBuf, StackCopy>,
@@ -76,6 +79,7 @@ impl Tree {
             environment: environment.clone(),
             disk,
             parsed: FrozenMap::new(),
+            decoded: DecodedTexts::default(),
             kinds: FrozenMap::new(),
             copies: HashMap::new(),
             packages: HashMap::new(),

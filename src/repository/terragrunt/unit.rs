@@ -15,7 +15,7 @@ use crate::model::backend::RootBackend;
 use crate::model::code::CodeLocation;
 use crate::terraform::code::{
     CodeError, GeneratedFile, IfExists, ModuleLibrary, RootSpec, UnitInputs, UnitOption,
-    is_root_file,
+    has_own_blocks, is_root_file,
 };
 
 pub(crate) struct Unit {
@@ -38,7 +38,7 @@ pub(super) struct Reading {
     pub unit: Result<Unit, CodeError>,
     /// The files that it includes, which are therefore no units.
     pub included: Vec<PathBuf>,
-    /// It makes sense only with the `values` that a stack would give it.
+    /// It has no code to run, or makes sense only with the `values` that a stack would give it.
     pub is_template: bool,
     pub declared: Vec<(String, CodeLocation)>,
     pub wanted_outputs: WantedOutputs,
@@ -111,9 +111,9 @@ impl UnitReader<'_> {
         let unit = self.unit(&mut evaluator, path, file, &declared);
         let mut reading = Reading::of(unit.map_err(|error| code_error(error, tree, file)));
         reading.declared = declared;
-        reading.is_template = evaluator.lacks_values
-            && !tree.copies.contains_key(folder_of(file))
-            && !reading.unit.as_ref().is_ok_and(|unit| unit.root.is_ok());
+        let is_readable = reading.unit.as_ref().is_ok_and(|unit| unit.root.is_ok());
+        let awaits_stack = evaluator.lacks_values && !tree.copies.contains_key(folder_of(file));
+        reading.is_template = (awaits_stack && !is_readable) || self.has_no_code(&mut evaluator);
         reading.wanted_outputs = evaluator.wanted_outputs.clone();
         let included = evaluator.scopes.iter().filter(|scope| scope.role == Role::Included);
         reading.included = included.map(|scope| scope.path.clone()).collect();
@@ -122,6 +122,18 @@ impl UnitReader<'_> {
         let places = leaves(&origins).into_iter();
         reading.places = places.map(|it| (it.holder.at.clone(), it.steps.clone())).collect();
         reading
+    }
+
+    /// Whether the unit certainly has no source, no code and no generated resource.
+    fn has_no_code(&self, evaluator: &mut Evaluator<'_>) -> bool {
+        let has_content = |file: &GeneratedFile| {
+            is_root_file(&file.path) && file.contents.as_deref().ok().is_none_or(has_own_blocks)
+        };
+        let folder = evaluator.scopes[MAIN].folder().to_owned();
+        evaluator.scopes[MAIN].defect.is_none()
+            && matches!(evaluator.source(), Ok(None))
+            && self.tree.names(&folder).is_ok_and(|names| !names.iter().any(|it| is_root_file(it)))
+            && evaluator.generated().is_ok_and(|it| !it.files.iter().any(has_content))
     }
 
     fn unit(

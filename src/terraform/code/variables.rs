@@ -180,7 +180,8 @@ impl VarFile {
             Self::Unknown(value) => Some(Expr::Literal(value.clone()).into()),
             Self::Outside { shown, .. } => Some(
                 Expr::Literal(Value::unknown(format!(
-                    "{shown} links to a file outside the root; name it as a var file"
+                    "{shown} links to a file that is missing or outside the root; name it as a var \
+                     file"
                 )))
                 .into(),
             ),

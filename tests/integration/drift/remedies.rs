@@ -367,3 +367,57 @@ fn taints_are_kept_in_googles_order_since_the_provider_holds_them_in_a_list() {
     let keys: Vec<_> = keys.iter().filter_map(|line| line.split('"').nth(1)).collect();
     assert_eq!(keys, ["zebra", "aardvark", "moose"], "{remedy:?}");
 }
+
+const IN_TERRAGRUNT: [&str; 2] = ["--repo", "repo"];
+
+/// The open rule in the unit `ssh`, beside the unit `other`, which was never applied. Both include
+/// `root.hcl`, which starts with `shared`.
+fn in_units(shared: &str, own: &str) -> Scenario {
+    let scenario = two_blocks();
+    scenario.forget("projects/shop-prod/global/firewalls/allow-vault");
+    scenario.delete("projects/shop-prod/global/firewalls/allow-vault");
+    scenario.write("repo/ssh/terraform.tfstate", scenario.state().to_string());
+    let source = "terraform {\n  source = \"../module\"\n}\n";
+    scenario.write("repo/root.hcl", format!("{shared}\n{source}"));
+    let include = "include {\n  path = \"../root.hcl\"\n}\n";
+    scenario.write("repo/ssh/terragrunt.hcl", format!("{include}{own}"));
+    scenario.write("repo/other/terragrunt.hcl", include);
+    let variable = "variable \"admins\" {\n  type    = list(string)\n  default = []\n}\n";
+    scenario.write("repo/module/main.tf", rule("ssh", "source_ranges = var.admins") + variable);
+    scenario
+}
+
+#[test]
+fn a_terragrunt_input_is_kept_where_it_is_written() {
+    let inputs = format!("inputs = {{ admins = {RANGES} }}");
+    let own = remedy(&in_units("", &inputs), &IN_TERRAGRUNT, SSH);
+    assert!(own.advice.contains("inputs.admins (ssh/terragrunt.hcl:4)"), "{own:?}");
+    assert_eq!(own.snippet, format!("admins = {KEEP_OPEN}"));
+    assert!(!own.warning.contains("also serves"), "{own:?}");
+
+    let shared = remedy(&in_units(&inputs, ""), &IN_TERRAGRUNT, SSH);
+    assert!(shared.advice.contains("inputs.admins (root.hcl:1)"), "{shared:?}");
+    assert!(shared.warning.contains("other Terragrunt units (other)"), "{shared:?}");
+}
+
+#[test]
+fn a_unit_with_no_inputs_is_given_a_snippet_that_it_can_take() {
+    let scenario = in_units("", "");
+    let remedy = remedy(&scenario, &IN_TERRAGRUNT, SSH);
+    assert!(remedy.advice.contains("a new `inputs` of ssh/terragrunt.hcl"), "{remedy:?}");
+    let kept = in_units("", &remedy.snippet).check(&IN_TERRAGRUNT).report();
+    let findings = kept["findings"].as_array().unwrap();
+    assert!(findings.iter().all(|it| it["attribute"] != "source_ranges"), "{kept:#}");
+}
+
+#[test]
+fn a_unit_is_applied_with_terragrunt() {
+    let scenario = in_units("", "inputs = { admins = [\"10.0.0.0/8\"] }");
+    let module = scenario.folder().join("repo/module/main.tf");
+    let code = std::fs::read_to_string(&module).unwrap();
+    std::fs::write(module, code.replace("\"ssh\" {", "\"ssh\" {\n  count = 0")).unwrap();
+    let report = scenario.check(&IN_TERRAGRUNT).report();
+    let remedies = report["findings"].to_string();
+    assert!(remedies.contains("terragrunt plan -target="), "{report:#}");
+    assert!(!remedies.contains("terraform plan"), "{report:#}");
+}

@@ -130,7 +130,7 @@ impl<'a> Evaluator<'a> {
         };
         let reason = Value::unknown(format!("only a mock of dependency.{label} has that output"));
         let depth = if strategy.as_deref() == Some("deep_map_only") { usize::MAX } else { 1 };
-        Ok(with_mocked_keys(&outputs, &mocks, &reason, depth))
+        self.handed_on(&with_mocked_keys(&outputs, &mocks, &reason, depth))
     }
 
     fn lets_apply_use_mocks(&mut self, blocks: &Blocks<'a>) -> EvalResult<bool> {

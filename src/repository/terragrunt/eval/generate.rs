@@ -1,23 +1,18 @@
 //! The files that `generate` and `remote_state` write into the root.
-//!
-//! A root is loaded before any state is read, so a generated file may insert a value that is not
-//! known yet. Such a *hole* is written as a variable, which is later given like any input. That
-//! also keeps a sensitive value out of the text, where it would lose its mark.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use super::settings::entry;
 use super::{Evaluator, MAIN, RemoteState, ScopeId, required};
-use crate::hcl::{self, Block, EvalError, EvalResult, Expr, TemplatePart, Value};
+use crate::hcl::{Block, EvalError, EvalResult, Expr, TemplatePart, Value};
 use crate::model::code::CodeLocation;
 use crate::model::site::is_identifier;
-use crate::repository::terragrunt::file::{blocks_of, expressions_in, label};
+use crate::repository::terragrunt::draft::Draft;
+use crate::repository::terragrunt::file::{blocks_of, label};
 use crate::repository::terragrunt::merge::Strategy;
 use crate::terraform::code::{GeneratedFile, IfExists};
 
-const HOLE_PREFIX: &str = "terragrunt_generated_";
 const HOLES_FILE: &str = "terragrunt-generated-values.tf";
 
 /// One entry of `generate`.
@@ -96,7 +91,7 @@ impl<'a> Evaluator<'a> {
                 let draft = Draft::new(&pieces, number);
                 if file.contents.is_err() && !file.path.ends_with(".json") && draft.is_sound() {
                     file.contents = Ok(draft.text.into());
-                    declarations.push_str(&draft.declarations);
+                    declarations.extend(draft.declarations);
                 }
                 generated.insertions.extend(draft.insertions);
             }
@@ -204,78 +199,4 @@ impl RemoteState {
         };
         required(file(), "`remote_state`", &self.at).map(Some)
     }
-}
-
-/// The text of a file with a variable in each hole.
-#[derive(Default)]
-struct Draft {
-    text: String,
-    declarations: String,
-    holes: usize,
-    insertions: Vec<(Arc<str>, Value)>,
-}
-
-impl Draft {
-    fn new(pieces: &[Value], file_number: usize) -> Self {
-        let mut draft = Self::default();
-        let mut is_quoted = false;
-        for (number, piece) in pieces.iter().enumerate() {
-            let name = format!("{HOLE_PREFIX}{file_number}_{number}");
-            draft.insertions.push((name.as_str().into(), insertion(piece, is_quoted)));
-            if let Ok(text) = piece.text()
-                && !piece.marks.sensitive
-            {
-                is_quoted = ends_quoted(&text, is_quoted);
-                draft.text.push_str(&text);
-                continue;
-            }
-            // Terraform parses the text that is given to a variable of type `any`.
-            let (hole, kind) = match is_quoted {
-                true => (format!("${{var.{name}}}"), "string"),
-                false => (format!("(var.{name})"), "any"),
-            };
-            draft.text.push_str(&hole);
-            let _ = writeln!(draft.declarations, "variable \"{name}\" {{ type = {kind} }}");
-            draft.holes += 1;
-        }
-        draft
-    }
-
-    /// Whether each hole has become a reference. In a heredoc or a label, it has not.
-    fn is_sound(&self) -> bool {
-        let is_hole = |expr: &&Expr| {
-            let name = expr.as_reference().and_then(|(_, steps)| steps.first()?.constant_key());
-            name.is_some_and(|name| name.starts_with(HOLE_PREFIX))
-        };
-        let body = hcl::parse_body(&self.text, &HOLES_FILE.into());
-        body.is_ok_and(|body| {
-            expressions_in(&body).into_iter().filter(is_hole).count() == self.holes
-        })
-    }
-}
-
-/// What a variable must be given to stand for an inserted value.
-fn insertion(piece: &Value, is_quoted: bool) -> Value {
-    let text = match piece.text() {
-        Ok(text) if is_quoted && text.contains(['"', '\\', '{', '\n']) => {
-            Value::unknown("a value changes the syntax of a generated file")
-        }
-        Ok(text) => (*text).into(),
-        Err(_) => Value::unknown(piece.why_unknown().unwrap_or_else(|| "it is no text".into())),
-    };
-    text.marked(piece.all_marks())
-}
-
-/// Whether the text ends within a quoted string.
-fn ends_quoted(text: &str, mut is_quoted: bool) -> bool {
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        match character {
-            '\n' => is_quoted = false,
-            '"' => is_quoted = !is_quoted,
-            '\\' if is_quoted => drop(characters.next()),
-            _ => {}
-        }
-    }
-    is_quoted
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Context, Evaluator, MAIN, ScopeId, Slot, Stage, functions};
 use crate::hcl::{
-    self, Data, EvalError, EvalResult, EvalRuntime, FileSystem, Host, HostFunction, LazyHandle,
-    MappingKind, TraversalStep, Value,
+    self, Data, DecodedTexts, EvalError, EvalResult, EvalRuntime, FileSystem, Host, HostFunction,
+    LazyHandle, MappingKind, TraversalStep, Value,
 };
 use crate::repository::terragrunt::file::VALUES_FILE;
 use crate::repository::terragrunt::merge::through_json;
@@ -50,8 +50,12 @@ impl<'a> Host<'a> for Evaluator<'a> {
             ("unit" | "stack", Some((label, rest))) => {
                 (self.component_reference(scope, root, label)?, rest)
             }
-            // An error here would send `try` on to its fallback, where Terragrunt may not go.
-            _ => return Err(EvalError::unknown(format!("`{root}` is not a name of Terragrunt's"))),
+            ("feature" | "unit" | "stack", None) => {
+                return Err(EvalError::unknown(format!("it reads the whole of `{root}`")));
+            }
+            // In locals, not even `try` gets past a name that does not exist.
+            _ if context.stage == Stage::Locals => return Err(EvalError::unknown(no_name(root))),
+            _ => return Err(EvalError::invalid(no_name(root))),
         })
     }
 
@@ -72,9 +76,17 @@ impl<'a> Host<'a> for Evaluator<'a> {
         Some(Rc::new(TreeView { tree: self.tree, folder, identity }))
     }
 
+    fn decoded_texts(&self) -> Option<&'a DecodedTexts> {
+        Some(&self.tree.decoded)
+    }
+
     fn function(name: &str) -> Option<HostFunction<Self, Context>> {
         functions::named(name)
     }
+}
+
+fn no_name(root: &str) -> String {
+    format!("Terragrunt has no name `{root}`")
 }
 
 /// The value by which expressions refer to a configuration.
@@ -120,7 +132,8 @@ impl<'a> Evaluator<'a> {
         let mut locals = Vec::new();
         for name in names {
             let value = self.local(scope, name)?;
-            locals.push((name.clone(), self.handed_on(&value)?));
+            let is_constant = self.scopes[scope].file.locals[name].expr.literal().is_some();
+            locals.push((name.clone(), if is_constant { value } else { self.handed_on(&value)? }));
         }
         Value::object(locals).within_limits()
     }

@@ -141,7 +141,8 @@ fn a_link_that_leaves_the_root_is_not_read_and_what_it_could_change_is_unknown()
     let mut values = linking("shared.auto.tfvars", "a = 2");
     assert_eq!(
         values.reason(),
-        "shared.auto.tfvars links to a file outside the root; name it as a var file"
+        "shared.auto.tfvars links to a file that is missing or outside the root; name it as a var \
+         file"
     );
     values.var_files.push(values.root().join("../shared"));
     assert_eq!(values.probe(), 2);
