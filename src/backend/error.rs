@@ -82,7 +82,7 @@ impl BackendError {
         self.kind == Kind::Gone
     }
 
-    /// Whether the source answered, and holds no state. So it is with a root before its first apply.
+    /// Whether the source answered, and holds no state, as before a root's first apply.
     pub(crate) fn is_no_state(&self) -> bool {
         self.kind == Kind::NoState
     }

@@ -164,7 +164,7 @@ impl InstanceReader<'_> {
             master_version: json.text_at(cluster::MASTER_VERSION.name).map(Into::into),
             remove_default_node_pool: json.is_true_at(cluster::REMOVE_DEFAULT_POOL.name),
             skips_pools: json.is_true_at(cluster::SKIP_POOL_REFRESH.name),
-            peering: json.text_at(cluster::PEERING_NAME.name).is_some(),
+            peering: json.text_at(&cluster::PEERING_NAME.path).is_some(),
             pools,
         })
     }

@@ -4,12 +4,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::read::{ListTask, ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked};
+use super::read::{
+    ListTask, PrefetchTask, ReadFailure, ReadState, ReadTask, RecheckTask, Rechecked,
+};
 use super::read::{Scan, ScanTask, StackListing, Surveyed};
 use crate::google::ListedProject;
 use crate::model::{Gap, ProjectId, Scope};
 use crate::repository::Survey;
-use crate::resolve::StatePart;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -67,7 +68,7 @@ pub(super) enum Task {
     Read(StateId, Arc<ReadTask>),
     Recheck(StateId, Box<RecheckTask>),
     Discover(usize),
-    Prefetch(ProjectId, Vec<StatePart>),
+    Prefetch(Box<PrefetchTask>),
     Scan(Box<ScanTask>),
 }
 

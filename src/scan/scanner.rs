@@ -128,8 +128,8 @@ impl Readers {
                 let projects = discover(&*self.cloud, &self.config.parents[parent]).await;
                 Outcome::Discovered(parent, began, projects)
             }
-            Task::Prefetch(project, states) => {
-                self.live.prefetch(&project, &states).await;
+            Task::Prefetch(task) => {
+                self.live.prefetch(*task).await;
                 Outcome::Cached
             }
             Task::Scan(task) => Outcome::Scanned(task.scope.clone(), self.live.scan(*task).await),

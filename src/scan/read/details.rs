@@ -4,14 +4,17 @@
 //! it, so they are asked for beside the lists, and a second round is left to fill in the rest.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use compact_str::CompactString;
 use futures_util::future::join_all;
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
 
 use super::cloud::Cloud;
 use crate::diff::{Details, PrecedingPolicy, ReadError, Snapshot, region_of};
 use crate::google::{FirewallPolicy, GroupSizes};
-use crate::model::{ResourceName, ResourceType};
+use crate::model::{ProjectId, ResourceName, ResourceType};
 use crate::projection::LivePolicyRule;
 use crate::resolve::{Declared, Needs, Policy};
 
@@ -32,6 +35,39 @@ pub(super) struct DetailReplies {
     groups: Option<Result<GroupSizes, ReadError>>,
     /// The key is a network and a region.
     policies: HashMap<(String, String), Policies>,
+}
+
+type SharedReplies = Arc<tokio::sync::Mutex<DetailReplies>>;
+
+/// The replies that wait for each project's first scan, and when their calls began.
+#[derive(Default)]
+pub(super) struct PrefetchedDetails(Mutex<HashMap<ProjectId, (Instant, SharedReplies)>>);
+
+impl PrefetchedDetails {
+    /// Returns the replies to fill in. The scan waits for them until they are dropped.
+    pub(super) async fn begin(
+        &self,
+        project: &ProjectId,
+        began: Instant,
+    ) -> OwnedMutexGuard<DetailReplies> {
+        let shared = SharedReplies::default();
+        let replies = shared.clone().lock_owned().await;
+        self.by_project().insert(project.clone(), (began, shared));
+        replies
+    }
+
+    /// Returns no replies unless their calls began no earlier than `since`.
+    pub(super) async fn take(&self, project: Option<&ProjectId>, since: Instant) -> DetailReplies {
+        let prefetched = project.and_then(|project| self.by_project().remove(project));
+        match prefetched.filter(|(began, _)| *began >= since) {
+            Some((_, replies)) => std::mem::take(&mut *replies.lock().await),
+            None => DetailReplies::default(),
+        }
+    }
+
+    fn by_project(&self) -> MutexGuard<'_, HashMap<ProjectId, (Instant, SharedReplies)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl DetailCalls {

@@ -11,17 +11,17 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::cloud::Cloud;
-use super::details::{DetailCalls, DetailReplies};
+use super::details::{DetailCalls, DetailReplies, PrefetchedDetails};
 use super::identities::ScopeIdentities;
 use super::limits::{ConcurrencyLimit, SLOW_CALL, Workers, within};
 use super::lists::Lists;
 use super::replies::{Replies, ReplyFetcher};
-use super::scan::{Scan, ScanInputs, ScanTask};
+use super::scan::{PrefetchTask, Scan, ScanInputs, ScanTask};
 use super::shared_networks::{SharedNetworks, borrowed_networks};
 use crate::config::Config;
 use crate::diff::{self, Details, DiffInput, ScopeDiff, Snapshot};
 use crate::model::{ProjectId, ResourceType, Scope};
-use crate::resolve::{Collection, Declared, Needs, Policy, StatePart};
+use crate::resolve::{Collection, Declared, Needs, Policy};
 
 const SCANS_AT_ONCE: usize = 128;
 
@@ -33,6 +33,7 @@ pub(crate) struct LiveReader {
     lists: Arc<Lists>,
     shared_networks: Arc<SharedNetworks>,
     replies: ReplyFetcher,
+    prefetched: PrefetchedDetails,
     scans: ConcurrencyLimit,
     /// How long a scan waits for other projects.
     others_timeout: Duration,
@@ -56,17 +57,29 @@ impl LiveReader {
             policy: config.policy.clone(),
             workers,
             shared_networks: Arc::default(),
+            prefetched: PrefetchedDetails::default(),
             scans: ConcurrencyLimit::new(SCANS_AT_ONCE),
             others_timeout,
         }
     }
 
-    /// Fetches the lists that every project needs, for its first scan to find in the cache.
-    pub(crate) async fn prefetch(&self, project: &ProjectId, states: &[StatePart]) {
-        self.identities.update(&Scope::Project(project.clone()), states);
+    /// Fetches the lists that every project needs, and the details that its states foretell, for
+    /// its first scan to find.
+    pub(crate) async fn prefetch(&self, task: PrefetchTask) {
+        let PrefetchTask { project, interest, states, now } = task;
         let began = Instant::now();
-        let collections: Vec<_> = Needs::of_every_project(project).collect();
-        join_all(collections.iter().map(|it| self.lists.fetch(it, began))).await;
+        let scope = Scope::Project(project.clone());
+        self.identities.update(&scope, &states);
+        let mut replies = self.prefetched.begin(&project, began).await;
+        let policy = self.policy.clone();
+        let foretell = move || {
+            DetailCalls::foretold(&Declared::new(scope, interest, states, &policy, now), &policy)
+        };
+        let details = async {
+            self.workers.run(foretell).await.make(&*self.cloud, &project, &mut replies).await;
+        };
+        let collections: Vec<_> = Needs::of_every_project(&project).collect();
+        tokio::join!(join_all(collections.iter().map(|it| self.lists.fetch(it, began))), details);
     }
 
     pub(crate) async fn scan(&self, task: ScanTask) -> Arc<Scan> {
@@ -81,15 +94,17 @@ impl LiveReader {
         });
         let (declared, needs) = self.resolve(&task, previous).await;
         let project = task.scope.project();
-        let mut detail_replies = DetailReplies::default();
         let foretold = match previous {
             Some(previous) => previous.detail_calls.clone(),
             None => Arc::new(DetailCalls::foretold(&declared, &self.policy)),
         };
-        let (replies, ()) = tokio::join!(
-            self.replies.fetch(&task, &declared, &needs),
-            self.ask_for_details(&foretold, project, &mut detail_replies),
-        );
+        let first_details = async {
+            let mut replies = self.prefetched.take(project, task.own_since.into()).await;
+            self.ask_for_details(&foretold, project, &mut replies).await;
+            replies
+        };
+        let (replies, mut detail_replies) =
+            tokio::join!(self.replies.fetch(&task, &declared, &needs), first_details);
         let replies = Arc::new(replies);
         let digests = replies.digests();
         previous = previous.filter(|it| it.needs == needs && it.digests == digests);

@@ -27,7 +27,7 @@ pub(super) use self::limits::{SLOW_CALL, Workers};
 pub(super) use self::live::LiveReader;
 pub(super) use self::parse::{CodeDoubt, CodeFit, ReadState, ReadTask};
 pub(super) use self::repositories::Surveyed;
-pub(super) use self::scan::{Scan, ScanInputs, ScanTask};
+pub(super) use self::scan::{PrefetchTask, Scan, ScanInputs, ScanTask};
 pub(super) use self::spec::{ConfiguredSources, StackSpec};
 pub(super) use self::states::{
     ListTask, ReadFailure, RecheckTask, Rechecked, StackListing, StateReader, StateServices,

@@ -21,6 +21,14 @@ pub(crate) struct ScanInputs {
     pub hour: i64,
 }
 
+/// What is known of a project while other states are still being read.
+pub(crate) struct PrefetchTask {
+    pub project: ProjectId,
+    pub interest: Interest,
+    pub states: Vec<StatePart>,
+    pub now: Timestamp,
+}
+
 pub(crate) struct ScanTask {
     pub scope: Scope,
     pub inputs: ScanInputs,

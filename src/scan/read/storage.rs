@@ -14,6 +14,8 @@ use crate::config::Environment;
 
 const DOWNLOADS_AT_ONCE: usize = 32;
 
+type Keys = Result<Encryption, BackendError>;
+
 /// The calls that a scan makes to wherever states live. They form a trait, so that tests need no
 /// sockets.
 #[async_trait]
@@ -81,7 +83,7 @@ impl Downloader {
         &self,
         source: Option<&StateSource>,
         entry: &StateEntry,
-        keys: impl FnOnce(Encryption, &Environment) -> Result<Encryption, BackendError> + Send + 'static,
+        keys: impl FnOnce(Encryption, &Environment) -> Keys + Send + 'static,
         parse: impl FnOnce(&[u8]) -> T + Send + 'static,
     ) -> Result<T, BackendError> {
         let is_remote = source.is_some_and(StateSource::is_remote);

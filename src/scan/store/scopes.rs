@@ -16,7 +16,7 @@ use crate::lifecycle::{Now, Verdict};
 use crate::model::{Gap, ProjectId, Scope};
 use crate::resolve::Interest;
 use crate::scan::job::{Job, Mode, Request, Task};
-use crate::scan::read::{Scan, ScanInputs, ScanTask};
+use crate::scan::read::{PrefetchTask, Scan, ScanInputs, ScanTask};
 
 /// Listings made out of turn keep to one in this time, on average, however large the fleet.
 const LISTING_PACE: Duration = Duration::from_millis(20);
@@ -135,7 +135,12 @@ impl Scopes {
     ) -> Option<Task> {
         let scope = Scope::Project(project.clone());
         let states = self.view(&scope, self.all.get(&scope)?, sources, now);
-        Some(Task::Prefetch(project.clone(), states.parts))
+        Some(Task::Prefetch(Box::new(PrefetchTask {
+            project: project.clone(),
+            interest: states.interest,
+            states: states.parts,
+            now: now.wall,
+        })))
     }
 
     pub(super) fn begin(

@@ -187,7 +187,10 @@ fn cloud_kms_unwraps_the_key() {
             "kms_encryption_key": KMS_KEY,
             "impersonate_service_account": "keys@shop-ops.iam.gserviceaccount.com",
         }}},
-        "method": {"aes_gcm": {"main": {"keys": "${key_provider.gcp_kms.main}", "aad": [1, 2, 255]}}},
+        "method": {"aes_gcm": {"main": {
+            "keys": "${key_provider.gcp_kms.main}",
+            "aad": [1, 2, 255],
+        }}},
     });
     assert_read(scenario.set("TF_ENCRYPTION", config.to_string()), &[]);
     let [call] = scenario.cloud.requests(":decrypt").try_into().unwrap();

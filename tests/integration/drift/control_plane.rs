@@ -1,6 +1,6 @@
 //! Rules that should let a control plane reach its nodes.
 
-use gke_drift::testing::{CLUSTER, POOL, SSH, Scenario, WEBHOOKS};
+use gke_drift::testing::{CLUSTER, Effect, Fault, POOL, SSH, Scenario, WEBHOOKS};
 use serde_json::{Value, json};
 
 use super::policies::{NETWORK, policy, policy_rule};
@@ -45,6 +45,9 @@ fn it_is_info_where_the_control_plane_does_not_come_through_the_firewall() {
     let scenario = with_wrong_source();
     scenario.live(CLUSTER, |cluster| {
         patch(json!({"peeringName": null}))(&mut cluster["privateClusterConfig"])
+    });
+    scenario.declared(CLUSTER, |cluster| {
+        cluster["private_cluster_config"][0]["peering_name"] = "".into();
     });
     scenario.finds(&[], &["info ineffective gke-web-webhooks"]);
     assert!(scenario.cloud.requests("getEffectiveFirewalls").is_empty());
@@ -171,4 +174,17 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
     );
     inherit(&[&blocking, &policy_rule(50, "goto_next", "172.16.0.0/12", "8443")]);
     scenario.finds(&[], &[]);
+}
+
+#[test]
+fn effective_firewalls_are_asked_for_once_and_do_not_wait_for_the_lists() {
+    let scenario = Scenario::new();
+    let asked = || scenario.cloud.requests("/getEffectiveFirewalls").len();
+    scenario.finds(&[], &[]);
+    assert_eq!(asked(), 2);
+
+    // With no list of clusters, only the state can have named the network.
+    scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
+    scenario.has_gap(&[], "container.clusters.list", &[]);
+    assert_eq!(asked(), 4);
 }
