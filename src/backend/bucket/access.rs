@@ -24,7 +24,7 @@ pub(in crate::backend) enum StorageService {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(in crate::backend) enum Access {
     Gcs(GcsAccess),
-    S3(S3Access),
+    S3(Box<S3Access>),
     Azure(AzureAccess),
 }
 
@@ -94,7 +94,7 @@ impl Access {
     pub(super) fn own(service: StorageService) -> Self {
         match service {
             StorageService::Gcs => Self::Gcs(GcsAccess::default()),
-            StorageService::S3 => Self::S3(S3Access::default()),
+            StorageService::S3 => Self::S3(Box::default()),
             StorageService::Azure => Self::Azure(AzureAccess::default()),
         }
     }
@@ -135,7 +135,7 @@ impl Access {
             None => false,
         };
         let customer_key = backend.settings().known("sse_customer_key").map(str::to_owned);
-        Ok(Self::S3(S3Access { identity, customer_key, is_foreign }))
+        Ok(Self::S3(Box::new(S3Access { identity, customer_key, is_foreign })))
     }
 
     pub(in crate::backend) fn of_azure(backend: &Locator<'_>) -> Self {
