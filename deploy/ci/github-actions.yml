@@ -1,4 +1,5 @@
-# Copy to .github/workflows/ in the repository that holds your Terraform and gke-drift.yaml.
+# Copy to .github/workflows/ in the repository that holds your Terraform. It checks every root there;
+# for expectations and ignore rules, add `--repo . --config gke-drift.yaml` to the command below.
 # It keeps one comment on each pull request up to date, and fails on drift or on a gap.
 #
 # Repository variables:
@@ -55,7 +56,7 @@ jobs:
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
           status=0
-          gke-drift check --config gke-drift.yaml --output markdown >comment.md || status=$?
+          gke-drift check --output markdown >comment.md || status=$?
           # With no report at all, an earlier "No drift" must not be left standing.
           [[ -s comment.md ]] || printf '<!-- gke-drift -->\n## gke-drift could not run\n\nSee the log.\n' >comment.md
           ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("<!-- gke-drift -->"))) | .id'
