@@ -1,6 +1,6 @@
 //! The files that one module sees, by their paths from the root.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -32,6 +32,12 @@ pub(super) struct FoundFile {
     pub is_own: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum FoundIn {
+    LowestLayer,
+    HigherLayer,
+}
+
 pub(super) enum Place {
     OnDisk(PathBuf),
     /// The path is, or links to, something that may not be read.
@@ -59,25 +65,37 @@ impl<'a> ModuleFiles<'a> {
         self.over_source(&path).filter(is_there).unwrap_or_else(|| self.in_lowest_layer(&path))
     }
 
-    /// The wanted names in a folder of any layer, sorted. `purpose` tells one `wanted` from another.
+    /// The wanted names in a folder of any layer, each with the highest layer that has it.
+    /// `purpose` tells one `wanted` from another.
     pub(super) fn list(
         &self,
         folder: &str,
         purpose: &'static str,
         wanted: fn(&str) -> bool,
-    ) -> Result<Vec<String>, ReadError> {
+    ) -> Result<BTreeMap<String, FoundIn>, ReadError> {
         let folder = clean_path(folder);
-        let mut names: BTreeSet<String> = self.generated_in(&folder).collect();
-        names.retain(|name| wanted(name));
-        for layer in self.over_source(&folder).into_iter().chain([self.in_lowest_layer(&folder)]) {
-            let Place::OnDisk(path) = layer.place else { return Err(ReadError::Outside) };
+        let lowest = (self.in_lowest_layer(&folder), FoundIn::LowestLayer);
+        let over_source = self.over_source(&folder).map(|own| (own, FoundIn::HigherLayer));
+        let mut names = BTreeMap::new();
+        for (found, layer) in [lowest].into_iter().chain(over_source) {
+            let Place::OnDisk(path) = found.place else { return Err(ReadError::Outside) };
             match self.disk.list(&path, purpose, wanted) {
-                Ok(more) => names.extend(more),
+                Ok(more) => names.extend(more.into_iter().map(|name| (name, layer))),
                 Err(cause) if is_absent(&cause) => {}
                 Err(cause) => return Err(ReadError::Failed(cause)),
             }
         }
-        Ok(names.into_iter().collect())
+        let generated = self.generated_in(&folder).filter(|name| wanted(name));
+        names.extend(generated.map(|name| (name, FoundIn::HigherLayer)));
+        Ok(names)
+    }
+
+    /// Finds a file that was listed, without a look at the layers that are known to lack it.
+    pub(super) fn find_listed(&self, path: &str, layer: FoundIn) -> FoundFile {
+        match layer {
+            FoundIn::LowestLayer => self.in_lowest_layer(&clean_path(path)),
+            FoundIn::HigherLayer => self.find(path),
+        }
     }
 
     /// The names in a folder of the generated files, and of the folders that hold them.
@@ -223,7 +241,7 @@ impl FileSystem for ModuleFiles<'_> {
     fn names(&self, folder: &str) -> EvalResult<Vec<String>> {
         self.place(folder)?;
         let names = self.list(folder, "fileset", |name| !is_git_name(name.as_ref()));
-        names.map_err(|error| match error {
+        names.map(|names| names.into_keys().collect()).map_err(|error| match error {
             ReadError::Outside => self.outside(),
             ReadError::Failed(cause) => unreadable(&cause),
         })

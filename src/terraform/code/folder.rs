@@ -1,12 +1,13 @@
 //! Which files of a folder make up its module.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::builder::ModuleBuilder;
 use super::disk::{Disk, FileStamp, ReadError};
 use super::error::CodeError;
-use super::files::{FoundFile, ModuleFiles, Place};
+use super::files::{FoundFile, FoundIn, ModuleFiles, Place};
 use super::json::BodyKind;
 use super::module::ParsedModule;
 pub(super) use super::root::RootPath;
@@ -49,7 +50,7 @@ pub(super) fn uses_tofu(disk: &Disk, root: &RootPath) -> bool {
     let files = ModuleFiles::of_root(disk, root);
     let lock = files.find(".terraform.lock.hcl").known_text(disk).unwrap_or_default();
     let has_tofu_files =
-        || code_names(files, ".").is_ok_and(|names| names.iter().any(|it| is_tofu_file(it)));
+        || code_names(files, ".").is_ok_and(|names| names.keys().any(|it| is_tofu_file(it)));
     lock.contains("registry.opentofu.org/")
         || (!lock.contains("registry.terraform.io/") && has_tofu_files())
 }
@@ -68,10 +69,10 @@ pub(super) fn allow_if_module(disk: &Disk, folder: &Path) {
 }
 
 /// A folder that may not be read holds none.
-fn code_names(files: ModuleFiles, folder: &str) -> Result<Vec<String>, CodeError> {
+fn code_names(files: ModuleFiles, folder: &str) -> Result<BTreeMap<String, FoundIn>, CodeError> {
     match files.list(folder, "code", is_code_file) {
         Ok(names) => Ok(names),
-        Err(ReadError::Outside) => Ok(Vec::new()),
+        Err(ReadError::Outside) => Ok(BTreeMap::new()),
         Err(ReadError::Failed(cause)) => {
             Err(CodeError::unreadable(Path::new(&*files.find(folder).shown), cause))
         }
@@ -115,22 +116,24 @@ impl CodeFile {
         tofu: bool,
     ) -> Result<Vec<Self>, CodeError> {
         let all = code_names(files, folder)?;
-        let tofu = tofu || all.iter().all(|name| is_tofu_file(name));
+        let tofu = tofu || all.keys().all(|name| is_tofu_file(name));
         let has_tofu_twin = |name: &str| {
             let twin = name.rsplit_once(".tf").map(|(stem, json)| format!("{stem}.tofu{json}"));
-            twin.is_some_and(|twin| all.binary_search(&twin).is_ok())
+            twin.is_some_and(|twin| all.contains_key(&twin))
         };
-        let names = all
-            .iter()
-            .filter(|name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) });
-        let mut found: Vec<_> = names.filter_map(|name| Self::new(files, folder, name)).collect();
+        let applies = |name| if is_tofu_file(name) { tofu } else { !(tofu && has_tofu_twin(name)) };
+        let file = |(name, layer): (&String, &FoundIn)| {
+            Self::new(files, name, files.find_listed(&format!("{folder}/{name}"), *layer))
+        };
+        let mut found: Vec<_> =
+            all.iter().filter(|(name, _)| applies(name)).filter_map(file).collect();
         found.sort_by_key(|file| file.overrides);
         Ok(found)
     }
 
     /// Returns `None` if the name is that of a folder.
-    fn new(files: ModuleFiles, folder: &str, name: &str) -> Option<Self> {
-        let FoundFile { shown, place, is_own } = files.find(&format!("{folder}/{name}"));
+    fn new(files: ModuleFiles, name: &str, found: FoundFile) -> Option<Self> {
+        let FoundFile { shown, place, is_own } = found;
         let contents = match &place {
             Place::OnDisk(path) => match files.disk.stamp(path) {
                 Some(stamp) if stamp.is_folder => return None,

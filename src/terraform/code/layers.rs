@@ -129,7 +129,7 @@ fn add_generated(root: &mut RootPath, disk: &Disk, file: &GeneratedFile) -> Resu
             (IfExists::OverwriteTerragrunt, _) if is_signed() => {}
             _ => {
                 let problem = format!(
-                    "Terragrunt would stop, since {} exists; remove that file, or change `if_exists`",
+                    "Terragrunt would stop, since {} exists; remove it, or change `if_exists`",
                     existing.shown
                 );
                 return Err(CodeError::Refused { at: file.at.clone(), problem });

@@ -3,7 +3,8 @@
 //! The language is in [`crate::hcl`], and this module adds what Terraform makes of it.
 //! [`Code::load`] parses a root and its modules once: `layers` puts the root together, `loader` and
 //! `locate` find its modules, `folder` picks their files, and `builder` sorts their blocks.
-//! [`Code::evaluate`] then works out, for one state, only what the wanted resources need, in `eval`.
+//! [`Code::evaluate`] then works out, for one state, only what the wanted resources need, in
+//! `eval`.
 
 mod address;
 mod backend;

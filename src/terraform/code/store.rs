@@ -43,7 +43,7 @@ pub(crate) struct FetchedModule {
     pub is_version_certain: bool,
 }
 
-/// The store of a run that fetches nothing.
+/// The store for code whose remote modules are of no interest.
 pub(crate) struct NoModules;
 
 impl ModuleStore for NoModules {

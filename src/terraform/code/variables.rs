@@ -200,7 +200,7 @@ impl VarFiles {
         let folder = root.join(".");
         let files = ModuleFiles::of_root(disk, root);
         let mut names = match files.list(".", "variables", is_automatic) {
-            Ok(names) => names,
+            Ok(names) => names.into_keys().collect(),
             Err(ReadError::Outside) => Vec::new(),
             Err(ReadError::Failed(cause)) => {
                 return Err(CodeError::unreadable(Path::new(&*root.shown(".")), cause));

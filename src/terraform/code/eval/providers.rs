@@ -63,7 +63,7 @@ impl<'a> Evaluator<'a> {
         Ok(Value::object(settings))
     }
 
-    /// The instance that OpenTofu's `google.by_region[KEY]` picks, of `all` that its `for_each` has.
+    /// The instance that OpenTofu's `google.by_region[KEY]` picks. `all` is its `for_each`.
     fn provider_instance(
         &mut self,
         context: &ExprContext,

@@ -9,7 +9,7 @@ use super::{Project, UNKNOWN, addresses, plain};
 use crate::model::code::CodeLocation;
 use crate::resolve::CodeKnowledge;
 use crate::terraform::code::{
-    Code, FetchedModule, GeneratedFile, IfExists, ModuleLibrary, ModuleLookup, NoModules,
+    Code, FetchedModule, GeneratedFile, IfExists, ModuleLibrary, ModuleLookup,
 };
 
 const PROBE: &str = "resource \"google_compute_firewall\" \"probe\" {\n  value = local.by\n}\n";
@@ -51,16 +51,16 @@ fn each_layer_hides_the_one_below() {
 
 #[test]
 fn var_files_and_functions_see_every_layer() {
+    let own = r#"locals {
+        by = [var.a, var.b, var.c, [for f in fileset(".", "data/*") : file(f)]]
+    }"#;
     let mut project = unit()
         .with("../modules/m/by.tf", "variable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}")
         .with("../modules/m/terraform.tfvars", "a = 1\nb = 1\nc = 1")
         .with("../modules/m/data/x", "source")
         .with("b.auto.tfvars", "b = 2\nc = 2")
         .with("data/y", "unit")
-        .with(
-            "own.tf",
-            "locals {\n by = [var.a, var.b, var.c, [for f in fileset(\".\", \"data/*\") : file(f)]]\n}",
-        );
+        .with("own.tf", own);
     project.spec.generated.push(generated("c.auto.tfvars", "c = 3", IfExists::Error));
     project.spec.generated.push(generated("data/z", "generated", IfExists::Error));
     assert_eq!(project.probe(), json!([1, 2, 3, ["source", "unit", "generated"]]));
@@ -114,8 +114,8 @@ fn what_is_missing_from_a_root_could_declare_anything() {
 
 #[test]
 fn units_share_what_is_parsed_of_their_source() {
-    let library = ModuleLibrary::new(Arc::new(NoModules), &Default::default());
     let project = unit();
+    let library = ModuleLibrary::new(project.store.clone(), &project.checkouts);
     let load = |prefix: &str| {
         let backend = format!("terraform {{\n backend \"gcs\" {{ prefix = {prefix:?} }}\n}}");
         let mut spec = project.spec.clone();
