@@ -60,10 +60,11 @@ pub(super) fn title(text: &str) -> EvalResult<String> {
 pub(super) fn indent(spaces: &Value, text: &Value) -> EvalResult {
     let spaces = spaces.natural()?;
     let text = text.text()?;
-    check_text_length(spaces.saturating_mul(text.matches('\n').count().max(1)))?;
-    if !text.contains('\n') {
+    let breaks = text.matches('\n').count();
+    if breaks == 0 {
         return Ok((*text).into());
     }
+    check_text_length(spaces.saturating_mul(breaks))?;
     Ok(text.replace('\n', &format!("\n{}", " ".repeat(spaces))).into())
 }
 

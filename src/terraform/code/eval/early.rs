@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::evaluator::{Evaluator, unknown_for};
 use super::scope::{ExprContext, ModuleCaller, ModuleRole, ROOT, ScopeId};
-use crate::hcl::{self, EvalResult, Expr, ParsedAttribute, Value};
+use crate::hcl::{self, EvalResult, Expr, ParsedAttribute};
 use crate::model::code::CodeLocation;
 use crate::terraform::code::loader::CallTargets;
 use crate::terraform::code::module::CallTarget;

@@ -180,7 +180,7 @@ fn an_unknown_that_is_made_from_a_sensitive_value_is_sensitive() {
         ("module.m.o", true),
         ("split(\",\", data.google_secret_manager_secret_version.v.secret_data)", true),
         ("lower(local.mixed.open)", false),
-        ("nonsensitive(var.s)", false),
+        ("nonsensitive(base64gzip(var.s))", false),
         ("var.u ? 1 : 2", false),
     ];
     for (expression, sensitive) in cases {
