@@ -63,7 +63,8 @@ fn variables_are_those_that_terragrunt_was_recorded_to_give() {
 
 fn run(repository: &Repository, folder: &str, program: &str, arguments: &str) -> String {
     let programs = terraform_prefix().join("bin");
-    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let inherited = Environment::of_process();
+    let path = format!("{}:{}", programs.display(), inherited.get("PATH").unwrap());
     let mut command = Command::new(program);
     command.args(arguments.split(' ')).current_dir(repository.top().join(folder)).env_clear();
     command.envs(GIVEN).env("PATH", path).env("HOME", repository.folder.path()).envs([
