@@ -8,6 +8,8 @@ locals {
     "compute.networks.getEffectiveFirewalls",
     "compute.networks.getRegionEffectiveFirewalls",
     "compute.regionFirewallPolicies.get",
+    "compute.routers.list",
+    "compute.subnetworks.list",
     "container.clusters.list",
     "resourcemanager.projects.get",
   ]

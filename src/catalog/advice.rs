@@ -19,6 +19,8 @@ pub(crate) enum GcloudLimit {
     CannotClear,
     /// The commands for a hierarchical policy lack the flag, or take it and send nothing.
     NotHierarchical,
+    /// The flag is right only in a command that sets the whole of the enclosing block.
+    OnlyWithBlock,
 }
 
 /// A warning that goes with the remedy for a change to an attribute.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use compact_str::CompactString;
 use serde_json::{Value as Json, json};
 
-use super::{Caution, GcloudFlag, Key, Role, Spelling};
+use super::{Caution, Delegate, GcloudFlag, Key, Role, Spelling};
 use crate::model::{Check, ResourceType, Severity, Value};
 
 /// One row of the catalog. The builder of the same name in `row.rs` documents each field.
@@ -45,7 +45,10 @@ pub(crate) struct Attribute {
     pub(super) omitted: Option<Omitted>,
     pub hides_synonyms: bool,
     pub also_set_by: Option<&'static str>,
+    pub emptied_by: Option<&'static str>,
+    pub delegate: Option<&'static Delegate>,
     pub forces_replacement: bool,
+    pub changes_in_place: Option<fn(&Value, &Value) -> bool>,
     pub secret: bool,
     pub set_by_autopilot: bool,
     pub own_keys: bool,
@@ -134,6 +137,8 @@ pub(crate) enum Special {
     GkeMayEnable,
     /// GKE may honour it and still leave it out of its reply.
     GkeMayOmit,
+    /// GKE adds and removes members of its own, and a plan would remove those that the code lacks.
+    SharedWithGke,
 }
 
 /// Another attribute whose change explains a change in this one.
@@ -161,6 +166,19 @@ impl Attribute {
     pub(crate) fn when_omitted(&self) -> Omitted {
         let usual = if self.is_block() || self.computed { Omitted::Kept } else { Omitted::Cleared };
         self.omitted.unwrap_or(usual)
+    }
+
+    /// Whether Terraform must destroy the resource to go from the live value to the declared one.
+    pub(crate) fn is_replaced(&self, declared: &Value, live: &Value) -> bool {
+        self.forces_replacement && !self.changes_in_place.is_some_and(|can| can(declared, live))
+    }
+
+    /// Whether the value is one of those that behave alike. The zero value is the empty synonym.
+    pub(crate) fn is_synonym(&self, value: &Value) -> bool {
+        match value {
+            Value::Number(_) => self.synonyms.contains(&&*value.to_json().to_string()),
+            _ => self.synonyms.contains(&value.as_text()),
+        }
     }
 
     /// The compared attributes at and below this node.
@@ -215,12 +233,16 @@ impl Attribute {
             (Value::Record(fields), _) => {
                 let fields =
                     fields.iter().filter_map(|(name, value)| Some((self.child(name)?, value)));
-                let shown =
-                    fields.filter(|(field, value)| !value.is_zero() || field.default.is_some());
+                let shown = fields.filter(|(field, value)| !value.is_zero() || field.shows_zero());
                 shown.map(|(field, value)| (field.name, field.render(value))).collect()
             }
             _ => value.to_json(),
         }
+    }
+
+    /// Whether a record says less without this field than with its zero value.
+    fn shows_zero(&self) -> bool {
+        self.default.is_some() || (self.required && !matches!(self.form, Form::Text(_)))
     }
 
     /// What names one member of a rendered list: a record's first field, or else the text itself.

@@ -56,7 +56,8 @@ pub(crate) enum Listed {
     PerProject {
         /// What follows `projects/P/` in the name of every one.
         segments: &'static str,
-        /// Whether the list is read even where nothing of the type is declared.
+        /// Whether every project's list is read, and what no state declares is unmanaged.
+        /// Otherwise only the resources that are declared or expected count.
         always: bool,
     },
     /// They arrive inside their parent, which is of this type.
@@ -74,6 +75,10 @@ pub(crate) enum Logged {
     /// A call on its parent changes one resource, and names it in this field of the request.
     OnParent {
         key: &'static str,
+    },
+    /// A call on its parent sends all the resources at once, in this field of the request.
+    InList {
+        field: &'static str,
     },
 }
 
@@ -94,6 +99,11 @@ impl ResourceType {
     /// What to call one in a sentence.
     pub fn noun(self) -> &'static str {
         super::descriptor(self).noun
+    }
+
+    /// Whether such resources are looked at only where a state or an expectation names them.
+    pub(crate) fn is_read_on_demand(self) -> bool {
+        matches!(super::descriptor(self).listed, Listed::PerProject { always: false, .. })
     }
 
     /// The type whose list holds resources of this type. Pools come with their clusters.

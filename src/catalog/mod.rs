@@ -6,6 +6,7 @@
 
 mod advice;
 mod attribute;
+mod delegate;
 mod descriptor;
 pub(crate) mod keys;
 mod modifiers;
@@ -22,10 +23,11 @@ use std::sync::OnceLock;
 
 pub(crate) use advice::{Caution, GcloudFlag, GcloudLimit};
 pub(crate) use attribute::{Attribute, Direction, Form, Leader, Omitted, Risk, Special};
+pub(crate) use delegate::Delegate;
 pub(crate) use descriptor::{Descriptor, GcloudGroup, Listed, Logged, Service};
 pub(crate) use keys::Key;
 pub(crate) use role::Role;
-pub(crate) use rows::{descriptor, exclusions_in_force};
+pub(crate) use rows::{DELEGATES, descriptor, exclusions_in_force};
 pub(crate) use spelling::Spelling;
 use strum::EnumCount;
 pub(crate) use terraform_type::TerraformType;

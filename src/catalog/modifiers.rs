@@ -6,8 +6,8 @@ use compact_str::CompactString;
 
 use super::row::NO_CHECK;
 use super::{
-    Attribute, Caution, Direction, GcloudFlag, GcloudLimit, Key, Leader, Omitted, Risk, Role,
-    Special,
+    Attribute, Caution, Delegate, Direction, GcloudFlag, GcloudLimit, Key, Leader, Omitted, Risk,
+    Role, Special,
 };
 use crate::model::{Check, Severity, Value};
 
@@ -123,6 +123,11 @@ impl Attribute {
         Self { is_placeholder: Some(is_placeholder), ..self }
     }
 
+    /// A resource of another Terraform type may own it, and the state's copy then says nothing.
+    pub(super) fn delegated_to(self, delegate: &'static Delegate) -> Self {
+        Self { delegate: Some(delegate), ..self }
+    }
+
     /// The diff judges it by a rule of its own.
     pub(super) fn special(self, special: Special) -> Self {
         self.throughout(&|node| node.special = Some(special))
@@ -160,6 +165,11 @@ impl Attribute {
     pub(super) fn also_set_by(self, argument: &'static str) -> Self {
         Self { also_set_by: Some(argument), ..self }
     }
+
+    /// The provider keeps the live blocks, unless the code sets this flag beside them.
+    pub(super) fn kept_unless(self, flag: &'static str) -> Self {
+        Self { emptied_by: Some(flag), ..self.kept() }
+    }
 }
 
 /// What a change means.
@@ -191,6 +201,11 @@ impl Attribute {
     /// Terraform can change it only by destroying the resource.
     pub(super) fn replaces(self) -> Self {
         self.throughout(&|node| node.forces_replacement = true)
+    }
+
+    /// The same, except between the declared and live values that this picks out.
+    pub(super) fn replaces_unless(self, changes_in_place: fn(&Value, &Value) -> bool) -> Self {
+        Self { changes_in_place: Some(changes_in_place), ..self.replaces() }
     }
 
     /// Its values are never shown.
@@ -252,12 +267,18 @@ impl Attribute {
         self.gcloud_flag(GcloudFlag { name, limit: None, translate: Some(translate) })
     }
 
+    /// The flag that it already has is right only beside those of the rest of its block.
+    pub(super) fn only_with_its_block(self) -> Self {
+        let limit = Some(GcloudLimit::OnlyWithBlock);
+        Self { gcloud: self.gcloud.map(|flag| GcloudFlag { limit, ..flag }), ..self }
+    }
+
     /// What to beware of before reverting a change.
     pub(super) fn caution(self, caution: Caution) -> Self {
         Self { caution: Some(caution), ..self }
     }
 
-    /// Terraform demands this text field of a record even when it is empty.
+    /// Terraform demands this field of a record even when it is empty.
     pub(super) fn required(self) -> Self {
         Self { required: true, ..self }
     }

@@ -90,8 +90,9 @@ impl ShortfallBuilder<'_> {
             let reason = format!("the reply holds something unexpected: {}", item.problem);
             ReadError::new(reason, "upgrade gke-drift, and report this if it stays")
         });
+        let plural = catalog::descriptor(collection.resource_type).plural;
         let zones = self.needed_silent_zones(collection, list).into_iter().map(|zone| {
-            let reason = format!("GKE could not list the clusters in {zone}");
+            let reason = format!("Google could not list the {plural} in {zone}");
             ReadError::new(reason, "try again; if it lasts, see Google Cloud's status page")
         });
         items.chain(zones).collect()

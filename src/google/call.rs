@@ -51,6 +51,8 @@ impl Api {
 pub(crate) enum Call {
     ListClusters,
     ListFirewalls,
+    ListSubnetworks,
+    ListRouters,
     ListInstanceGroupManagers,
     GetEffectiveFirewalls,
     GetRegionEffectiveFirewalls,
@@ -72,6 +74,8 @@ impl Call {
         match self {
             Self::ListClusters => Api::Container,
             Self::ListFirewalls
+            | Self::ListSubnetworks
+            | Self::ListRouters
             | Self::ListInstanceGroupManagers
             | Self::GetEffectiveFirewalls
             | Self::GetRegionEffectiveFirewalls
@@ -90,6 +94,8 @@ impl Call {
         match self {
             Self::ListClusters => "container.clusters.list",
             Self::ListFirewalls => "compute.firewalls.list",
+            Self::ListSubnetworks => "compute.subnetworks.list",
+            Self::ListRouters => "compute.routers.list",
             Self::ListInstanceGroupManagers => "compute.instanceGroupManagers.list",
             Self::GetEffectiveFirewalls => "compute.networks.getEffectiveFirewalls",
             Self::GetRegionEffectiveFirewalls => "compute.networks.getRegionEffectiveFirewalls",

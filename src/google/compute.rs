@@ -12,7 +12,7 @@ use super::request::ApiRequest;
 use crate::http::{ErrorClass, RequestError};
 use crate::model::relative_link;
 
-const LIST_FIELDS: &[&str] = &["kind", "selfLink", "items", "warning", "unreachables"];
+pub(super) const LIST_FIELDS: &[&str] = &["kind", "selfLink", "items", "warning", "unreachables"];
 /// The only fields of instance groups that are asked for, since a whole group is large.
 const GROUP_FIELDS: &str = "items/*/instanceGroupManagers(selfLink,targetSize),\
     items/*/warning/code,warning/code,unreachables,nextPageToken";
@@ -81,12 +81,12 @@ pub(crate) enum PolicyId {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Warning {
+pub(super) struct Warning {
     code: String,
 }
 
 impl Warning {
-    fn means_partial(&self) -> bool {
+    pub(super) fn means_partial(&self) -> bool {
         matches!(self.code.as_str(), "UNREACHABLE" | "PARTIAL_SUCCESS")
     }
 }
@@ -208,7 +208,7 @@ impl Google {
         request.get(ReplyShape { items: Some("rules"), ..ReplyShape::RESOURCE }, read_policy).await
     }
 
-    fn in_project(&self, call: Call, project: &str, path: &[&str]) -> ApiRequest<'_> {
+    pub(super) fn in_project(&self, call: Call, project: &str, path: &[&str]) -> ApiRequest<'_> {
         self.request(call, CallTarget::project(project), &[&["projects", project], path].concat())
     }
 }
@@ -217,11 +217,14 @@ impl Google {
 fn read_whole_list(pages: Vec<ReplyPage>) -> Result<RawItems, RequestError> {
     for page in &pages {
         if is_partial(page)? {
-            let message = "Google returned only part of the list";
-            return Err(RequestError::new(ErrorClass::Unavailable, message));
+            return Err(partial_list());
         }
     }
     Ok(RawItems::from_pages(pages))
+}
+
+pub(super) fn partial_list() -> RequestError {
+    RequestError::new(ErrorClass::Unavailable, "Google returned only part of the list")
 }
 
 fn read_group_sizes(pages: Vec<ReplyPage>) -> Result<GroupSizes, RequestError> {

@@ -1,25 +1,45 @@
 //! Admin Activity audit logs: who changed what.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
+use strum::IntoEnumIterator;
 
 use super::call::{Call, CallTarget};
 use super::client::Google;
 use super::error::ApiError;
 use super::page::{RawItems, ReplyShape};
+use crate::catalog::{self, Logged, Service};
+use crate::model::ResourceType;
 
 /// Logging allows a project 60 searches a minute, shared with people, and each page is one.
 const MAX_PAGES: usize = 5;
 const PAGE_SIZE: u32 = 500;
-/// The filter for the changes that matter. Its `:` means "contains", in any letter case, so network
-/// and regional policies are covered too.
-const FILTER: &str = concat!(
-    r#"log_id("cloudaudit.googleapis.com/activity") AND "#,
-    r#"(protoPayload.serviceName="container.googleapis.com" OR "#,
-    r#"protoPayload.methodName:("compute.firewalls." OR "firewallPolicies."))"#,
-);
+
+/// The filter for the changes to every type that is compared. Its `:` means "contains", in any
+/// letter case, so `firewallPolicies.` covers network and regional policies too.
+fn filter(since: Timestamp) -> String {
+    let in_compute =
+        ResourceType::iter().filter(|it| catalog::descriptor(*it).service == Service::Compute);
+    let collections: BTreeSet<_> = in_compute.filter_map(logged_collection).collect();
+    let methods: Vec<_> = collections.iter().map(|name| format!(r#""{name}.""#)).collect();
+    format!(
+        "log_id(\"cloudaudit.googleapis.com/activity\") AND \
+         (protoPayload.serviceName=\"container.googleapis.com\" OR \
+         (protoPayload.serviceName=\"compute.googleapis.com\" AND \
+         protoPayload.methodName:({}))) AND timestamp>=\"{since}\"",
+        methods.join(" OR ")
+    )
+}
+
+/// The collection whose methods change a resource of this type, such as `routers` for a NAT.
+fn logged_collection(resource_type: ResourceType) -> Option<&'static str> {
+    let is_on_parent = catalog::descriptor(resource_type).logged != Logged::OnItself;
+    resource_type.name_forms()[0].collections().nth_back(usize::from(is_on_parent))
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AuditLog {
@@ -109,7 +129,7 @@ impl From<LogEntry> for AuditEntry {
 }
 
 impl Google {
-    /// Lists changes to the project's clusters, node pools, firewall rules and firewall policies.
+    /// Lists changes to the project's resources of the types that are compared.
     pub(crate) async fn admin_activity(
         &self,
         project: &str,
@@ -117,7 +137,7 @@ impl Google {
     ) -> Result<AuditLog, ApiError> {
         let search = json!({
             "resourceNames": [format!("projects/{project}")],
-            "filter": format!(r#"{FILTER} AND timestamp>="{since}""#),
+            "filter": filter(since),
             "orderBy": "timestamp desc",
             "pageSize": PAGE_SIZE,
         });
@@ -129,5 +149,16 @@ impl Google {
             .body(search)
             .list_first(MAX_PAGES, ReplyShape::list("entries", &[]), read)
             .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_filter_names_what_each_type_is_changed_through() {
+        let methods = r#"("firewallPolicies." OR "firewalls." OR "routers." OR "subnetworks.")"#;
+        assert!(filter(Timestamp::UNIX_EPOCH).contains(methods));
     }
 }

@@ -13,6 +13,7 @@ mod kms;
 mod logging;
 mod page;
 mod projects;
+mod regional;
 mod request;
 mod resources;
 mod storage;

@@ -24,7 +24,7 @@ pub(crate) struct RawList {
     pub items: RawItems,
     /// The other items.
     pub groups: Vec<RawGroup>,
-    /// The zones that did not answer. A resource there may exist although it is not listed.
+    /// The zones or regions that did not answer. A resource there may exist and not be listed.
     pub silent_zones: Vec<String>,
     /// What the firewall policy that holds the items is attached to.
     pub attached_to: Vec<String>,
@@ -78,11 +78,22 @@ impl ReplyShape {
     }
 }
 
+/// The fields of a JSON object, each of which is still text.
+pub(super) type RawFields = BTreeMap<String, Box<RawValue>>;
+
+/// Returns a field's value, or its default: Google leaves out fields that are empty.
+pub(super) fn field<T: DeserializeOwned + Default>(
+    fields: &RawFields,
+    key: &str,
+) -> Result<T, RequestError> {
+    fields.get(key).map_or_else(|| Ok(T::default()), |value| parse_part(key, value))
+}
+
 /// One reply, which is a JSON object.
 #[derive(Default)]
 pub(super) struct ReplyPage {
     items: Option<RawItems>,
-    fields: BTreeMap<String, Box<RawValue>>,
+    fields: RawFields,
     pub size: usize,
 }
 
@@ -124,12 +135,11 @@ impl ReplyPage {
             || (shape.may_be_empty && self.fields.is_empty())
     }
 
-    /// Returns a field's value, or its default: Google leaves out fields that are empty.
     pub(super) fn field<T: DeserializeOwned + Default>(
         &self,
         key: &str,
     ) -> Result<T, RequestError> {
-        self.fields.get(key).map_or_else(|| Ok(T::default()), |value| parse_part(key, value))
+        field(&self.fields, key)
     }
 
     pub(super) fn into_items(self) -> RawItems {

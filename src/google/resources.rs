@@ -1,5 +1,6 @@
 //! The call that lists each type of resource.
 
+use super::call::Call;
 use super::client::Google;
 use super::compute::PolicyId;
 use super::error::ApiError;
@@ -19,6 +20,10 @@ impl Google {
             ResourceType::Firewall => {
                 RawList { items: self.firewalls(project).await?, ..RawList::default() }
             }
+            ResourceType::Subnet => {
+                self.regional(Call::ListSubnetworks, resource_type, project).await?
+            }
+            ResourceType::Nat => self.regional(Call::ListRouters, resource_type, project).await?,
             ResourceType::PolicyRule | ResourceType::PolicyAssociation => {
                 let policy = self.firewall_policy(&policy_id(parent)).await?;
                 let associations = RawGroup {

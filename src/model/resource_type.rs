@@ -27,6 +27,8 @@ pub enum ResourceType {
     Firewall,
     PolicyRule,
     PolicyAssociation,
+    Subnet,
+    Nat,
 }
 
 impl ResourceType {
@@ -89,6 +91,16 @@ impl ResourceType {
                     has_parent: true,
                 },
             ],
+            Self::Subnet => &[NameForm {
+                terraform_type: "google_compute_subnetwork",
+                template: "projects/{project}/regions/{region}/subnetworks/{name}",
+                has_parent: false,
+            }],
+            Self::Nat => &[NameForm {
+                terraform_type: "google_compute_router_nat",
+                template: "projects/{project}/regions/{region}/routers/{router}/nats/{name}",
+                has_parent: true,
+            }],
         }
     }
 }
@@ -116,6 +128,14 @@ impl NameForm {
         self.template.split('/').map(|segment| match segment.strip_prefix('{') {
             Some(argument) => NameSegment::Argument(argument.trim_end_matches('}')),
             None => NameSegment::Literal(segment),
+        })
+    }
+
+    /// The literal segments, such as `projects`, `regions` and `subnetworks`.
+    pub fn collections(&self) -> impl DoubleEndedIterator<Item = &'static str> + use<> {
+        self.segments().filter_map(|segment| match segment {
+            NameSegment::Literal(literal) => Some(literal),
+            NameSegment::Argument(_) => None,
         })
     }
 

@@ -233,8 +233,12 @@ impl CodeReader {
         }
         if self.extent == Extent::Whole {
             for node in nodes {
-                if is_omitted(node, body, into) {
-                    declare_default(node, into);
+                if !is_omitted(node, body, into) {
+                    continue;
+                }
+                match node.emptied_by.and_then(|flag| body.get(flag)) {
+                    Some(flag) if is_true(flag) => into.set_omitted(node, Value::Zero),
+                    _ => declare_default(node, into),
                 }
             }
         }
@@ -277,6 +281,10 @@ fn is_omitted(node: &Attribute, body: &Body, read: &Attributes) -> bool {
         return read.setting(node) == Setting::Unset;
     }
     body.get(node.name).is_none_or(|block| blocks_of(block).is_ok_and(|bodies| bodies.is_empty()))
+}
+
+fn is_true(argument: &Argument) -> bool {
+    matches!(&argument.written, Written::Value(value) if *value == true || value == "true")
 }
 
 fn declare_default(node: &Attribute, into: &mut Attributes) {
@@ -333,6 +341,11 @@ fn leaf(
     let sensitive = sensitive || holds_sensitive(argument);
     if sensitive {
         into.mark_sensitive(node);
+    }
+    // A `dynamic` block that makes nothing is an omission, and an empty list is not.
+    let has_no_blocks = matches!(&argument.written, Written::Blocks(bodies) if bodies.is_empty());
+    if has_no_blocks && node.when_omitted() == Omitted::Kept {
+        return Ok(None);
     }
     let dialect = match extent {
         Extent::Whole => Dialect::WholeCode,

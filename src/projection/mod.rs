@@ -4,6 +4,7 @@
 
 mod attributes;
 mod code;
+mod delegation;
 mod expectation;
 mod implied;
 mod json;
@@ -17,6 +18,7 @@ mod written;
 
 pub(crate) use attributes::{Attributes, Setting};
 pub(crate) use code::{CodedVersion, Extent, from_code};
+pub(crate) use delegation::Delegations;
 pub(crate) use expectation::Expected;
 pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
 pub(crate) use live_cluster::{LiveCluster, LivePool};

@@ -114,7 +114,12 @@ impl<'a> Namer<'a> {
     }
 
     /// Fills in each variable segment from `parent`, or else from the arguments.
-    fn fill(&self, resource_type: ResourceType, form: &NameForm, parent: &str) -> Result<String> {
+    pub(super) fn fill(
+        &self,
+        resource_type: ResourceType,
+        form: &NameForm,
+        parent: &str,
+    ) -> Result<String> {
         let mut path = String::new();
         let mut collection = "";
         for segment in form.segments() {

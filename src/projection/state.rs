@@ -203,6 +203,7 @@ impl InstanceReader<'_> {
     ) -> Result<StoredResource> {
         let mut attributes = self.attributes(name.resource_type(), json, block)?;
         attributes.imply_any_peer();
+        attributes.forget_marked_as_delegated(json);
         if name.resource_type() == ResourceType::Firewall {
             adopt_old_firewall_names(&mut attributes, json);
         }

@@ -1,6 +1,6 @@
 //! The gcloud command that gives a resource its declared values.
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::command::Command;
 use super::is_empty;
@@ -33,7 +33,7 @@ pub(super) fn update<'a>(
             _ => {}
         }
         match attribute.gcloud?.limit {
-            Some(GcloudLimit::CreateOnly) => return None,
+            Some(GcloudLimit::CreateOnly | GcloudLimit::OnlyWithBlock) => return None,
             Some(GcloudLimit::CannotClear) if is_empty(value) => return None,
             Some(GcloudLimit::NotHierarchical) if is_hierarchical(name) => return None,
             _ => command = set(command, attribute, value)?,
@@ -148,12 +148,16 @@ fn set(command: Command, attribute: &Attribute, value: &Json) -> Option<Command>
         _ if attribute.form == Form::Presence => {
             let mut command = switch(command, attribute, true)?;
             for child in &attribute.children {
-                if let Some(value) = value.get(child.name) {
+                if let Some(value) = value.get(child.name).filter(|value| **value != json!([])) {
                     command = set(command, child, value)?;
                 }
             }
             Some(command)
         }
+        _ if attribute.form == Form::Record => attribute
+            .children
+            .iter()
+            .try_fold(command, |command, field| set(command, field, value.get(field.name)?)),
         Json::Bool(true) => switch(command, attribute, true),
         _ => option(command, attribute, value),
     }

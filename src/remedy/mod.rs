@@ -202,9 +202,13 @@ fn fix(advice: impl Into<String>, snippet: Option<String>) -> Fix {
     Fix { advice: advice.into(), snippet }
 }
 
-/// Whether a rendered value is an empty list or empty text.
+/// Whether a rendered value is off, zero or empty.
 fn is_empty(json: &Json) -> bool {
-    json.as_array().is_some_and(Vec::is_empty) || json == ""
+    match json {
+        Json::Array(items) => items.is_empty(),
+        Json::Object(fields) => fields.is_empty(),
+        _ => json == "" || json == 0 || json == false,
+    }
 }
 
 /// Says where to edit, in words that fit the middle of a sentence.

@@ -153,6 +153,7 @@ impl Needs {
 
     fn add(&mut self, collection: Collection, need: Need) {
         let also_in = match need {
+            Need::Declared if collection.resource_type.is_read_on_demand() => None,
             Need::Inventory | Need::Declared | Need::Named => Some(&mut self.inventoried),
             Need::Expected => Some(&mut self.expected),
             Need::Ending | Need::ServiceProject => None,
@@ -174,7 +175,9 @@ impl Needs {
     /// Whether the collection's items are compared, as opposed to being read for what they say
     /// about other findings.
     pub(crate) fn is_compared(&self, collection: &Collection) -> bool {
-        self.reports_unmanaged(collection) || self.needs_every_item(collection)
+        self.lists.get(collection) == Some(&Need::Declared)
+            || self.reports_unmanaged(collection)
+            || self.needs_every_item(collection)
     }
 
     /// Whether any item of the collection may matter, and not only those that are declared.

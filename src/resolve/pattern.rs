@@ -26,7 +26,8 @@ pub(crate) enum InvalidPattern {
     TooComplex(String),
     #[error(
         "{0:?} can match no resource: write projects/P/locations/L/clusters/C, \
-         that plus /nodePools/N, or projects/P/global/firewalls/F, with * for any part"
+         that plus /nodePools/N, projects/P/global/firewalls/F or another of the names in \
+         docs/configuration.md, with * for any part"
     )]
     Shape(String),
 }
@@ -35,6 +36,13 @@ impl ResourcePattern {
     /// The one type of resource that it can match, if it spells that out.
     pub(crate) fn resource_type(&self) -> Option<ResourceType> {
         self.text.parse::<ResourceName>().ok().map(|name| name.resource_type())
+    }
+
+    /// Whether it spells out a collection that is particular to the type, such as `subnetworks`.
+    pub(crate) fn mentions(&self, resource_type: ResourceType) -> bool {
+        // The first two only say where a resource is.
+        let mut own = resource_type.name_forms().iter().flat_map(|it| it.collections().skip(2));
+        own.any(|collection| self.text.split('/').any(|it| it.eq_ignore_ascii_case(collection)))
     }
 }
 

@@ -62,6 +62,7 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
                 .map(|(zone, groups)| (zone, json!({"instanceGroupManagers": groups})));
             JsonReply::json(&json!({"items": Value::from_iter(items)}))
         }
+        ["projects", project, "aggregated", collection] => aggregated(world, project, collection),
         ["projects", project, "zones", zone, "instanceGroupManagers", wanted @ ..] => {
             let mut in_zone = groups(world, project)
                 .into_iter()
@@ -82,6 +83,21 @@ fn each(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
+/// A project's regional resources of one kind, such as `subnetworks`, by region.
+fn aggregated(world: &World, project: &str, collection: &str) -> JsonReply {
+    let mut regions = BTreeMap::<_, Vec<_>>::new();
+    for resource in world.parsed_below(&format!("projects/{project}/regions/")) {
+        let name = name_in(resource["selfLink"].as_str().unwrap_or_default());
+        if let [_, _, _, region, kind, _] = name.split('/').collect::<Vec<_>>()[..]
+            && kind == collection
+        {
+            regions.entry(format!("regions/{region}")).or_default().push(resource);
+        }
+    }
+    let items = regions.into_iter().map(|(region, found)| (region, json!({collection: found})));
+    JsonReply::json(&json!({"items": Value::from_iter(items)}))
+}
+
 fn operation(path: &[&str]) -> JsonReply {
     let scope = path
         .iter()
@@ -89,7 +105,10 @@ fn operation(path: &[&str]) -> JsonReply {
         .map_or(4, |global| global + 1)
         .min(path.len());
     let link = format!("{BASE}/{}/operations/operation-1", path[..scope].join("/"));
-    let target = format!("{BASE}/{}", path.join("/"));
+    // The target is the resource, without any verb that follows its name.
+    let target = format!("{BASE}/{}", path[..path.len().min(scope + 2)].join("/"));
+    let is_regional = path.get(2) == Some(&"regions");
+    let region = is_regional.then(|| format!("{BASE}/{}", path[..scope].join("/")));
     JsonReply::json(&json!({
         "kind": "compute#operation",
         "name": "operation-1",
@@ -97,6 +116,7 @@ fn operation(path: &[&str]) -> JsonReply {
         "status": "DONE",
         "selfLink": link,
         "targetLink": target,
+        "region": region,
     }))
 }
 

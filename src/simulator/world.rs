@@ -52,8 +52,8 @@ pub struct AuditEvent {
 }
 
 impl World {
-    /// Adds or replaces a cluster, rule, policy, network or subnetwork, and gives the name that its
-    /// `selfLink` says.
+    /// Adds or replaces a cluster, rule, policy, network, subnet or router, and gives the name
+    /// that its `selfLink` says.
     pub fn insert(&mut self, resource: &Value) -> String {
         let name = name_in(resource["selfLink"].as_str().unwrap_or_default());
         self.resources.insert(name.clone(), resource.to_string());

@@ -152,7 +152,11 @@ impl ContentsBuilder {
 
     fn project_instances(&mut self, document: &StateDocument<'_>) -> Vec<StoredInstance> {
         let mut compared = Vec::new();
+        let mut delegations = projection::Delegations::default();
         for instance in document.instances().iter().filter(|it| it.mode == Mode::Managed) {
+            if let Some(attributes) = instance.attributes {
+                delegations.note(&instance.resource_type, attributes);
+            }
             match instance.resource_type.parse::<TerraformType>() {
                 Ok(terraform_type) => compared.push((terraform_type, instance)),
                 Err(_) if may_seem_covered(&instance.resource_type) => {
@@ -163,7 +167,12 @@ impl ContentsBuilder {
         }
         // Pools go first, so that their copies inside clusters can be passed over.
         compared.sort_by_key(|(of, _)| of.resource_type() != ResourceType::NodePool);
-        compared.into_iter().filter_map(|(of, instance)| self.read_instance(of, instance)).collect()
+        let read = compared.into_iter().filter_map(|(of, it)| self.read_instance(of, it));
+        let mut instances: Vec<_> = read.collect();
+        for instance in &mut instances {
+            delegations.apply(&mut instance.stored);
+        }
+        instances
     }
 
     /// Returns `None` for an instance that makes no sense, and notes it as unreadable.
@@ -382,7 +391,10 @@ fn may_seem_covered(terraform_type: &str) -> bool {
     let Some(name) = terraform_type.strip_prefix("google_") else { return false };
     let is_gke_api =
         name.starts_with("container_") && !name.contains("analysis") && !name.contains("registry");
-    is_gke_api || name.starts_with("gke") || name.contains("firewall")
+    is_gke_api
+        || name.starts_with("gke")
+        || name.contains("firewall")
+        || name.contains("router_nat")
 }
 
 fn project_of(instance: &Instance<'_>) -> Option<ProjectId> {

@@ -89,7 +89,7 @@ fn rows() -> Vec<Attribute> {
 }
 
 /// gcloud writes `INCLUDE_ALL_METADATA` as `include-all`.
-fn metadata_for_gcloud(metadata: &str) -> Option<String> {
+pub(super) fn metadata_for_gcloud(metadata: &str) -> Option<String> {
     let choice = metadata.strip_suffix("_METADATA")?;
     Some(choice.to_lowercase().replace('_', "-"))
 }

@@ -5,6 +5,7 @@ mod control_plane;
 mod features;
 mod firewall;
 mod maintenance;
+mod nat;
 mod networking;
 mod node_config;
 mod node_pool;
@@ -13,12 +14,15 @@ mod policy_association;
 mod policy_rule;
 mod provisioning;
 mod security;
+mod subnet;
 
 pub(crate) use maintenance::exclusions_in_force;
 
 use super::row::{client_side, identity};
-use super::{Attribute, Descriptor};
+use super::{Attribute, Delegate, Descriptor};
 use crate::model::ResourceType;
+
+pub(crate) static DELEGATES: &[&Delegate] = &[&nat::ADDRESSES];
 
 pub(crate) fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
     match resource_type {
@@ -27,6 +31,8 @@ pub(crate) fn descriptor(resource_type: ResourceType) -> &'static Descriptor {
         ResourceType::Firewall => &firewall::DESCRIPTOR,
         ResourceType::PolicyRule => &policy_rule::DESCRIPTOR,
         ResourceType::PolicyAssociation => &policy_association::DESCRIPTOR,
+        ResourceType::Subnet => &subnet::DESCRIPTOR,
+        ResourceType::Nat => &nat::DESCRIPTOR,
     }
 }
 

@@ -34,7 +34,6 @@ fn the_way_a_type_is_listed_agrees_with_its_name() {
         match catalog::descriptor(resource_type).listed {
             Listed::PerProject { segments, .. } => {
                 assert!(name.as_str().starts_with(&format!("{}/{segments}/", name.scope())));
-                assert_eq!(name.parent(), None);
             }
             Listed::InsideParent(parent_type) => {
                 let parent: ResourceName = name.parent().unwrap().parse().unwrap();

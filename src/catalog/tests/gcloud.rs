@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::provider::{POLICIES, create, create_rules, firewall_rule};
+use super::provider::{POLICIES, ROUTER, SUBNET, create, create_rules, firewall_rule};
 use super::{drift, finding, live, merged};
 use crate::model::{Finding, Kind, ResourceName};
 use crate::remedy;
@@ -76,7 +76,14 @@ fn link_operations_to(scenario: &Scenario, target: &str) {
         "region": region,
     });
     scenario.cloud.clear_faults();
-    for call in ["/firewalls?", "/addRule", "/patchRule", "/removeRule", "/operations/"] {
+    for call in [
+        "/firewalls?",
+        "/addRule",
+        "/patchRule",
+        "/removeRule",
+        "/removeAssociation",
+        "/operations/",
+    ] {
         scenario.cloud.fault(Fault::on(call, Effect::reply(200, done.to_string())));
     }
 }
@@ -263,5 +270,79 @@ fn every_kind_of_rule_is_created_changed_and_deleted() {
             &revert(&scenario, &opened),
             &[&format!("{policy}/patchRule"), r#""srcIpRanges":["10.1.0.0/16"]"#],
         );
+    }
+}
+
+#[test]
+#[ignore = "needs gcloud"]
+fn every_kind_of_association_is_deleted() {
+    let scenario = cloud();
+    for policy in POLICIES {
+        link_operations_to(&scenario, policy);
+        let name = format!("{policy}/associations/on");
+        let finding = whole(&name, Kind::Unmanaged, None, Json::Null, Json::Null);
+        let sent = [&format!("{policy}/removeAssociation"), "name=on"];
+        assert_sent(&revert(&scenario, &finding), &sent);
+    }
+}
+
+#[test]
+#[ignore = "needs gcloud"]
+fn a_subnet_is_restored() {
+    let scenario = cloud();
+    create(&scenario, SUBNET, json!({}));
+    let logs = json!({
+        "aggregation_interval": "INTERVAL_10_MIN",
+        "flow_sampling": 0.25,
+        "metadata": "CUSTOM_METADATA",
+        "metadata_fields": ["src_instance"],
+        "filter_expr": "a == 'b'",
+    });
+    let sent_logs = [
+        r#""enable":true"#,
+        "INTERVAL_10_MIN",
+        r#""flowSampling":0.25"#,
+        "CUSTOM_METADATA",
+        r#"["src_instance"]"#,
+        "a == 'b'",
+    ];
+    let outbound = "ENABLE_OUTBOUND_VM_ACCESS_TO_GOOGLE";
+    let cases: [(_, _, &[&str]); 6] = [
+        ("private_ip_google_access", json!(true), &[r#""privateIpGoogleAccess":true"#]),
+        ("private_ipv6_google_access", json!(outbound), &[outbound]),
+        ("allow_subnet_cidr_routes_overlap", json!(false), &[r#"RoutesOverlap":false"#]),
+        ("log_config", logs, &sent_logs),
+        ("log_config", json!(false), &[r#""enable":false"#]),
+        ("log_config.flow_sampling", json!(0.5), &[r#""flowSampling":0.5"#]),
+    ];
+    for (path, declared, sent) in cases {
+        let finding = whole(SUBNET, Kind::Changed, Some(path), declared, Json::Null);
+        assert_sent(&revert(&scenario, &finding), &[&[SUBNET], sent].concat());
+    }
+}
+
+#[test]
+#[ignore = "needs gcloud"]
+fn a_nat_is_restored_and_its_neighbour_kept() {
+    let scenario = cloud();
+    create(&scenario, ROUTER, json!({"nats": [{"name": "egress"}, {"name": "neighbour"}]}));
+    let nat = format!("{ROUTER}/nats/egress");
+    let cases = [
+        ("min_ports_per_vm", json!(128), r#""minPortsPerVm":128"#),
+        ("max_ports_per_vm", json!(512), r#""maxPortsPerVm":512"#),
+        ("icmp_idle_timeout_sec", json!(31), r#""icmpIdleTimeoutSec":31"#),
+        ("udp_idle_timeout_sec", json!(32), r#""udpIdleTimeoutSec":32"#),
+        ("tcp_established_idle_timeout_sec", json!(33), r#""tcpEstablishedIdleTimeoutSec":33"#),
+        ("tcp_transitory_idle_timeout_sec", json!(34), r#""tcpTransitoryIdleTimeoutSec":34"#),
+        ("tcp_time_wait_timeout_sec", json!(35), r#""tcpTimeWaitTimeoutSec":35"#),
+        (
+            "log_config",
+            json!({"enable": false, "filter": "ALL"}),
+            r#"{"enable":false,"filter":"ALL"}"#,
+        ),
+    ];
+    for (path, declared, sent) in cases {
+        let finding = whole(&nat, Kind::Changed, Some(path), declared, Json::Null);
+        assert_sent(&revert(&scenario, &finding), &[ROUTER, "neighbour", sent]);
     }
 }

@@ -11,6 +11,7 @@ mod omitted;
 mod pipeline;
 mod provider;
 mod reference;
+mod replacement;
 pub(crate) mod sample;
 mod schema;
 mod types;
@@ -126,7 +127,7 @@ fn try_live(resource_type: ResourceType, fields: Json) -> Result<Attributes, Pro
         return Ok(cluster.pools.remove(0).attributes);
     }
     let name = example_name(resource_type);
-    let parent = name.parent().unwrap_or("projects/acme");
+    let parent = name.as_str().rsplitn(3, '/').last().unwrap();
     let (_, resource) = LiveResource::parse(resource_type, parent, &to_raw_value(&item).unwrap())?;
     Ok(resource.attributes().clone())
 }

@@ -159,7 +159,7 @@ const EXCEPTIONS: [(&str, &str); 5] = [
 ];
 
 /// A body that sets to unknown whatever the schema requires, or `is_wanted` picks by name.
-fn unknown_body(schema: &Json, is_wanted: &dyn Fn(&str) -> bool) -> Json {
+pub(super) fn unknown_body(schema: &Json, is_wanted: &dyn Fn(&str) -> bool) -> Json {
     let members = |kind: &str| schema[kind].as_object().into_iter().flatten();
     let mut body = json!({});
     for (name, it) in members("attributes") {

@@ -28,6 +28,9 @@ pub(super) const POLICIES: [&str; 3] = [
     "projects/acme/regions/us-east1/firewallPolicies/edge",
 ];
 
+pub(super) const SUBNET: &str = "projects/acme/regions/us-east1/subnetworks/nodes";
+pub(super) const ROUTER: &str = "projects/acme/regions/us-east1/routers/edge";
+
 /// Puts a resource in the simulated cloud under this name.
 pub(super) fn create(scenario: &Scenario, name: &str, fields: Json) {
     let link = format!("https://www.googleapis.com/compute/v1/{name}");
@@ -82,6 +85,10 @@ fn seed(of: &str, cluster: &str) -> Json {
         types::REGIONAL_ASSOCIATION => {
             json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "name": "on"})
         }
+        types::SUBNET => json!({"project": "acme", "region": "us-east1", "name": "nodes"}),
+        types::NAT => {
+            json!({"project": "acme", "region": "us-east1", "router": "edge", "name": "egress"})
+        }
         _ => panic!("add the arguments that identify a {of}"),
     };
     let version = match of {
@@ -113,14 +120,14 @@ fn full_reply(resource_type: ResourceType, cluster: &str) -> Json {
 
 /// One resource as the API described it, and as the real provider then stored it.
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
-struct Recording {
-    terraform_type: String,
+pub(super) struct Recording {
+    pub terraform_type: String,
     cluster: String,
     reply: Json,
-    state: Json,
+    pub state: Json,
 }
 
-fn committed_recordings() -> Vec<Recording> {
+pub(super) fn committed_recordings() -> Vec<Recording> {
     serde_json::from_str(&fs::read_to_string(in_repository(RECORDINGS)).unwrap()).unwrap()
 }
 
@@ -140,6 +147,10 @@ fn the_recordings_are_what_the_provider_writes() {
     for policy in POLICIES {
         create_policy(&scenario, policy, &full_reply(ResourceType::PolicyRule, ""));
     }
+    let region = json!({"region": "us-east1"});
+    create(&scenario, SUBNET, merged(full_reply(ResourceType::Subnet, ""), region));
+    let nat = merged(full_reply(ResourceType::Nat, ""), json!({"name": "egress"}));
+    create(&scenario, ROUTER, json!({"nats": [nat]}));
     let seeds: Json = TerraformType::iter()
         .map(|of| seed(of.into(), "daily"))
         .chain([seed(types::CLUSTER, "recurring")])

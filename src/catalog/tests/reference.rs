@@ -26,7 +26,7 @@ the code has an X block.
 | Note | Meaning |
 |---|---|
 | replaces | Terraform can change it only by destroying and recreating the resource |
-| filled in | GKE chooses a value when none is given; that value appearing is info |
+| filled in | Google chooses a value when none is given; that value appearing is info |
 | GKE adds | GKE adds members of its own, which are at most info |
 | own keys | An expectation declares only the keys that it names. \
 Code also declares that there is no other key which the next apply would remove |
@@ -72,6 +72,20 @@ const SECTIONS: [(ResourceType, &str, &str); ResourceType::COUNT] = [
         ResourceType::PolicyAssociation,
         "Firewall policy associations",
         "The three `*_firewall_policy_association` resources.",
+    ),
+    (
+        ResourceType::Subnet,
+        "Subnets",
+        "`google_compute_subnetwork`. Only subnets that are declared or expected are compared.\n\
+         The secondary ranges that GKE adds are `gke-NAME-pods-HASH` and \
+         `gke-NAME-services-HASH`.",
+    ),
+    (
+        ResourceType::Nat,
+        "Cloud NAT",
+        "`google_compute_router_nat`. Only gateways that are declared or expected are compared.\n\
+         The state's `nat_ips` and `drain_nat_ips` are skipped where the gateway has \
+         `initial_nat_ips`,\nor its state has a `google_compute_router_nat_address` for it.",
     ),
 ];
 
@@ -122,7 +136,10 @@ fn if_omitted(row: &'static Attribute) -> String {
     let blocks = std::iter::successors(row.enclosing_block(), |block| block.enclosing_block());
     let kept_block = blocks.into_iter().find(|block| block.when_omitted() == Omitted::Kept);
     let default = match row.when_omitted() {
-        Omitted::Kept => return "kept".to_owned(),
+        Omitted::Kept => {
+            let unless = row.emptied_by.map(|flag| format!("; none with `{flag}`"));
+            return format!("kept{}", unless.unwrap_or_default());
+        }
         Omitted::Default(value) => format!("`{value}`"),
         Omitted::Cleared | Omitted::AsIfEmpty => "none".to_owned(),
     };
@@ -134,7 +151,8 @@ fn if_omitted(row: &'static Attribute) -> String {
 
 fn notes_on(row: &Attribute) -> String {
     let marks = [
-        (row.forces_replacement, "replaces"),
+        (row.forces_replacement && row.changes_in_place.is_none(), "replaces"),
+        (row.changes_in_place.is_some(), "replaces, unless the declared range holds the live one"),
         (row.computed, "filled in"),
         (row.added_by_gke.is_some(), "GKE adds"),
         (row.own_keys, "own keys"),

@@ -126,6 +126,12 @@ impl Sample<'_> {
             Form::Text(_) if node.name == "load_balancer_type" => {
                 json!(["LOAD_BALANCER_TYPE_INTERNAL", "NEW"][which])
             }
+            // The provider records a subnet's `metadata_fields` only beside this value.
+            Form::Text(_)
+                if node.name == "metadata" && self.resource_type == ResourceType::Subnet =>
+            {
+                json!(["CUSTOM_METADATA", "EXCLUDE_ALL_METADATA"][which])
+            }
             Form::Text(spelling) => json!(texts(spelling)[which]),
             Form::Set(spelling) => json!([texts(spelling)[which]]),
             Form::Addresses => json!([texts(Spelling::Range)[which]]),

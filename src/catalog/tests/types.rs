@@ -13,3 +13,5 @@ pub(super) const HIERARCHICAL_ASSOCIATION: &str = "google_compute_firewall_polic
 pub(super) const NETWORK_ASSOCIATION: &str = "google_compute_network_firewall_policy_association";
 pub(super) const REGIONAL_ASSOCIATION: &str =
     "google_compute_region_network_firewall_policy_association";
+pub(super) const SUBNET: &str = "google_compute_subnetwork";
+pub(super) const NAT: &str = "google_compute_router_nat";

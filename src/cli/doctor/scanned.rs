@@ -1,10 +1,11 @@
 //! What one real scan shows about each state and project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Diagnosis, DiagnosisStatus};
+use crate::catalog;
 use crate::model::text::{counted, listed};
-use crate::model::{Basis, NoticeKind, Report, SourceType, StateCoverage};
+use crate::model::{Basis, NoticeKind, Report, SourceType, Standing, StateCoverage};
 
 /// How many pieces of unevaluated code are quoted for one state.
 const QUOTED: usize = 3;
@@ -34,7 +35,22 @@ pub(super) fn diagnoses(report: &Report) -> Vec<Diagnosis> {
     let gaps = report.gaps.iter().map(|gap| {
         Diagnosis::new(DiagnosisStatus::Failed, &gap.scope, &gap.reason).fixed_by(&gap.fix)
     });
-    states.chain(projects).chain(notices).chain(gaps).collect()
+    states.chain(projects).chain(read_on_demand(report)).chain(notices).chain(gaps).collect()
+}
+
+/// Where the types that need a permission only once they are declared were read.
+fn read_on_demand(report: &Report) -> impl Iterator<Item = Diagnosis> {
+    let mut projects: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for resource in report.inventory.iter().flat_map(|inventory| &inventory.resources) {
+        let resource_type = resource.name.resource_type();
+        if resource_type.is_read_on_demand() && resource.standing != Standing::Unknown {
+            projects.entry(resource_type).or_default().insert(resource.name.scope_label());
+        }
+    }
+    projects.into_iter().map(|(resource_type, projects)| {
+        let plural = catalog::descriptor(resource_type).plural;
+        Diagnosis::new(DiagnosisStatus::Works, plural, format!("read in {}", listed(projects)))
+    })
 }
 
 fn state(coverage: &StateCoverage) -> Diagnosis {

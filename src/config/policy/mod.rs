@@ -30,32 +30,31 @@ fn expectation(reader: &mut YamlReader, node: &YamlNode) -> Option<Expectation> 
     reader.required(resource, RESOURCE_PURPOSE);
     reader.required(attributes, "lists what must hold, as in `master_version: \"1.33\"`");
     let resource: ResourcePattern = reader.parsed(resource, str::parse)?;
-    let types = types_of(&resource);
     let mut expected = Vec::new();
     for entry in reader.entries(attributes) {
-        expect(reader, &types, &entry.key, entry, &mut expected);
+        expect(reader, &resource, &entry.key, entry, &mut expected);
     }
     Some(Expectation { resource, attributes: expected })
 }
 
-/// Adds the value at `path` for each of `types` that has such an attribute. A block may be written
-/// as nested keys.
+/// Adds the value at `path` for each type that it is meant for. A block may be written as nested
+/// keys.
 fn expect(
     reader: &mut YamlReader,
-    types: &[ResourceType],
+    resource: &ResourcePattern,
     path: &str,
     entry: &YamlEntry,
     expected: &mut Vec<Expected>,
 ) {
     let path = normalize_path(path);
-    let types = types_with_attribute(types, &path);
+    let types = types_meant(resource, &path);
     let is_block = |&resource_type: &ResourceType| {
         catalog::node(resource_type, &path).is_some_and(|n| n.is_block())
     };
     match &entry.node.value {
         YamlValue::Map(children) if !children.is_empty() && types.iter().any(is_block) => {
             for child in children.iter() {
-                expect(reader, &types, &format!("{path}.{}", child.key), child, expected);
+                expect(reader, resource, &format!("{path}.{}", child.key), child, expected);
             }
         }
         YamlValue::Null => reader.fail(
@@ -75,6 +74,17 @@ fn expect(
             }
         }
     }
+}
+
+/// The types for which an attribute is expected. A wide pattern such as `projects/**` leaves out
+/// those that are read on demand, unless it mentions them or only they have the attribute.
+fn types_meant(pattern: &ResourcePattern, path: &str) -> Vec<ResourceType> {
+    let having = types_with_attribute(&types_of(pattern), path);
+    let (on_demand, usual): (Vec<_>, Vec<_>) =
+        having.into_iter().partition(|it| it.is_read_on_demand());
+    let mentioned = on_demand.iter().copied().filter(|it| pattern.mentions(*it)).collect();
+    let mut choices = [mentioned, usual, on_demand].into_iter();
+    choices.find(|types| !types.is_empty()).unwrap_or_default()
 }
 
 fn ignore_rule(reader: &mut YamlReader, node: &YamlNode) -> Option<IgnoreRule> {

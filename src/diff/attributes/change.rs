@@ -19,6 +19,11 @@ pub(crate) struct AttributeChange {
 }
 
 impl AttributeChange {
+    /// Whether Terraform must destroy the resource to undo the change.
+    pub(crate) fn forces_replacement(&self) -> bool {
+        self.attribute.is_replaced(&self.declared, &self.live)
+    }
+
     /// The attribute's risk, if this change went in the direction that weakens security.
     pub(crate) fn risk(&self) -> Option<Risk> {
         self.attribute.risk.filter(|risk| match risk.direction {

@@ -208,9 +208,12 @@ impl Comparison<'_> {
         Some(change)
     }
 
-    /// Whether the plan clears a harmless value, which GKE filled in or which means the default.
+    /// Whether the plan clears a harmless value, which GKE put there or which means the default.
     fn is_planned_anyway(&self, change: &AttributeChange, likeness: Likeness) -> bool {
         let attribute = change.attribute;
+        if attribute.special == Some(Special::SharedWithGke) {
+            return change.by.is_code();
+        }
         let is_synonym = likeness == Likeness::Harmless
             && !attribute.hides_synonyms
             && !self.tolerance().is_harmless(change);

@@ -16,11 +16,11 @@ pub(super) enum Likeness {
 use Likeness::{Different, Harmless, Same};
 
 pub(super) fn likeness(attribute: &Attribute, declared: &Value, live: &Value) -> Likeness {
-    let is_synonym = |value: &Value| attribute.synonyms.contains(&value.as_text());
+    let is_synonym = |value: &Value| attribute.is_synonym(value);
     match attribute.form {
         _ if declared == live => Same,
         Form::Text(spelling) if spelling.matches(declared.as_text(), live.as_text()) => Same,
-        Form::Text(_) if is_synonym(declared) && is_synonym(live) => Harmless,
+        Form::Text(_) | Form::Number if is_synonym(declared) && is_synonym(live) => Harmless,
         Form::Record | Form::Block => record_likeness(attribute, declared, live),
         Form::Set(_) | Form::Records => {
             let pairing = pair_up(attribute, declared.members(), live.members());

@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use serde_json::Value as Json;
 
 use super::likeness::pair_up;
-use crate::catalog::{Attribute, Form};
+use crate::catalog::{Attribute, Form, Special};
 use crate::model::{AddressSet, Value};
 
 /// One member of a collection.
@@ -60,11 +60,12 @@ impl MemberChange {
         self.gained.iter().chain(&self.lost).map(|member| member.key.as_str()).collect()
     }
 
-    /// Takes out what GKE added. GKE also rewrites and removes its own labels, so those go too,
-    /// unless the code or an expectation has `chosen` them.
+    /// Takes out what GKE added. GKE also rewrites and removes its own labels and ranges, so
+    /// those go too, unless the code or an expectation has `chosen` them.
     pub(crate) fn without_gkes(mut self, attribute: &Attribute, chosen: &BTreeSet<&str>) -> Self {
         let Some(is_gkes) = attribute.added_by_gke else { return self };
-        if attribute.form == Form::Map && !attribute.secret {
+        let is_label = attribute.form == Form::Map && !attribute.secret;
+        if is_label || attribute.special == Some(Special::SharedWithGke) {
             self.lost.retain(|member| !is_gkes(&member.key) || chosen.contains(&*member.key));
         }
         let replaced: BTreeSet<&str> = self.lost.iter().map(|member| &*member.key).collect();

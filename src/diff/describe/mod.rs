@@ -75,7 +75,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility, input: &DiffInput<'_>)
         lost: wording.lost,
         cluster: draft.cuts_off.or_else(|| affected_cluster(drift)).cloned(),
         state_agrees: drift.state_agrees(),
-        forces_replacement: drift.change().is_some_and(|it| it.attribute.forces_replacement),
+        forces_replacement: drift.change().is_some_and(|it| it.forces_replacement()),
         orphaned: owner.is_some_and(Declaration::is_orphan),
         redacted: !visibility.shows_values(),
         remedy: RemedySource::Context(context(drift, visibility, input).into()),

@@ -80,12 +80,35 @@ impl<'a> LoggedCall<'a> {
         let relevance = self.relevance_to_target(finding);
         match catalog::descriptor(finding.resource.resource_type()).logged {
             Logged::OnItself => relevance,
+            Logged::InList { field } if self.verb != "delete" => {
+                self.relevance_in_list(field, finding)
+            }
+            Logged::InList { .. } => relevance,
             _ if self.verb == "delete" || relevance == Relevance::Unrelated => relevance,
             Logged::OnParent { key } => match self.body.get(key) {
                 Some(named) if is_name_of(named, &finding.resource) => relevance,
                 Some(_) => Relevance::Unrelated,
                 None => Relevance::Unspecified,
             },
+        }
+    }
+
+    /// Such a call sends every attribute of every resource in the list, changed or not, so naming
+    /// an attribute proves nothing.
+    fn relevance_in_list(&self, field: &str, finding: &Finding) -> Relevance {
+        let list = self.body[field].as_array();
+        let is_own = |item: &&Json| is_name_of(&item["name"], &finding.resource);
+        let own = list.into_iter().flatten().find(is_own);
+        match (finding.kind, own) {
+            (Kind::Changed, Some(own)) if holds_live_value(own, finding) => Relevance::SetsLive,
+            (Kind::Changed | Kind::Orphaned, Some(_)) => Relevance::Unspecified,
+            (Kind::Changed, None) if self.is_edit() && self.request.is_none() => {
+                Relevance::Unspecified
+            }
+            (Kind::Missing, None) if list.is_some() => Relevance::Touches,
+            // The log leaves out a list that the call emptied.
+            (Kind::Missing, None) if self.is_edit() => Relevance::Unspecified,
+            _ => Relevance::Unrelated,
         }
     }
 
@@ -153,13 +176,7 @@ impl<'a> LoggedCall<'a> {
     }
 
     fn relevance_by_value(&self, finding: &Finding) -> Relevance {
-        let declared = RequestWords::of(&finding.declared).values;
-        let live = RequestWords::of(&finding.live).values;
-        let sets_live = self.request.as_ref().is_some_and(|request| {
-            declared != live
-                && live.is_subset(&request.values)
-                && declared.difference(&live).all(|lost| !request.values.contains(lost))
-        });
+        let sets_live = self.request.as_ref().is_some_and(|request| request.sets_live(finding));
         if sets_live { Relevance::SetsLive } else { Relevance::Touches }
     }
 }
@@ -169,6 +186,15 @@ impl RequestWords {
         let mut words = Self::default();
         words.add(request);
         words
+    }
+
+    /// Whether the request has all of the live value, and nothing that the finding says was lost.
+    fn sets_live(&self, finding: &Finding) -> bool {
+        let declared = Self::of(&finding.declared).values;
+        let live = Self::of(&finding.live).values;
+        declared != live
+            && live.is_subset(&self.values)
+            && declared.difference(&live).all(|lost| !self.values.contains(lost))
     }
 
     fn add(&mut self, value: &Json) {
@@ -194,6 +220,16 @@ impl RequestWords {
 /// The log writes Compute's numbers as strings, so every value is compared as text.
 fn text_of(value: &Json) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_ascii_lowercase)
+}
+
+/// Whether a whole resource, as a request sends it, has the finding's live value.
+fn holds_live_value(resource: &Json, finding: &Finding) -> bool {
+    let path = finding.attribute.as_deref().unwrap_or_default();
+    let names = spellings(finding.resource.resource_type(), path);
+    let mut fields = resource.as_object().into_iter().flatten();
+    fields.find(|(name, _)| names.contains(&stem(name))).is_some_and(|(_, value)| {
+        *value == finding.live || RequestWords::of(value).sets_live(finding)
+    })
 }
 
 fn is_name_of(value: &Json, resource: &ResourceName) -> bool {

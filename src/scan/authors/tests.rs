@@ -361,3 +361,45 @@ async fn a_large_fleet_stays_inside_the_quota_and_the_worst_goes_first() {
     searches.ask([widened()], 5).await;
     assert_eq!(searches.made.lock().unwrap()[so_far].1, "acme");
 }
+
+#[test]
+fn a_nat_is_changed_through_its_router() {
+    let router = "projects/acme/regions/us-east1/routers/edge";
+    let nat = format!("{router}/nats/egress");
+    let patch =
+        |second, who, request| entry(second, who, "v1.compute.routers.patch", router, request);
+    let nats = |name: &str, timeout: &str| json!({"nats": [{"name": name, "udpIdleTimeoutSec": timeout, "icmpIdleTimeoutSec": "30"}]});
+    let mut slower = watched(&nat, Kind::Changed, Some("udp_idle_timeout_sec"));
+    let finding = Arc::make_mut(&mut slower.finding);
+    finding.declared = json!(30);
+    finding.live = json!(90);
+    let entries = [
+        patch(-5, "peered", json!({"bgpPeers": [{"name": "office"}]})),
+        patch(-10, "resent", nats("egress", "90")),
+        patch(-20, "slowed", nats("egress", "90")),
+        patch(-30, "earlier", nats("egress", "30")),
+    ];
+    assert_eq!(author(&slower, entries).unwrap().principal, "slowed");
+
+    let entries =
+        [patch(-10, "removed", nats("other", "30")), patch(-20, "kept", nats("egress", "30"))];
+    assert_eq!(author(&watched(&nat, Kind::Missing, None), entries).unwrap().principal, "removed");
+}
+
+#[test]
+fn a_subnet_and_an_association_have_authors() {
+    let subnet = "projects/acme/regions/us-east1/subnetworks/nodes";
+    let method = "v1.compute.subnetworks.setPrivateIpGoogleAccess";
+    let question = watched(subnet, Kind::Changed, Some("private_ip_google_access"));
+    let entries = [entry(-10, "closed", method, subnet, Json::Null)];
+    assert_eq!(author(&question, entries).unwrap().principal, "closed");
+
+    let policy = "projects/acme/global/firewallPolicies/edge";
+    let method = "v1.compute.networkFirewallPolicies.addAssociation";
+    let attach = |second, name| entry(second, name, method, policy, json!({"name": name}));
+    let question = watched(&format!("{policy}/associations/on"), Kind::Unmanaged, None);
+    assert_eq!(
+        author(&question, [attach(-5, "other"), attach(-10, "on")]).unwrap().principal,
+        "on"
+    );
+}

@@ -8,6 +8,7 @@ mod gaps;
 mod intent;
 mod locks;
 mod modules;
+mod networks;
 mod orphans;
 mod plan;
 mod policies;
