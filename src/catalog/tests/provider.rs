@@ -59,6 +59,7 @@ pub(super) fn create_policy(scenario: &Scenario, name: &str, rule: &Json) {
 /// Just enough of a resource for a refresh to fill in the rest, as an import does.
 fn seed(of: &str, cluster: &str) -> Json {
     let place = json!({"project": "acme", "location": "us-east1"});
+    let association = json!({"project": "acme", "firewall_policy": "edge", "name": "on"});
     let attributes = match of {
         types::CLUSTER => merged(place, json!({"name": cluster})),
         types::NODE_POOL => merged(place, json!({"name": "main", "cluster": cluster})),
@@ -79,12 +80,8 @@ fn seed(of: &str, cluster: &str) -> Json {
         types::NETWORK_POLICY => json!({"project": "acme", "name": "edge"}),
         types::REGIONAL_POLICY => json!({"project": "acme", "region": "us-east1", "name": "edge"}),
         types::HIERARCHICAL_ASSOCIATION => json!({"firewall_policy": "123456789012", "name": "on"}),
-        types::NETWORK_ASSOCIATION => {
-            json!({"project": "acme", "firewall_policy": "edge", "name": "on"})
-        }
-        types::REGIONAL_ASSOCIATION => {
-            json!({"project": "acme", "region": "us-east1", "firewall_policy": "edge", "name": "on"})
-        }
+        types::NETWORK_ASSOCIATION => association,
+        types::REGIONAL_ASSOCIATION => merged(association, json!({"region": "us-east1"})),
         types::SUBNET => json!({"project": "acme", "region": "us-east1", "name": "nodes"}),
         types::NAT => {
             json!({"project": "acme", "region": "us-east1", "router": "edge", "name": "egress"})
@@ -262,9 +259,14 @@ pub(super) fn create_rules(scenario: &Scenario) -> Vec<(ResourceName, Json)> {
 
 #[test]
 #[ignore = "needs terraform"]
-fn the_code_offered_for_an_unmanaged_rule_imports_it_unchanged() {
+fn the_code_offered_for_an_unmanaged_rule_or_association_imports_it_unchanged() {
     let scenario = Scenario::empty();
-    let snippets = create_rules(&scenario).into_iter().map(|(name, fields)| {
+    let associations = POLICIES.map(|policy| {
+        let name: ResourceName = format!("{policy}/associations/on").parse().unwrap();
+        (name, full_reply(ResourceType::PolicyAssociation, ""))
+    });
+    let unmanaged = create_rules(&scenario).into_iter().chain(associations);
+    let snippets = unmanaged.map(|(name, fields)| {
         let blank = Finding::new(&name, Kind::Unmanaged, None, Default::default());
         let finding = Finding { live: live(name.resource_type(), fields).render_all(), ..blank };
         remedy::for_finding(&finding, &Default::default()).adopt.unwrap().snippet.unwrap() + "\n"
@@ -272,5 +274,5 @@ fn the_code_offered_for_an_unmanaged_rule_imports_it_unchanged() {
     let terraform = Terraform::init(&scenario, &snippets.collect::<String>());
     terraform.run(&["fmt", "-check", "-diff", "main.tf"]);
     let plan = terraform.run(&["plan"]);
-    assert!(plan.contains("4 to import, 0 to add, 0 to change, 0 to destroy"), "{plan}");
+    assert!(plan.contains("7 to import, 0 to add, 0 to change, 0 to destroy"), "{plan}");
 }

@@ -368,7 +368,10 @@ fn a_nat_is_changed_through_its_router() {
     let nat = format!("{router}/nats/egress");
     let patch =
         |second, who, request| entry(second, who, "v1.compute.routers.patch", router, request);
-    let nats = |name: &str, timeout: &str| json!({"nats": [{"name": name, "udpIdleTimeoutSec": timeout, "icmpIdleTimeoutSec": "30"}]});
+    let nats = |name: &str, timeout: &str| {
+        let nat = json!({"name": name, "udpIdleTimeoutSec": timeout, "icmpIdleTimeoutSec": "30"});
+        json!({"nats": [nat]})
+    };
     let mut slower = watched(&nat, Kind::Changed, Some("udp_idle_timeout_sec"));
     let finding = Arc::make_mut(&mut slower.finding);
     finding.declared = json!(30);
