@@ -49,7 +49,7 @@ impl Tolerance<'_> {
                 asks_to_enforce && enforces_binary_authorization(self.live)
             }
             Some(Special::BinaryAuthorization) => {
-                enforces_binary_authorization(&self.declared)
+                enforces_binary_authorization(self.declared)
                     == enforces_binary_authorization(self.live)
             }
             _ => false,

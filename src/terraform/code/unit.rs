@@ -64,8 +64,8 @@ pub(crate) trait UnitSites: Send + Sync {
     /// Where a part of an input is written, or would have to be added.
     fn input(&self, name: &Arc<str>, wanted: &[Step]) -> InputSite;
 
-    /// The line may be in Terragrunt's files, in a var file or in the code. For a generated file, it
-    /// is that of the `generate` block.
+    /// The line may be in Terragrunt's files, in a var file or in the code. For a generated file,
+    /// it is that of the `generate` block.
     fn other_units(&self, at: &CodeLocation, steps: &[Step]) -> Names;
 }
 
