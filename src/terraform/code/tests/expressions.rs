@@ -1,5 +1,8 @@
 //! Every operator and function, against a table that `real_terraform` holds to `terraform console`.
 
+use aws_lc_rs::encoding::AsDer;
+use aws_lc_rs::rsa::{KeySize, Pkcs1PublicEncryptingKey, PrivateDecryptingKey};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Project, UNKNOWN, plain};
@@ -24,6 +27,24 @@ const HEREDOCS: [(&str, &str); 7] = [
 
 /// An expression with what it must give: a value, "error" or "unknown".
 pub(super) type Case = (&'static str, Value);
+
+/// The files that the tables read. The key is made afresh, so that none is kept in the repository.
+pub(super) fn project() -> Project {
+    let key = PrivateDecryptingKey::generate(KeySize::Rsa2048).unwrap();
+    let public_key = Pkcs1PublicEncryptingKey::new(key.public_key()).unwrap();
+    let mut ciphertext = vec![0; public_key.ciphertext_size()];
+    public_key.encrypt(b"open sesame", &mut ciphertext).unwrap();
+    let pem = |label: &str, der: &[u8]| {
+        format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", BASE64_STANDARD.encode(der))
+    };
+    let pkcs8 = key.as_der().unwrap();
+    // For a key of this size, PKCS #8 is PKCS #1 behind a header of 26 bytes.
+    let pkcs1 = &pkcs8.as_ref()[26..];
+    Project::fixture("expressions")
+        .with("inputs/pkcs1.pem", pem("RSA PRIVATE KEY", pkcs1))
+        .with("inputs/pkcs8.pem", pem("PRIVATE KEY", pkcs8.as_ref()))
+        .with("inputs/ciphertext.b64", BASE64_STANDARD.encode(ciphertext))
+}
 
 fn rows(table: &'static str) -> impl Iterator<Item = Case> {
     let rows = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -66,12 +87,8 @@ fn each_expression_gives_what_the_table_says() {
         .map(|(row, (expression, _))| format!("row{row} = try([[{expression}]], [[\"error\"]])\n"))
         .collect();
     let main = format!("resource \"google_compute_firewall\" \"probe\" {{\n{arguments}}}\n");
-    let body = plain(
-        &Project::fixture("expressions")
-            .with("main.tf", main)
-            .resource("google_compute_firewall.probe")
-            .body,
-    );
+    let body =
+        plain(&project().with("main.tf", main).resource("google_compute_firewall.probe").body);
     let wrong: Vec<_> = (cases().iter().enumerate())
         .filter_map(|(row, (expression, expected))| {
             let found = &body[format!("row{row}")];

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::expressions::{Case, parse_result, terraform_cases, tofu_cases};
+use super::expressions::{self, Case, parse_result, terraform_cases, tofu_cases};
 use super::{Project, TYPES, addresses};
 use crate::model::code::{Body, Written};
 use crate::testing::{in_repository, terraform_prefix};
@@ -85,8 +85,8 @@ fn assert_console_agrees(program: &str, mut cases: Vec<Case>) {
         .iter()
         .map(|(expression, _)| format!("try(jsonencode({expression}), \"error\"),\n"))
         .collect();
-    let project = Project::fixture("expressions")
-        .with("main.tf", format!("locals {{\n  all = [\n{items}]\n}}\n"));
+    let project =
+        expressions::project().with("main.tf", format!("locals {{\n  all = [\n{items}]\n}}\n"));
     // Warnings come before the result.
     let printed = run(program, &project, &["console"], "base64encode(jsonencode(local.all))");
     let encoded = printed.trim().lines().last().unwrap().trim_matches('"');
