@@ -49,7 +49,8 @@ fn it_fits_grafana_s_schema() {
 #[ignore = "needs prometheus"]
 fn every_query_returns_data() {
     let scenario = Scenario::with_ssh_open();
-    let daemon = scenario.serve(&[]);
+    scenario.write("main.tf", "output \"name\" {\n  value = 1\n}\n");
+    let daemon = scenario.serve(&["--repo", "."]);
     let prometheus = Prometheus::start(&scenario, &[&daemon.address], None);
     let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
 
