@@ -7,7 +7,7 @@ repositories:
   - source: git@git.example.com:platform/infra.git # or a folder
     ref: main # optional; a branch, tag or commit
     exclude: ["examples/**"] # optional
-    environment: {STAGE: prod} # optional; what Terragrunt's get_env sees
+    environment: {STAGE: prod} # optional; what your pipeline sets, for get_env and TF_VAR_name
 
 # States that no repository names, or whose variables it does not hold. A stack with code wins over a root.
 stacks:

@@ -106,7 +106,7 @@ pub(crate) struct RepositoryConfig {
     pub reference: Option<String>,
     /// The folders to leave out, from the source on.
     pub exclude: Vec<Glob>,
-    /// The variables that Terragrunt is run with.
+    /// The variables that Terraform and Terragrunt are run with.
     pub environment: Environment,
 }
 

@@ -9,6 +9,7 @@ mod fetch_error;
 mod git;
 mod modules;
 mod outages;
+mod plain_roots;
 mod root;
 mod size;
 mod source;

@@ -7,6 +7,7 @@ use super::tree::Tree;
 use super::units::{Dependency, TerragruntUnit};
 use super::var_files::VarFiles;
 use crate::backend::{BackendError, StateEntry, StateSource};
+use crate::config::Environment;
 use crate::hcl::clean_path;
 use crate::model::{Gap, RootKind};
 use crate::terraform::code::RootSpec;
@@ -128,6 +129,11 @@ impl Root {
         }
     }
 
+    /// The environment that its variables are read from.
+    pub(crate) fn variables(&self) -> &Environment {
+        &self.tree.variables
+    }
+
     pub(crate) fn var_file(&self, workspace: &str) -> Option<PathBuf> {
         self.var_files.of(workspace).map(|path| self.tree.top.join(path))
     }
@@ -142,6 +148,7 @@ impl Root {
     /// Whether the same code, given to either, declares the same.
     pub(crate) fn has_same_inputs(&self, other: &Self) -> bool {
         self.var_files == other.var_files
+            && self.variables() == other.variables()
             && self.unit == other.unit
             && self.is_contested() == other.is_contested()
     }

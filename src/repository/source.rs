@@ -23,8 +23,30 @@ pub(super) enum Location {
 }
 
 impl Repository {
-    /// Reads nothing of the repository.
-    pub(crate) fn new(config: &RepositoryConfig) -> Result<Self, FetchError> {
+    /// Gives each repository once, since one that is named twice would have two roots for each of
+    /// its states. It reads nothing of them.
+    pub(crate) fn all_of(configs: &[RepositoryConfig]) -> Result<Vec<Arc<Self>>, FetchError> {
+        let mut all: Vec<Arc<Self>> = Vec::new();
+        for config in configs {
+            let repository = Self::new(config)?;
+            let is_alike = |other: &RepositoryConfig| {
+                other.exclude == config.exclude && other.environment == config.environment
+            };
+            match all.iter().find(|earlier| earlier.key == repository.key) {
+                None => all.push(Arc::new(repository)),
+                Some(earlier) if is_alike(&earlier.config) => {}
+                Some(_) => {
+                    let name = repository.name;
+                    let cause =
+                        format!("{name} is named twice, with another `exclude` or `environment`");
+                    return Err(FetchError::new(cause, "name it once"));
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    fn new(config: &RepositoryConfig) -> Result<Self, FetchError> {
         let location = Location::of(config)?;
         let name = match (&location, &config.reference) {
             (Location::Folder(folder), _) => clean_path(&folder.to_string_lossy()),

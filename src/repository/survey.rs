@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::plain_roots::{Folder, RootFinder};
 use super::root::Root;
 use super::terragrunt::Units;
 use super::tree::Tree;
-use super::var_files::VarFiles;
 use super::walk::{Files, walk};
 use super::{FetchError, Repository, Snapshot, units};
-use crate::backend::StateSource;
 use crate::config::Config;
-use crate::terraform::code::{self, Disk, FoundBackend, ModuleLibrary, ModuleRequest};
+use crate::terraform::code::{ModuleLibrary, ModuleRequest};
 
 const MAX_ROOTS: usize = 10_000;
 
@@ -23,6 +22,8 @@ pub(crate) struct Survey {
     units: Arc<Units>,
     roots: BTreeMap<Arc<str>, Arc<Root>>,
     state_files: Vec<Arc<str>>,
+    doubtful_modules: Vec<String>,
+    is_offline: bool,
 }
 
 /// Makes the surveys of one repository, under one configuration.
@@ -40,7 +41,8 @@ impl Surveyor {
         snapshot: &Snapshot,
         previous: Option<&Arc<Survey>>,
     ) -> Result<Arc<Survey>, FetchError> {
-        let tree = Tree::new(self.repository.clone(), snapshot.clone()).map_err(|cause| {
+        let tree = Tree::new(self.repository.clone(), snapshot.clone(), &self.config);
+        let tree = tree.map_err(|cause| {
             FetchError::new(format!("cannot read it: {cause}"), "check the path")
         })?;
         let same = previous.filter(|it| it.tree.is_same_checkout(&tree) && it.units.is_current());
@@ -80,7 +82,19 @@ impl Surveyor {
     ) -> Result<Survey, FetchError> {
         let units = self.read_units(&tree, &files)?;
         let mut roots = units::roots(&units, &tree, &self.config.environment);
-        self.add_terraform_roots(&mut roots, &tree, &files)?;
+        let in_stacks = self.folders_in_stacks();
+        let finder = RootFinder::new(&tree, &roots, &self.config.environment)?;
+        let mut doubtful_modules = Vec::new();
+        for folder in &files.code_folders {
+            match finder.classify(folder) {
+                Folder::Roots(found) => roots.extend(found),
+                Folder::DoubtfulModule if !in_stacks.contains(folder) => {
+                    doubtful_modules.push(tree.path_of(folder));
+                }
+                Folder::DoubtfulModule | Folder::Other => {}
+            }
+            check_count(roots.len())?;
+        }
         for (folder, cause) in &files.unreadable {
             let fix = "let the user that runs gke-drift read it, or `exclude` it";
             let reason = format!("cannot look for roots in it: {cause}");
@@ -100,67 +114,24 @@ impl Surveyor {
             keep_broken_roots(&mut roots, previous);
         }
         mark_rivals(&mut roots);
-        self.mark_overridden(&mut roots);
+        for root in roots.values_mut() {
+            root.is_overridden = in_stacks.contains(&root.spec.folder);
+        }
         Ok(Survey {
             roots: roots.into_iter().map(|(id, root)| (id, Arc::new(root))).collect(),
             state_files: files.states.iter().map(|file| tree.name_of(file).into()).collect(),
+            doubtful_modules,
+            is_offline: self.repository.is_remote() && !self.config.may_fetch,
             tree,
             files,
             units,
         })
     }
 
-    /// Adds to the Terragrunt units the roots that Terraform runs by itself.
-    fn add_terraform_roots(
-        &self,
-        roots: &mut Vec<Root>,
-        tree: &Arc<Tree>,
-        files: &Files,
-    ) -> Result<(), FetchError> {
-        let mut of_units: BTreeSet<_> = roots.iter().filter_map(Root::local_source).collect();
-        of_units.extend(roots.iter().map(|root| root.spec.folder.clone()));
-        let bounds = Disk::default();
-        bounds.allow(&tree.top).map_err(|cause| FetchError::new(cause, "check the path"))?;
-        let folders = files.code_folders.iter().filter(|folder| !of_units.contains(*folder));
-        for folder in folders.filter(|folder| code::is_root(folder, &tree.top)) {
-            let mut root = Root::at(tree, folder);
-            match code::find_backends(folder, Some(&tree.top), &self.config.environment) {
-                Err(error) => roots.push(root.broken(error)),
-                Ok(found) if !of_units.is_empty() && found.iter().all(is_left_to_terragrunt) => {}
-                Ok(found) => {
-                    root.var_files = VarFiles::find(&tree.top, &bounds, folder);
-                    roots.extend(found.into_iter().map(|it| self.with_backend(tree, &root, it)));
-                }
-            }
-            check_count(roots.len())?;
-        }
-        Ok(())
+    /// The real paths of the folders that entries of `stacks` name as their code.
+    fn folders_in_stacks(&self) -> BTreeSet<PathBuf> {
+        self.config.stacks.iter().filter_map(|it| it.code.as_ref()?.canonicalize().ok()).collect()
     }
-
-    fn with_backend(&self, tree: &Tree, root: &Root, found: FoundBackend) -> Root {
-        let mut root = root.clone();
-        if let Some(file) = found.var_file {
-            root.id = tree.path_of(&file).into();
-            root.var_files = VarFiles::OfBackend(tree.path_of(&file));
-        }
-        root.notice = found.notice;
-        root.with_source(StateSource::of_backend(&found.backend, &self.config.environment))
-    }
-
-    fn mark_overridden(&self, roots: &mut BTreeMap<Arc<str>, Root>) {
-        let named =
-            self.config.stacks.iter().filter_map(|it| it.code.as_ref()?.canonicalize().ok());
-        let named: BTreeSet<PathBuf> = named.collect();
-        for root in roots.values_mut() {
-            root.is_overridden = named.contains(&root.spec.folder);
-        }
-    }
-}
-
-/// The modules that Terragrunt runs often have an empty backend block, for it to fill in.
-fn is_left_to_terragrunt(found: &FoundBackend) -> bool {
-    let backend = &found.backend.settings;
-    backend.settings.is_empty() && backend.kind != "local"
 }
 
 fn check_count(roots: usize) -> Result<(), FetchError> {
@@ -208,6 +179,11 @@ impl Survey {
         self.tree.snapshot.commit()
     }
 
+    /// Whether this is a remote repository that `--no-fetch` holds at its commit.
+    pub(crate) fn is_offline(&self) -> bool {
+        self.is_offline
+    }
+
     /// In the order of their IDs.
     pub(crate) fn roots(&self) -> impl Iterator<Item = &Arc<Root>> {
         self.roots.values()
@@ -225,6 +201,11 @@ impl Survey {
     /// The names of the states that lie in the repository, whoever they belong to.
     pub(crate) fn state_files(&self) -> &[Arc<str>] {
         &self.state_files
+    }
+
+    /// The folders that are taken for Terragrunt's modules, though they may be roots.
+    pub(crate) fn doubtful_modules(&self) -> &[String] {
+        &self.doubtful_modules
     }
 
     /// What must be fetched before all Terragrunt units and their backends are known.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::source::Location;
 use super::{Repository, Snapshot};
+use crate::config::{Config, Environment};
 use crate::hcl::clean_path;
 use crate::terraform::code::git_top;
 
@@ -20,15 +21,24 @@ pub(super) struct Tree {
     pub searched: PathBuf,
     /// The real path of the repository's top, which may lie above that. Nothing outside is read.
     pub top: PathBuf,
+    /// What its roots' variables are given: the shell's environment where that counts, and over it
+    /// the repository's own.
+    pub variables: Arc<Environment>,
 }
 
 impl Tree {
-    pub(super) fn new(repository: Arc<Repository>, snapshot: Snapshot) -> io::Result<Self> {
+    pub(super) fn new(
+        repository: Arc<Repository>,
+        snapshot: Snapshot,
+        config: &Config,
+    ) -> io::Result<Self> {
         let searched = snapshot.folder().canonicalize()?;
         let above = || git_top(&searched).or_else(|| terragrunt_top(&searched));
         let top = if repository.is_remote() { None } else { above() };
         let top = top.unwrap_or_else(|| searched.clone());
-        Ok(Self { repository, snapshot, searched, top })
+        let of_shell = config.environment.iter().filter(|_| config.tf_var_environment);
+        let variables = Arc::new(of_shell.chain(repository.config.environment.iter()).collect());
+        Ok(Self { repository, snapshot, searched, top, variables })
     }
 
     /// Whether both are the same folder at the same commit, under the same configuration.

@@ -27,6 +27,8 @@ pub(crate) struct Dependency {
     pub source: StateSource,
     /// Its code, which may hold the key to its state.
     pub spec: Option<RootSpec>,
+    /// The environment that the variables of that code are read from.
+    pub variables: Arc<Environment>,
     /// All that any unit reads of them.
     pub wanted: WantedOutputs,
 }
@@ -52,7 +54,7 @@ pub(super) fn read(
 
 /// The units that the configuration asks for.
 pub(super) fn roots(units: &Arc<Units>, tree: &Arc<Tree>, environment: &Environment) -> Vec<Root> {
-    let dependencies = dependencies(units, environment);
+    let dependencies = dependencies(units, tree, environment);
     let root_at = |path: &str| {
         let folder = tree.top.join(path).components().collect::<PathBuf>();
         let mut root = (!tree.is_excluded(&folder)).then(|| Root::at(tree, &folder))?;
@@ -80,13 +82,16 @@ pub(super) fn roots(units: &Arc<Units>, tree: &Arc<Tree>, environment: &Environm
 
 fn dependencies<'a>(
     units: &'a Units,
+    tree: &Tree,
     environment: &Environment,
 ) -> HashMap<&'a str, Arc<Dependency>> {
     let dependency = |unit: &'a Unit| {
         let wanted = units.wanted_outputs(&unit.path)?.clone();
         let source = StateSource::of_backend(&unit.backend, environment).ok()?;
         let spec = unit.root.as_ref().ok().cloned();
-        Some((&*unit.path, Arc::new(Dependency { path: unit.path.clone(), source, spec, wanted })))
+        let variables = tree.variables.clone();
+        let dependency = Dependency { path: unit.path.clone(), source, spec, variables, wanted };
+        Some((&*unit.path, Arc::new(dependency)))
     };
     units.units.iter().filter_map(dependency).collect()
 }

@@ -1,6 +1,6 @@
 //! Wires the scheduler, the readers and the store together.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
@@ -251,6 +251,9 @@ impl Scanner {
     pub(super) fn report(&mut self) -> Report {
         let mut report = self.store.report(&self.now());
         report.health.api_calls = self.services.cloud.api_calls();
+        report.notices.extend(self.services.modules.notices());
+        report.notices.sort();
+        report.notices.dedup();
         report
     }
 
@@ -282,10 +285,6 @@ fn parse_sources(config: &Config) -> Result<ConfiguredSources, StartError> {
         stack: Arc::new(stack.clone()),
         source: Arc::new(source),
     });
-    let repositories = config.repositories.iter().map(|it| Repository::new(it).map(Arc::new));
-    let mut repositories = repositories.collect::<Result<Vec<_>, _>>()?;
-    // A repository that is named twice would have two roots for each of its states.
-    let mut keys = HashSet::new();
-    repositories.retain(|repository| keys.insert(repository.key().to_owned()));
+    let repositories = Repository::all_of(&config.repositories)?;
     Ok(ConfiguredSources { stacks: stacks.collect(), repositories })
 }

@@ -29,6 +29,7 @@ use super::cache::FolderCache;
 use super::fetch_error::FetchError;
 use crate::config::Environment;
 use crate::http::one_line;
+use crate::model::{Notice, NoticeKind};
 use crate::terraform::code::{FetchedModule, ModuleLookup, ModuleRequest, ModuleStore};
 
 const MAX_CACHE_BYTES: u64 = 1 << 30;
@@ -58,6 +59,8 @@ pub(crate) struct ModuleCache {
 struct PackageEntry {
     /// This is `None` until the first fetch has ended.
     outcome: Option<Result<Fetched, FetchError>>,
+    /// Why the outcome is an earlier copy of a package that may have changed since.
+    outdated_because: Option<FetchError>,
     /// When to fetch again. This is `None` for a package that cannot change.
     due: Option<Instant>,
     last_used: Instant,
@@ -65,10 +68,22 @@ struct PackageEntry {
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
+/// What one attempt at a package came to. The fields are those of its entry.
+struct Obtained {
+    outcome: Result<Fetched, FetchError>,
+    outdated_because: Option<FetchError>,
+}
+
 impl PackageEntry {
     fn new() -> Self {
         let now = Instant::now();
-        Self { outcome: None, due: Some(now), last_used: now, turn: Arc::default() }
+        Self {
+            outcome: None,
+            outdated_because: None,
+            due: Some(now),
+            last_used: now,
+            turn: Arc::default(),
+        }
     }
 
     fn is_due(&self) -> bool {
@@ -106,6 +121,23 @@ impl ModuleCache {
         self.update_all(in_use).await;
     }
 
+    /// One for each range or branch that could not be looked up, and whose last copy is in use.
+    pub(crate) fn notices(&self) -> Vec<Notice> {
+        let notice = |(package, entry): (&Package, &PackageEntry)| {
+            let error = entry.outdated_because.as_ref()?;
+            Some(Notice {
+                kind: NoticeKind::NotChecked,
+                scope: package.to_string(),
+                message: format!(
+                    "the copy of this module that was last fetched is in use, and may be out of \
+                     date: {error}; {}",
+                    error.fix()
+                ),
+            })
+        };
+        self.packages().iter().filter_map(notice).collect()
+    }
+
     async fn update_all(&self, packages: HashSet<Package>) {
         join_all(packages.iter().map(|package| self.update(package))).await;
     }
@@ -117,30 +149,35 @@ impl ModuleCache {
             return;
         }
         let _permit = self.turns.acquire().await;
-        let (outcome, wait) = self.obtain(package).await;
+        let Obtained { outcome, outdated_because } = self.obtain(package).await;
+        let wait = match &outcome {
+            _ if self.fetching == Fetching::Off => None,
+            Ok(fetched) if fetched.details.is_pinned => None,
+            Ok(_) => Some(LOOK_UP_AFTER),
+            Err(error) if error.is_past_limit() => Some(RETRY_LARGE_AFTER),
+            Err(_) => Some(RETRY_AFTER),
+        };
         self.with_entry(package, |entry| {
             entry.outcome = Some(outcome);
+            entry.outdated_because = outdated_because;
             entry.due = wait.map(|wait| Instant::now() + wait);
         });
     }
 
-    /// Returns the package, and how long to wait before asking for it again.
-    async fn obtain(&self, package: &Package) -> (Result<Fetched, FetchError>, Option<Duration>) {
+    async fn obtain(&self, package: &Package) -> Obtained {
         let cached = self.fetcher.cached(package).await;
-        let is_pinned = cached.as_ref().is_some_and(|cached| cached.details.is_pinned);
-        if is_pinned || self.fetching == Fetching::Off {
-            let missing = || FetchError::new("it is not in the cache", "run without --no-fetch");
-            return (cached.ok_or_else(missing), None);
-        }
-        match (self.fetcher.fetch(package).await, cached) {
-            (Ok(fetched), _) if fetched.details.is_pinned => (Ok(fetched), None),
-            (Ok(fetched), _) => (Ok(fetched), Some(LOOK_UP_AFTER)),
-            (Err(error), Some(cached)) => {
-                tracing::warn!(module = %package, %error, "using the copy that was last fetched");
-                (Ok(cached), Some(LOOK_UP_AFTER))
+        let offline = |cause| Err(FetchError::new(cause, "run without --no-fetch"));
+        let fetched = match (&cached, self.fetching) {
+            (Some(pinned), _) if pinned.details.is_pinned => Ok(pinned.clone()),
+            (_, Fetching::On) => self.fetcher.fetch(package).await,
+            (Some(_), Fetching::Off) => offline("fetching is turned off"),
+            (None, Fetching::Off) => offline("it is not in the cache"),
+        };
+        match (fetched, cached) {
+            (Err(error), Some(copy)) => {
+                Obtained { outcome: Ok(copy), outdated_because: Some(error) }
             }
-            (Err(error), None) if error.is_past_limit() => (Err(error), Some(RETRY_LARGE_AFTER)),
-            (Err(error), None) => (Err(error), Some(RETRY_AFTER)),
+            (outcome, _) => Obtained { outcome, outdated_because: None },
         }
     }
 

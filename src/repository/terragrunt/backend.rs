@@ -13,6 +13,8 @@ use crate::model::backend::{BackendSettings, DEFAULT_WORKSPACE, RootBackend};
 use crate::terraform::code::{Code, CodeError, IfExists, Inputs, ModuleRequest, is_root_file};
 
 const CACHE_FOLDER: &str = ".terragrunt-cache";
+/// What a unit's folder may hold once it has been applied with no backend.
+const LOCAL_STATE_SIGNS: [&str; 3] = [CACHE_FOLDER, "terraform.tfstate", "terraform.tfstate.d"];
 
 /// The roots that had to be loaded for their backend blocks.
 #[derive(Default)]
@@ -115,9 +117,16 @@ impl UnitReader<'_> {
                 return Err(hidden(format!("{} is not known: {why}", file.path)).at(&file.at));
             }
         }
-        let code = self.loaded.code.last().into_iter().flatten();
-        self.loaded.unfetched.extend(code.flat_map(Code::unfetched));
-        Ok(BackendSettings::default())
+        let Some(Some(code)) = self.loaded.code.last() else {
+            return Ok(BackendSettings::default());
+        };
+        self.loaded.unfetched.extend(code.unfetched());
+        let is_here = |name| matches!(self.tree.kind(&outline.root.folder.join(name)), Ok(Some(_)));
+        let may_have_local_state = LOCAL_STATE_SIGNS.iter().any(is_here);
+        match code.why_source_is_unknown().filter(|_| !may_have_local_state) {
+            Some(why) => Err(hidden(format!("it may be in the source, which is not read: {why}"))),
+            None => Ok(BackendSettings::default()),
+        }
     }
 
     /// The backend block of the root, in whichever of its layers.
@@ -128,10 +137,9 @@ impl UnitReader<'_> {
     ) -> Result<Option<BackendSettings>, CodeError> {
         let code = match Code::load(&outline.root, self.library) {
             Ok(code) => code,
-            Err(CodeError::NoCode(_)) => return Ok(None),
             Err(error) => {
                 self.loaded.code.push(None);
-                return Err(error);
+                return if matches!(error, CodeError::NoCode(_)) { Ok(None) } else { Err(error) };
             }
         };
         let written = code.backend(&Inputs {

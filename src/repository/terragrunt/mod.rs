@@ -39,7 +39,7 @@ use crate::hcl::on_deep_stack;
 use crate::terraform::code::{CodeError, ModuleLibrary, ModuleLookup, ModuleRequest, UnitInputs};
 
 /// The variables that change what Terragrunt makes of its files.
-pub(crate) const SETTINGS: [&str; 3] = ["TG_FEATURE", "TG_SOURCE", "TG_SOURCE_MAP"];
+pub(crate) const SETTINGS: [&str; 4] = ["TF_WORKSPACE", "TG_FEATURE", "TG_SOURCE", "TG_SOURCE_MAP"];
 
 /// Where to look for units.
 pub(crate) struct UnitSearch<'a> {

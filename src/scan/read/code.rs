@@ -78,18 +78,18 @@ impl StackCode {
         };
         let named = stack.iter().flat_map(|stack| &stack.var_files).map(fill);
         let found = self.spec.root().and_then(|root| root.var_file(workspace));
-        let config = &self.config;
         let no_environment = Environment::default();
+        let environment = match self.spec.root() {
+            Some(root) => root.variables(),
+            None if self.config.tf_var_environment => &self.config.environment,
+            None => &no_environment,
+        };
         let no_vars = BTreeMap::new();
         work(&Inputs {
             workspace: chosen.or_else(|| self.code.workspace_name(entry)),
             var_files: &named.chain(found).collect::<Vec<_>>(),
             vars: stack.map_or(&no_vars, |stack| &stack.vars),
-            environment: if config.tf_var_environment {
-                &config.environment
-            } else {
-                &no_environment
-            },
+            environment,
             unit: self.unit_inputs.as_ref(),
         })
     }
@@ -149,7 +149,7 @@ impl CodeReader {
         spec: &StackSpec,
         root: &Arc<Root>,
         held: Option<&Arc<StackCode>>,
-        outputs: impl Future<Output = OutputsByUnit>,
+        outputs: impl Future<Output = Result<OutputsByUnit, Gap>>,
     ) -> Result<Arc<StackCode>, Gap> {
         let failed = |error: &CodeError| code_gap(spec, &root.name, error);
         let held = held.filter(|held| Arc::ptr_eq(&held.config, &self.config));
@@ -160,7 +160,7 @@ impl CodeReader {
         let code = code.map_err(|error| failed(&error))?;
 
         let is_compared = code.may_declare_any(&compared_types());
-        let outputs = if is_compared { outputs.await } else { OutputsByUnit::new() };
+        let outputs = if is_compared { outputs.await? } else { OutputsByUnit::new() };
         let has_same_inputs = earlier.is_some_and(|it| it.has_same_inputs(root));
         let is_same = |it: &&Arc<StackCode>| Arc::ptr_eq(&it.code, &code) && it.outputs == outputs;
         if let Some(same) = held.filter(|held| has_same_inputs && is_same(held)) {

@@ -16,6 +16,7 @@ use super::single_flight::SingleFlight;
 use super::storage::Downloader;
 use crate::backend::{BackendError, Revision};
 use crate::config::Environment;
+use crate::model::Gap;
 use crate::repository::terragrunt::{Outputs, OutputsByUnit};
 use crate::repository::{Dependency, Root, Survey};
 use crate::terraform::code::encryption_of;
@@ -31,31 +32,46 @@ struct OutputReader {
     latest: SingleFlight<Reading>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Reading {
     /// `None` if the next look must download the state.
     revision: Option<Revision>,
     /// `None` makes every output unknown.
     outputs: Option<Arc<Outputs>>,
+    /// Why the state could not be read. `outputs` are then those of an earlier reading.
+    failure: Option<Gap>,
 }
 
 impl OutputCache {
-    /// The outputs that the root reads, as they were no earlier than `since`. A dependency that
-    /// fails, or that is slow to answer the daemon, gives those that it last had.
+    /// The outputs that the root reads, as they were no earlier than `since`. A dependency that is
+    /// slow to answer the daemon gives those that it last had, until its call fails.
     pub(super) async fn of(
         &self,
         root: &Root,
         since: Instant,
         downloader: &Arc<Downloader>,
         is_daemon: bool,
-    ) -> OutputsByUnit {
+    ) -> Result<OutputsByUnit, Gap> {
         let patience = if is_daemon { SLOW_CALL } else { Duration::MAX };
         let reads = root.dependencies().iter().map(|dependency| async move {
             let reader = self.reader_of(dependency);
             within(patience, reader.clone().refresh(since, downloader.clone())).await;
-            Some((dependency.path.clone(), reader.outputs()?))
+            reader
         });
-        join_all(reads).await.into_iter().flatten().collect()
+        let mut outputs = OutputsByUnit::new();
+        for reader in join_all(reads).await {
+            let path = &reader.dependency.path;
+            let reading = reader.reading();
+            // Outputs that were never read are only unknown. Those that were must not pass for
+            // current, and must not become unknown either, which would unmark the sensitive ones.
+            let Some(known) = reading.outputs else { continue };
+            if let Some(Gap { reason, fix, .. }) = reading.failure {
+                let reason = format!("the outputs of {path} can no longer be read: {reason}");
+                return Err(root.gap(&root.name, reason, &fix));
+            }
+            outputs.insert(path.clone(), known);
+        }
+        Ok(outputs)
     }
 
     /// Forgets the outputs that none of the survey's units reads.
@@ -73,7 +89,7 @@ impl OutputCache {
         }
         let reader = Arc::new(OutputReader {
             dependency: dependency.clone(),
-            inherited: known.and_then(|known| known.outputs()),
+            inherited: known.and_then(|known| known.reading().outputs),
             latest: SingleFlight::default(),
         });
         readers.insert(dependency.path.clone(), reader.clone());
@@ -86,15 +102,19 @@ impl OutputCache {
 }
 
 impl OutputReader {
-    fn outputs(&self) -> Option<Arc<Outputs>> {
-        self.latest.latest().map_or_else(|| self.inherited.clone(), |reading| reading.outputs)
+    fn reading(&self) -> Reading {
+        let inherited = || Reading { outputs: self.inherited.clone(), ..Reading::default() };
+        self.latest.latest().unwrap_or_else(inherited)
     }
 
-    /// A failure is not reported here, since the dependency's own root meets it too.
+    fn failed(&self, reason: impl ToString, fix: &str) -> Reading {
+        let failure = Some(Gap::new(&self.dependency.path, reason, fix));
+        Reading { revision: None, outputs: self.reading().outputs, failure }
+    }
+
     async fn refresh(self: Arc<Self>, since: Instant, downloader: Arc<Downloader>) {
         let read = async {
-            let failed = || Reading { revision: None, outputs: self.outputs() };
-            self.read(&downloader).await.unwrap_or_else(|_| failed())
+            self.read(&downloader).await.unwrap_or_else(|error| self.failed(&error, error.fix()))
         };
         self.latest.since(since, read).await;
     }
@@ -106,7 +126,7 @@ impl OutputReader {
             listed => listed?,
         };
         // With several workspaces, nothing says which of them Terragrunt reads.
-        let [entry] = &entries[..] else { return Ok(Reading { revision: None, outputs: None }) };
+        let [entry] = &entries[..] else { return Ok(Reading::default()) };
         let revision = Some(entry.revision.clone());
         if let Some(same) = self.latest.latest().filter(|held| held.revision == revision) {
             return Ok(same);
@@ -114,11 +134,13 @@ impl OutputReader {
         let dependency = self.dependency.clone();
         let parse =
             move |bytes: &[u8]| with_document(bytes, |it| Outputs::of(it, &dependency.wanted));
-        let spec = self.dependency.spec.clone();
+        let dependency = self.dependency.clone();
         let keys = move |known, environment: &Environment| {
-            encryption_of(spec.as_ref(), known, environment)
+            encryption_of(dependency.spec.as_ref(), &dependency.variables, known, environment)
         };
-        let parsed = downloader.read(Some(source), entry, keys, parse).await?;
-        Ok(Reading { revision, outputs: parsed.ok().map(Arc::new).or_else(|| self.outputs()) })
+        Ok(match downloader.read(Some(source), entry, keys, parse).await? {
+            Ok(outputs) => Reading { revision, outputs: Some(Arc::new(outputs)), failure: None },
+            Err(error) => Reading { revision, ..self.failed(&error, error.fix()) },
+        })
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::polled::Polled;
 use super::state::WatchedState;
 use crate::lifecycle::{Now, StateCheck};
+use crate::model::RootKind;
 use crate::repository::Root;
 use crate::scan::read::{ListTask, ReadTask, RecheckTask, StackCode, StackSpec};
 
@@ -47,6 +48,10 @@ impl WatchedStack {
     /// `None` for an entry of `stacks`.
     pub(super) fn root(&self) -> Option<&Arc<Root>> {
         self.spec.root()
+    }
+
+    pub(super) fn is_unit(&self) -> bool {
+        self.root().is_some_and(|root| root.kind == RootKind::Terragrunt)
     }
 
     /// Whether this is a root that `stacks` stands in for, or whose code holds nothing that is

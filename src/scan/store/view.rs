@@ -8,7 +8,6 @@ use super::siblings::other_states;
 use super::sources::Sources;
 use crate::diff::Dependency;
 use crate::lifecycle::{Now, StateCheck};
-use crate::model::RootKind;
 use crate::model::Scope;
 use crate::model::site::Names;
 use crate::resolve::{Availability, CodeStatus, Interest, StatePart};
@@ -119,7 +118,7 @@ impl StatesView {
             },
             code: contents.map_or(CodeStatus::Failed, |contents| contents.code.clone()),
             siblings: other_states(&sources.stacks, &id),
-            is_of_unit: stack.root().is_some_and(|root| root.kind == RootKind::Terragrunt),
+            is_of_unit: stack.is_unit(),
             declarations,
         });
         self.current.insert(state.url.clone(), (id, check));

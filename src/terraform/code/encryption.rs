@@ -35,15 +35,18 @@ pub(crate) fn gather_encryption(
     })
 }
 
-/// The same for a root whose code is not at hand, and whose variables are not known.
+/// The same for a root whose code is not at hand. It gets no var files, and only the `TF_VAR_`
+/// values in `variables`.
 pub(crate) fn encryption_of(
     spec: Option<&RootSpec>,
+    variables: &Environment,
     known: Encryption,
     environment: &Environment,
 ) -> Result<Encryption, BackendError> {
     let code = spec.and_then(|spec| Code::load_offline(spec).ok());
     let vars = &BTreeMap::new();
-    let inputs = Inputs { workspace: None, var_files: &[], vars, environment, unit: None };
+    let inputs =
+        Inputs { workspace: None, var_files: &[], vars, environment: variables, unit: None };
     gather_encryption(known, code.as_ref().map(|code| (code, &inputs)), environment)
 }
 

@@ -172,6 +172,11 @@ impl Code {
         self.source.gke.is_some() || self.modules.tree.may_declare_any(types)
     }
 
+    /// Why nothing is known of Terragrunt's `source`. The GKE module is known without its code.
+    pub(crate) fn why_source_is_unknown(&self) -> Option<&str> {
+        self.source.missing.as_deref().filter(|_| self.source.gke.is_none())
+    }
+
     /// Whether the code has a block for any managed resource of the state, of whatever type. A
     /// source that is missing counts as having them all.
     pub(crate) fn shares_address(&self, state: &StateDocument) -> bool {

@@ -134,6 +134,19 @@ fn commits_are_followed_and_a_failed_fetch_is_a_gap() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_checkout_that_is_not_fetched_says_so() {
+    let repo = Repo::with_absorbed_rule();
+    repo.publish();
+    let commit = repo.commit();
+    let notices = |arguments| repo.finds(arguments, &[ABSORBED])["notices"].to_string();
+    assert!(!notices(&["--repo", URL]).contains("--no-fetch"));
+    repo.commit();
+    let offline = notices(&["--repo", URL, "--no-fetch"]);
+    assert!(offline.contains(&format!("--no-fetch keeps it at commit {commit:.12}")), "{offline}");
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_module_that_never_comes_holds_up_no_other_root() {
     let mut repo = Repo::with_absorbed_rule();
     repo.scenario.set("GIT_SSH_COMMAND", "sh -c 'cat >/dev/null' --").set("GIT_SSH_VARIANT", "ssh");

@@ -227,3 +227,33 @@ fn what_is_no_repository_of_roots_is_refused_with_the_reason() {
     scenario.write("drift.yaml", "repositories:\n  - {source: docs, ref: main}\n");
     assert!(scenario.check(&["--config", "drift.yaml"]).stderr.contains("remove `ref`"));
 }
+
+#[test]
+fn a_comment_before_a_block_hides_no_root() {
+    let repo = Repo::with_absorbed_rule();
+    repo.file("live/ssh/main.tf", &format!("/* Admins */ {}", repo.ssh_code.trim_start()));
+    let backend = gcs_backend(BUCKET, "live/ssh");
+    repo.file("live/ssh/backend.tf", &format!("/* State */{}", backend.trim_start()));
+    repo.finds(REPO, &[ABSORBED]);
+}
+
+#[test]
+fn the_configured_environment_completes_a_backend_and_gives_variables() {
+    let repo = Repo::with_absorbed_rule();
+    let backend = "terraform {\n  backend \"gcs\" { prefix = \"live/ssh\" }\n}\n";
+    repo.file("live/ssh/main.tf", &(repo.ssh_module() + backend));
+    let environment =
+        json!({"TF_CLI_ARGS_init": "-backend-config=bucket=states", "TF_VAR_admins": DECLARED});
+    let config = json!({"repositories": [{"source": "repo", "environment": environment}]});
+    repo.write("drift.yaml", config.to_string());
+    repo.finds(&["--config", "drift.yaml"], &[ABSORBED]);
+}
+
+#[test]
+fn a_repository_may_be_named_twice_only_in_the_same_way() {
+    let repo = Repo::with_absorbed_rule();
+    repo.finds(&["--repo", "repo", "--repo", "./repo/"], &[ABSORBED]);
+    repo.write("drift.yaml", "repositories: [{source: repo, exclude: live/ssh}, {source: repo}]\n");
+    let outcome = repo.check(&["--config", "drift.yaml"]);
+    assert!(outcome.status == 1 && outcome.stderr.contains("is named twice"), "{outcome:?}");
+}

@@ -32,6 +32,26 @@ fn a_git_module_is_fetched_once_and_its_login_is_never_shown() {
 }
 
 #[test]
+#[ignore = "needs git"]
+fn a_branch_that_cannot_be_looked_up_again_is_a_notice() {
+    let repo = Repo::with_absorbed_rule();
+    let modules = GitRepository::new(&repo, "modules");
+    modules.commit(&[("main.tf", "")]);
+    let source = "git::https://ci:canary@git.example.com/modules.git?ref=main";
+    repo.root("live/dns", &format!("module \"dns\" {{\n  source = \"{source}\"\n}}\n"));
+    let notices = |arguments: &[&str]| repo.finds(arguments, &[ABSORBED])["notices"].to_string();
+    assert!(!notices(REPO).contains("out of date"));
+    assert!(notices(&[REPO, &["--no-fetch"]].concat()).contains("out of date: fetching is"));
+
+    std::fs::remove_dir_all(&modules.folder).unwrap();
+    let failing = notices(REPO);
+    assert!(
+        failing.contains("out of date: git failed") && !failing.contains("canary"),
+        "{failing}"
+    );
+}
+
+#[test]
 fn a_remote_backends_workspace_has_one_name_however_its_state_is_found() {
     let repo = Repo::new();
     let server = repo.cloud.url();

@@ -1,5 +1,7 @@
 //! Terragrunt units among the roots, and the outputs that they take from each other.
 
+use gke_drift::testing::{Effect, Fault, in_repository, succeeds, terraform_prefix};
+
 use super::*;
 
 const ROOT_HCL: &str = r#"
@@ -8,6 +10,7 @@ remote_state {
   config  = { bucket = "states", prefix = path_relative_to_include() }
 }
 "#;
+const PASSPHRASE: &str = "canary-passphrase-5d1c";
 const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
 const SOURCE: &str = "terraform {\n  source = \"../../modules//ssh\"\n}\n";
 const FROM_VPN: &str = r#"
@@ -82,7 +85,7 @@ fn a_backend_may_be_generated_and_the_configuration_gives_the_environment() {
 }
 
 #[test]
-fn the_daemon_follows_outputs_and_keeps_the_last_that_it_could_read() {
+fn the_daemon_follows_outputs_and_has_a_gap_while_it_cannot() {
     let repo = Repo::with_units();
     let daemon = repo.watch("repo");
     shows(&daemon, &[ABSORBED]);
@@ -90,11 +93,138 @@ fn the_daemon_follows_outputs_and_keeps_the_last_that_it_could_read() {
     assert_eq!(metric(&daemon, "gke_drift_states_parsed_total"), 3.0);
 
     repo.put_state("live/vpn/default", &json!("garbled"));
-    daemon.wait_for_report("the failure", |it| roots(it).contains(&"live/vpn skipped".to_owned()));
+    shows_gap(&daemon, "the outputs of live/vpn can no longer be read");
     settle(&daemon);
-    assert_eq!(brief(&daemon.json("/api/v1/report")["findings"]), [ABSORBED]);
+    let report = daemon.json("/api/v1/report");
+    assert_eq!(brief(&report["findings"]), [ABSORBED]);
+    assert_eq!(roots(&report), ["live/gke read", "live/ssh failing", "live/vpn skipped"]);
 
     repo.put_outputs(r#"["0.0.0.0/0"]"#, false);
     shows(&daemon, &[]);
     gke_drift::testing::wait_until("the ending", || events(&daemon) == ["opened", "adopted"]);
+}
+
+#[test]
+fn an_excluded_dependency_that_fails_is_a_gap_and_its_outputs_stay_hidden() {
+    let repo = Repo::with_units();
+    repo.put_outputs(r#"["10.77.0.0/16"]"#, true);
+    repo.write("drift.yaml", "repositories: [{source: repo, exclude: live/vpn}]\n");
+    let daemon = repo.serve(&["--config", "drift.yaml", "--interval", "200ms", "--no-audit-log"]);
+    shows(&daemon, &[ABSORBED]);
+
+    repo.cloud.fault(Fault::on("vpn", Effect::denied("storage.objects.list")));
+    shows_gap(&daemon, "the outputs of live/vpn can no longer be read");
+    let report = daemon.wait_for_report("staleness", |it| it["findings"][0]["stale"] == true);
+    assert!(!report.to_string().contains("10.77."), "{report:#}");
+
+    repo.cloud.clear_faults();
+    shows(&daemon, &[ABSORBED]);
+    assert_eq!(events(&daemon), ["opened"]);
+}
+
+#[test]
+fn a_variable_in_the_configured_environment_beats_an_input() {
+    let repo = Repo::with_units();
+    let environment = json!({"TF_VAR_admins": r#"["0.0.0.0/0"]"#});
+    let config = json!({"repositories": [{"source": "repo", "environment": environment}]});
+    repo.write("drift.yaml", config.to_string());
+    repo.finds(&["--config", "drift.yaml"], &[]);
+    shows(&repo.serve(&["--config", "drift.yaml", "--no-audit-log"]), &[]);
+}
+
+#[test]
+fn the_shell_selects_a_units_workspace() {
+    let mut repo = Repo::with_units();
+    let inputs = format!("inputs = {{ admins = {DECLARED} }}\n");
+    repo.file("live/ssh/terragrunt.hcl", &[INCLUDE, SOURCE, &inputs].concat());
+    repo.absorb("live/ssh/prod");
+    repo.scenario.set("TF_WORKSPACE", "prod");
+    let report = repo.finds(REPO, &[ABSORBED]);
+    assert_eq!(report["findings"][0]["state"], "gs://states/live/ssh/prod.tfstate");
+}
+
+#[test]
+fn a_folder_that_may_be_a_root_is_not_taken_for_a_module_in_silence() {
+    let repo = Repo::with_units();
+    let notices = |arguments| repo.finds(arguments, &[ABSORBED])["notices"].to_string();
+    assert!(notices(REPO).contains("modules: modules/unused;"));
+    repo.write("drift.yaml", "repositories: [{source: repo, exclude: modules/**}]\n");
+    assert!(!notices(&["--config", "drift.yaml"]).contains("Terragrunt's modules"));
+
+    repo.remove("modules/unused");
+    repo.root("modules/ssh", &repo.ssh_module());
+    assert!(notices(REPO).contains("modules: modules/ssh;"));
+}
+
+#[test]
+fn a_backend_that_may_be_in_a_missing_source_is_a_gap() {
+    let repo = Repo::with_absorbed_rule();
+    repo.file("live/dns/terragrunt.hcl", SOURCE);
+    repo.has_gap(REPO, "it may be in the source", &[ABSORBED]);
+    repo.file("live/dns/terraform.tfstate", &sample::state(Vec::new()).to_string());
+    repo.finds(REPO, &[ABSORBED]);
+}
+
+#[test]
+fn a_units_state_is_to_be_mended_with_terragrunt() {
+    let repo = Repo::with_units();
+    let mut state = repo.applied(json!([]));
+    state["resources"][0]["instances"][0]["attributes"] = json!({});
+    repo.put_state("live/ssh/default", &state);
+    let gaps = repo.check(REPO).report()["gaps"].to_string();
+    assert!(gaps.contains("`terragrunt apply -refresh-only`"), "{gaps}");
+}
+
+/// Real OpenTofu wrote the state, which has the SSH rule as it is declared.
+#[test]
+fn remote_state_gives_the_key_to_a_units_state() {
+    let repo = Repo::with_units();
+    let encrypted = fs::read(in_repository("tests/fixtures/encrypted/defaults.tfstate")).unwrap();
+    let mut state: Value = serde_json::from_slice(&encrypted).unwrap();
+    // Only the name differs from what Terragrunt's generated block would have it write.
+    state["meta"] =
+        json!({"key_provider.pbkdf2.default": state["meta"]["key_provider.pbkdf2.main"]});
+    repo.put_state("live/ssh/default", &state);
+    repo.has_gap(REPO, "no such key is configured", &[]);
+
+    repo.file("root.hcl", &encrypting_root_hcl());
+    let report = repo.finds(REPO, &["critical changed allow-ssh source_ranges"]);
+    assert!(!report.to_string().contains("canary"), "{report:#}");
+}
+
+#[test]
+#[ignore = "needs tofu"]
+fn the_outputs_of_an_encrypted_dependency_are_read() {
+    let mut repo = Repo::with_units();
+    let key = |passphrase: &str| {
+        format!(
+            "key_provider \"pbkdf2\" \"default\" {{ passphrase = {passphrase} }}\n\
+             method \"aes_gcm\" \"default\" {{ keys = key_provider.pbkdf2.default }}\n\
+             state {{ method = method.aes_gcm.default }}\n"
+        )
+    };
+    repo.write("main.tf", format!("output \"ranges\" {{\n  value = {DECLARED}\n}}\n"));
+    let mut tofu = repo.program(terraform_prefix().join("bin/tofu"));
+    tofu.env("TF_ENCRYPTION", key(&format!("{PASSPHRASE:?}")));
+    succeeds(tofu.args(["apply", "-auto-approve"]));
+    let state = fs::read(repo.folder().join("terraform.tfstate")).unwrap();
+    repo.put_state("live/vpn/default", &serde_json::from_slice(&state).unwrap());
+    repo.finds(REPO, &[]);
+
+    repo.file("root.hcl", &encrypting_root_hcl());
+    repo.finds(REPO, &[ABSORBED]);
+
+    repo.file("root.hcl", ROOT_HCL);
+    let block = format!("terraform {{\nencryption {{\n{}}}\n}}\n", key("var.passphrase"));
+    repo.file("live/vpn/keys.tf", &(block + "variable \"passphrase\" {}\n"));
+    repo.scenario.set("TF_VAR_passphrase", PASSPHRASE);
+    repo.finds(REPO, &[ABSORBED]);
+}
+
+fn encrypting_root_hcl() -> String {
+    let more = format!(
+        "remote_state {{\n  generate = {{ path = \"backend.tf\", if_exists = \"overwrite\" }}\n  \
+         encryption = {{ key_provider = \"pbkdf2\", passphrase = \"{PASSPHRASE}\" }}"
+    );
+    ROOT_HCL.replace("remote_state {", &more)
 }

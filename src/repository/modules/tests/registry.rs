@@ -57,6 +57,10 @@ async fn a_range_follows_new_releases_and_outlasts_an_outage() {
     assert_eq!(after(LOOK_UP_AFTER).await, "# 1.1.0");
     scenario.cloud.clear_faults();
     assert_eq!(after(LOOK_UP_AFTER).await, "# 1.1.0");
+    assert_eq!(cache.notices().len(), 1);
+    publish(&scenario, &["1.2.0"]);
+    assert_eq!(after(LOOK_UP_AFTER).await, "# 1.2.0");
+    assert!(cache.notices().is_empty());
 }
 
 #[tokio::test]

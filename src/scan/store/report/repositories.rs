@@ -7,7 +7,7 @@ use super::{WAIT, status};
 use crate::model::text::listed;
 use crate::model::{Gap, Notice, NoticeKind, Report, RepositoryCoverage, SourceType};
 use crate::model::{RootCoverage, RootState, RootStatus};
-use crate::repository::Root;
+use crate::repository::{Root, Survey};
 use crate::scan::job::{StackId, StateId};
 use crate::scan::store::repository::WatchedRepository;
 use crate::scan::store::siblings;
@@ -81,12 +81,33 @@ impl Builder<'_> {
         let up = fetch.gap().is_none();
         let source = status(SourceType::Repository, name.clone(), up, fetch.last_success);
         self.report.sources.push(source);
+        if let Some(survey) = &watched.survey {
+            self.add_survey_notices(name, survey);
+        }
         let roots = watched.stacks.values().filter_map(|id| self.add_root(*id)).collect();
         self.report.coverage.repositories.push(RepositoryCoverage {
             source: name.clone(),
             commit: watched.survey.as_ref().and_then(|it| it.commit()).map(str::to_owned),
             roots,
         });
+    }
+
+    fn add_survey_notices(&mut self, repository: &str, survey: &Survey) {
+        if let Some(commit) = survey.commit().filter(|_| survey.is_offline()) {
+            let message = format!(
+                "--no-fetch keeps it at commit {commit:.12}, from the cache; later commits are \
+                 not checked"
+            );
+            self.add_notice(repository, message);
+        }
+        if let folders @ [_, ..] = survey.doubtful_modules() {
+            let message = format!(
+                "these folders have a backend, but are taken for Terragrunt's modules: {}; name \
+                 in `stacks` any that is applied by itself, and `exclude` the others",
+                listed(folders)
+            );
+            self.add_notice(repository, message);
+        }
     }
 
     fn add_root(&mut self, id: StackId) -> Option<RootCoverage> {

@@ -82,7 +82,7 @@ fn add_states(report: &mut Report, stacks: &Stacks, in_use: &[StateId], now: &No
     let mut not_checked: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (stack, state) in in_use.iter().filter_map(|id| stacks.get(id)) {
         if let Some(contents) = add_state(report, stack, state, now) {
-            add_contents(report, &state.url, contents);
+            add_contents(report, stack, &state.url, contents);
             for what in &contents.not_checked {
                 not_checked.entry(what).or_default().push(&state.url);
             }
@@ -134,9 +134,10 @@ fn add_state<'a>(
     contents.map(Arc::as_ref)
 }
 
-fn add_contents(report: &mut Report, url: &str, contents: &Contents) {
+fn add_contents(report: &mut Report, stack: &WatchedStack, url: &str, contents: &Contents) {
+    let program = if stack.is_unit() { "terragrunt" } else { "terraform" };
     for instance in &contents.unreadable {
-        let fix = "run `terraform apply -refresh-only`, which writes the resource again";
+        let fix = format!("run `{program} apply -refresh-only`, which writes the resource again");
         report.gaps.push(Gap::new(
             format!("{} in {url}", instance.address),
             &instance.problem,

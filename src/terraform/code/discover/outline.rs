@@ -13,7 +13,7 @@ use crate::terraform::code::git_top;
 
 /// Matches the start of a resource, a module call or an output, in native syntax or in JSON.
 static OWN_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^\s*(resource|module|output)[ \t"]|"(resource|module|output)"\s*:"#)
+    Regex::new(r#"(?m)(^|\*/)\s*(resource|module|output)[ \t"/]|"(resource|module|output)"\s*:"#)
         .expect("the pattern is a constant")
 });
 
@@ -86,7 +86,7 @@ fn backend_block(file: &ParsedBody) -> Option<&Block> {
 }
 
 fn may_set_backend(text: &str) -> bool {
-    let words = || text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '{'));
+    let words = || text.split(|c: char| c.is_whitespace() || matches!(c, '"' | '{' | '/'));
     words().any(|word| word == "terraform")
         && words().any(|word| matches!(word, "backend" | "cloud"))
 }
