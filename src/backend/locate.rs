@@ -18,6 +18,7 @@ use crate::model::backend::{DEFAULT_WORKSPACE, RootBackend, Settings, UnknownSet
 
 const COMPLETE_IT: &str = "set it in the block or with -backend-config in TF_CLI_ARGS_init, \
     or name the state in `stacks`";
+const COMPLETE_UNIT: &str = "give it a value that can be known, or `exclude` the unit";
 
 /// The settings that say where a state is. None of them is a secret, but for a URL's own password.
 pub(crate) const PLACE_SETTINGS: &[&str] = &[
@@ -99,11 +100,16 @@ impl<'a> Locator<'a> {
     }
 
     pub(super) fn lacks(&self, name: &str) -> BackendError {
-        BackendError::new(format!("the {} backend has no `{name}`", self.kind()), COMPLETE_IT)
+        BackendError::new(format!("the {} backend has no `{name}`", self.kind()), self.completion())
     }
 
     pub(super) fn unknown(&self, setting: &UnknownSetting) -> BackendError {
-        BackendError::new(format!("the {} backend's {setting}", self.kind()), COMPLETE_IT)
+        BackendError::new(format!("the {} backend's {setting}", self.kind()), self.completion())
+    }
+
+    /// The fix for a setting that is missing or not known.
+    fn completion(&self) -> &'static str {
+        if self.root.is_of_unit { COMPLETE_UNIT } else { COMPLETE_IT }
     }
 
     fn workspaces(&self, default: &str, before: String, after: &str) -> Workspaces {

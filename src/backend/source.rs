@@ -1,6 +1,7 @@
 //! What the user writes to say where states are.
 
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use url::Url;
@@ -99,6 +100,19 @@ impl StateSource {
     pub(crate) fn whole_bucket(&self) -> Option<Self> {
         let SourceKind::Bucket(location) = &self.kind else { return None };
         Some(Self { kind: SourceKind::Bucket(location.whole_bucket()), ..self.clone() })
+    }
+
+    /// A digest of what chooses its states and is left out of its name. Two sources hold the same
+    /// states only if they agree in both.
+    pub(crate) fn selector_digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        match &self.kind {
+            SourceKind::Bucket(location) => location.bucket.endpoint.hash(&mut hasher),
+            SourceKind::Http(address) => address.url.query().hash(&mut hasher),
+            SourceKind::Hcp(workspaces) => workspaces.host_and_tags().hash(&mut hasher),
+            SourceKind::Stdin | SourceKind::Local(_) | SourceKind::LocalRoot(_) => {}
+        }
+        hasher.finish()
     }
 
     pub(super) fn kind(&self) -> &SourceKind {

@@ -20,6 +20,8 @@ pub(crate) struct RootBackend {
     pub workspace: Option<String>,
     /// Terragrunt's `remote_state.encryption`.
     pub encryption: Settings,
+    /// Terragrunt runs it, so neither `TF_CLI_ARGS_init` nor `stacks` can complete it.
+    pub is_of_unit: bool,
 }
 
 /// A `backend` or `cloud` block, or Terragrunt's `remote_state`.

@@ -10,7 +10,7 @@ use super::tree::Tree;
 use super::var_files::VarFiles;
 use crate::backend::StateSource;
 use crate::config::Environment;
-use crate::terraform::code::{self, Disk, FoundBackend};
+use crate::terraform::code::{self, CodeError, Disk, FoundBackend};
 
 /// What a folder of code turns out to be.
 pub(super) enum Folder {
@@ -62,6 +62,11 @@ impl<'a> RootFinder<'a> {
             Ok(found) => found,
             // The units that run it report what is wrong with it.
             Err(_) if is_source => return Folder::Other,
+            // The error's own advice is for a command that is run in one root.
+            Err(CodeError::Backend { problem, .. }) => {
+                let reason = format!("cannot tell where it keeps its state: {problem}");
+                return Folder::Roots(vec![root.broken(reason)]);
+            }
             Err(error) => return Folder::Roots(vec![root.broken(error)]),
         };
         let is_empty = !self.unit_folders.is_empty() && found.iter().all(is_left_to_terragrunt);

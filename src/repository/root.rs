@@ -12,8 +12,6 @@ use crate::hcl::clean_path;
 use crate::model::{Gap, RootKind};
 use crate::terraform::code::RootSpec;
 
-const MEND_ROOT: &str = "correct that, name the state in `stacks`, or `exclude` the root";
-
 /// A root whose backend depends on its var files is one of these for each file.
 #[derive(Clone)]
 pub(crate) struct Root {
@@ -70,7 +68,14 @@ impl Root {
     }
 
     pub(super) fn broken(self, reason: impl ToString) -> Self {
-        self.broken_with_fix(reason, MEND_ROOT)
+        let fix = match self.kind {
+            RootKind::Terraform => {
+                "correct that, name the state in `stacks`, or `exclude` the root"
+            }
+            // An entry of `stacks` does not read Terragrunt's files.
+            RootKind::Terragrunt => "correct that, or `exclude` the unit",
+        };
+        self.broken_with_fix(reason, fix)
     }
 
     pub(super) fn broken_with_fix(self, reason: impl ToString, fix: &str) -> Self {

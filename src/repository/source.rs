@@ -43,7 +43,20 @@ impl Repository {
                 }
             }
         }
+        for outer in &all {
+            if let Some(inner) = all.iter().find(|inner| outer.searches(inner)) {
+                let cause = format!("{} lies in {}, which is named too", inner.name, outer.name);
+                return Err(FetchError::new(cause, "name only one, or `exclude` it in the other"));
+            }
+        }
         Ok(all)
+    }
+
+    /// Whether the other is a folder below this one that is not excluded.
+    fn searches(&self, other: &Self) -> bool {
+        let below = Path::new(&other.key).strip_prefix(&self.key);
+        let is_searched = |below: &Path| !self.excludes_path(below);
+        !self.is_remote() && self.key != other.key && below.is_ok_and(is_searched)
     }
 
     fn new(config: &RepositoryConfig) -> Result<Self, FetchError> {
@@ -97,8 +110,14 @@ impl Repository {
         }
     }
 
+    /// Whether the path, which starts at the source, is or lies in a folder that is excluded.
+    pub(super) fn excludes_path(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().filter(|folder| !folder.as_os_str().is_empty());
+        folders.any(|folder| self.excludes(folder))
+    }
+
     /// Whether a pattern matches this very folder, whose path starts at the source.
-    pub(super) fn excludes(&self, folder: &Path) -> bool {
+    fn excludes(&self, folder: &Path) -> bool {
         // With the slash, `examples/**` matches `examples` itself.
         self.exclusions.is_match(folder) || self.exclusions.is_match(folder.join(""))
     }

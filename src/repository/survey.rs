@@ -161,9 +161,10 @@ fn keep_broken_roots(roots: &mut BTreeMap<Arc<str>, Root>, previous: &Survey) {
 }
 
 fn mark_rivals(roots: &mut BTreeMap<Arc<str>, Root>) {
-    let mut by_source: HashMap<Arc<str>, Vec<&mut Root>> = HashMap::new();
-    for root in roots.values_mut().filter(|root| root.source.is_some()) {
-        by_source.entry(root.source_name()).or_default().push(root);
+    let mut by_source: HashMap<_, Vec<&mut Root>> = HashMap::new();
+    for root in roots.values_mut() {
+        let Some(source) = &root.source else { continue };
+        by_source.entry((root.source_name(), source.selector_digest())).or_default().push(root);
     }
     for group in by_source.into_values() {
         let ids = group.iter().filter(|_| group.len() > 1).map(|root| root.id.clone());

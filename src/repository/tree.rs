@@ -68,8 +68,7 @@ impl Tree {
     /// Whether the path lies outside what is searched, or in a folder that is excluded.
     pub(super) fn is_excluded(&self, path: &Path) -> bool {
         let Ok(below) = path.strip_prefix(&self.searched) else { return true };
-        let mut folders = below.ancestors().filter(|folder| !folder.as_os_str().is_empty());
-        folders.any(|folder| self.repository.excludes(folder))
+        self.repository.excludes_path(below)
     }
 
     /// Takes the checkout's folder out of a message, since that changes with every commit.

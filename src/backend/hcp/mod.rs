@@ -6,6 +6,7 @@ mod server;
 mod workspace;
 
 use std::fmt;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use url::Url;
@@ -57,6 +58,10 @@ impl WorkspacePattern {
             .transpose()?;
         let organization = organization.to_owned();
         Ok(Self { host, organization, name: name.to_owned(), ..Self::default() })
+    }
+
+    pub(super) fn host_and_tags(&self) -> impl Hash {
+        (&self.host, &self.tag_filter)
     }
 }
 

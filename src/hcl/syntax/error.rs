@@ -18,7 +18,7 @@ pub(crate) enum SyntaxErrorKind {
 }
 
 impl SyntaxError {
-    pub(super) fn invalid(line: usize, problem: impl Into<String>) -> Self {
+    pub(crate) fn invalid(line: usize, problem: impl Into<String>) -> Self {
         Self { kind: SyntaxErrorKind::Invalid, line, problem: problem.into() }
     }
 

@@ -43,6 +43,7 @@ impl UnitReader<'_> {
         let mut backend = RootBackend {
             folder: evaluator.scopes[MAIN].folder().to_owned(),
             repository: Some(self.tree.top.clone()),
+            is_of_unit: true,
             ..RootBackend::default()
         };
         backend.settings = match &remote_state {

@@ -48,9 +48,14 @@ impl ConfigFile {
             hcl::parse_body(text, &shown)?
         };
         let wanted_outputs = wanted_outputs(&body);
-        let locals = body.blocks.extract_if(.., |block| &*block.kind == "locals");
-        let locals = locals.flat_map(|block| block.body.attributes);
-        let locals = locals.map(|local| (local.name.clone(), local)).collect();
+        let blocks = body.blocks.extract_if(.., |block| &*block.kind == "locals");
+        let mut locals = HashMap::new();
+        for local in blocks.flat_map(|block| block.body.attributes) {
+            if let Some(first) = locals.insert(local.name.clone(), local) {
+                let problem = format!("local.{} is set again below; keep only one", first.name);
+                return Err(SyntaxError::invalid(first.at.line as usize, problem));
+            }
+        }
         let positions = body.blocks.iter().enumerate().filter_map(|(position, block)| {
             Some(((block.kind.clone(), block.labels.first()?.clone()), position))
         });

@@ -123,6 +123,7 @@ fn a_broken_root_is_one_gap_and_costs_no_other() {
         repo.file("live/bad/main.tf", &broken);
         let report = repo.has_gap(REPO, "", &[ABSORBED]);
         assert_eq!(report["gaps"].as_array().unwrap().len(), 1, "{:#}", report["gaps"]);
+        assert!(!report["gaps"].to_string().contains("--state"), "{:#}", report["gaps"]);
         assert_eq!(roots(&report), ["live/bad failing", "live/gke read", "live/ssh read"]);
 
         repo.write("drift.yaml", "repositories:\n  - {source: repo, exclude: ['*/bad/**']}\n");
@@ -256,4 +257,13 @@ fn a_repository_may_be_named_twice_only_in_the_same_way() {
     repo.write("drift.yaml", "repositories: [{source: repo, exclude: live/ssh}, {source: repo}]\n");
     let outcome = repo.check(&["--config", "drift.yaml"]);
     assert!(outcome.status == 1 && outcome.stderr.contains("is named twice"), "{outcome:?}");
+}
+
+#[test]
+fn a_folder_in_another_that_is_named_must_be_excluded_there() {
+    let repo = Repo::with_absorbed_rule();
+    let outcome = repo.check(&["--repo", "repo/live/ssh", "--repo", "repo"]);
+    assert!(outcome.status == 1 && outcome.stderr.contains("lies in repo,"), "{outcome:?}");
+    repo.write("drift.yaml", "repositories: [{source: repo, exclude: live/ssh}]\n");
+    repo.finds(&["--config", "drift.yaml", "--repo", "repo/live/ssh"], &[ABSORBED]);
 }

@@ -3,7 +3,7 @@
 use gke_drift::testing::{Effect, Fault, GitRepository};
 use serde_json::json;
 
-use super::{ABSORBED, DECLARED, REPO, Repo};
+use super::{ABSORBED, DECLARED, REPO, Repo, roots};
 use crate::binary::Binary;
 
 #[test]
@@ -93,4 +93,38 @@ fn a_remote_backends_workspace_has_one_name_however_its_state_is_found() {
         repo.finds(REPO, expected);
         repo.finds(&["--config", "stack.yaml"], expected);
     }
+}
+
+#[test]
+fn roots_that_select_workspaces_by_different_tags_fail_alone() {
+    let repo = Repo::new();
+    let server = repo.cloud.url();
+    for tag in ["ssh", "dns"] {
+        let cloud = json!({
+            "hostname": server,
+            "organization": "shop",
+            "token": "team",
+            "workspaces": {"tags": [tag]},
+        });
+        let backend = json!({"terraform": {"cloud": cloud}});
+        repo.file(&format!("live/{tag}/backend.tf.json"), &backend.to_string());
+        repo.file(&format!("live/{tag}/main.tf"), &repo.ssh_code);
+    }
+    let workspace = json!({
+        "id": "ws-1",
+        "attributes": {"name": "ssh-prod", "execution-mode": "local"},
+        "relationships": {"current-state-version": {"data": {"id": "sv-1"}}},
+    });
+    let version = json!({"attributes": {"hosted-state-download-url": "/hosted"}});
+    repo.cloud.fault(Fault::on("=dns", Effect::reply(403, "{}")));
+    for (path, body) in [
+        ("/workspaces/ws-1", json!({"data": workspace})),
+        ("=ssh", json!({"data": [workspace]})),
+        ("/state-versions/sv-1", json!({"data": version})),
+        ("/hosted", repo.applied(json!(["0.0.0.0/0"]))),
+    ] {
+        repo.cloud.fault(Fault::on(path, Effect::reply(200, body.to_string())));
+    }
+    let report = repo.has_gap(REPO, "403", &[ABSORBED]);
+    assert_eq!(roots(&report), ["live/dns failing", "live/gke read", "live/ssh read"]);
 }

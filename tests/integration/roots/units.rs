@@ -71,6 +71,30 @@ fn a_sensitive_output_stays_hidden() {
 }
 
 #[test]
+fn a_sensitive_output_is_not_shown_as_the_name_of_a_var_file() {
+    let repo = Repo::with_units();
+    repo.put_outputs(r#"["canary"]"#, true);
+    let arguments = r#"
+      extra_arguments "files" {
+        commands           = ["plan"]
+        required_var_files = dependency.vpn.outputs.ranges
+      }
+    }"#;
+    let source = SOURCE.replace('}', arguments);
+    repo.file("live/ssh/terragrunt.hcl", &[INCLUDE, &source, FROM_VPN].concat());
+    let report = repo.finds(REPO, &[]).to_string();
+    assert!(report.contains("it is sensitive") && !report.contains("canary"), "{report}");
+}
+
+#[test]
+fn a_unit_with_an_unknown_bucket_is_not_told_to_use_stacks() {
+    let repo = Repo::with_units();
+    repo.file("root.hcl", &ROOT_HCL.replace("\"states\"", "get_env(\"BUCKET\")"));
+    let gaps = repo.has_gap(REPO, "it reads BUCKET", &[])["gaps"].to_string();
+    assert!(!gaps.contains("`stacks`"), "{gaps}");
+}
+
+#[test]
 fn a_backend_may_be_generated_and_the_configuration_gives_the_environment() {
     let repo = Repo::with_units();
     let backend = gcs_backend(BUCKET, r#"${get_env("STAGE")}/ssh"#);
@@ -79,7 +103,8 @@ fn a_backend_may_be_generated_and_the_configuration_gives_the_environment() {
          contents = <<EOF\n{backend}EOF\n}}\n"
     );
     repo.file("live/ssh/terragrunt.hcl", &[SOURCE, FROM_VPN, &generate].concat());
-    repo.has_gap(REPO, "live/ssh", &[]);
+    let gaps = repo.has_gap(REPO, "live/ssh", &[])["gaps"].to_string();
+    assert!(gaps.contains("`exclude` the unit") && !gaps.contains("`stacks`"), "{gaps}");
     repo.write("drift.yaml", "repositories: [{source: repo, environment: {STAGE: live}}]\n");
     repo.finds(&["--config", "drift.yaml"], &[ABSORBED]);
 }

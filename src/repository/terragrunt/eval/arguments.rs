@@ -180,6 +180,10 @@ impl<'a> Evaluator<'a> {
     /// A file that is missing may be one that Git ignores, so what it sets is not known.
     fn var_file(&mut self, path: &Value) -> EvalResult<UnitOption> {
         let Ok(written) = path.text() else { return Ok(unknown_option(path)) };
+        // Messages and findings show a var file's path.
+        if path.marks.sensitive {
+            return Ok(unknown_option(&Value::unknown("it is sensitive").marked(path.marks)));
+        }
         let path = join(self.scopes[MAIN].folder(), &written);
         self.var_files.insert(self.tree.on_disk(&path));
         if !written.starts_with('/') {

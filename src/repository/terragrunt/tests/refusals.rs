@@ -19,6 +19,7 @@ fn a_unit_that_terragrunt_would_refuse_says_why() {
         ("include \"x\" {\n path = \"gone.hcl\"\n}", "", ":4: the include is wrong: no such file"),
         (&format!("{include}{generate}"), generate, "generate \"x\" is also at live/p.hcl:1"),
         ("terraform {\n source = get_env(\"S\")\n}", "", "`source` is not known: it reads S from"),
+        ("locals {\n a = 1\n}\nlocals {\n a = 2\n}", "", ":5: local.a is set again"),
         ("locals {\n a = local.b\n b = local.a\n}\ninputs = local.a", "", "part of a cycle"),
         (
             "inputs = read_terragrunt_config(\"../p.hcl\").inputs",

@@ -145,7 +145,7 @@ impl<'a> Finder<'a> {
             folder: self.folder.to_owned(),
             repository: self.repository.map(Path::to_owned),
             workspace,
-            encryption: Settings::default(),
+            ..RootBackend::default()
         }
     }
 
