@@ -10,6 +10,7 @@ mod catalog;
 mod cli;
 mod config;
 mod diff;
+mod firewall;
 mod google;
 mod hcl;
 mod history;

@@ -63,6 +63,23 @@ impl AddressSet {
         Self::of_constants(&["0.0.0.0/0"])
     }
 
+    pub(crate) fn everything() -> Self {
+        Self((0..=u128::MAX).into())
+    }
+
+    /// The addresses as numbers, with both families on one line.
+    pub(crate) fn points(&self) -> &Ranges {
+        &self.0
+    }
+
+    pub(crate) fn of_points(points: Ranges) -> Self {
+        Self(points)
+    }
+
+    pub(crate) fn union(&self, other: &Self) -> Self {
+        Self(self.0.union(&other.0))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -89,6 +106,11 @@ impl AddressSet {
 
     pub(crate) fn public(&self) -> Self {
         self.intersection(&PUBLIC)
+    }
+
+    /// The addresses in it that are not public.
+    pub(crate) fn private(&self) -> Self {
+        self.without(&PUBLIC)
     }
 
     /// Whether it holds every public address of either family.

@@ -8,31 +8,31 @@ use itertools::Itertools;
 use range_collections::range_set::{RangeSet2, RangeSetRange};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Ranges(RangeSet2<u128>);
+pub(crate) struct Ranges(RangeSet2<u128>);
 
 impl Ranges {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn union(&self, other: &Self) -> Self {
+    pub(crate) fn union(&self, other: &Self) -> Self {
         Self(&self.0 | &other.0)
     }
 
-    pub(super) fn intersection(&self, other: &Self) -> Self {
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
         Self(&self.0 & &other.0)
     }
 
-    pub(super) fn without(&self, other: &Self) -> Self {
+    pub(crate) fn without(&self, other: &Self) -> Self {
         Self(&self.0 - &other.0)
     }
 
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.0.intersects(&other.0)
     }
 
     /// The ranges in order. No two of them touch.
-    pub(super) fn iter(&self) -> impl Iterator<Item = RangeInclusive<u128>> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = RangeInclusive<u128>> {
         self.0.iter().map(|range| match range {
             RangeSetRange::Range(range) => *range.start..=range.end - 1,
             RangeSetRange::RangeFrom(range) => *range.start..=u128::MAX,

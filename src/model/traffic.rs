@@ -68,6 +68,16 @@ impl Traffic {
         Self(EVERYTHING.into())
     }
 
+    /// Each pair of a protocol and a port as a number.
+    pub(crate) fn points(&self) -> &Ranges {
+        &self.0
+    }
+
+    /// Numbers that stand for no protocol are left out.
+    pub(crate) fn of_points(points: &Ranges) -> Self {
+        Self(points.intersection(&EVERYTHING.into()))
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,0 +1,71 @@
+//! One network's firewall as it is declared and as it is, and an edit that sets them apart.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use compact_str::CompactString;
+
+use super::clusters::Clusters;
+use super::index::RuleIndex;
+use super::placed::PlacedRule;
+
+#[derive(Debug)]
+pub(crate) struct Worlds {
+    /// A rule that is the same in both is one allocation.
+    pub declared: RuleIndex,
+    pub live: RuleIndex,
+    pub clusters: Clusters,
+    regions: OnceLock<BTreeSet<Option<CompactString>>>,
+}
+
+/// One difference between the worlds. `V` is what differs: some rules, or an instance.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit<V> {
+    pub before: V,
+    pub after: V,
+    /// The part of it that is to be judged, as pairs that differ in that part alone.
+    pub(super) steps: Vec<(V, V)>,
+}
+
+pub(crate) type RuleEdit = Edit<Vec<PlacedRule>>;
+
+impl<V: Clone> Edit<V> {
+    pub(crate) fn whole(before: V, after: V) -> Self {
+        Self { steps: vec![(before.clone(), after.clone())], before, after }
+    }
+
+    /// One of several changes that lead from `before` to `after`. It counts if it does something
+    /// when it is made first, which gives `with_it_alone`, or last, from `without_it`.
+    pub(crate) fn part(before: V, with_it_alone: V, without_it: V, after: V) -> Self {
+        let steps = vec![(before.clone(), with_it_alone), (without_it, after.clone())];
+        Self { before, after, steps }
+    }
+}
+
+impl RuleEdit {
+    /// The rules that the edit leaves alone.
+    pub(super) fn others<'r>(&self, mut rules: Vec<&'r PlacedRule>) -> Vec<&'r PlacedRule> {
+        let edited: BTreeSet<_> =
+            self.before.iter().chain(&self.after).map(|it| &it.name).collect();
+        rules.retain(|rule| !edited.contains(&rule.name));
+        rules
+    }
+}
+
+impl Worlds {
+    pub(crate) fn new(declared: RuleIndex, live: RuleIndex, clusters: Clusters) -> Self {
+        Self { declared, live, clusters, regions: OnceLock::new() }
+    }
+
+    /// The regions that must be told apart where this rule applies.
+    pub(super) fn regions_of(&self, rule: &PlacedRule) -> Vec<Option<CompactString>> {
+        if rule.layer.region.is_some() {
+            return vec![rule.layer.region.clone()];
+        }
+        let regions = self.regions.get_or_init(|| {
+            let rules = self.declared.rules().iter().chain(self.live.rules());
+            rules.map(|it| it.layer.region.clone()).chain([None]).collect()
+        });
+        regions.iter().cloned().collect()
+    }
+}
