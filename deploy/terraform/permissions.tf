@@ -5,7 +5,6 @@ locals {
     "compute.firewalls.list",
     "compute.instanceGroupManagers.list",
     "compute.networks.get",
-    "compute.networks.getEffectiveFirewalls",
     "compute.networks.getRegionEffectiveFirewalls",
     "compute.regionFirewallPolicies.get",
     "compute.routers.list",

@@ -69,6 +69,7 @@ keys! {
         AUTO_PROVISIONING_DEFAULTS = "cluster_autoscaling.auto_provisioning_defaults",
         AUTO_PROVISIONING_LIMITS = "cluster_autoscaling.resource_limits",
         AUTO_PROVISIONING_LOCATIONS = "cluster_autoscaling.auto_provisioning_locations",
+        AUTO_SERVICE_ACCOUNT = "cluster_autoscaling.auto_provisioning_defaults.service_account",
         BINARY_AUTHORIZATION = "binary_authorization",
         BINARY_AUTHORIZATION_ENABLED = "binary_authorization.enabled",
         BINARY_AUTHORIZATION_MODE = "binary_authorization.evaluation_mode",
@@ -96,7 +97,6 @@ keys! {
         POD_RANGE = "cluster_ipv4_cidr",
         PRIVATE_CLUSTER = "private_cluster_config",
         PRIVATE_ENDPOINT_ONLY = "private_cluster_config.enable_private_endpoint",
-        PEERING_NAME = "private_cluster_config.peering_name",
         PRIVATE_ENDPOINT_SUBNETWORK = "private_cluster_config.private_endpoint_subnetwork",
         PRIVATE_NODES = "private_cluster_config.enable_private_nodes",
         REMOVE_DEFAULT_POOL = "remove_default_node_pool",
@@ -116,6 +116,7 @@ keys! {
         NODE_COUNT = "node_count",
         POD_RANGE = "network_config.pod_ipv4_cidr_block",
         PRIVATE_NODES = "network_config.enable_private_nodes",
+        SERVICE_ACCOUNT = "node_config.service_account",
         TAINTS = "node_config.taint",
     }
     firewall: Firewall {
@@ -131,9 +132,11 @@ keys! {
         SOURCE_TAGS = "source_tags",
         TARGET_TAGS = "target_tags",
     }
+    association: PolicyAssociation {
+        TARGET = "attachment_target",
+    }
     policy_rule: PolicyRule {
         PRIORITY = "priority",
-        TARGET_RESOURCES = "target_resources",
     }
 }
 

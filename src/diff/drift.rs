@@ -3,10 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use super::attributes::AttributeChange;
 use super::difference::{Dependency, Severities, Values};
+use super::firewall::DriftEffect;
 use super::version::VersionChange;
 use crate::catalog::{Attribute, keys};
+use crate::firewall::Rule;
 use crate::model::{AddressSet, DeclaredBy, FindingId, Kind, ResourceName};
 use crate::projection::{Attributes, LiveCluster};
 use crate::resolve::{Declaration, InstanceStatus, OrphanCause, Owners};
@@ -27,6 +31,8 @@ pub(super) enum Detail<'a> {
     /// A pool is gone that only its cluster's copy in the state still lists.
     MissingMirror,
     Unmanaged(Unmanaged<'a>),
+    /// Another team's policy had this rule at first, and it applies no more.
+    Lifted(&'a Rule),
     Ineffective(Box<Ineffective<'a>>),
     Conflict,
     /// The next apply of this owner destroys the resource.
@@ -50,19 +56,28 @@ pub(super) enum Unmanaged<'a> {
     MirroredPool,
     /// A rule of GKE's own that admits public addresses.
     GkeRule(&'a Attributes),
-    Rule(&'a Attributes, Exposure<'a>),
+    /// A rule that GKE made, by all appearances, for a cluster that is deleted or not scanned.
+    RuleOfUnseenCluster(&'a Attributes),
+    /// A rule of a hierarchical policy of which no state declares anything.
+    AnotherTeamsRule(&'a Attributes),
+    Rule {
+        live: &'a Attributes,
+        /// The `*_with_rules` resource that owns the rule's whole policy, and alone can adopt it.
+        policy_owner: Option<&'a Declaration>,
+    },
 }
 
-/// What an undeclared rule bears on.
-#[derive(Default)]
-pub(super) struct Exposure<'a> {
-    /// A declared cluster whose nodes the rule targets.
-    pub cluster: Option<&'a ResourceName>,
-    pub is_beside_declared_rules: bool,
-    /// A declared cluster on the rule's network could not be read, and may be a target.
-    pub has_unread_cluster: bool,
-    /// The `*_with_rules` resource that owns the rule's whole policy, and alone can adopt it.
-    pub policy_owner: Option<&'a Declaration>,
+impl<'a> Unmanaged<'a> {
+    /// The live attributes, if it is a rule.
+    pub(super) fn rule(&self) -> Option<&'a Attributes> {
+        match *self {
+            Self::Plain | Self::NewPool | Self::MirroredPool => None,
+            Self::GkeRule(live)
+            | Self::RuleOfUnseenCluster(live)
+            | Self::AnotherTeamsRule(live)
+            | Self::Rule { live, .. } => Some(live),
+        }
+    }
 }
 
 /// What keeps a control-plane rule from doing its job for one cluster.
@@ -84,7 +99,7 @@ pub(super) struct Faults<'a> {
     /// The control plane's addresses, if the rule misses any of them.
     pub missed_range: Option<&'a AddressSet>,
     /// The pools that the rule does not target. `None` stands for an Autopilot cluster's nodes.
-    pub missed_pools: Vec<Option<&'a str>>,
+    pub missed_pools: Vec<Option<CompactString>>,
     /// The deny rule that gets to the traffic first.
     pub blocker: Option<String>,
 }
@@ -99,7 +114,7 @@ impl<'a> Drift<'a> {
     pub(super) fn kind(&self) -> Kind {
         match self.detail {
             Detail::Changed(_) | Detail::Version(..) => Kind::Changed,
-            Detail::Missing(_) | Detail::MissingMirror => Kind::Missing,
+            Detail::Missing(_) | Detail::MissingMirror | Detail::Lifted(_) => Kind::Missing,
             Detail::Unmanaged(_) => Kind::Unmanaged,
             Detail::Ineffective(_) => Kind::Ineffective,
             Detail::Conflict => Kind::Conflict,
@@ -130,6 +145,14 @@ impl<'a> Drift<'a> {
         }
     }
 
+    /// The owner, or for an undeclared rule the resource that owns its whole policy.
+    pub(super) fn adopter(&self) -> Option<&'a Declaration> {
+        match self.detail {
+            Detail::Unmanaged(Unmanaged::Rule { policy_owner, .. }) => policy_owner,
+            _ => self.owner(),
+        }
+    }
+
     pub(super) fn change(&self) -> Option<&AttributeChange> {
         match &self.detail {
             Detail::Changed(changed) => Some(&changed.change),
@@ -147,7 +170,7 @@ impl<'a> Drift<'a> {
                 Some(if is_planned { DeclaredBy::Code } else { DeclaredBy::State })
             }
             Detail::Orphaned(..) => Some(DeclaredBy::Code),
-            Detail::Unmanaged(_) | Detail::Ineffective(_) => None,
+            Detail::Unmanaged(_) | Detail::Lifted(_) | Detail::Ineffective(_) => None,
         }
     }
 
@@ -158,7 +181,7 @@ impl<'a> Drift<'a> {
             Detail::Version(change, _) => change.state_agrees == Some(false),
             Detail::Missing(owner) => owner.status != InstanceStatus::Planned,
             Detail::Unmanaged(unmanaged) => matches!(unmanaged, Unmanaged::NewPool),
-            Detail::Orphaned(..) => false,
+            Detail::Orphaned(..) | Detail::Lifted(_) => false,
             Detail::MissingMirror | Detail::Ineffective(_) | Detail::Conflict => false,
         }
     }
@@ -192,6 +215,7 @@ impl<'a> Drift<'a> {
 pub(super) struct Weighed<'a> {
     pub drift: Drift<'a>,
     pub severities: Severities,
+    pub effect: Option<DriftEffect>,
     pub opens_firewall: bool,
 }
 
@@ -199,6 +223,7 @@ pub(super) struct Weighed<'a> {
 pub(super) struct Draft<'a> {
     pub drift: Drift<'a>,
     pub severities: Severities,
+    pub effect: Option<DriftEffect>,
     pub opens_firewall: bool,
     /// Whether `lifecycle.ignore_changes` covers it. `None` if the code could not be read.
     pub in_ignore_changes: Option<bool>,

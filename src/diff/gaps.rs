@@ -41,7 +41,7 @@ pub(super) fn shortfall(
         let what = format!("{} node pool sizes", input.declared.scope);
         builder.add_gap(Service::Compute, project, what, error);
     }
-    for ((network, _), policies) in &input.live.details.preceding_policies {
+    for (network, policies) in &input.live.details.layers {
         if let Err(error) = policies {
             builder.add_notice(format!("{network} firewall policies"), error);
         }

@@ -8,13 +8,14 @@ use crate::model::DeclaredBy;
 use crate::resolve::CodeReading;
 
 pub(super) fn apply<'a>(weighed: Weighed<'a>, input: &DiffInput<'_>) -> Draft<'a> {
-    let Weighed { drift, severities, opens_firewall } = weighed;
+    let Weighed { drift, severities, effect, opens_firewall } = weighed;
     let in_ignore_changes = in_ignore_changes(&drift);
     let rules =
         input.policy.ignores_matching(&drift.resource, drift.kind(), drift.path(), input.now);
     Draft {
         drift,
         severities,
+        effect,
         opens_firewall,
         in_ignore_changes,
         is_ignored: in_ignore_changes == Some(true) || !rules.is_empty(),

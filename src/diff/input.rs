@@ -4,18 +4,29 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::baseline::Baseline;
 use super::snapshot::Snapshot;
-use crate::resolve::{Declared, Needs, Policy};
+use crate::model::{ResourceName, Scope};
+use crate::resolve::{Collection, Declared, Needs, Policy};
 
 #[derive(Clone, Copy)]
 pub(crate) struct DiffInput<'a> {
     pub declared: &'a Declared,
     /// What was declared at earlier scans, newest first. It shows which side has just moved.
     pub earlier_declared: &'a [Arc<Declared>],
+    pub baseline: &'a Baseline,
     /// Some state that was not read may declare more here, so nothing is certainly unmanaged.
     pub has_unread_state: bool,
     pub needs: &'a Needs,
     pub live: &'a Snapshot,
     pub policy: &'a Policy,
     pub now: Timestamp,
+}
+
+impl DiffInput<'_> {
+    /// Whether a rule is in a hierarchical policy of which no state declares anything.
+    pub(super) fn is_another_teams(&self, rule: &ResourceName) -> bool {
+        self.declared.scope == Scope::Organization
+            && !self.needs.reports_unmanaged(&Collection::of(rule))
+    }
 }

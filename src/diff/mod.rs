@@ -5,6 +5,7 @@
 //! `proof` then looks for evidence that it has ended.
 
 mod attributes;
+mod baseline;
 mod blind_spot;
 mod compare;
 mod describe;
@@ -15,6 +16,7 @@ mod fold;
 mod gaps;
 mod ignore;
 mod input;
+mod layers;
 mod origin;
 mod proof;
 mod redact;
@@ -28,18 +30,22 @@ mod weigh;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
+pub(crate) use self::baseline::Baseline;
 #[cfg(test)]
 pub(crate) use self::difference::Severities;
 pub(crate) use self::difference::{Dependency, Description, Difference, RemedySource, Values};
+use self::drift::{Detail, Weighed};
+use self::firewall::{Effects, Networks};
 pub(crate) use self::gaps::Shortfall;
 pub(crate) use self::input::DiffInput;
+pub(crate) use self::layers::{AppliedPolicy, Layers, OtherNetworks, PolicyKind, ScannedNetwork};
 pub(crate) use self::proof::{Proof, Resolution};
-pub(crate) use self::snapshot::{
-    Details, List, PrecedingPolicy, ReadError, Snapshot, UnreadableItem, region_of,
-};
+pub(crate) use self::snapshot::{Details, List, ReadError, Snapshot, UnreadableItem, region_of};
 pub(crate) use self::summary::Summary;
-use crate::model::{FindingId, Inventory, ResourceName};
-use crate::resolve::Collection;
+use crate::model::{FindingId, Inventory, Severity};
+use crate::resolve::Interest;
 
 /// Everything that one look at one scope shows.
 #[derive(Debug)]
@@ -51,8 +57,12 @@ pub(crate) struct ScopeDiff {
     pub proofs: HashMap<FindingId, Proof>,
     pub shortfall: Shortfall,
     pub inventory: Arc<Inventory>,
-    /// The rules that may admit public addresses, for each list of rules that was read.
-    pub open_rules: Vec<(Collection, BTreeSet<ResourceName>)>,
+    /// The scope's rules, for a later scan's [`DiffInput::baseline`].
+    pub rules_seen: Arc<Baseline>,
+    /// The scope's own networks that carry declared clusters.
+    pub networks: Vec<Arc<ScannedNetwork>>,
+    /// The networks of other projects on which a severity depends.
+    pub host_networks: BTreeSet<CompactString>,
     /// The positions of the expectations that matched a live resource.
     pub used_expectations: BTreeSet<usize>,
     /// A severity depends on [`Snapshot::shared_networks`], which was not read.
@@ -61,11 +71,16 @@ pub(crate) struct ScopeDiff {
 
 /// Compares one scope, and answers for each of its earlier findings whether it has ended.
 pub(crate) fn diff(input: &DiffInput<'_>, earlier: &[Arc<Description>]) -> ScopeDiff {
-    let mut compared = compare::scope(input);
-    let drifts = std::mem::take(&mut compared.drifts).into_iter();
-    let weighed = drifts.map(weigh::weigh);
-    let drafts = weighed.map(|weighed| ignore::apply(weighed, input));
-    let folded = fold::fold(drafts.collect());
+    let networks = Networks::new(input);
+    let mut compared = compare::scope(input, &networks);
+    let drifts = std::mem::take(&mut compared.drifts);
+    let effects = Effects::new(*input, &networks, &drifts);
+    let host_networks = drifts.iter().filter_map(|drift| effects.host_network(drift)).collect();
+    let weighed = drifts.into_iter().map(|drift| weigh::weigh(drift, &effects));
+    let (reported, unreported): (Vec<_>, Vec<_>) = weighed.partition(|it| is_reported(it, input));
+    let drafts = reported.into_iter().map(|weighed| ignore::apply(weighed, input));
+    let mut folded = fold::fold(drafts.collect());
+    folded.hidden.extend(unreported.iter().map(|weighed| weighed.drift.id()));
     let described = folded.shown.into_iter().map(|draft| {
         let visibility = redact::visibility(&draft.drift);
         describe::difference(draft, visibility, input)
@@ -78,6 +93,7 @@ pub(crate) fn diff(input: &DiffInput<'_>, earlier: &[Arc<Description>]) -> Scope
     let evidence = proof::Evidence {
         input,
         compared: &compared,
+        networks: &networks,
         folded: &folded.hidden,
         lost_states: &shortfall.lost_states,
     };
@@ -89,10 +105,25 @@ pub(crate) fn diff(input: &DiffInput<'_>, earlier: &[Arc<Description>]) -> Scope
         shortfall,
         inventory: Arc::new(Inventory {
             scope: input.declared.scope.clone(),
-            resources: compared.inventory,
+            resources: if is_of_another_shard(input) { Vec::new() } else { compared.inventory },
         }),
-        open_rules: firewall::open_rules(input),
+        rules_seen: networks.seen.clone(),
+        networks: networks.scanned(),
+        host_networks,
         used_expectations: compared.used_expectations,
         needs_shared_networks: compared.needs_shared_networks,
     }
+}
+
+/// Some drifts matter only for what they open: a rule that another team has lifted, and any drift
+/// of the organisation's that another shard reports, which cannot see this shard's clusters.
+fn is_reported(weighed: &Weighed<'_>, input: &DiffInput<'_>) -> bool {
+    let is_conditional =
+        matches!(weighed.drift.detail, Detail::Lifted(_)) || is_of_another_shard(input);
+    let has_cluster = weighed.effect.as_ref().is_some_and(|it| it.worst().cluster().is_some());
+    !is_conditional || (has_cluster && weighed.severities.if_live_moved == Severity::Critical)
+}
+
+fn is_of_another_shard(input: &DiffInput<'_>) -> bool {
+    input.declared.interest == Interest::Inherited
 }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::drift::{Detail, Drift};
+use super::drift::{Detail, Draft, Drift};
 use crate::model::{DeclaredBy, Origin};
 use crate::projection::Setting;
 use crate::resolve::{CodeKnowledge, CodeReading, Declaration, Declared, Fate};
 
-pub(super) fn origin(drift: &Drift<'_>, earlier: &[Arc<Declared>]) -> Option<Origin> {
+pub(super) fn origin(draft: &Draft<'_>, earlier: &[Arc<Declared>]) -> Option<Origin> {
+    let drift = &draft.drift;
+    let is_past_baseline = draft.effect.as_ref().is_some_and(|it| it.since_first_seen.is_some());
     let is_newly_recorded = earlier.first().is_some_and(|last| has_state_caught_up(drift, last));
-    if drift.is_ahead_of_state() || is_newly_recorded {
+    if drift.is_ahead_of_state() || is_newly_recorded || is_past_baseline {
         return Some(Origin::Live);
     }
     let owner = drift.owner().filter(|_| drift.declared_by().is_some_and(DeclaredBy::is_code))?;

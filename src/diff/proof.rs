@@ -8,11 +8,12 @@ use std::sync::Arc;
 
 use super::compare::{Compared, ResourceComparison, compared_owners, dependency, is_wanted};
 use super::difference::{Dependency, Description, Values};
-use super::firewall::Rule;
+use super::firewall::Networks;
 use super::input::DiffInput;
 use super::snapshot::Sighting;
 use crate::catalog::{self, Attribute, Special, keys};
-use crate::model::{DeclaredBy, FindingId, Kind, ResourceName, Standing, Value};
+use crate::firewall::Rule;
+use crate::model::{DeclaredBy, FindingId, Kind, ResourceName, ResourceType, Standing, Value};
 use crate::projection::Attributes;
 use crate::resolve::{CodeKnowledge, CodeReading, Collection, Fate, Interest, Owners};
 
@@ -59,7 +60,8 @@ pub(crate) enum Resolution {
 pub(super) struct Evidence<'a> {
     pub input: &'a DiffInput<'a>,
     pub compared: &'a Compared<'a>,
-    /// The drifts that were folded into another.
+    pub networks: &'a Networks<'a>,
+    /// The drifts that were folded into another, or that are not this scan's to report.
     pub folded: &'a HashSet<FindingId>,
     /// The states that have vanished while some of their resources live on.
     pub lost_states: &'a BTreeSet<Arc<str>>,
@@ -68,6 +70,9 @@ pub(super) struct Evidence<'a> {
 impl Evidence<'_> {
     pub(super) fn prove(&self, finding: &Description) -> Option<Proof> {
         let owners = self.input.declared.resources.get(&finding.resource);
+        if owners.is_none() && self.is_known_by_layers(finding) {
+            return self.prove_by_layers(finding);
+        }
         let sighting = self.sighting(&finding.resource);
         let has_lost_state = finding.state.as_ref().is_some_and(|it| self.lost_states.contains(it));
         let is_gone = matches!(sighting, Sighting::Absent);
@@ -107,6 +112,34 @@ impl Evidence<'_> {
             _ => dependency(owners),
         };
         Some(Proof { resolution, depends_on })
+    }
+
+    /// Whether the finding is on a policy's rule that only the networks' layers can show.
+    fn is_known_by_layers(&self, finding: &Description) -> bool {
+        let name = &finding.resource;
+        finding.state.is_none()
+            && name.resource_type() == ResourceType::PolicyRule
+            && !self.input.live.lists.contains_key(&Collection::of(name))
+            && self.input.live.layers().next().is_some()
+    }
+
+    fn prove_by_layers(&self, finding: &Description) -> Option<Proof> {
+        let DiffInput { live, .. } = *self.input;
+        let name = &finding.resource;
+        let is_policy_applied = name.parent().is_some_and(|policy| live.is_applied(policy));
+        let has_its_cluster =
+            finding.cluster.as_ref().is_some_and(|it| self.networks.has_cluster(it));
+        let resolution = match (finding.kind, live.undeclared_rule(name)) {
+            _ if self.folded.contains(&finding.id) => Resolution::Superseded,
+            (_, Sighting::Unknown) => return None,
+            (Kind::Changed, Sighting::Live(live)) => self.changed(finding, None, live)?,
+            (Kind::Missing, Sighting::Live(_)) => Resolution::Restored,
+            (_, Sighting::Live(_)) => return None,
+            (Kind::Unmanaged, _) if is_policy_applied || has_its_cluster => Resolution::Restored,
+            // The policy may live on, away from every network that is watched.
+            (_, Sighting::Absent) => Resolution::Superseded,
+        };
+        Some(Proof { resolution, depends_on: Dependency::AnyState })
     }
 
     /// An API that is off shows that its resources are gone, unless that failure is a gap.

@@ -1,8 +1,8 @@
 //! The fifth stage: decides, once for each drift, how much of its values may be shown.
 
 use super::drift::{Detail, Drift};
-use super::firewall::Rule;
 use crate::catalog::{self, Attribute, keys};
+use crate::firewall::Rule;
 use crate::resolve::{CodeReading, Declaration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ pub(super) fn visibility(drift: &Drift<'_>) -> Visibility {
     match &drift.detail {
         // These show nothing that Terraform declares.
         Detail::MissingMirror | Detail::Unmanaged(_) | Detail::Conflict => Visibility::All,
-        Detail::Orphaned(..) => Visibility::All,
+        Detail::Orphaned(..) | Detail::Lifted(_) => Visibility::All,
         _ if owners().any(has_unread_code) => Visibility::UnreadCode,
         Detail::Changed(changed) => match changed.change.attribute {
             attribute if owners().any(|it| is_sensitive(it, attribute)) => Visibility::Sensitive,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::drift::{Detail, Drift, Unmanaged};
+use super::drift::{Detail, Drift};
 use super::input::DiffInput;
 use super::redact::Visibility;
 use super::revert::admitted_by_revert;
@@ -22,11 +22,7 @@ pub(super) fn context(
     input: &DiffInput<'_>,
 ) -> RemedyContext {
     let mut context = RemedyContext::default();
-    let owner = match &drift.detail {
-        Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.policy_owner,
-        _ => drift.owner(),
-    };
-    if let Some(owner) = owner {
+    if let Some(owner) = drift.adopter() {
         context.sites = owner.code.latest().map(|code| code.sites.clone());
         if let Some(state) = input.declared.current_state(&owner.state) {
             context.root = state.root.clone();
@@ -57,7 +53,7 @@ fn add_lists(drift: &Drift<'_>, context: &mut RemedyContext) {
         Detail::Missing(owner) => {
             context.declared_lists = lists(all, &owner.merged(), &sources(owner));
         }
-        Detail::Unmanaged(Unmanaged::Rule(live, _) | Unmanaged::GkeRule(live)) => {
+        Detail::Unmanaged(unmanaged) if let Some(live) = unmanaged.rule() => {
             context.live_lists = lists(all, live, &[live]);
         }
         _ => {}

@@ -1,11 +1,12 @@
 //! Whether undoing a drift would let public addresses in.
 
 use super::attributes::AttributeChange;
-use super::drift::{Changed, Detail, Drift, Unmanaged};
-use super::firewall::{Rule, RuleChange};
+use super::drift::{Changed, Detail, Drift};
+use super::firewall::RuleChange;
 use super::redact::Visibility;
 use crate::catalog::keys::cluster;
 use crate::catalog::{Role, Special};
+use crate::firewall::Rule;
 use crate::model::{AddressSet, Check, PublicAccess, Severity, Value};
 use crate::projection::Attributes;
 
@@ -19,7 +20,7 @@ pub(super) fn admitted_by_revert(
             None => by_cluster_change(changed),
         },
         Detail::Missing(owner) => admitted(&Rule::of(&owner.merged())),
-        Detail::Unmanaged(Unmanaged::Rule(live, _)) => stopped(&Rule::of(live)),
+        Detail::Unmanaged(unmanaged) => stopped(&Rule::of(unmanaged.rule()?)),
         Detail::Ineffective(ineffective) => admitted(&Rule::of(ineffective.rule)),
         _ => None,
     };
@@ -43,7 +44,7 @@ fn by_rule_change(changed: &Changed<'_>, role: Role) -> Option<PublicAccess> {
         let revert = RuleChange { role, from: live, to, declared: before, live: after };
         if revert.weakens_a_deny() && role == Role::Sources {
             stopped(&revert.declared)?;
-            public(&revert.declared.sources.without(revert.live.sources))
+            public(&revert.declared.listed_peers().without(&revert.live.listed_peers()))
         } else if revert.weakens_a_deny() {
             stopped(&revert.declared)
         } else {
@@ -78,17 +79,18 @@ fn ranges(authorized: &Value) -> AddressSet {
 }
 
 /// The public sources that an allow rule lets in.
-fn admitted(rule: &Rule<'_>) -> Option<PublicAccess> {
+fn admitted(rule: &Rule) -> Option<PublicAccess> {
     public_sources(rule).filter(|_| rule.lets_in())
 }
 
 /// The public sources that a deny rule keeps out.
-fn stopped(rule: &Rule<'_>) -> Option<PublicAccess> {
-    public_sources(rule).filter(|_| rule.blocks() && rule.ingress)
+fn stopped(rule: &Rule) -> Option<PublicAccess> {
+    public_sources(rule).filter(|_| rule.blocks() && rule.is_ingress())
 }
 
-fn public_sources(rule: &Rule<'_>) -> Option<PublicAccess> {
-    public(rule.sources).or(rule.has_external_sources.then_some(PublicAccess::Unlisted))
+fn public_sources(rule: &Rule) -> Option<PublicAccess> {
+    public(&rule.listed_peers())
+        .or(rule.possible_peers().has_public().then_some(PublicAccess::Unlisted))
 }
 
 fn public(addresses: &AddressSet) -> Option<PublicAccess> {

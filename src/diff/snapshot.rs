@@ -4,9 +4,12 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::catalog::keys;
-use crate::model::{ResourceName, Value};
-use crate::projection::{Attributes, LiveCluster, LivePolicyRule, LiveResource};
+use compact_str::CompactString;
+
+use super::layers::{Layers, OtherNetworks, PolicyKind};
+use crate::catalog::{self, keys};
+use crate::model::{ResourceName, Scope, Value};
+use crate::projection::{Attributes, LiveCluster, LiveResource};
 use crate::resolve::Collection;
 
 /// Why something could not be read.
@@ -95,21 +98,13 @@ pub(crate) fn region_of(location: &str) -> &str {
     location.match_indices('-').nth(1).map_or(location, |(dash, _)| &location[..dash])
 }
 
-/// A firewall policy that is evaluated before a network's own rules.
-#[derive(Debug, PartialEq)]
-pub(crate) struct PrecedingPolicy {
-    pub name: String,
-    /// In order of priority.
-    pub rules: Vec<LivePolicyRule>,
-}
-
 /// What takes a second round of calls, because the lists say what to ask for.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Details {
     /// The nodes in each zone, of the pools whose size is declared or expected.
     pub pool_sizes: HashMap<ResourceName, Result<u32, ReadError>>,
-    /// By network and region, where a control plane needs a rule to reach its nodes.
-    pub preceding_policies: BTreeMap<(String, String), Result<Vec<PrecedingPolicy>, ReadError>>,
+    /// The policies of each network that carries a declared cluster.
+    pub layers: BTreeMap<CompactString, Result<Layers, ReadError>>,
 }
 
 #[derive(Debug, Default)]
@@ -119,9 +114,68 @@ pub(crate) struct Snapshot {
     /// The networks that carry another project's cluster, in the whole fleet. That takes a look at
     /// every project, so it is read only when a diff asks for it.
     pub shared_networks: Option<Arc<HashSet<String>>>,
+    pub other_networks: OtherNetworks,
+    /// The policies of this scope that apply to a network, and have no list of their own.
+    pub applied: BTreeMap<CompactString, Arc<List>>,
 }
 
 impl Snapshot {
+    /// Adds what was read besides the lists.
+    pub(crate) fn with(
+        mut self,
+        scope: &Scope,
+        details: Arc<Details>,
+        others: OtherNetworks,
+    ) -> Self {
+        let kind = match scope {
+            Scope::Project(_) => PolicyKind::Network,
+            Scope::Organization => PolicyKind::Hierarchical,
+        };
+        let own = details.layers.values().flatten();
+        let inheriting = others.scanned.iter().filter(|_| *scope == Scope::Organization);
+        let layers = own.chain(inheriting.flat_map(|it| &it.layers));
+        let policies = layers.flat_map(|layers| layers.of_kind(kind));
+        self.applied = policies.map(|it| (it.name.clone(), it.rules.clone())).collect();
+        for collection in self.lists.keys() {
+            self.applied.remove(&collection.parent);
+        }
+        Self { details, other_networks: others, ..self }
+    }
+
+    /// Each list of rules that could be read, by the name of its project or policy.
+    pub(super) fn rule_lists(&self) -> impl Iterator<Item = (&str, &List)> {
+        let lists = self.readable().filter(|(it, _)| catalog::descriptor(it.resource_type).is_rule);
+        let applied = self.applied.iter().map(|(policy, list)| (policy.as_str(), &**list));
+        lists.map(|(collection, list)| (collection.parent.as_str(), list)).chain(applied)
+    }
+
+    /// The policies of every network that bears on the scope, or `None` for those that are unread.
+    pub(super) fn layers(&self) -> impl Iterator<Item = Option<&Layers>> {
+        let own = self.details.layers.values().map(|layers| layers.as_ref().ok());
+        own.chain(self.other_networks.scanned.iter().map(|it| it.layers.as_ref()))
+    }
+
+    /// Whether a policy applies to one of those networks.
+    pub(super) fn is_applied(&self, policy: &str) -> bool {
+        self.layers().flatten().any(|layers| layers.policy(policy).is_some())
+    }
+
+    pub(super) fn has_all_layers(&self) -> bool {
+        !self.other_networks.is_partial && self.layers().all(|layers| layers.is_some())
+    }
+
+    /// A policy's rule, from the policy's own list or else from the networks that it applies to.
+    pub(super) fn undeclared_rule(&self, name: &ResourceName) -> Sighting<&Attributes> {
+        if self.lists.contains_key(&Collection::of(name)) {
+            return self.attributes(name);
+        }
+        match name.parent().and_then(|policy| self.applied.get(policy)) {
+            Some(list) => list.sighting(name).and_then(|item| Some(item.attributes())),
+            None if self.layers().all(|layers| layers.is_some()) => Sighting::Absent,
+            None => Sighting::Unknown,
+        }
+    }
+
     /// The lists that could be read.
     pub(crate) fn readable(&self) -> impl Iterator<Item = (&Collection, &List)> {
         let lists = self.lists.iter();

@@ -2,23 +2,27 @@
 
 use super::attributes::admitted;
 use super::difference::Severities;
-use super::drift::{Changed, Detail, Drift, Exposure, Unmanaged, Weighed};
-use super::firewall::{Rule, RuleChange};
+use super::drift::{Changed, Detail, Drift, Unmanaged, Weighed};
+use super::firewall::{DriftEffect, Effect, Effects, RuleChange, admits_only_google};
 use super::version::VersionMove;
 use crate::catalog::{self, Special, keys};
+use crate::firewall::Rule;
 use crate::model::Severity::{self, Critical, Info, Warning};
-use crate::projection::Attributes;
 use crate::resolve::Declaration;
 
-pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
+pub(super) fn weigh<'a>(drift: Drift<'a>, effects: &Effects<'_, '_>) -> Weighed<'a> {
+    let effect = effects.of(&drift);
+    let none = DriftEffect::default();
+    let found = effect.as_ref().unwrap_or(&none);
     let mut severities = match &drift.detail {
         _ if drift.is_of_tainted() => Severities::always(Info),
-        Detail::Changed(changed) => departure(changed_severity(changed)),
+        Detail::Changed(changed) => departure(changed_severity(changed, &found.total)),
         Detail::Version(change, _) if change.how == VersionMove::Upgraded => departure(Info),
         Detail::Version(..) => departure(Warning),
-        Detail::Missing(owner) => departure(missing_severity(owner)),
+        Detail::Missing(owner) => departure(missing_severity(owner, &found.total)),
         Detail::MissingMirror => Severities::always(Info),
-        Detail::Unmanaged(unmanaged) => unmanaged_severities(unmanaged),
+        Detail::Unmanaged(unmanaged) => unmanaged_severities(unmanaged, found),
+        Detail::Lifted(_) => another_teams(found),
         Detail::Ineffective(it) => {
             Severities::always(if it.cluster.peering { Warning } else { Info })
         }
@@ -32,7 +36,7 @@ pub(super) fn weigh(drift: Drift<'_>) -> Weighed<'_> {
         Detail::Unmanaged(_) => is_rule && severities.if_live_moved > Info,
         _ => is_rule && severities.if_live_moved == Critical,
     };
-    Weighed { drift, severities, opens_firewall }
+    Weighed { drift, severities, effect, opens_firewall }
 }
 
 /// A departure from a declaration pages only if live is known to have moved. Otherwise it may be a
@@ -41,11 +45,13 @@ fn departure(severity: Severity) -> Severities {
     Severities { if_live_moved: severity, otherwise: severity.min(Warning) }
 }
 
-fn changed_severity(changed: &Changed<'_>) -> Severity {
+fn changed_severity(changed: &Changed<'_>, effect: &Effect) -> Severity {
     let Changed { change, declared, live, .. } = changed;
-    let opens_rule = RuleChange::new(change, declared, live)
-        .is_some_and(|change| change.exposes() || change.weakens_a_deny());
-    if opens_rule {
+    let opens = match RuleChange::new(change, declared, live) {
+        Some(by_itself) => opens(effect, by_itself.is_dangerous()),
+        None => effect.opening.is_any(),
+    };
+    if opens {
         return Critical;
     }
     if change.is_harmless {
@@ -67,27 +73,69 @@ fn changed_severity(changed: &Changed<'_>) -> Severity {
     change.risk().map_or(change.attribute.severity, |risk| risk.severity)
 }
 
-fn missing_severity(owner: &Declaration) -> Severity {
+fn missing_severity(owner: &Declaration, effect: &Effect) -> Severity {
     let descriptor = catalog::descriptor(owner.name.resource_type());
     let is_deny_rule = descriptor.is_rule && Rule::of(&owner.merged()).blocks();
-    if is_deny_rule { Critical } else { descriptor.missing_severity }
+    if opens(effect, is_deny_rule) { Critical } else { descriptor.missing_severity }
 }
 
-fn unmanaged_severities(unmanaged: &Unmanaged<'_>) -> Severities {
+/// Whether an edit to a declared rule lets something through. What cannot be resolved excuses
+/// nothing, so then it is enough that the edit is dangerous by itself.
+fn opens(effect: &Effect, is_dangerous_by_itself: bool) -> bool {
+    effect.opening.is_any() || (effect.is_unresolved && is_dangerous_by_itself)
+}
+
+fn unmanaged_severities(unmanaged: &Unmanaged<'_>, effect: &DriftEffect) -> Severities {
     match unmanaged {
+        Unmanaged::NewPool | Unmanaged::MirroredPool
+            if !effect.total.opening.clusters.is_empty() =>
+        {
+            departure(Critical)
+        }
         Unmanaged::NewPool | Unmanaged::MirroredPool => {
             Severities { if_live_moved: Warning, otherwise: Info }
         }
-        Unmanaged::Rule(live, exposure) if exposes_declared(live, exposure) => {
-            let if_live_moved = if exposure.cluster.is_some() { Critical } else { Warning };
-            Severities { if_live_moved, otherwise: Warning }
+        Unmanaged::Rule { live, .. } => undeclared_rule(&Rule::of(live), effect),
+        Unmanaged::AnotherTeamsRule(live) if admits_only_google(&Rule::of(live)) => {
+            Severities::always(Info)
         }
-        Unmanaged::Plain | Unmanaged::GkeRule(_) | Unmanaged::Rule(..) => Severities::always(Info),
+        Unmanaged::AnotherTeamsRule(_) => another_teams(effect),
+        Unmanaged::Plain => {
+            let latest = effect.since_first_seen.as_ref();
+            Severities { if_live_moved: latest.map_or(Info, undeclared_severity), otherwise: Info }
+        }
+        Unmanaged::GkeRule(_) | Unmanaged::RuleOfUnseenCluster(_) => Severities::always(Info),
     }
 }
 
-/// Whether an undeclared rule lets public addresses in near something that is declared.
-pub(super) fn exposes_declared(live: &Attributes, exposure: &Exposure<'_>) -> bool {
-    let is_near = exposure.cluster.is_some() || exposure.is_beside_declared_rules;
-    is_near && Rule::of(live).is_open_to_public()
+/// An undeclared rule pages only for what it has come to do since it was first seen.
+fn undeclared_rule(rule: &Rule, effect: &DriftEffect) -> Severities {
+    let latest = effect.since_first_seen.as_ref();
+    if admits_only_google(rule) {
+        let overrides = |effect: &Effect| effect.opening.overridden.is_some();
+        let admits_others = !rule.peers.private().is_empty() || rule.has_instance_peers;
+        let standing = if admits_others && overrides(&effect.total) { Warning } else { Info };
+        let if_live_moved = if latest.is_some_and(overrides) { Critical } else { standing };
+        return Severities { if_live_moved, otherwise: standing };
+    }
+    let standing = undeclared_severity(&effect.total).min(Warning);
+    let if_live_moved = latest.map_or(Info, undeclared_severity).max(standing);
+    Severities { if_live_moved, otherwise: standing }
+}
+
+fn undeclared_severity(effect: &Effect) -> Severity {
+    if effect.cluster().is_some() || effect.opening.overridden.is_some() {
+        Critical
+    } else if !effect.opening.public.is_empty() || effect.closing.overridden.is_some() {
+        Warning
+    } else {
+        Info
+    }
+}
+
+/// Another team's policy is no drift, until a change to it opens a declared cluster's nodes.
+fn another_teams(effect: &DriftEffect) -> Severities {
+    let latest = effect.since_first_seen.as_ref();
+    let opens_nodes = latest.is_some_and(|it| !it.opening.clusters.is_empty());
+    Severities { if_live_moved: if opens_nodes { Critical } else { Info }, otherwise: Info }
 }

@@ -45,7 +45,7 @@ impl Closing {
     }
 }
 
-impl Worlds {
+impl Worlds<'_> {
     /// What the rules that an edit adds or widens certainly stop.
     pub(crate) fn closing(&self, edit: &RuleEdit) -> Result<Closing, TooComplex> {
         let mut closing = Closing::default();

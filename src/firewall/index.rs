@@ -1,9 +1,10 @@
 //! All the rules of one network, indexed so that a question meets only those that bear on it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
+use compact_str::CompactString;
 use itertools::Itertools;
 
 use super::evaluation::{Evaluation, Query, evaluate};
@@ -21,6 +22,7 @@ pub(crate) struct RuleIndex {
     rules: Vec<Arc<PlacedRule>>,
     /// Built at the first search, since most networks are asked nothing.
     trees: OnceLock<HashMap<(Direction, Action, Aim), BoundsTree>>,
+    regions: OnceLock<BTreeSet<CompactString>>,
 }
 
 /// Which rules a search is for, by their targets.
@@ -50,6 +52,12 @@ impl<'a> Search<'a> {
 impl RuleIndex {
     pub(crate) fn rules(&self) -> &[Arc<PlacedRule>] {
         &self.rules
+    }
+
+    /// The regions that have a policy of their own.
+    pub(super) fn regions(&self) -> &BTreeSet<CompactString> {
+        let regions = || self.rules.iter().filter_map(|it| it.layer.region.clone()).collect();
+        self.regions.get_or_init(regions)
     }
 
     pub(crate) fn evaluate(&self, query: &Query<'_>) -> Result<Evaluation<'_>, TooComplex> {
@@ -108,7 +116,7 @@ impl RuleIndex {
 
 impl FromIterator<Arc<PlacedRule>> for RuleIndex {
     fn from_iter<I: IntoIterator<Item = Arc<PlacedRule>>>(rules: I) -> Self {
-        Self { rules: rules.into_iter().collect(), trees: OnceLock::new() }
+        Self { rules: rules.into_iter().collect(), ..Self::default() }
     }
 }
 

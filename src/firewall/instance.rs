@@ -2,9 +2,11 @@
 
 use compact_str::CompactString;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 /// One way in which a rule picks instances.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Target {
     Tag(CompactString),
     /// The node tag of the cluster that has this hash. GKE shortens the name in such a tag, so only

@@ -23,7 +23,7 @@ mod worlds;
 
 pub(crate) use self::closing::{CLOSED_ON_PURPOSE, Closing};
 pub(crate) use self::clusters::{Cluster, Clusters, NodeGroup};
-pub(crate) use self::evaluation::{Outcome, Peer, Query, evaluate};
+pub(crate) use self::evaluation::{Outcome, Peer, Query};
 pub(crate) use self::index::RuleIndex;
 pub(crate) use self::instance::{Instance, Target};
 pub(crate) use self::network::Network;
@@ -31,5 +31,5 @@ pub(crate) use self::opening::Opening;
 pub(crate) use self::packet_map::TooComplex;
 pub(crate) use self::packets::{Flow, Packets};
 pub(crate) use self::placed::{Layer, Owner, PlacedRule};
-pub(crate) use self::rule::{Action, Direction, Rule};
+pub(crate) use self::rule::{Action, Context, Direction, Rule};
 pub(crate) use self::worlds::{Edit, RuleEdit, Worlds};

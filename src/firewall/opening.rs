@@ -28,6 +28,11 @@ pub(crate) struct Opening {
 }
 
 impl Opening {
+    /// Whether public addresses gain anything, or anything gets past a declared deny.
+    pub(crate) fn is_any(&self) -> bool {
+        !self.public.is_empty() || self.overridden.is_some()
+    }
+
     /// Adds what the same edit opens somewhere else.
     pub(crate) fn merge(&mut self, other: Self) {
         if self.public.is_empty() || (self.clusters.is_empty() && !other.clusters.is_empty()) {
@@ -51,7 +56,7 @@ impl Opening {
     }
 }
 
-impl Worlds {
+impl Worlds<'_> {
     /// What an edit to some rules opens.
     pub(crate) fn opening(&self, edit: &RuleEdit) -> Result<Opening, TooComplex> {
         // Taking an allow away opens nothing, and neither does adding a deny.
@@ -59,7 +64,7 @@ impl Worlds {
         let added = edit.after.iter().filter(|it| it.rule.action != Action::Deny);
         let mut opening = Opening::default();
         for rule in taken_away.chain(added).filter(|it| it.rule.is_in_force()) {
-            let probe = Probe { worlds: self, edit, rule, packets: rule.rule.possible_packets() };
+            let probe = Probe { worlds: *self, edit, rule, packets: rule.rule.possible_packets() };
             opening.merge(probe.opening()?);
         }
         Ok(opening)
@@ -108,7 +113,7 @@ impl Worlds {
 
 /// Looks at the packets of one version of one edited rule.
 struct Probe<'a> {
-    worlds: &'a Worlds,
+    worlds: Worlds<'a>,
     edit: &'a RuleEdit,
     rule: &'a PlacedRule,
     packets: Packets,
@@ -208,8 +213,8 @@ impl<'a> Probe<'a> {
             |world: &RuleIndex| world.search(&search, Aim::At(target.clone())).next().is_some();
         let mut edited = self.edit.before.iter().chain(&self.edit.after);
         edited.any(|it| it.rule.targets.contains(target))
-            || names_it(&self.worlds.declared)
-            || names_it(&self.worlds.live)
+            || names_it(self.worlds.declared)
+            || names_it(self.worlds.live)
     }
 
     fn gain(&self, instance: &Instance) -> Result<Gain, TooComplex> {

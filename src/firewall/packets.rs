@@ -25,10 +25,6 @@ impl Packets {
         Self { peers, traffic: Traffic::everything(), local: AddressSet::everything() }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.peers.is_empty() || self.traffic.is_empty() || self.local.is_empty()
-    }
-
     pub(crate) fn intersection(&self, other: &Self) -> Self {
         Self {
             peers: self.peers.intersection(&other.peers),

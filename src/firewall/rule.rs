@@ -1,14 +1,16 @@
 //! A classic firewall rule or a policy's rule, seen by what it does.
 
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 use super::instance::Target;
 use super::packets::Packets;
 use crate::catalog::{self, Role};
-use crate::model::{AddressSet, Traffic, Value};
+use crate::model::{AddressSet, ResourceName, ResourceType, Traffic, Value};
 use crate::projection::Attributes;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Allow,
     Deny,
@@ -17,7 +19,8 @@ pub(crate) enum Action {
     Pass,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Direction {
     #[default]
     Ingress,
@@ -25,7 +28,8 @@ pub(crate) enum Direction {
 }
 
 /// The kind of network to which a policy's rule narrows its peers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Context {
     #[default]
     Any,
@@ -35,7 +39,9 @@ pub(crate) enum Context {
     Vpc,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// The history stores undeclared rules in this form, so a field may be added and never renamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Rule {
     pub action: Action,
     pub direction: Direction,
@@ -72,6 +78,15 @@ impl Rule {
             if let Some(value) = attributes.get(attribute).filter(|value| !value.is_zero()) {
                 rule.set(role, value);
             }
+        }
+        rule
+    }
+
+    /// A policy's rule has its priority in its name, and not among its attributes.
+    pub(crate) fn named(name: &ResourceName, attributes: &Attributes) -> Self {
+        let mut rule = Self::of(attributes);
+        if name.resource_type() == ResourceType::PolicyRule {
+            rule.priority = name.leaf().parse().unwrap_or_default();
         }
         rule
     }

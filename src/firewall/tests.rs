@@ -7,7 +7,7 @@ use itertools::{Itertools, iproduct};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
-use super::rule::Context;
+use super::evaluation::evaluate;
 use super::*;
 use crate::model::{AddressSet, ResourceName, Traffic};
 
@@ -47,8 +47,7 @@ fn addresses(range: &str) -> AddressSet {
 }
 
 fn traffic(entry: &str) -> Traffic {
-    let parts: Vec<&str> = entry.split(':').collect();
-    Traffic::parse(parts[0], &parts[1..]).unwrap()
+    entry.parse().unwrap()
 }
 
 fn tags() -> Vec<Target> {
@@ -168,13 +167,22 @@ fn cluster_name() -> ResourceName {
     ResourceName::cluster("acme", "us-east1", "web").unwrap()
 }
 
-fn worlds(declared: &[PlacedRule], live: &[PlacedRule]) -> Worlds {
+/// Asks a question of the two worlds, which have one cluster.
+fn ask<T>(
+    declared: &[PlacedRule],
+    live: &[PlacedRule],
+    question: impl FnOnce(Worlds<'_>) -> T,
+) -> T {
     let declared = index(declared);
     let shared = |rule: &PlacedRule| declared.rules().iter().find(|it| ***it == *rule).cloned();
     let live = live.iter().map(|it| shared(it).unwrap_or_else(|| it.clone().into())).collect();
     let groups = vec![NodeGroup { pool: None, instance: nodes() }];
     let cluster = Cluster { name: cluster_name(), groups, own_ranges: addresses("10.1.0.0/16") };
-    Worlds::new(declared, live, [cluster].into_iter().collect())
+    question(Worlds {
+        declared: &declared,
+        live: &live,
+        clusters: &[cluster].into_iter().collect(),
+    })
 }
 
 fn is_public_gain(before: &[PlacedRule], after: &[PlacedRule], instance: &Instance) -> bool {
@@ -245,8 +253,7 @@ proptest! {
         rule in prop::option::weighted(0.8, placed(1)),
     ) {
         let after = edited(before.clone(), 1, rule);
-        let worlds = worlds(&before, &after);
-        let opening = edits(&before, &after).pop().map(|it| worlds.opening(&it).unwrap());
+        let opening = edits(&before, &after).pop().map(|edit| ask(&before, &after, |it| it.opening(&edit).unwrap()));
         let opening = opening.unwrap_or_default();
         prop_assert_eq!(!opening.clusters.is_empty(), is_public_gain(&before, &after, &nodes()));
         let is_gain = |instance: &Instance| is_public_gain(&before, &after, instance);
@@ -262,9 +269,8 @@ proptest! {
     ) {
         let after = edited(before.clone(), 0, rules.0);
         let after = edited(edited(after, 1, rules.1), 7, Some(rules.2));
-        let worlds = worlds(&before, &after);
-        let is_blamed = |edit: &RuleEdit| !worlds.opening(edit).unwrap().clusters.is_empty();
-        let has_culprit = edits(&before, &after).iter().any(is_blamed);
+        let opening = |edit| ask(&before, &after, |it| it.opening(&edit).unwrap());
+        let has_culprit = edits(&before, &after).into_iter().any(|it| !opening(it).clusters.is_empty());
         prop_assert_eq!(has_culprit, is_public_gain(&before, &after, &nodes()));
     }
 
@@ -278,7 +284,7 @@ proptest! {
         let mut public = packets().filter(|packet| addresses(packet.0).has_public());
         let is_gain = public.any(|it| is_allowed(&after, it) && !is_allowed(&before, it));
         let edit = Edit::whole(before.clone(), after.clone());
-        let opening = worlds(&rules, &rules).opening_of_nodes(&cluster_name(), &edit).unwrap();
+        let opening = ask(&rules, &rules, |it| it.opening_of_nodes(&cluster_name(), &edit).unwrap());
         prop_assert_eq!(!opening.clusters.is_empty(), is_gain);
     }
 
@@ -292,7 +298,8 @@ proptest! {
         let is_cut = iproduct!([Direction::Ingress, Direction::Egress], own).any(|(way, packet)| {
             decide(&before, &nodes(), way, packet).0 && !decide(&after, &nodes(), way, packet).0
         });
-        let closing = worlds(&before, &after).closing(&Edit::whole(Vec::new(), vec![rule])).unwrap();
+        let edit = Edit::whole(Vec::new(), vec![rule]);
+        let closing = ask(&before, &after, |it| it.closing(&edit).unwrap());
         prop_assert_eq!(!closing.clusters.is_empty(), is_cut);
     }
 }

@@ -1,7 +1,6 @@
 //! One network's firewall as it is declared and as it is, and an edit that sets them apart.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 use compact_str::CompactString;
 
@@ -9,13 +8,12 @@ use super::clusters::Clusters;
 use super::index::RuleIndex;
 use super::placed::PlacedRule;
 
-#[derive(Debug)]
-pub(crate) struct Worlds {
+#[derive(Clone, Copy)]
+pub(crate) struct Worlds<'a> {
     /// A rule that is the same in both is one allocation.
-    pub declared: RuleIndex,
-    pub live: RuleIndex,
-    pub clusters: Clusters,
-    regions: OnceLock<BTreeSet<Option<CompactString>>>,
+    pub declared: &'a RuleIndex,
+    pub live: &'a RuleIndex,
+    pub clusters: &'a Clusters,
 }
 
 /// One difference between the worlds. `V` is what differs: some rules, or an instance.
@@ -52,20 +50,13 @@ impl RuleEdit {
     }
 }
 
-impl Worlds {
-    pub(crate) fn new(declared: RuleIndex, live: RuleIndex, clusters: Clusters) -> Self {
-        Self { declared, live, clusters, regions: OnceLock::new() }
-    }
-
+impl Worlds<'_> {
     /// The regions that must be told apart where this rule applies.
     pub(super) fn regions_of(&self, rule: &PlacedRule) -> Vec<Option<CompactString>> {
         if rule.layer.region.is_some() {
             return vec![rule.layer.region.clone()];
         }
-        let regions = self.regions.get_or_init(|| {
-            let rules = self.declared.rules().iter().chain(self.live.rules());
-            rules.map(|it| it.layer.region.clone()).chain([None]).collect()
-        });
-        regions.iter().cloned().collect()
+        let regions = self.declared.regions().union(self.live.regions());
+        regions.cloned().map(Some).chain([None]).collect()
     }
 }

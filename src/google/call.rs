@@ -54,7 +54,6 @@ pub(crate) enum Call {
     ListSubnetworks,
     ListRouters,
     ListInstanceGroupManagers,
-    GetEffectiveFirewalls,
     GetRegionEffectiveFirewalls,
     GetNetwork,
     GetHierarchicalFirewallPolicy,
@@ -77,7 +76,6 @@ impl Call {
             | Self::ListSubnetworks
             | Self::ListRouters
             | Self::ListInstanceGroupManagers
-            | Self::GetEffectiveFirewalls
             | Self::GetRegionEffectiveFirewalls
             | Self::GetNetwork
             | Self::GetHierarchicalFirewallPolicy
@@ -97,7 +95,6 @@ impl Call {
             Self::ListSubnetworks => "compute.subnetworks.list",
             Self::ListRouters => "compute.routers.list",
             Self::ListInstanceGroupManagers => "compute.instanceGroupManagers.list",
-            Self::GetEffectiveFirewalls => "compute.networks.getEffectiveFirewalls",
             Self::GetRegionEffectiveFirewalls => "compute.networks.getRegionEffectiveFirewalls",
             Self::GetNetwork => "compute.networks.get",
             Self::GetHierarchicalFirewallPolicy | Self::GetNetworkFirewallPolicy => {

@@ -130,29 +130,18 @@ impl Google {
             .await
     }
 
-    /// Lists the policies that apply to a network, which is given by its bare name. Regional
-    /// policies are included only if a region is given.
+    /// Lists the policies of every kind that apply in one region to a network, which is given by its
+    /// bare name.
     pub(crate) async fn effective_policies(
         &self,
         project: &str,
         network: &str,
-        region: Option<&str>,
+        region: &str,
     ) -> Result<Vec<FirewallPolicy>, ApiError> {
-        let method = "getEffectiveFirewalls";
-        let request = match region {
-            None => self.in_project(
-                Call::GetEffectiveFirewalls,
-                project,
-                &["global", "networks", network, method],
-            ),
-            Some(region) => self
-                .in_project(
-                    Call::GetRegionEffectiveFirewalls,
-                    project,
-                    &["regions", region, "firewallPolicies", method],
-                )
-                .query("network", &format!("projects/{project}/global/networks/{network}")),
-        };
+        let path = ["regions", region, "firewallPolicies", "getEffectiveFirewalls"];
+        let request = self
+            .in_project(Call::GetRegionEffectiveFirewalls, project, &path)
+            .query("network", &format!("projects/{project}/global/networks/{network}"));
         // "Policys" is how the API spells it.
         let shape = ReplyShape {
             items: None,

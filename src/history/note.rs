@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diff::Baseline;
 use crate::model::{ResourceName, Scope};
 
 #[derive(Clone, Debug)]
@@ -47,6 +48,7 @@ pub(crate) struct StoredState {
 pub(crate) struct StoredScope {
     /// The configured sources whose states last declared something in it.
     pub sources: BTreeSet<Arc<str>>,
+    pub baseline: Arc<Baseline>,
 }
 
 impl Note {

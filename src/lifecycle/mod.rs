@@ -8,7 +8,6 @@ mod digest;
 mod ending;
 mod grace;
 mod observed;
-mod open_rules;
 mod pending;
 mod record;
 mod step;
@@ -18,7 +17,6 @@ mod wire;
 
 pub(crate) use self::digest::DigestKey;
 pub(crate) use self::observed::{Now, Observed, STATE_TIMEOUT, StateCheck, Verdict};
-pub(crate) use self::open_rules::OpenRules;
 pub(crate) use self::pending::Pending;
 pub(crate) use self::record::{MAX_SETTLING, Record};
 pub(crate) use self::step::{Event, Tracked, step};

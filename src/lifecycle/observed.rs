@@ -29,8 +29,7 @@ pub(crate) struct Observed {
     pub states: StateCheck,
     /// The reason of an ignore rule that covers the finding.
     pub ignore_rule: Option<String>,
-    /// The daemon saw live move: an undeclared rule came to admit public addresses, or an attribute
-    /// ceased to agree with declarations that stood still.
+    /// The daemon saw live move: an attribute ceased to agree with declarations that stood still.
     pub saw_live_move: bool,
     /// How long a change that an apply made has to be merged before it pages.
     pub merge_grace: Duration,

@@ -7,12 +7,14 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use ipnet::{IpNet, Ipv4Subnets, Ipv6Subnets};
+use serde::{Deserialize, Serialize};
 
 use super::ranges::Ranges;
 use super::text::listed;
 
 /// Both families lie on IPv6's number line, where IPv4 has the block that is set aside for it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
 pub(crate) struct AddressSet(Ranges);
 
 /// `::ffff:0.0.0.0/96`. No IPv6 packet comes from there.
@@ -149,6 +151,27 @@ fn points_of(range: IpNet) -> Ranges {
     match range {
         IpNet::V4(it) => between(it.network().to_ipv6_mapped(), it.broadcast().to_ipv6_mapped()),
         IpNet::V6(it) => between(it.network(), it.broadcast()).without(&IPV4.into()),
+    }
+}
+
+/// The union of them all.
+impl FromIterator<Self> for AddressSet {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        Self(sets.into_iter().map(|set| set.0).collect())
+    }
+}
+
+impl From<AddressSet> for Vec<String> {
+    fn from(set: AddressSet) -> Self {
+        set.cidrs()
+    }
+}
+
+impl TryFrom<Vec<String>> for AddressSet {
+    type Error = InvalidAddress;
+
+    fn try_from(ranges: Vec<String>) -> Result<Self, InvalidAddress> {
+        Self::parse(ranges)
     }
 }
 

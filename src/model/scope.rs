@@ -26,6 +26,15 @@ impl Scope {
         }
     }
 
+    /// The project of a network, given by its link from `projects/` on.
+    pub(crate) fn of_network(network: &str) -> Option<Self> {
+        Some(Self::Project(network.strip_prefix("projects/")?.split('/').next()?.into()))
+    }
+
+    pub(crate) fn has_network(&self, network: &str) -> bool {
+        Self::of_network(network).as_ref() == Some(self)
+    }
+
     /// The project ID, or `(organization)`. This is for metric labels, filters, the history and
     /// sharding, and never for a request.
     pub fn label(&self) -> &str {

@@ -2,14 +2,17 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 use super::ranges::Ranges;
 use super::text::listed;
 
 /// Each protocol takes 65,536 consecutive points of one number line, one for each port.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
 pub(crate) struct Traffic(Ranges);
 
 #[derive(Debug, thiserror::Error)]
@@ -135,6 +138,32 @@ impl FromIterator<Self> for Traffic {
     }
 }
 
+/// Reads one of the [entries](Traffic::entries), such as `tcp:22`.
+impl FromStr for Traffic {
+    type Err = InvalidTraffic;
+
+    fn from_str(entry: &str) -> Result<Self, InvalidTraffic> {
+        match entry.split_once(':') {
+            Some((protocol, ports)) => Self::parse(protocol, &[ports]),
+            None => Self::parse::<&str>(entry, &[]),
+        }
+    }
+}
+
+impl From<Traffic> for Vec<String> {
+    fn from(traffic: Traffic) -> Self {
+        traffic.entries()
+    }
+}
+
+impl TryFrom<Vec<String>> for Traffic {
+    type Error = InvalidTraffic;
+
+    fn try_from(entries: Vec<String>) -> Result<Self, InvalidTraffic> {
+        entries.iter().map(|entry| entry.parse()).collect()
+    }
+}
+
 /// Joins each protocol's [entries](Traffic::entries) into one block.
 pub(crate) fn blocks_by_protocol<'a>(entries: impl Iterator<Item = &'a str>) -> Vec<CompactString> {
     let mut blocks: Vec<CompactString> = Vec::new();
@@ -151,9 +180,13 @@ pub(crate) fn blocks_by_protocol<'a>(entries: impl Iterator<Item = &'a str>) -> 
 /// The first few entries, for a sentence.
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.entries() {
-            entries if entries == ["all"] => f.write_str("every port"),
-            entries => f.write_str(&listed(entries)),
+        let entries = self.entries();
+        match Self::everything().without(self).entries() {
+            others if others.is_empty() => f.write_str("every port"),
+            others if others.len() * 2 < entries.len() => {
+                write!(f, "everything but {}", listed(others))
+            }
+            _ => f.write_str(&listed(entries)),
         }
     }
 }
@@ -167,11 +200,7 @@ mod tests {
     use super::*;
 
     fn traffic<T: AsRef<str>>(entries: impl IntoIterator<Item = T>) -> Traffic {
-        let parse = |entry: T| {
-            let parts: Vec<&str> = entry.as_ref().split(':').collect();
-            Traffic::parse(parts[0], &parts[1..]).unwrap()
-        };
-        entries.into_iter().map(parse).collect()
+        entries.into_iter().map(|entry| entry.as_ref().parse().unwrap()).collect()
     }
 
     #[test]

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use super::json::{JsonTree, Node};
 use super::live_cluster::SKIPPED_FIELDS;
 use super::naming::Namer;
-use super::read::{AttributeReader, Dialect, number};
-use super::{Attributes, LiveCluster, ProjectionError, Result};
-use crate::catalog::{self, keys};
+use super::read::{AttributeReader, Dialect};
+use super::{Attributes, LiveCluster, Result};
+use crate::catalog;
 use crate::model::{ResourceName, ResourceType};
 
 /// Google keeps the priorities from here on for the rules that every policy is born with.
@@ -88,22 +88,4 @@ fn plain_attributes(resource_type: ResourceType, leaf: &str, json: Node) -> Resu
         })?;
     attributes.imply_any_peer();
     Ok(attributes.finish())
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct LivePolicyRule {
-    pub priority: i64,
-    pub attributes: Attributes,
-}
-
-impl LivePolicyRule {
-    pub(crate) fn parse(raw: &RawValue) -> Result<Self> {
-        let tree = JsonTree::from_text(raw.get(), &[])?;
-        let json = tree.root();
-        let field = keys::policy_rule::PRIORITY.name;
-        let priority = json.get(field).ok_or(ProjectionError::Lacks(field))?;
-        let priority = number(field, priority)?.as_integer();
-        let attributes = plain_attributes(ResourceType::PolicyRule, &priority.to_string(), json)?;
-        Ok(Self { priority, attributes })
-    }
 }

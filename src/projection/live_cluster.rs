@@ -59,6 +59,11 @@ impl LiveCluster {
         !is_transient(&self.status) && self.pools.iter().all(LivePool::is_steady)
     }
 
+    /// Whether GKE makes nodes by itself, for Autopilot or by auto-provisioning.
+    pub(crate) fn makes_nodes_itself(&self) -> bool {
+        self.autopilot || !self.attributes.get_or_zero(&cluster::AUTO_PROVISIONING).is_zero()
+    }
+
     pub(super) fn read(json: Node) -> Result<Self> {
         let name = name_of(json)?;
         Self::read_named(name, json).map_err(|error| error.within(name))

@@ -20,7 +20,7 @@ pub(crate) use attributes::{Attributes, Setting};
 pub(crate) use code::{CodedVersion, Extent, from_code};
 pub(crate) use delegation::Delegations;
 pub(crate) use expectation::Expected;
-pub(crate) use live::{LivePolicyRule, LiveResource, is_predefined_rule};
+pub(crate) use live::{LiveResource, is_predefined_rule};
 pub(crate) use live_cluster::{LiveCluster, LivePool};
 pub(crate) use naming::{ProviderDefaults, name_in_code, new_name_in_code};
 pub(crate) use state::{Stored, StoredCluster, from_state};

@@ -294,10 +294,7 @@ impl AttributeReader {
 
     fn traffic_entry(&self, path: &str, entry: Node) -> Result<Traffic> {
         let traffic = match entry.shape() {
-            Shape::Text(text) if self.is_written() => match text.split_once(':') {
-                Some((protocol, ports)) => Traffic::parse(protocol, &[ports]),
-                None => Traffic::parse::<&str>(text, &[]),
-            },
+            Shape::Text(text) if self.is_written() => text.parse(),
             _ => {
                 let entry = object(path, entry)?;
                 let protocol = PROTOCOL_FIELDS.into_iter().find_map(|name| entry.get(name));

@@ -72,7 +72,6 @@ pub(crate) struct StoredCluster {
     pub remove_default_node_pool: bool,
     /// Whether the provider was told not to record the pools, so that an empty list says nothing.
     pub skips_pools: bool,
-    pub peering: bool,
     /// The `node_pool` blocks that the caller asked for.
     pub pools: Vec<StoredResource>,
 }
@@ -164,7 +163,6 @@ impl InstanceReader<'_> {
             master_version: json.text_at(cluster::MASTER_VERSION.name).map(Into::into),
             remove_default_node_pool: json.is_true_at(cluster::REMOVE_DEFAULT_POOL.name),
             skips_pools: json.is_true_at(cluster::SKIP_POOL_REFRESH.name),
-            peering: json.text_at(&cluster::PEERING_NAME.path).is_some(),
             pools,
         })
     }

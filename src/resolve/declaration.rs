@@ -50,8 +50,6 @@ pub(crate) struct ClusterFacts {
     pub removes_default_pool: bool,
     /// The provider was told not to record the pools.
     pub skips_pools: bool,
-    /// The control plane reached the nodes over VPC peering when the state was written.
-    pub peering: bool,
 }
 
 /// The version that a control plane is asked to run, as `min_master_version` or an expectation.

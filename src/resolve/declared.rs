@@ -81,6 +81,8 @@ impl StatePart {
 pub(crate) enum Interest {
     /// It is no longer watched, and is scanned only to learn how its findings ended.
     Leaving,
+    /// It is the organisation and another shard's, but its policies apply to this shard's networks.
+    Inherited,
     /// It lies under a folder or organisation that is scanned.
     Discovered,
     /// A state has resources or a cluster's network in it.
@@ -158,6 +160,12 @@ impl Declared {
     ) -> impl Iterator<Item = &Declaration> {
         let owners = self.resources.values().map(Owners::first);
         owners.filter(move |owner| owner.name.resource_type() == resource_type)
+    }
+
+    /// The scope's own clusters, and those of other projects that are on its networks.
+    pub(crate) fn clusters(&self) -> impl Iterator<Item = &Declaration> {
+        let service_clusters = self.service_clusters.iter().map(|cluster| &**cluster);
+        self.of_type(ResourceType::Cluster).chain(service_clusters)
     }
 
     /// The state that a source holds at this URL now.

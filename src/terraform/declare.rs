@@ -271,7 +271,6 @@ impl ContentsBuilder {
             recorded_version: cluster.master_version.and_then(|version| version.parse().ok()),
             removes_default_pool: cluster.remove_default_node_pool,
             skips_pools: cluster.skips_pools,
-            peering: cluster.peering,
         };
         self.add(&resource, cluster.name, Some(cluster.attributes)).cluster = Some(facts.into());
     }

@@ -60,6 +60,7 @@ pub(super) fn compare_ignoring(
     let input = DiffInput {
         declared: &declared,
         earlier_declared: &[],
+        baseline: &Default::default(),
         has_unread_state: false,
         needs: &needs,
         live: &snapshot(&name, live.clone(), &needs),

@@ -15,7 +15,6 @@ use crate::model::{Report, ResourceType};
 enum Feature {
     AuditLog,
     InstanceGroups,
-    EffectiveFirewalls,
 }
 
 impl Feature {
@@ -26,10 +25,6 @@ impl Feature {
             Self::InstanceGroups => {
                 ("instance groups", "The size of a pool without autoscaling cannot be read there.")
             }
-            Self::EffectiveFirewalls => (
-                "effective firewalls",
-                "A firewall policy that blocks a control-plane rule cannot be seen there.",
-            ),
         }
     }
 
@@ -51,20 +46,8 @@ impl Feature {
                 Some(google.group_sizes(project).await.map(drop))
             }
             Self::InstanceGroups => None,
-            Self::EffectiveFirewalls => {
-                let network = any_network(google, project).await?;
-                Some(google.effective_policies(project, &network, None).await.map(drop))
-            }
         }
     }
-}
-
-/// The bare name of a network that has a firewall rule. If rules cannot be listed, the scan has
-/// said so.
-async fn any_network(google: &Google, project: &str) -> Option<String> {
-    let rules = google.firewalls(project).await.ok()?;
-    let rule: serde_json::Value = serde_json::from_str(rules.items().next()?.get()).ok()?;
-    Some(rule["network"].as_str()?.rsplit('/').next()?.to_owned())
 }
 
 pub(super) async fn optional_calls(
@@ -72,11 +55,7 @@ pub(super) async fn optional_calls(
     report: &Report,
     audit_log: bool,
 ) -> Vec<Diagnosis> {
-    let features = [
-        audit_log.then_some(Feature::AuditLog),
-        Some(Feature::InstanceGroups),
-        Some(Feature::EffectiveFirewalls),
-    ];
+    let features = [audit_log.then_some(Feature::AuditLog), Some(Feature::InstanceGroups)];
     let per_feature =
         features.into_iter().flatten().map(|feature| in_every_project(google, report, feature));
     join_all(per_feature).await.into_iter().flatten().collect()

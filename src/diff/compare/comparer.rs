@@ -31,7 +31,7 @@ pub(crate) struct Compared<'a> {
 
 pub(super) struct Comparer<'a> {
     pub input: DiffInput<'a>,
-    pub networks: Networks<'a>,
+    pub networks: &'a Networks<'a>,
     /// The clusters that have a pool in a resource of its own.
     pub with_standalone_pools: HashSet<&'a str>,
     /// The `*_with_rules` resources, by the name of their policy.
@@ -40,14 +40,14 @@ pub(super) struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    pub(super) fn new(input: DiffInput<'a>) -> Self {
+    pub(super) fn new(input: DiffInput<'a>, networks: &'a Networks<'a>) -> Self {
         let pools = input.declared.of_type(ResourceType::NodePool);
         let standalone = pools.filter(|pool| !pool.is_inline());
         let rules = input.declared.of_type(ResourceType::PolicyRule);
         let inline = rules.filter(|rule| rule.is_inline());
         Self {
             input,
-            networks: Networks::new(&input),
+            networks,
             with_standalone_pools: standalone.filter_map(|pool| pool.name.parent()).collect(),
             policy_owners: inline.filter_map(|rule| Some((rule.name.parent()?, rule))).collect(),
             found: Compared::default(),

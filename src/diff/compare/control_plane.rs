@@ -5,8 +5,9 @@ use super::resource::dependency;
 use crate::catalog::keys;
 use crate::diff::difference::Dependency;
 use crate::diff::drift::{Detail, Drift, Faults, Ineffective};
-use crate::diff::firewall::{IngressRules, Rule, node_groups};
-use crate::diff::snapshot::{Sighting, region_of};
+use crate::diff::firewall::{blocker, node_groups};
+use crate::diff::snapshot::Sighting;
+use crate::firewall::{PlacedRule, Rule};
 use crate::model::AddressSet;
 use crate::projection::{Attributes, LiveCluster};
 use crate::resolve::{ControlPlaneRule, InstanceStatus, Owners};
@@ -17,7 +18,6 @@ pub(super) fn add_rules(comparer: &mut Comparer<'_>) {
     let Some(firewalls) = rules.first().and_then(|first| input.live.list_of(&first.rule)) else {
         return;
     };
-    let ingress = IngressRules::new(firewalls, &comparer.networks);
     for purpose in rules {
         let owners = &input.declared.resources[&purpose.rule];
         let is_in_use =
@@ -26,20 +26,21 @@ pub(super) fn add_rules(comparer: &mut Comparer<'_>) {
             && is_in_use
             && Rule::of(live).lets_in()
         {
-            add_rule(comparer, &ingress, purpose, owners, live);
+            add_rule(comparer, purpose, owners, live);
         }
     }
 }
 
 fn add_rule<'a>(
     comparer: &mut Comparer<'a>,
-    ingress: &IngressRules<'a>,
     purpose: &'a ControlPlaneRule,
     owners: &'a Owners,
     live: &'a Attributes,
 ) {
     let snapshot = comparer.input.live;
     let network = live.get_or_zero(&keys::firewall::NETWORK).as_text();
+    let firewall = comparer.networks.firewall(network);
+    let rule = Rule::of(live);
     let mut is_partial = false;
     let mut failing = Vec::new();
     for served in &purpose.clusters {
@@ -51,15 +52,13 @@ fn add_rule<'a>(
                 continue;
             }
         };
-        let place = (network.to_owned(), region_of(&cluster.location).to_owned());
-        let policies = snapshot.details.preceding_policies.get(&place);
-        is_partial |= policies.is_some_and(Result::is_err);
-        let policies = policies.and_then(|it| it.as_deref().ok()).unwrap_or_default();
         let range = control_plane_range(cluster);
-        let faults = Faults {
-            blocker: range.and_then(|range| ingress.blocker(live, range, cluster, policies)),
-            ..faults_in(&Rule::of(live), cluster)
-        };
+        let blocker = firewall.zip(range).map(|(it, range)| blocker(it, &rule, range, cluster));
+        let blocker = blocker.unwrap_or(Ok(None));
+        let has_unread_layers = snapshot.details.layers.get(network).is_some_and(Result::is_err);
+        is_partial |= blocker.is_err() || (cluster.peering && has_unread_layers);
+        let blocker = blocker.ok().flatten().map(in_words);
+        let faults = Faults { blocker, ..faults_in(&rule, cluster) };
         if !faults.is_empty() {
             failing.push((&served.name, cluster, faults));
         }
@@ -98,20 +97,28 @@ fn add_rule<'a>(
     });
 }
 
+fn in_words(deny: &PlacedRule) -> String {
+    match deny.name.parent().and_then(|policy| policy.rsplit('/').next()) {
+        Some(policy) => format!("rule {} of firewall policy {policy}", deny.name.leaf()),
+        None => format!("the deny rule {}", deny.name.leaf()),
+    }
+}
+
 fn control_plane_range(cluster: &LiveCluster) -> Option<&AddressSet> {
     let ranges = [&cluster.master_range, &cluster.private_endpoint, &cluster.public_endpoint];
     ranges.into_iter().flatten().next()
 }
 
 /// The faults that lie in the rule itself, as opposed to the rules around it.
-fn faults_in<'a>(rule: &Rule<'_>, cluster: &'a LiveCluster) -> Faults<'a> {
+fn faults_in<'a>(rule: &Rule, cluster: &'a LiveCluster) -> Faults<'a> {
     // The GKE module gives a public cluster's rule the public endpoint as its source.
     let admits_endpoint = !cluster.peering
-        && cluster.public_endpoint.as_ref().is_some_and(|endpoint| rule.sources.covers(endpoint));
-    let missed = node_groups(cluster).into_iter().filter(|group| !group.is_target_of(rule));
+        && cluster.public_endpoint.as_ref().is_some_and(|endpoint| rule.peers.covers(endpoint));
+    let missed =
+        node_groups(cluster).into_iter().filter(|group| !rule.picks(&group.instance.targets));
     Faults {
         missed_range: control_plane_range(cluster)
-            .filter(|range| !admits_endpoint && !rule.sources.covers(range)),
+            .filter(|range| !admits_endpoint && !rule.peers.covers(range)),
         missed_pools: missed.map(|group| group.pool).collect(),
         blocker: None,
     }

@@ -9,34 +9,40 @@ mod undeclared;
 use self::comparer::Comparer;
 pub(super) use self::comparer::{Compared, compared_owners, is_wanted};
 pub(super) use self::resource::{ResourceComparison, dependency};
+use super::firewall::Networks;
 use super::input::DiffInput;
 use super::snapshot::Sighting;
 use crate::model::{ResourceName, Standing};
 use crate::projection::LiveResource;
 
-pub(super) fn scope<'a>(input: &DiffInput<'a>) -> Compared<'a> {
-    let mut comparer = Comparer::new(*input);
+pub(super) fn scope<'a>(input: &DiffInput<'a>, networks: &'a Networks<'a>) -> Compared<'a> {
+    let mut comparer = Comparer::new(*input, networks);
     for (collection, list) in input.live.readable() {
-        if !input.needs.is_compared(collection) {
+        let is_inventoried =
+            input.needs.reports_unmanaged(collection) || input.live.is_applied(&collection.parent);
+        if !is_inventoried && !input.needs.is_compared(collection) {
             continue;
         }
-        let is_inventoried = input.needs.reports_unmanaged(collection);
         for (name, live) in &list.items {
             match input.declared.resources.get(name) {
                 Some(owners) if is_inventoried && undeclared::is_unvouched(owners, live) => {
-                    undeclared::add(&mut comparer, name, live, list);
+                    undeclared::add(&mut comparer, name, live);
                     comparer.attributes(name, Some(owners), live.attributes());
                 }
                 Some(owners) => {
                     comparer.orphan(owners);
                     comparer.declared(name, owners, live.attributes());
                 }
-                None if is_inventoried => undeclared::add(&mut comparer, name, live, list),
+                None if is_inventoried => undeclared::add(&mut comparer, name, live),
                 None => comparer.attributes(name, None, live.attributes()),
             }
             add_cluster(&mut comparer, name, live);
         }
     }
+    for (name, live) in input.live.applied.values().flat_map(|policy| &policy.items) {
+        undeclared::add(&mut comparer, name, live);
+    }
+    undeclared::add_lifted_rules(&mut comparer);
     for (name, owners) in &input.declared.resources {
         comparer.conflict(owners);
         match input.live.attributes(name) {

@@ -1,10 +1,11 @@
-//! Live resources that no state declares. For a rule, it finds out who made it and what it exposes.
+//! Live resources that no state declares. For a rule, it says who answers for it.
 
 use super::comparer::Comparer;
 use crate::catalog::{self, Role, keys};
-use crate::diff::drift::{Detail, Exposure, Unmanaged};
-use crate::diff::firewall::{Maker, Network, Rule, maker, outside_sources};
-use crate::diff::snapshot::List;
+use crate::diff::drift::{Detail, Unmanaged};
+use crate::diff::firewall::{Maker, outside_sources};
+use crate::diff::snapshot::Sighting;
+use crate::firewall::{Action, Rule};
 use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::{self, Attributes, LiveResource};
 use crate::resolve::{InstanceStatus, Owners};
@@ -24,57 +25,45 @@ pub(super) fn is_unvouched(owners: &Owners, live: &LiveResource) -> bool {
         && Rule::of(live.attributes()).is_open_to_public()
 }
 
-pub(super) fn add<'a>(
-    comparer: &mut Comparer<'a>,
-    name: &ResourceName,
-    live: &'a LiveResource,
-    list: &List,
-) {
+pub(super) fn add<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'a LiveResource) {
     let live = live.attributes();
     match name.resource_type() {
         ResourceType::Firewall => add_firewall(comparer, name, live),
-        ResourceType::PolicyRule => add_policy_rule(comparer, name, live, list),
+        ResourceType::PolicyRule => add_policy_rule(comparer, name, live),
         _ => comparer.unmanaged(name, Unmanaged::Plain, live),
     }
 }
 
 fn add_firewall<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'a Attributes) {
-    let rule = Rule::of(live);
-    let network_name = live.get_or_zero(&keys::firewall::NETWORK).as_text();
-    let network = comparer.networks.get(network_name);
-    let maker = maker(name.leaf(), live, network);
-    let exposure = exposure_on(network, &rule);
-    let carries_only_own_clusters =
-        network.is_some_and(|it| it.has_live_clusters() && !it.is_shared);
-    let exposure = match maker {
-        Maker::Gke => return add_rule_of_gke(comparer, name, live),
-        Maker::Other => exposure,
-        // The unread cluster may be the one that GKE made it for.
-        Maker::GkeForUnseenCluster if exposure.has_unread_cluster => {
-            comparer.list(name, Standing::Unknown, None);
-            return;
+    match comparer.networks.maker(name) {
+        Maker::Gke => add_rule_of_gke(comparer, name, live),
+        Maker::GkeForUnseenCluster => add_rule_of_unseen_cluster(comparer, name, live),
+        Maker::Other => {
+            comparer.unmanaged(name, Unmanaged::Rule { live, policy_owner: None }, live)
         }
-        Maker::GkeForUnseenCluster => {
-            let matters = rule.is_open_to_public() && exposure.is_beside_declared_rules;
-            let is_leftover =
-                matters && carries_only_own_clusters && is_unshared(comparer, network_name);
-            if is_leftover { exposure } else { Exposure::default() }
-        }
-    };
-    comparer.unmanaged(name, Unmanaged::Rule(live, exposure), live);
+    }
 }
 
-fn exposure_on<'a>(network: Option<&Network<'a>>, rule: &Rule<'_>) -> Exposure<'a> {
-    let Some(network) = network else { return Exposure::default() };
-    let cluster = network.declared_cluster_reached_by(rule);
-    Exposure {
-        cluster,
-        is_beside_declared_rules: network.has_declared_rules,
-        has_unread_cluster: network.has_unread_cluster
-            && cluster.is_none()
-            && rule.is_open_to_public(),
-        policy_owner: None,
+fn add_rule_of_unseen_cluster<'a>(
+    comparer: &mut Comparer<'a>,
+    name: &ResourceName,
+    live: &'a Attributes,
+) {
+    let network = live.get_or_zero(&keys::firewall::NETWORK).as_text();
+    let tenants = comparer.networks.tenants(network).filter(|_| Rule::of(live).is_open_to_public());
+    // The unread cluster may be the one that GKE made it for.
+    if tenants.is_some_and(|it| it.has_unread_cluster()) {
+        comparer.list(name, Standing::Unknown, None);
+        return;
     }
+    let may_be_leftover =
+        tenants.is_some_and(|it| it.has_declared_rules && it.has_live_clusters() && !it.is_shared);
+    let what = if may_be_leftover && is_unshared(comparer, network) {
+        Unmanaged::Rule { live, policy_owner: None }
+    } else {
+        Unmanaged::RuleOfUnseenCluster(live)
+    };
+    comparer.unmanaged(name, what, live);
 }
 
 /// A name and a tag are all the evidence that GKE made a rule, so one that admits outsiders stays
@@ -94,25 +83,26 @@ fn is_unshared(comparer: &mut Comparer<'_>, network: &str) -> bool {
     shared.is_some_and(|shared| !shared.contains(network))
 }
 
-fn add_policy_rule<'a>(
-    comparer: &mut Comparer<'a>,
-    name: &ResourceName,
-    live: &'a Attributes,
-    policy: &List,
-) {
+fn add_policy_rule<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'a Attributes) {
     if projection::is_predefined_rule(name) {
         return;
     }
-    let rule = Rule::of(live);
-    let on_networks =
-        policy.networks.iter().map(|it| exposure_on(comparer.networks.get(it), &rule));
-    let on_networks: Vec<_> = on_networks.collect();
-    let exposure = Exposure {
-        cluster: on_networks.iter().find_map(|exposure| exposure.cluster),
-        // A policy's undeclared rules are reported only if it has a declared one.
-        is_beside_declared_rules: true,
-        has_unread_cluster: on_networks.iter().any(|exposure| exposure.has_unread_cluster),
-        policy_owner: name.parent().and_then(|it| comparer.policy_owners.get(it).copied()),
+    let what = if comparer.input.is_another_teams(name) {
+        Unmanaged::AnotherTeamsRule(live)
+    } else {
+        let policy_owner = name.parent().and_then(|it| comparer.policy_owners.get(it).copied());
+        Unmanaged::Rule { live, policy_owner }
     };
-    comparer.unmanaged(name, Unmanaged::Rule(live, exposure), live);
+    comparer.unmanaged(name, what, live);
+}
+
+/// Adds the rules of other teams' policies that once kept something out, and apply no more.
+pub(super) fn add_lifted_rules(comparer: &mut Comparer<'_>) {
+    let input = comparer.input;
+    for (name, rule) in input.baseline.other_teams_rules() {
+        let is_gone = matches!(input.live.undeclared_rule(name), Sighting::Absent);
+        if is_gone && rule.action != Action::Allow && input.is_another_teams(name) {
+            comparer.add(name, None, Detail::Lifted(rule));
+        }
+    }
 }

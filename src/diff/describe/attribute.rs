@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::rule;
 use super::wording::{Tense, Wording};
 use crate::catalog::{Form, Special};
-use crate::diff::attributes::{AttributeChange, Member, MemberChange, in_words};
+use crate::diff::attributes::{AttributeChange, Member, MemberChange, admitted, in_words};
 use crate::diff::drift::Changed;
 use crate::diff::firewall::RuleChange;
 use crate::diff::redact::Visibility;
@@ -56,11 +56,27 @@ fn with_values(changed: &Changed<'_>, visibility: Visibility, tense: Tense) -> W
     if let Some(summary) = rule_change.and_then(|change| rule::change_summary(&change, tense)) {
         wording.summary = summary;
     }
+    if let Some(summary) = opens_control_plane_to_all(change, tense) {
+        wording.summary = summary;
+    }
     Wording {
         declared: render(&change.declared, declared),
         live: render(&change.live, live),
         ..wording
     }
+}
+
+/// All addresses less the declared ones would take two dozen ranges to list.
+fn opens_control_plane_to_all(change: &AttributeChange, tense: Tense) -> Option<String> {
+    let admits_all = |networks| admitted(networks).has_whole_internet();
+    let is_opened = change.attribute.special == Some(Special::AuthorizedRanges)
+        && admits_all(&change.live)
+        && !admits_all(&change.declared);
+    let words = tense.pick(
+        "admits the whole internet to its control plane, unlike its declaration",
+        "now admits the whole internet to its control plane",
+    );
+    is_opened.then(|| words.to_owned())
 }
 
 fn value_summary(change: &AttributeChange) -> String {

@@ -1,24 +1,27 @@
 //! The last stage: puts each drift into words, and makes the finished difference.
 
 mod attribute;
+mod consequence;
 mod resource;
 mod rule;
 mod wording;
 
 use std::sync::Arc;
 
+use self::consequence::consequence;
 use self::wording::{Tense, Wording};
 use super::blind_spot::blind_spot;
 use super::difference::{Description, Difference, RemedySource, Values};
-use super::drift::{Detail, Draft, Drift, Unmanaged};
+use super::drift::{Detail, Draft, Drift};
+use super::firewall::DriftEffect;
 use super::input::DiffInput;
 use super::origin::origin;
 use super::redact::Visibility;
 use super::remedy_context::context;
 use super::summary::Summary;
-use super::weigh::exposes_declared;
+use crate::catalog;
 use crate::model::code::CodeLocation;
-use crate::model::{Check, DeclaredBy, ResourceName};
+use crate::model::{Check, DeclaredBy, ResourceName, Severity};
 use crate::resolve::{CodeKnowledge, Declaration};
 
 pub(super) fn difference(
@@ -34,13 +37,12 @@ pub(super) fn difference(
         description: Arc::new(description),
         severities: draft.severities,
         values: values(drift),
-        origin: origin(drift, input.earlier_declared),
+        origin: origin(&draft, input.earlier_declared),
         in_ignore_changes: draft.in_ignore_changes,
         opens_firewall: draft.opens_firewall,
         is_lower_bound: match &drift.detail {
-            Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.has_unread_cluster,
             Detail::Ineffective(ineffective) => ineffective.is_partial,
-            _ => false,
+            _ => draft.effect.as_ref().is_some_and(DriftEffect::is_lower_bound),
         },
         is_reconciling: cluster.is_some_and(|cluster| !cluster.is_steady()),
         depends_on: draft.drift.depends_on,
@@ -53,17 +55,13 @@ fn description(draft: &Draft<'_>, visibility: Visibility, input: &DiffInput<'_>)
     let owner = drift.owner();
     let wording = wording(drift, visibility);
     let terraform_type = owner.map(|owner| owner.terraform_type).filter(|it| it.is_policy());
-    let policy_owner = match &drift.detail {
-        Detail::Unmanaged(Unmanaged::Rule(_, exposure)) => exposure.policy_owner,
-        _ => None,
-    };
     Description {
         id: drift.id(),
         kind: drift.kind(),
-        check: check(drift),
+        check: check(draft),
         resource: name.clone(),
         resource_type: terraform_type.map_or(name.terraform_type(), Into::into).into(),
-        address: owner.or(policy_owner).map(|owner| owner.address.clone()),
+        address: drift.adopter().map(|owner| owner.address.clone()),
         state: owner.map(|owner| owner.state.clone()),
         code: code_location(drift).cloned(),
         attribute: drift.path().map(Into::into),
@@ -73,7 +71,7 @@ fn description(draft: &Draft<'_>, visibility: Visibility, input: &DiffInput<'_>)
         summary: summary(draft, visibility, wording.summary),
         gained: wording.gained,
         lost: wording.lost,
-        cluster: draft.cuts_off.or_else(|| affected_cluster(drift)).cloned(),
+        cluster: draft.cuts_off.or_else(|| affected_cluster(draft)).cloned(),
         state_agrees: drift.state_agrees(),
         forces_replacement: drift.change().is_some_and(|it| it.forces_replacement()),
         orphaned: owner.is_some_and(Declaration::is_orphan),
@@ -90,6 +88,7 @@ fn wording(drift: &Drift<'_>, visibility: Visibility) -> Wording {
         Detail::Missing(owner) => resource::missing(owner, visibility),
         Detail::MissingMirror => resource::missing_mirror(name),
         Detail::Unmanaged(unmanaged) => resource::unmanaged(name, unmanaged),
+        Detail::Lifted(rule) => resource::lifted(name, rule),
         Detail::Ineffective(ineffective) => rule::ineffective(name, ineffective, visibility),
         Detail::Orphaned(owner, cause) => resource::orphaned(owner, cause),
         Detail::Conflict => resource::conflict(name, drift.owners.map_or(&[], |it| &it.all)),
@@ -127,6 +126,9 @@ fn remarks(draft: &Draft<'_>, visibility: Visibility, tense: Tense) -> String {
     if draft.follows_cluster {
         remarks += ", following its cluster";
     }
+    if let Some(consequence) = consequence(draft, visibility) {
+        remarks += &format!("; {consequence}");
+    }
     if let Some(cluster) = draft.cuts_off.map(ResourceName::short) {
         let cannot = tense.pick("cannot", "can no longer");
         remarks += &format!("; the control plane of {cluster} {cannot} reach its nodes through it");
@@ -134,23 +136,26 @@ fn remarks(draft: &Draft<'_>, visibility: Visibility, tense: Tense) -> String {
     remarks
 }
 
-fn check(drift: &Drift<'_>) -> Check {
+fn check(draft: &Draft<'_>) -> Check {
+    let drift = &draft.drift;
+    let effect = draft.effect.as_ref().map(DriftEffect::worst);
+    let is_rule = catalog::descriptor(drift.resource.resource_type()).is_rule;
     match &drift.detail {
         Detail::Ineffective(_) => Check::ControlPlaneRule,
-        Detail::Unmanaged(Unmanaged::Rule(live, exposure)) if exposes_declared(live, exposure) => {
-            Check::FirewallRanges
+        Detail::Unmanaged(_) | Detail::Lifted(_)
+            if is_rule && draft.severities.if_live_moved > Severity::Info =>
+        {
+            let is_public = effect.is_some_and(|it| !it.opening.public.is_empty());
+            if is_public { Check::FirewallRanges } else { Check::FirewallRule }
         }
         _ => drift.attribute().map_or(Check::Inventory, |attribute| attribute.check),
     }
 }
 
-fn affected_cluster<'a>(drift: &Drift<'a>) -> Option<&'a ResourceName> {
-    match &drift.detail {
+fn affected_cluster<'d>(draft: &'d Draft<'_>) -> Option<&'d ResourceName> {
+    match &draft.drift.detail {
         Detail::Ineffective(ineffective) => Some(ineffective.cluster_name),
-        Detail::Unmanaged(Unmanaged::Rule(live, exposure)) if exposes_declared(live, exposure) => {
-            exposure.cluster
-        }
-        _ => None,
+        _ => draft.effect.as_ref()?.worst().cluster(),
     }
 }
 

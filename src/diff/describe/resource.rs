@@ -8,11 +8,11 @@ use super::rule::effect;
 use super::wording::Wording;
 use crate::catalog;
 use crate::diff::drift::Unmanaged;
-use crate::diff::firewall::Rule;
 use crate::diff::redact::Visibility;
-use crate::diff::weigh::exposes_declared;
+use crate::firewall::Rule;
 use crate::model::ResourceName;
 use crate::model::text::listed;
+use crate::projection::Attributes;
 use crate::resolve::{Declaration, InstanceStatus, OrphanCause};
 
 /// Such as `firewall rule allow-ssh`.
@@ -32,7 +32,11 @@ pub(super) fn missing(owner: &Declaration, visibility: Visibility) -> Wording {
         let declared = owner.merged();
         let rule = Rule::of(&declared);
         wording.declared = declared.render_all();
-        if was_made && rule.enabled && !rule.traffic.is_empty() && visibility == Visibility::All {
+        if was_made
+            && !rule.is_disabled
+            && !rule.traffic.is_empty()
+            && visibility == Visibility::All
+        {
             wording.summary += &format!("; as declared it {}", effect(&rule));
         }
     }
@@ -55,16 +59,27 @@ pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wordi
             let summary = format!("GKE made {}, and it {}", name.short(), effect(&Rule::of(live)));
             Wording { live: live.render_all(), ..Wording::summary(summary) }
         }
-        Unmanaged::Rule(live, exposure) => {
-            let rule = Rule::of(live);
-            let effect = if rule.enabled { effect(&rule) } else { "is disabled".to_owned() };
-            let mut summary = format!("{in_no_state}, and {effect}");
-            if let Some(cluster) = exposure.cluster.filter(|_| exposes_declared(live, exposure)) {
-                summary += &format!(" to the nodes of {}", cluster.short());
-            }
-            Wording { live: live.render_all(), ..Wording::summary(summary) }
+        Unmanaged::AnotherTeamsRule(live) => {
+            with_effect(&format!("{} is in a policy that no state declares", subject(name)), live)
+        }
+        Unmanaged::RuleOfUnseenCluster(live) | Unmanaged::Rule { live, .. } => {
+            with_effect(&in_no_state, live)
         }
     }
+}
+
+fn with_effect(opening: &str, live: &Attributes) -> Wording {
+    let rule = Rule::of(live);
+    let effect = if rule.is_disabled { "is disabled".to_owned() } else { effect(&rule) };
+    Wording { live: live.render_all(), ..Wording::summary(format!("{opening}, and {effect}")) }
+}
+
+pub(super) fn lifted(name: &ResourceName, rule: &Rule) -> Wording {
+    Wording::summary(format!(
+        "{}, in a policy that no state declares, no longer applies; as first seen it {}",
+        subject(name),
+        effect(rule)
+    ))
 }
 
 pub(super) fn orphaned(owner: &Declaration, cause: &OrphanCause) -> Wording {

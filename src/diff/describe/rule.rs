@@ -6,21 +6,33 @@ use super::wording::{Tense, Wording};
 use crate::catalog::Role;
 use crate::catalog::keys::firewall::{SOURCE_RANGES, TARGET_TAGS};
 use crate::diff::drift::Ineffective;
-use crate::diff::firewall::{Action, Rule, RuleChange, node_tag};
+use crate::diff::firewall::{RuleChange, node_tag};
 use crate::diff::redact::Visibility;
+use crate::firewall::{Action, Context, Rule, Target};
 use crate::model::text::listed;
 use crate::model::{AddressSet, ResourceName, Value};
 
 /// Such as `admits the whole internet on tcp:22`.
-pub(super) fn effect(rule: &Rule<'_>) -> String {
+pub(super) fn effect(rule: &Rule) -> String {
     format!("{} {}", verb(rule).does, reach(rule))
 }
 
 /// Such as `the whole internet on tcp:22`.
-fn reach(rule: &Rule<'_>) -> String {
-    let peers = if rule.ingress { rule.sources } else { rule.destinations };
-    let peers = if peers.is_empty() { "its named peers".to_owned() } else { addresses(peers) };
+fn reach(rule: &Rule) -> String {
+    let peers =
+        if rule.peers.is_empty() { "its named peers".to_owned() } else { peers(rule, &rule.peers) };
     format!("{peers} on {}", rule.traffic)
+}
+
+/// Some of a rule's peers, as its context narrows them.
+fn peers(rule: &Rule, ranges: &AddressSet) -> String {
+    match rule.context {
+        Context::Any => addresses(ranges),
+        Context::Internet if ranges.has_whole_internet() => addresses(ranges),
+        Context::Internet => format!("the public part of {ranges}"),
+        Context::NonInternet => format!("the private part of {ranges}"),
+        Context::Vpc => format!("instances in {ranges}"),
+    }
 }
 
 /// What a rule does, as in "it admits" and in "it does not admit".
@@ -42,8 +54,8 @@ impl Verb {
 const ALLOW: Verb = Verb { does: "allows", infinitive: "allow" };
 const BLOCK: Verb = Verb { does: "blocks", infinitive: "block" };
 
-fn verb(rule: &Rule<'_>) -> Verb {
-    match (rule.action, rule.ingress) {
+fn verb(rule: &Rule) -> Verb {
+    match (rule.action, rule.is_ingress()) {
         (Action::Allow, true) => Verb { does: "admits", infinitive: "admit" },
         (Action::Allow, false) => {
             Verb { does: "allows traffic to", infinitive: "allow traffic to" }
@@ -54,19 +66,21 @@ fn verb(rule: &Rule<'_>) -> Verb {
     }
 }
 
-fn addresses(set: &AddressSet) -> String {
+pub(super) fn addresses(set: &AddressSet) -> String {
     if set.has_whole_internet() { "the whole internet".to_owned() } else { set.to_string() }
 }
 
 /// `None` where the plain "has this; declared that" says it best.
 pub(super) fn change_summary(change: &RuleChange<'_>, tense: Tense) -> Option<String> {
     let RuleChange { declared, live, .. } = change;
-    let peer_side = if live.ingress { Role::Sources } else { Role::Destinations };
+    let peer_side = if live.is_ingress() { Role::Sources } else { Role::Destinations };
     let now = tense.pick("", "now ");
     // With no "now", the words need this to say that something is amiss.
     let unlike = tense.pick(", unlike its declaration", "");
     let summary = match change.role {
-        Role::Disabled if live.enabled => format!("is enabled{unlike}, and {now}{}", effect(live)),
+        Role::Disabled if !live.is_disabled => {
+            format!("is enabled{unlike}, and {now}{}", effect(live))
+        }
         Role::Disabled => {
             let does_not = verb(declared).negated(tense);
             return Some(format!("is disabled{unlike}, and {does_not} {}", reach(declared)));
@@ -76,8 +90,9 @@ pub(super) fn change_summary(change: &RuleChange<'_>, tense: Tense) -> Option<St
         }
         Role::Allowed | Role::Denied | Role::Matched => ports_summary(change, tense) + unlike,
         role if role == peer_side => {
-            let gained = addresses_beyond(change.to.as_addresses(), change.from.as_addresses());
-            let lost = addresses_beyond(change.from.as_addresses(), change.to.as_addresses());
+            let [from, to] = [change.from, change.to].map(Value::as_addresses);
+            let gained = addresses_beyond(live, to, from);
+            let lost = addresses_beyond(live, from, to);
             let peers = gained_and_lost(verb(live), gained, lost, tense);
             format!("{peers} on {}{unlike}", live.traffic)
         }
@@ -89,7 +104,7 @@ pub(super) fn change_summary(change: &RuleChange<'_>, tense: Tense) -> Option<St
         }
         _ => return None,
     };
-    Some(if live.enabled { summary } else { format!("{summary} (the rule is disabled)") })
+    Some(if live.is_disabled { format!("{summary} (the rule is disabled)") } else { summary })
 }
 
 fn ports_summary(change: &RuleChange<'_>, tense: Tense) -> String {
@@ -104,8 +119,8 @@ fn ports_summary(change: &RuleChange<'_>, tense: Tense) -> String {
     let summary = gained_and_lost(verb, gained, lost, tense);
     if !change.exposes() {
         summary
-    } else if live.sources.has_public() {
-        format!("{summary}, open to {}", addresses(live.sources))
+    } else if live.peers.has_public() {
+        format!("{summary}, open to {}", peers(live, &live.peers))
     } else {
         format!("{summary}, open to public addresses")
     }
@@ -113,14 +128,14 @@ fn ports_summary(change: &RuleChange<'_>, tense: Tense) -> String {
 
 /// What `more` has and `less` lacks. Where `more` itself is quicker to read it is named whole,
 /// since a /8 less a /24 takes sixteen ranges.
-fn addresses_beyond(more: &AddressSet, less: &AddressSet) -> Option<String> {
+fn addresses_beyond(rule: &Rule, more: &AddressSet, less: &AddressSet) -> Option<String> {
     let beyond = more.without(less);
     if more.has_whole_internet() && !less.has_whole_internet() {
-        Some(addresses(more))
+        Some(peers(rule, more))
     } else if more.ranges().count() < beyond.ranges().count() {
         Some(format!("all of {more}"))
     } else {
-        (!beyond.is_empty()).then(|| addresses(&beyond))
+        (!beyond.is_empty()).then(|| peers(rule, &beyond))
     }
 }
 
@@ -170,19 +185,19 @@ fn with_reasons(opening: String, what: &Ineffective<'_>) -> Wording {
     let mut has = Map::new();
     let mut lost = Vec::new();
     if let Some(range) = what.faults.missed_range {
-        let missed = range.without(rule.sources);
+        let missed = range.without(&rule.peers);
         let part = if missed == *range { String::new() } else { format!("{missed} of ") };
         reasons.push(format!("its sources miss {part}the control plane's range, {range}"));
         lost = missed.cidrs();
         // The rule's other sources stay, since they may serve something else.
         let mut sources = match what.rule.written_list(&SOURCE_RANGES) {
             Some(written) => written.iter().map(ToString::to_string).collect(),
-            None => rule.sources.cidrs(),
+            None => rule.peers.cidrs(),
         };
         sources.retain(|source| source.parse().is_ok_and(|source| !range.covers(&source)));
         sources.extend(range.cidrs());
         should_have.insert(SOURCE_RANGES.path.to_string(), sources.into());
-        has.insert(SOURCE_RANGES.path.to_string(), rule.sources.cidrs().into());
+        has.insert(SOURCE_RANGES.path.to_string(), rule.peers.cidrs().into());
     }
     if !what.faults.missed_pools.is_empty() {
         let nodes = what.faults.missed_pools.iter().map(|pool| match pool {
@@ -190,8 +205,8 @@ fn with_reasons(opening: String, what: &Ineffective<'_>) -> Wording {
             None => "its Autopilot nodes".to_owned(),
         });
         reasons.push(format!("its targets miss {}", listed(nodes)));
-        if rule.target_accounts.is_empty() {
-            let tags = rule.target_tags.iter().map(Value::to_json);
+        if !rule.targets.iter().any(|target| matches!(target, Target::Account(_))) {
+            let tags = what.rule.get_or_zero(&TARGET_TAGS).members().iter().map(Value::to_json);
             let with_node_tag = tags.clone().chain([Json::from(node_tag(what.cluster))]);
             should_have.insert(TARGET_TAGS.path.to_string(), with_node_tag.collect());
             has.insert(TARGET_TAGS.path.to_string(), tags.collect());

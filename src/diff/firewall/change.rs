@@ -1,8 +1,9 @@
-//! Whether a change to one attribute of a rule lets more through.
+//! Whether a change to one attribute of a rule lets more through, with no look at any other rule.
+//! It stands in where the evaluator cannot tell.
 
-use super::rule::{Action, Rule};
 use crate::catalog::Role;
 use crate::diff::attributes::AttributeChange;
+use crate::firewall::{Action, Rule};
 use crate::model::{AddressSet, Value};
 use crate::projection::Attributes;
 
@@ -11,8 +12,8 @@ pub(crate) struct RuleChange<'a> {
     pub role: Role,
     pub from: &'a Value,
     pub to: &'a Value,
-    pub declared: Rule<'a>,
-    pub live: Rule<'a>,
+    pub declared: Rule,
+    pub live: Rule,
 }
 
 impl<'a> RuleChange<'a> {
@@ -29,6 +30,10 @@ impl<'a> RuleChange<'a> {
             declared: Rule::of(declared),
             live: Rule::of(live),
         })
+    }
+
+    pub(crate) fn is_dangerous(&self) -> bool {
+        self.exposes() || self.weakens_a_deny()
     }
 
     /// Whether public addresses can reach something that they could not before.
@@ -53,17 +58,17 @@ impl<'a> RuleChange<'a> {
         }
         match self.role {
             Role::Action | Role::Direction | Role::Disabled => true,
-            Role::InternalSources if self.live.sources.covers(&AddressSet::any_ipv4()) => false,
+            Role::InternalSources if self.live.peers.covers(&AddressSet::any_ipv4()) => false,
             Role::Priority => self.live.priority > self.declared.priority,
             _ => self.covers_more(self.to, self.from, &self.declared),
         }
     }
 
     /// Whether `wider`, the value in `rule`, applies to something that `narrower` does not.
-    fn covers_more(&self, narrower: &Value, wider: &Value, rule: &Rule<'_>) -> bool {
+    fn covers_more(&self, narrower: &Value, wider: &Value, rule: &Rule) -> bool {
         let is_target =
             matches!(self.role, Role::TargetTags | Role::TargetAccounts | Role::OtherTargets);
-        let own_side = if rule.ingress { Role::Destinations } else { Role::Sources };
+        let own_side = if rule.is_ingress() { Role::Destinations } else { Role::Sources };
         // Leaving out a peer means none of them, but leaving out one of these means all.
         let empty_means_all = is_target
             || self.role == own_side

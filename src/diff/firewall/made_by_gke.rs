@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::networks::{Network, hash_in_tag};
-use super::rule::Rule;
+use super::networks::Tenants;
 use crate::catalog::keys;
+use crate::firewall::{Rule, Target};
 use crate::model::AddressSet;
 use crate::projection::Attributes;
 
@@ -70,45 +70,58 @@ static LOAD_BALANCERS: LazyLock<AddressSet> = LazyLock::new(|| {
     AddressSet::parse(ranges).expect("constant ranges are valid")
 });
 
+/// Where Identity-Aware Proxy forwards connections from.
+static IAP: LazyLock<AddressSet> = LazyLock::new(|| {
+    AddressSet::parse(["35.235.240.0/20", "2600:2d00:1:7::/64"]).expect("constant ranges are valid")
+});
+
 /// Who made a classic rule. Anyone can choose a name, so a name counts only together with the
 /// targets and sources that GKE would give such a rule.
-pub(crate) fn maker(name: &str, attributes: &Attributes, network: Option<&Network<'_>>) -> Maker {
+pub(super) fn maker(
+    name: &str,
+    attributes: &Attributes,
+    rule: &Rule,
+    network: Option<&Tenants<'_>>,
+) -> Maker {
     let named = NAMES.iter().find_map(|(pattern, of)| Some((pattern.captures(name)?.get(1), *of)));
     let Some((hash_in_name, rule_type)) = named else { return Maker::Other };
-    let rule = Rule::of(attributes);
-    let hashes: Option<Vec<&str>> =
-        rule.target_tags.iter().map(|tag| hash_in_tag(tag.as_text())).collect();
-    let Some(hashes) = hashes.filter(|_| rule.target_accounts.is_empty()) else {
-        return Maker::Other;
-    };
+    let hashes = rule.targets.iter().map(|target| match target {
+        Target::NodesOf(hash) => Some(hash.as_str()),
+        Target::Tag(_) | Target::Account(_) => None,
+    });
+    let Some(hashes) = hashes.collect::<Option<Vec<&str>>>() else { return Maker::Other };
     let has_fitting_targets = match hash_in_name {
         Some(hash) => hashes == [hash.as_str()],
         // A gateway's rule may name no node tag.
         None => !hashes.is_empty() || name.contains("-l7"),
     };
-    let has_fitting_sources =
-        !rule.is_open_to_public() || would_admit(rule_type, attributes, &rule);
+    let has_fitting_sources = !rule.is_open_to_public() || would_admit(rule_type, attributes, rule);
     if !has_fitting_targets || !has_fitting_sources {
         return Maker::Other;
     }
     let is_for_live_cluster = network.is_some_and(|network| match hashes[..] {
         [] => network.has_live_clusters(),
-        _ => hashes.iter().any(|hash| network.has_live_cluster(hash)),
+        _ => hashes.iter().any(|hash| network.live.contains_key(hash)),
     });
     if is_for_live_cluster { Maker::Gke } else { Maker::GkeForUnseenCluster }
 }
 
 /// The public ranges that a rule admits, other than Google's own load balancers.
-pub(crate) fn outside_sources(rule: &Rule<'_>) -> AddressSet {
+pub(crate) fn outside_sources(rule: &Rule) -> AddressSet {
     if rule.lets_in() {
-        rule.sources.public().without(&LOAD_BALANCERS)
+        rule.peers.public().without(&LOAD_BALANCERS)
     } else {
         AddressSet::default()
     }
 }
 
+/// Whether the only public addresses that a rule admits are Google's health checks or IAP.
+pub(crate) fn admits_only_google(rule: &Rule) -> bool {
+    rule.is_open_to_public() && !rule.has_unlisted_peers && IAP.covers(&outside_sources(rule))
+}
+
 /// Whether GKE would let a rule of this type admit the public addresses that this one does.
-fn would_admit(rule_type: GkeRuleType, attributes: &Attributes, rule: &Rule<'_>) -> bool {
+fn would_admit(rule_type: GkeRuleType, attributes: &Attributes, rule: &Rule) -> bool {
     let all_sized = |prefixes: RangeInclusive<u8>| {
         outside_sources(rule).ranges().all(|range| prefixes.contains(&range.prefix_len()))
     };
@@ -116,7 +129,7 @@ fn would_admit(rule_type: GkeRuleType, attributes: &Attributes, rule: &Rule<'_>)
         GkeRuleType::Service => true,
         GkeRuleType::LegacyService => {
             let description = attributes.get_or_zero(&keys::firewall::DESCRIPTION).as_text();
-            !rule.sources.has_whole_internet() || description.contains("service-name")
+            !rule.peers.has_whole_internet() || description.contains("service-name")
         }
         GkeRuleType::LoadBalancer => outside_sources(rule).is_empty(),
         // A legacy control plane has a few single addresses, which may lie side by side.

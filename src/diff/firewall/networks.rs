@@ -1,176 +1,164 @@
-//! The clusters on each of a project's networks, whatever their own projects, and which of their
-//! nodes a rule reaches.
+//! The networks that bear on a scope, each with its clusters and its live firewall.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use compact_str::CompactString;
+use itertools::Itertools;
 
-use super::rule::Rule;
-use crate::catalog::keys;
+use super::made_by_gke::Maker;
+use super::nodes::hash_of;
+use super::placing::Placer;
+use crate::diff::baseline::Baseline;
 use crate::diff::input::DiffInput;
+use crate::diff::layers::{Layers, ScannedNetwork};
 use crate::diff::snapshot::Sighting;
-use crate::model::{AddressSet, ResourceName, ResourceType, Value};
+use crate::firewall::{Layer, Network, Owner, PlacedRule, Rule};
+use crate::model::{ResourceName, ResourceType};
 use crate::projection::LiveCluster;
 
 #[derive(Default)]
-pub(crate) struct Networks<'a>(HashMap<String, Network<'a>>);
+pub(crate) struct Networks<'a> {
+    /// The scope's own networks that carry a cluster or a declared rule.
+    pub(super) tenants: BTreeMap<CompactString, Tenants<'a>>,
+    /// Those of them on which something is declared, and the other scopes' that bear on this one.
+    pub(super) firewalls: BTreeMap<CompactString, NetworkFirewall>,
+    /// The undeclared classic rules that look like GKE's.
+    pub(super) makers: HashMap<&'a ResourceName, Maker>,
+    pub seen: Arc<Baseline>,
+}
 
-/// One network's clusters. They are indexed, since it can carry thousands, and as many rules.
+/// What is on one network, whatever its own project.
 #[derive(Default)]
-pub(crate) struct Network<'a> {
-    /// The hash of every live cluster, declared or not.
-    hashes: HashSet<&'a str>,
-    declared_by_target: HashMap<Target<'a>, &'a ResourceName>,
-    any_declared: Option<&'a ResourceName>,
+pub(crate) struct Tenants<'a> {
+    /// Every live cluster, declared or not, by its hash.
+    pub(super) live: HashMap<&'a str, &'a LiveCluster>,
+    /// The declared clusters. One that could not be read is `None`.
+    pub(super) declared: Vec<(&'a ResourceName, Option<&'a LiveCluster>)>,
     pub has_declared_rules: bool,
     /// It carries a cluster of another project.
     pub is_shared: bool,
-    /// A declared cluster on it could not be read, so it is not known which tags its nodes have.
+}
+
+pub(super) struct NetworkFirewall {
+    pub network: Network,
+    /// `None` if its policies were not read.
+    pub layers: Option<Layers>,
+    /// The policies that are attached to it by their own account.
+    pub attached: Vec<CompactString>,
+    pub has_declared_rule: bool,
     pub has_unread_cluster: bool,
-}
-
-/// Nodes that a rule reaches all together or not at all.
-pub(crate) struct NodeGroup<'a> {
-    /// A pool's name, or `None` for the nodes of an Autopilot cluster.
-    pub pool: Option<&'a str>,
-    /// Each target that picks these nodes.
-    pub targets: Vec<Target<'a>>,
-}
-
-/// One way in which a rule picks instances.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Target<'a> {
-    Tag(&'a str),
-    /// The node tag of the cluster that has this hash.
-    NodesOf(&'a str),
-    Account(&'a str),
-}
-
-impl<'a> Target<'a> {
-    fn tag(tag: &'a str) -> Self {
-        hash_in_tag(tag).map_or(Self::Tag(tag), Self::NodesOf)
-    }
-
-    /// A rule spells out Compute's default account, which a pool calls `default`.
-    fn account(account: &'a str) -> Self {
-        let is_default =
-            account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com");
-        Self::Account(if is_default { "default" } else { account })
-    }
-
-    pub(crate) fn all_of(rule: &Rule<'a>) -> impl Iterator<Item = Self> + use<'a> {
-        let accounts = rule.target_accounts.iter().map(Value::as_text).map(Self::account);
-        rule.target_tags.iter().map(Value::as_text).map(Self::tag).chain(accounts)
-    }
-}
-
-/// The part of a cluster's ID that GKE puts into the names of its own rules and node tag.
-fn hash_of(cluster: &LiveCluster) -> &str {
-    cluster.id.get(..8).unwrap_or_default()
-}
-
-/// The tag that GKE gives every node, and lists on no pool.
-pub(crate) fn node_tag(cluster: &LiveCluster) -> String {
-    format!("gke-{}-{}-node", cluster.name, hash_of(cluster))
-}
-
-/// The hash in a tag that has the form of a node tag.
-pub(super) fn hash_in_tag(tag: &str) -> Option<&str> {
-    let (_, hash) = tag.strip_prefix("gke-")?.strip_suffix("-node")?.rsplit_once('-')?;
-    (hash.len() == 8 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
-}
-
-/// The addresses that a cluster's pods have.
-pub(super) fn pod_ranges(cluster: &LiveCluster) -> AddressSet {
-    let of_pools =
-        cluster.pools.iter().map(|pool| pool.attributes.get_or_zero(&keys::pool::POD_RANGE));
-    let of_cluster = cluster.attributes.get_or_zero(&keys::cluster::POD_RANGE);
-    let ranges = of_pools.chain([of_cluster]).filter(|range| !range.is_zero());
-    AddressSet::parse(ranges.map(Value::as_text)).unwrap_or_default()
-}
-
-pub(crate) fn node_groups<'a>(cluster: &'a LiveCluster) -> Vec<NodeGroup<'a>> {
-    let group = |pool, tags: [&'a [CompactString]; 2], account| {
-        let tags = tags.into_iter().flatten().map(|tag| Target::tag(tag));
-        let implicit = [Target::NodesOf(hash_of(cluster)), Target::account(account)];
-        NodeGroup { pool, targets: tags.chain(implicit).collect() }
-    };
-    if cluster.autopilot {
-        return vec![group(None, [&cluster.auto_tags, &[]], &cluster.auto_service_account)];
-    }
-    let groups = cluster.pools.iter().map(|pool| {
-        let automatic = if pool.autoprovisioned { &cluster.auto_tags[..] } else { &[] };
-        group(Some(&pool.name), [&pool.tags, automatic], &pool.service_account)
-    });
-    groups.collect()
-}
-
-impl NodeGroup<'_> {
-    pub(crate) fn is_target_of(&self, rule: &Rule<'_>) -> bool {
-        rule.targets_everything() || Target::all_of(rule).any(|it| self.targets.contains(&it))
-    }
+    pub has_sensitive_rule: bool,
 }
 
 impl<'a> Networks<'a> {
     pub(crate) fn new(input: &DiffInput<'a>) -> Self {
-        let DiffInput { declared, live, .. } = *input;
         let mut networks = Self::default();
+        networks.add_tenants(input);
+        Placer::new(*input, &mut networks).place_all();
+        networks
+    }
+
+    fn add_tenants(&mut self, input: &DiffInput<'a>) {
+        let DiffInput { declared, live, .. } = *input;
         for (name, cluster) in live.readable().flat_map(|(_, list)| list.clusters()) {
-            let network = networks.entry(&cluster.network);
-            network.hashes.insert(hash_of(cluster));
-            network.is_shared |= name.scope() != declared.scope;
+            let tenants = self.entry(&cluster.network);
+            tenants.live.insert(hash_of(cluster), cluster);
+            tenants.is_shared |= name.scope() != declared.scope;
         }
-        let service_clusters = declared.service_clusters.iter().map(|cluster| &**cluster);
-        for owner in declared.of_type(ResourceType::Cluster).chain(service_clusters) {
+        for owner in declared.clusters() {
             match (live.cluster(&owner.name), owner.network()) {
                 (Sighting::Live(cluster), _) => {
-                    networks.entry(&cluster.network).add_declared(&owner.name, cluster);
+                    self.entry(&cluster.network).declared.push((&owner.name, Some(cluster)));
                 }
                 (Sighting::Unknown, Some(network)) => {
-                    let network = networks.entry(&network);
-                    network.has_unread_cluster = true;
-                    network.any_declared.get_or_insert(&owner.name);
+                    self.entry(&network).declared.push((&owner.name, None));
                 }
                 (Sighting::Unknown, None) | (Sighting::Absent, _) => {}
             }
         }
-        for network in declared.of_type(ResourceType::Firewall).filter_map(|rule| rule.network()) {
-            networks.entry(&network).has_declared_rules = true;
+        let of_rules = declared.of_type(ResourceType::Firewall).filter_map(|rule| rule.network());
+        for network in of_rules.dedup() {
+            self.entry(&network).has_declared_rules = true;
         }
-        networks
+        self.tenants.retain(|network, _| declared.scope.has_network(network));
     }
 
-    fn entry(&mut self, network: &str) -> &mut Network<'a> {
-        self.0.entry(network.to_owned()).or_default()
+    fn entry(&mut self, network: &str) -> &mut Tenants<'a> {
+        self.tenants.entry(network.into()).or_default()
     }
 
-    pub(crate) fn get(&self, network: &str) -> Option<&Network<'a>> {
-        self.0.get(network)
+    pub(crate) fn tenants(&self, network: &str) -> Option<&Tenants<'a>> {
+        self.tenants.get(network)
+    }
+
+    pub(crate) fn firewall(&self, network: &str) -> Option<&Network> {
+        Some(&self.firewalls.get(network)?.network)
+    }
+
+    /// Whether this declared cluster is on one of the networks.
+    pub(crate) fn has_cluster(&self, name: &ResourceName) -> bool {
+        let mut clusters = self.firewalls.values().flat_map(|it| it.network.clusters.all());
+        clusters.any(|cluster| cluster.name == *name)
+    }
+
+    /// Who made an undeclared classic rule.
+    pub(crate) fn maker(&self, rule: &ResourceName) -> Maker {
+        self.makers.get(rule).copied().unwrap_or(Maker::Other)
+    }
+
+    /// The scope's own networks with declared clusters, to be kept after the scan.
+    pub(crate) fn scanned(&self) -> Vec<Arc<ScannedNetwork>> {
+        let with_clusters = self.tenants.iter().filter(|(_, it)| !it.declared.is_empty());
+        let firewalls = with_clusters.filter_map(|(name, _)| self.firewalls.get(name));
+        let scanned = firewalls
+            .map(|it| ScannedNetwork { network: it.network.clone(), layers: it.layers.clone() });
+        scanned.map(Arc::new).collect()
     }
 }
 
-impl<'a> Network<'a> {
-    fn add_declared(&mut self, name: &'a ResourceName, cluster: &'a LiveCluster) {
-        self.any_declared.get_or_insert(name);
-        for target in node_groups(cluster).into_iter().flat_map(|group| group.targets) {
-            self.declared_by_target.entry(target).or_insert(name);
-        }
-    }
-
+impl Tenants<'_> {
     pub(crate) fn has_live_clusters(&self) -> bool {
-        !self.hashes.is_empty()
+        !self.live.is_empty()
     }
 
-    pub(crate) fn has_live_cluster(&self, hash: &str) -> bool {
-        self.hashes.contains(hash)
+    /// A declared cluster on it could not be read, so it is not known which tags its nodes have.
+    pub(crate) fn has_unread_cluster(&self) -> bool {
+        self.declared.iter().any(|(_, live)| live.is_none())
     }
+}
 
-    /// A declared cluster whose nodes are among the rule's targets.
-    pub(crate) fn declared_cluster_reached_by(&self, rule: &Rule<'_>) -> Option<&'a ResourceName> {
-        if rule.targets_everything() {
-            return self.any_declared;
+impl NetworkFirewall {
+    /// The layer in which a rule of this name lies here, if it can lie here at all.
+    pub(super) fn layer_of(&self, name: &ResourceName) -> Option<Layer> {
+        if name.resource_type() == ResourceType::Firewall {
+            return Some(self.layers.as_ref().map(|it| it.classic.clone()).unwrap_or_default());
         }
-        let declared: &HashMap<Target<'_>, &'a ResourceName> = &self.declared_by_target;
-        Target::all_of(rule).find_map(|target| declared.get(&target).copied())
+        let policy = name.parent()?;
+        match &self.layers {
+            Some(layers) => Some(layers.policy(policy)?.layer.clone()),
+            // A network's own policies come last unless it says otherwise.
+            None => {
+                let last = Layer { rank: u32::MAX, region: name.location().map(Into::into) };
+                self.attached.iter().any(|it| it == policy).then_some(last)
+            }
+        }
+    }
+
+    /// The rule at its place in this network: one, or none if it does not apply here.
+    pub(super) fn placed(&self, name: &ResourceName, owner: Owner, rule: &Rule) -> Vec<PlacedRule> {
+        Vec::from_iter(self.layer_of(name).and_then(|layer| self.place(name, layer, owner, rule)))
+    }
+
+    /// The rule in a layer of this network, unless it is for other networks.
+    pub(super) fn place(
+        &self,
+        name: &ResourceName,
+        layer: Layer,
+        owner: Owner,
+        rule: &Rule,
+    ) -> Option<PlacedRule> {
+        let placed = || PlacedRule { name: name.clone(), layer, owner, rule: rule.clone() };
+        rule.is_for_network(&self.network.name).then(placed)
     }
 }

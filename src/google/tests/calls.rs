@@ -118,14 +118,10 @@ async fn policies_are_read_alone_and_as_they_apply_to_a_network() {
         });
         assert_eq!(field(&google.firewall_policy(id).await.unwrap().rules, "priority"), [priority]);
     }
-    for (region, kinds) in [
-        (None, &["HIERARCHY", "NETWORK"][..]),
-        (Some(LOCATION), &["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"]),
-    ] {
-        let effective = google.effective_policies(PROJECT, NETWORK, region).await.unwrap();
-        assert_eq!(effective.iter().map(|policy| &policy.kind).collect::<Vec<_>>(), kinds);
-        assert_eq!(field(&effective[1].rules, "priority"), [1]);
-    }
+    let effective = google.effective_policies(PROJECT, NETWORK, LOCATION).await.unwrap();
+    let kinds: Vec<_> = effective.iter().map(|policy| &policy.kind).collect();
+    assert_eq!(kinds, ["HIERARCHY", "NETWORK", "NETWORK_REGIONAL"]);
+    assert_eq!(field(&effective[1].rules, "priority"), [1]);
 
     assert!(!google.policies_come_first(PROJECT, NETWORK).await.unwrap());
     let order = json!({

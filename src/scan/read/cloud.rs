@@ -18,12 +18,12 @@ pub(crate) trait Cloud: Send + Sync {
 
     async fn group_sizes(&self, project: &str) -> Result<GroupSizes, CloudError>;
 
-    /// The policies that apply to a network. Regional ones are included only with a region.
+    /// The policies of every kind that apply to a network in one region.
     async fn effective_policies(
         &self,
         project: &str,
         network: &str,
-        region: Option<&str>,
+        region: &str,
     ) -> Result<Vec<FirewallPolicy>, CloudError>;
 
     /// Whether the network's own policies are evaluated before its classic rules.
@@ -78,7 +78,7 @@ impl Cloud for Google {
         &self,
         project: &str,
         network: &str,
-        region: Option<&str>,
+        region: &str,
     ) -> Result<Vec<FirewallPolicy>, CloudError> {
         Ok(self.effective_policies(project, network, region).await?)
     }

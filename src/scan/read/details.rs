@@ -1,4 +1,4 @@
-//! Pool sizes, and the policies that come before a network's rules.
+//! Pool sizes, and the policies that apply to each network with a declared cluster.
 //!
 //! Only the lists show for certain which of these are needed. But the states nearly always foretell
 //! it, so they are asked for beside the lists, and a second round is left to fill in the rest.
@@ -12,29 +12,28 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use super::cloud::Cloud;
-use crate::diff::{Details, PrecedingPolicy, ReadError, Snapshot, region_of};
-use crate::google::{FirewallPolicy, GroupSizes};
+use super::layers::LayerReader;
+use crate::diff::{Details, Layers, ReadError, Snapshot, region_of};
+use crate::google::GroupSizes;
 use crate::model::{ProjectId, ResourceName, ResourceType};
-use crate::projection::LivePolicyRule;
-use crate::resolve::{Declared, Needs, Policy};
+use crate::resolve::{Declaration, Declared, Needs, Policy};
 
 /// Which details are needed.
 #[derive(Debug, Default)]
 pub(super) struct DetailCalls {
     /// The instance groups of each pool whose size is needed.
     pools: Vec<(ResourceName, Vec<CompactString>)>,
-    /// For each network, the regions where a control plane comes through its firewall.
-    networks: BTreeMap<String, BTreeSet<String>>,
+    /// The regions of the declared clusters on each of the project's networks.
+    networks: BTreeMap<CompactString, Regions>,
 }
 
-type Policies = Result<Vec<PrecedingPolicy>, ReadError>;
+type Regions = BTreeSet<CompactString>;
 
 /// The replies that one scan has had so far.
 #[derive(Default)]
 pub(super) struct DetailReplies {
     groups: Option<Result<GroupSizes, ReadError>>,
-    /// The key is a network and a region.
-    policies: HashMap<(String, String), Policies>,
+    layers: HashMap<(CompactString, Regions), Result<Layers, ReadError>>,
 }
 
 type SharedReplies = Arc<tokio::sync::Mutex<DetailReplies>>;
@@ -78,11 +77,8 @@ impl DetailCalls {
         for pool in pools.filter(|pool| Needs::needs_size(&pool.name, declared, policy)) {
             calls.pools.push((pool.name.clone(), Vec::new()));
         }
-        let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
-        for cluster in served.filter(|it| it.cluster.as_ref().is_some_and(|facts| facts.peering)) {
-            if let Some((network, location)) = cluster.network().zip(cluster.name.location()) {
-                calls.add_network(&network, location);
-            }
+        for cluster in declared.clusters() {
+            calls.add_network(declared, cluster, cluster.network().as_deref());
         }
         calls
     }
@@ -102,48 +98,55 @@ impl DetailCalls {
                 }
             }
         }
-        let served = declared.control_plane_rules.iter().flat_map(|rule| &rule.clusters);
-        for cluster in served.filter_map(|it| live.live_cluster(&it.name)).filter(|it| it.peering) {
-            calls.add_network(&cluster.network, &cluster.location);
+        for cluster in declared.clusters() {
+            match live.live_cluster(&cluster.name) {
+                Some(live) => calls.add_network(declared, cluster, Some(&live.network)),
+                None => calls.add_network(declared, cluster, cluster.network().as_deref()),
+            }
         }
         calls
     }
 
-    fn add_network(&mut self, network: &str, location: &str) {
-        self.networks.entry(network.to_owned()).or_default().insert(region_of(location).to_owned());
+    /// A network of another project is left to that project's scan.
+    fn add_network(&mut self, declared: &Declared, cluster: &Declaration, network: Option<&str>) {
+        let own = network.filter(|network| declared.scope.has_network(network));
+        if let Some((network, location)) = own.zip(cluster.name.location()) {
+            self.networks.entry(network.into()).or_default().insert(region_of(location).into());
+        }
     }
 
     /// Makes those of the calls that have no reply yet.
-    pub(super) async fn make(&self, cloud: &dyn Cloud, project: &str, replies: &mut DetailReplies) {
-        let is_answered = |network: &String, region: &String| {
-            replies.policies.contains_key(&(network.clone(), region.clone()))
-        };
-        let open = self.networks.iter().filter(|(network, regions)| {
-            !regions.iter().all(|region| is_answered(network, region))
-        });
-        let policies =
-            join_all(open.map(|(name, regions)| policies_on(cloud, project, name, regions)));
+    pub(super) async fn make(
+        &self,
+        cloud: &dyn Cloud,
+        layers: &LayerReader,
+        project: &str,
+        replies: &mut DetailReplies,
+    ) {
+        let open = self.networks.clone().into_iter().filter(|it| !replies.layers.contains_key(it));
+        let layers = join_all(open.map(async |(network, regions)| {
+            let read = layers.read(project, &network, &regions).await;
+            ((network, regions), read)
+        }));
         let groups = async {
             if !self.pools.is_empty() && replies.groups.is_none() {
                 replies.groups = Some(cloud.group_sizes(project).await.map_err(ReadError::from));
             }
         };
-        let ((), policies) = tokio::join!(groups, policies);
-        replies.policies.extend(policies.into_iter().flatten());
+        let ((), layers) = tokio::join!(groups, layers);
+        replies.layers.extend(layers);
     }
 
     /// Keeps, of the replies, only what these calls asked for.
     pub(super) fn details(&self, mut replies: DetailReplies) -> Details {
-        replies.policies.retain(|(network, region), _| {
-            self.networks.get(network).is_some_and(|regions| regions.contains(region))
-        });
+        replies.layers.retain(|(network, regions), _| self.networks.get(network) == Some(regions));
         let sizes = self.pools.iter().filter_map(|(name, urls)| {
             let groups = replies.groups.as_ref()?.as_ref().map_err(ReadError::clone);
             Some((name.clone(), groups.and_then(|groups| size_per_zone(name, urls, groups))))
         });
         Details {
             pool_sizes: sizes.collect(),
-            preceding_policies: replies.policies.into_iter().collect(),
+            layers: replies.layers.into_iter().map(|((network, _), it)| (network, it)).collect(),
         }
     }
 }
@@ -162,50 +165,4 @@ fn size_per_zone(
     }
     let total = sizes.iter().copied().fold(0, u64::saturating_add);
     Ok(u32::try_from(total / sizes.len() as u64).unwrap_or(u32::MAX))
-}
-
-async fn policies_on(
-    cloud: &dyn Cloud,
-    project: &str,
-    network: &str,
-    regions: &BTreeSet<String>,
-) -> Vec<((String, String), Policies)> {
-    let name = network.rsplit('/').next().unwrap_or(network);
-    let regional =
-        join_all(regions.iter().map(|it| cloud.effective_policies(project, name, Some(it))));
-    let (global, regional) = tokio::join!(cloud.effective_policies(project, name, None), regional);
-    let has_own = regional.iter().chain([&global]).flatten().flatten().any(is_networks_own);
-    let own_come_first =
-        if has_own { cloud.policies_come_first(project, name).await } else { Ok(false) };
-    let by_region = regions.iter().zip(regional).map(|(region, regional)| {
-        let policies = || preceding(global.clone()?, regional?, own_come_first.clone()?);
-        ((network.to_owned(), region.clone()), policies())
-    });
-    by_region.collect()
-}
-
-fn is_networks_own(policy: &FirewallPolicy) -> bool {
-    policy.kind.starts_with("NETWORK")
-}
-
-/// The policies that Google evaluates before the classic rules, in its order.
-fn preceding(
-    mut policies: Vec<FirewallPolicy>,
-    regional: Vec<FirewallPolicy>,
-    own_come_first: bool,
-) -> Policies {
-    policies.extend(regional.into_iter().filter(|policy| policy.kind.ends_with("_REGIONAL")));
-    policies.retain(|policy| own_come_first || !is_networks_own(policy));
-    // The sort is stable, and Google lists hierarchical policies from the organisation down.
-    policies.sort_by_key(|policy| (is_networks_own(policy), policy.kind != "HIERARCHY"));
-    policies.into_iter().map(parse_policy).collect()
-}
-
-fn parse_policy(policy: FirewallPolicy) -> Result<PrecedingPolicy, ReadError> {
-    let name = if policy.short_name.is_empty() { policy.name } else { policy.short_name };
-    let rules: Result<Vec<_>, _> = policy.rules.items().map(LivePolicyRule::parse).collect();
-    let mut rules = rules
-        .map_err(|error| ReadError::new(format!("policy {name}: {error}"), "upgrade gke-drift"))?;
-    rules.sort_by_key(|rule| rule.priority);
-    Ok(PrecedingPolicy { name, rules })
 }

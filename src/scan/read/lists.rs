@@ -34,11 +34,25 @@ impl Reply {
 
 pub(super) struct Lists {
     cloud: Arc<dyn Cloud>,
-    /// Keyed at random, so that nobody can craft a rule that passes for the one before.
-    hasher: RandomState,
+    digester: Digester,
     /// A reply that is older than this is of use to nobody.
     max_age: Duration,
     cache: Mutex<Cache>,
+}
+
+/// Keyed at random, so that nobody can craft a rule that passes for the one before.
+#[derive(Default)]
+pub(super) struct Digester(RandomState);
+
+impl Digester {
+    pub(super) fn digest(&self, raw: &RawList) -> u64 {
+        let items: Vec<&str> = raw.items.items().map(RawValue::get).collect();
+        let in_groups = raw.groups.iter().flat_map(|group| {
+            group.items.items().map(|item| (group.resource_type, &group.parent, item.get()))
+        });
+        let in_groups: Vec<_> = in_groups.collect();
+        self.0.hash_one((items, in_groups, &raw.silent_zones, &raw.attached_to))
+    }
 }
 
 struct Cache {
@@ -49,7 +63,7 @@ struct Cache {
 impl Lists {
     pub(super) fn new(cloud: Arc<dyn Cloud>, max_age: Duration) -> Self {
         let cache = Cache { replies: HashMap::new(), swept_at: Instant::now() };
-        Self { cloud, hasher: RandomState::new(), max_age, cache: cache.into() }
+        Self { cloud, digester: Digester::default(), max_age, cache: cache.into() }
     }
 
     /// The reply to a call that began no earlier than `since`. It stays cached until it is
@@ -58,7 +72,7 @@ impl Lists {
         let cached = self.cache().replies.entry(collection.clone()).or_default().clone();
         let fetch = async {
             let raw = self.cloud.list(collection).await?;
-            let digest = self.digest(&raw);
+            let digest = self.digester.digest(&raw);
             let unchanged = cached.latest().and_then(Result::ok).filter(|it| it.digest == digest);
             Ok(unchanged.unwrap_or_else(|| {
                 let collection = collection.clone();
@@ -81,21 +95,12 @@ impl Lists {
         }
     }
 
-    fn digest(&self, raw: &RawList) -> u64 {
-        let items: Vec<&str> = raw.items.items().map(RawValue::get).collect();
-        let in_groups = raw.groups.iter().flat_map(|group| {
-            group.items.items().map(|item| (group.resource_type, &group.parent, item.get()))
-        });
-        let in_groups: Vec<_> = in_groups.collect();
-        self.hasher.hash_one((items, in_groups, &raw.silent_zones, &raw.attached_to))
-    }
-
     fn cache(&self) -> MutexGuard<'_, Cache> {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn parse(collection: &Collection, raw: RawList) -> List {
+pub(super) fn parse(collection: &Collection, raw: RawList) -> List {
     let own = (collection.resource_type, collection.parent.as_str(), &raw.items);
     let groups = raw.groups.iter().map(|it| (it.resource_type, it.parent.as_str(), &it.items));
     let mut items = Vec::with_capacity(raw.items.items().len());

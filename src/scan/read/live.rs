@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use super::cloud::Cloud;
 use super::details::{DetailCalls, DetailReplies, PrefetchedDetails};
 use super::identities::ScopeIdentities;
+use super::layers::LayerReader;
 use super::limits::{ConcurrencyLimit, SLOW_CALL, Workers, within};
 use super::lists::Lists;
 use super::replies::{Replies, ReplyFetcher};
@@ -34,6 +35,8 @@ pub(crate) struct LiveReader {
     shared_networks: Arc<SharedNetworks>,
     replies: ReplyFetcher,
     prefetched: PrefetchedDetails,
+    layers: LayerReader,
+    is_daemon: bool,
     scans: ConcurrencyLimit,
     /// How long a scan waits for other projects.
     others_timeout: Duration,
@@ -52,6 +55,8 @@ impl LiveReader {
         Self {
             replies: ReplyFetcher::new(cloud.clone(), lists.clone(), others_timeout),
             identities: ScopeIdentities::new(cloud.clone()),
+            layers: LayerReader::new(cloud.clone()),
+            is_daemon,
             lists,
             cloud,
             policy: config.policy.clone(),
@@ -165,7 +170,7 @@ impl LiveReader {
         replies: &mut DetailReplies,
     ) {
         if let Some(project) = project {
-            calls.make(&*self.cloud, project, replies).await;
+            calls.make(&*self.cloud, &self.layers, project, replies).await;
         }
     }
 
@@ -190,6 +195,11 @@ impl LiveReader {
             let shared = self.read_shared_networks(&read.task).await;
             let second_try = read.clone();
             diff = self.workers.run(move || second_try.diff(shared)).await;
+        }
+        if !self.is_daemon {
+            // A single scan has no later one to keep these for.
+            diff.rules_seen = Arc::default();
+            diff.networks.retain(|it| it.may_inherit_policy() || it.is_shared());
         }
         let own_clusters = read.task.scope.project().and_then(|project| {
             read.replies.get(&Collection::in_project(ResourceType::Cluster, project))
@@ -234,11 +244,13 @@ struct Comparable {
 
 impl Comparable {
     fn diff(&self, shared_networks: Option<Arc<HashSet<String>>>) -> ScopeDiff {
-        let live =
-            Snapshot { details: self.details.clone(), shared_networks, ..self.replies.snapshot() };
+        let lists = Snapshot { shared_networks, ..self.replies.snapshot() };
+        let other_networks = self.task.inputs.other_networks.clone();
+        let live = lists.with(&self.task.scope, self.details.clone(), other_networks);
         let input = DiffInput {
             declared: &self.declared,
             earlier_declared: &self.task.earlier_declared,
+            baseline: &self.task.baseline,
             has_unread_state: self.task.inputs.has_unread_state,
             needs: &self.needs,
             live: &live,

@@ -4,6 +4,7 @@ mod cloud;
 mod code;
 mod details;
 mod identities;
+mod layers;
 mod limits;
 mod lists;
 mod live;

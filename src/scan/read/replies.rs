@@ -13,7 +13,7 @@ use super::lists::{Lists, Reply};
 use super::scan::ScanTask;
 use crate::catalog::{self, Listed};
 use crate::diff::{ReadError, Snapshot};
-use crate::model::{ProjectId, ResourceType};
+use crate::model::{ProjectId, ResourceType, Scope};
 use crate::resolve::{Collection, Declared, Need, Needs};
 
 /// The reply for each collection. `None` stands for the empty list of a deleted parent.
@@ -65,7 +65,10 @@ impl ReplyFetcher {
                 return self.fetch_from_other_project(collection, task.others_since.into()).await;
             }
             let mut fetched = self.lists.fetch(collection, task.own_since.into()).await;
-            if !(has_host && collection.resource_type == ResourceType::Cluster) {
+            // `check` compares the organisation once more when it knows the networks.
+            let is_wanted_again = task.scope == Scope::Organization
+                || (has_host && collection.resource_type == ResourceType::Cluster);
+            if !is_wanted_again {
                 self.lists.release(collection);
             }
             if let Err(error) = &mut fetched {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::details::DetailCalls;
 use super::shared_networks::BorrowedNetworks;
-use crate::diff::{Description, Details, ReadError, ScopeDiff};
+use crate::diff::{Baseline, Description, Details, OtherNetworks, ReadError, ScopeDiff};
 use crate::model::{ProjectId, Scope};
 use crate::resolve::{Declared, Interest, Needs, Policy, StatePart};
 
@@ -17,6 +17,7 @@ pub(crate) struct ScanInputs {
     pub states: Vec<StatePart>,
     /// Some state that was not read may declare more here.
     pub has_unread_state: bool,
+    pub other_networks: OtherNetworks,
     /// The hours since 1970. Ignore rules and maintenance exclusions run out with time.
     pub hour: i64,
 }
@@ -43,6 +44,7 @@ pub(crate) struct ScanTask {
     pub networks_since: std::time::Instant,
     /// What was declared at earlier scans, newest first.
     pub earlier_declared: Vec<Arc<Declared>>,
+    pub baseline: Arc<Baseline>,
     pub project_number: Option<String>,
     /// The projects of every shard.
     pub all_projects: Arc<[ProjectId]>,

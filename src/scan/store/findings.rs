@@ -7,14 +7,13 @@ use super::view::StatesView;
 use crate::config::Config;
 use crate::diff::Description;
 use crate::history::{Change, TrackedFinding};
-use crate::lifecycle::{self, Event, Now, Observed, OpenRules, Pending, Record, Tracked, Verdict};
+use crate::lifecycle::{self, Event, Now, Observed, Pending, Record, Tracked, Verdict};
 use crate::model::{Attribution, Finding, FindingId, Kind};
 use crate::scan::read::Scan;
 
 #[derive(Default)]
 pub(super) struct Findings {
     entries: HashMap<FindingId, Entry>,
-    open_rules: OpenRules,
 }
 
 struct Entry {
@@ -27,7 +26,7 @@ struct Entry {
 struct Round<'a> {
     states: &'a StatesView,
     /// The scan before, if it had the same declarations. A difference that it lacks began live.
-    baseline: Option<&'a Scan>,
+    last: Option<&'a Scan>,
     config: &'a Config,
     now: &'a Now,
 }
@@ -74,13 +73,8 @@ impl Findings {
         now: &Now,
     ) -> Vec<Change> {
         let diff = &scan.diff;
-        for (collection, open) in &diff.open_rules {
-            self.open_rules.observe(collection, open);
-        }
-        self.open_rules.note_declared(|name| scan.declared.resources.contains_key(name));
-
-        let baseline = last.filter(|last| last.has_same_declarations(scan));
-        let round = Round { states, baseline, config, now };
+        let last = last.filter(|last| last.has_same_declarations(scan));
+        let round = Round { states, last, config, now };
         let mut before = std::mem::take(&mut self.entries);
         let mut changes = Vec::new();
         for (id, difference) in &diff.differences {
@@ -104,7 +98,7 @@ impl Findings {
         config: &Config,
         now: &Now,
     ) -> Vec<Change> {
-        let round = Round { states: &StatesView::without_states(), baseline: None, config, now };
+        let round = Round { states: &StatesView::without_states(), last: None, config, now };
         let mut changes = Vec::new();
         for entry in std::mem::take(&mut self.entries).into_values() {
             let description = entry.tracked.description().clone();
@@ -133,13 +127,8 @@ impl Findings {
                 attribute.as_deref(),
                 round.now.wall,
             ),
-            saw_live_move: match kind {
-                Kind::Unmanaged => self.open_rules.has_opened(resource),
-                Kind::Changed => {
-                    round.baseline.is_some_and(|it| !it.diff.differences.contains_key(id))
-                }
-                _ => false,
-            },
+            saw_live_move: *kind == Kind::Changed
+                && round.last.is_some_and(|it| !it.diff.differences.contains_key(id)),
             merge_grace: round.config.merge_grace,
             verdict,
         };

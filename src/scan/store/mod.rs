@@ -6,6 +6,7 @@ mod confirm;
 mod discovery;
 mod findings;
 mod ledger;
+mod networks;
 mod polled;
 mod report;
 mod repository;
@@ -112,9 +113,7 @@ impl Store {
         for note in saved.notes {
             match note {
                 Note::State(state) => self.sources.ledger.restore(state),
-                Note::Scope(scope, stored) => {
-                    self.scopes.all.entry(scope).or_default().stored = stored
-                }
+                Note::Scope(scope, stored) => self.scopes.restore_note(scope, stored),
             }
         }
         for finding in &saved.findings {
@@ -260,7 +259,7 @@ impl Store {
         let mut jobs = next.jobs;
         for scope in next.scopes {
             let is_new = !self.scopes.all.contains_key(&scope);
-            if !self.scopes.reconsider(&scope, &mut self.sources) {
+            if !self.scopes.reconsider(&scope, &mut self.sources, now) {
                 continue;
             }
             match scope {

@@ -11,6 +11,7 @@ use super::findings::Findings;
 use super::view::StatesView;
 use crate::catalog::Service;
 use crate::config::Config;
+use crate::diff::Baseline;
 use crate::history::{Change, StoredScope};
 use crate::lifecycle::{Now, STATE_TIMEOUT, Verdict};
 use crate::model::{Gap, Inventory, Scope, Standing};
@@ -23,6 +24,14 @@ pub(super) struct ScopeStatus {
     pub findings: Findings,
     /// What the history keeps of it.
     pub stored: Arc<StoredScope>,
+    /// Its undeclared rules as they were first seen. The history may have an older one.
+    pub baseline: Arc<Baseline>,
+    /// What the last two scans saw, if the baseline has taken that in.
+    absorbed: Option<Arc<Baseline>>,
+    /// The last scan found its networks otherwise than the one before, so no other scope has them.
+    pub has_unconfirmed_networks: bool,
+    /// One of those has a hierarchical policy, so the organisation's scan waits for a second read.
+    has_policy_to_confirm: bool,
     /// `None` before the first scan, and after one that panicked.
     pub last_scan: Option<Arc<Scan>>,
     /// The scan that is under way: when it began, and the states as they were then.
@@ -86,15 +95,19 @@ impl ScopeStatus {
             }
         }
 
+        if mode == Mode::Watch {
+            self.compare_with_last(&scan);
+        }
         self.reads = self.reads.saturating_add(1);
         self.other_sources.on_scan(&self.findings, now.instant);
         let has_new_verdict = confirm::has_new_verdict(&self.findings);
-        if has_new_verdict {
+        if has_new_verdict || self.has_policy_to_confirm {
             self.unsteady_scans = self.unsteady_scans.saturating_add(1);
         } else if mode == Mode::Watch {
             self.unsteady_scans = 0;
         }
-        if !self.needs_second_read(mode) || self.unsteady_scans > confirm::MAX_UNSTEADY_SCANS {
+        let is_confirming = has_new_verdict || (mode == Mode::Watch && self.reads < 2);
+        if !is_confirming || self.unsteady_scans > confirm::MAX_UNSTEADY_SCANS {
             self.concluded_at.get_or_insert(now.instant);
         }
         // The inventory waits for the second read too.
@@ -111,6 +124,24 @@ impl ScopeStatus {
         FindingChanges { at: now.wall, last_steady_scan, changes }
     }
 
+    /// No single reply counts, so rules and networks are believed once two scans agree on them.
+    fn compare_with_last(&mut self, scan: &Scan) {
+        let last = self.last_scan.as_ref().map(|last| &last.diff);
+        self.has_unconfirmed_networks = last.is_none_or(|last| last.networks != scan.diff.networks);
+        let mut networks = last.into_iter().chain([&scan.diff]).flat_map(|diff| &diff.networks);
+        self.has_policy_to_confirm =
+            self.has_unconfirmed_networks && networks.any(|it| it.inherits_policy());
+        let seen = &scan.diff.rules_seen;
+        let is_absorbed = self.absorbed.as_ref().is_some_and(|it| Arc::ptr_eq(it, seen));
+        if let Some(last) = last.filter(|_| !is_absorbed) {
+            let next = self.baseline.after(&last.rules_seen, seen);
+            if next != *self.baseline {
+                self.baseline = Arc::new(next);
+            }
+            self.absorbed = (last.rules_seen == *seen).then(|| seen.clone());
+        }
+    }
+
     /// What a change in the code is told from. The last scan alone would not do, since one that
     /// could not read live has seen the change and yet opened no finding for it.
     pub(super) fn earlier_declared(&self) -> Vec<Arc<Declared>> {
@@ -120,7 +151,9 @@ impl ScopeStatus {
 
     /// The daemon also repeats a first scan that found nothing, since that is a verdict too.
     pub(super) fn needs_second_read(&self, mode: Mode) -> bool {
-        confirm::has_new_verdict(&self.findings) || (mode == Mode::Watch && self.reads < 2)
+        confirm::has_new_verdict(&self.findings)
+            || self.has_policy_to_confirm
+            || (mode == Mode::Watch && self.reads < 2)
     }
 
     /// A gap for a verdict that has waited too long for a state which is no gap itself. What

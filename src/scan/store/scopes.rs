@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use sha2::{Digest, Sha256};
 
 use super::confirm;
+use super::networks::Networks;
 use super::scope::{FindingChanges, ScopeStatus};
 use super::sources::Sources;
 use super::view::{OtherStates, StatesView};
 use crate::config::Shard;
 use crate::history::{Note, NoteChange, NoteKey, StoredScope, TrackedFinding};
-use crate::lifecycle::{Now, Verdict};
-use crate::model::{Gap, ProjectId, Scope};
+use crate::lifecycle::{Now, STATE_TIMEOUT, Verdict};
+use crate::model::{Gap, Kind, Origin, ProjectId, Scope};
 use crate::resolve::Interest;
 use crate::scan::job::{Job, Mode, Request, Task};
 use crate::scan::read::{PrefetchTask, Scan, ScanInputs, ScanTask};
@@ -30,6 +31,9 @@ pub(super) struct Scopes {
     all_projects: Option<Arc<[ProjectId]>>,
     /// When every stack may next be listed out of turn.
     next_full_listing: Option<Instant>,
+    networks: Networks,
+    /// When the organisation's first scan stops waiting for the projects' networks.
+    networks_due: Option<Instant>,
     /// How many scans have read live.
     pub scans: u64,
     pub requests: VecDeque<Request>,
@@ -45,6 +49,8 @@ impl Scopes {
             waiting: BTreeMap::new(),
             all_projects: None,
             next_full_listing: None,
+            networks: Networks::default(),
+            networks_due: None,
             scans: 0,
             requests: VecDeque::new(),
             changes: Vec::new(),
@@ -53,7 +59,40 @@ impl Scopes {
     }
 
     pub(super) fn restore(&mut self, stored: &TrackedFinding, now: &Now) {
-        self.all.entry(stored.finding.resource.scope()).or_default().findings.restore(stored, now);
+        let finding = &stored.finding;
+        let status = self.all.entry(finding.resource.scope()).or_default();
+        status.findings.restore(stored, now);
+        // If the baseline has been lost, this rule must not pass for an old one.
+        if finding.kind == Kind::Unmanaged
+            && (finding.origin == Some(Origin::Live) || finding.witnessed)
+        {
+            Arc::make_mut(&mut status.baseline).note_made(&finding.resource);
+        }
+    }
+
+    pub(super) fn restore_note(&mut self, scope: Scope, stored: Arc<StoredScope>) {
+        let status = self.all.entry(scope).or_default();
+        status.baseline = stored.baseline.clone();
+        status.stored = stored;
+    }
+
+    /// Why a scope is scanned by this shard.
+    fn interest(&self, scope: &Scope, sources: &Sources) -> Interest {
+        // A policy that has been detached everywhere still matters, by what it no longer stops.
+        let had_policy =
+            || self.all.get(scope).is_some_and(|it| it.baseline.has_other_teams_rules());
+        let is_inherited =
+            *scope == Scope::Organization && (self.networks.has_inherited_policy() || had_policy());
+        match (is_on_shard(scope, sources.config.shard), is_inherited) {
+            (true, true) => sources.interest(scope).max(Interest::Discovered),
+            (true, false) => sources.interest(scope),
+            (false, true) => Interest::Inherited,
+            (false, false) => Interest::Leaving,
+        }
+    }
+
+    pub(super) fn is_watched(&self, scope: &Scope, sources: &Sources) -> bool {
+        self.interest(scope, sources) != Interest::Leaving
     }
 
     /// Applies the new ignore rules to the findings as they stand, whatever can be read.
@@ -69,34 +108,84 @@ impl Scopes {
 
     /// Adds or drops a scope as the sources require, and says whether it is to be scanned. One
     /// that is no longer watched stays until its findings have ended.
-    pub(super) fn reconsider(&mut self, scope: &Scope, sources: &mut Sources) -> bool {
+    pub(super) fn reconsider(&mut self, scope: &Scope, sources: &mut Sources, now: &Now) -> bool {
         self.all_projects = None;
         if !is_on_shard(scope, sources.config.shard) {
             sources.ledger.account_for(scope, |_| true);
         }
-        if is_watched(scope, sources) {
+        if self.is_watched(scope, sources) {
             self.all.entry(scope.clone()).or_default();
+            self.networks.expect(scope);
         } else if self.all.get(scope).is_some_and(|status| status.findings.is_empty()) {
-            self.remove(scope);
+            self.remove(scope, sources, now);
         }
         self.all.contains_key(scope)
     }
 
-    fn remove(&mut self, scope: &Scope) {
+    fn remove(&mut self, scope: &Scope, sources: &Sources, now: &Now) {
         self.all.remove(scope);
         self.waiting.remove(scope);
         self.notes.push(NoteChange::Remove(NoteKey::Scope(scope.clone())));
+        let affected = self.networks.forget(scope);
+        self.rescan(affected, sources, now);
+    }
+
+    /// Passes a scan's networks on to the scopes that depend on them, and asks for those it needs.
+    fn share_networks(&mut self, scope: &Scope, scan: &Scan, sources: &Sources, now: &Now) {
+        let mut affected = Vec::new();
+        let is_confirmed = self.all.get(scope).is_some_and(|it| !it.has_unconfirmed_networks);
+        if scope.project().is_some() && is_confirmed {
+            affected = self.networks.publish(scope, &scan.diff.networks);
+        }
+        self.networks.want(scope, &scan.diff.host_networks);
+        let is_sharded = sources.config.shard.is_some();
+        if scope.project().is_some()
+            && self.networks.bearing_on(scope, is_sharded) != scan.inputs.other_networks
+        {
+            affected.push(scope.clone());
+        }
+        self.rescan(affected, sources, now);
+    }
+
+    fn rescan(&mut self, scopes: Vec<Scope>, sources: &Sources, now: &Now) {
+        for scope in scopes {
+            if self.is_watched(&scope, sources) || self.all.contains_key(&scope) {
+                self.all.entry(scope.clone()).or_default();
+                self.requests.push_back(Request { job: Job::Scan(scope), at: now.instant });
+            }
+        }
+    }
+
+    /// Whether the daemon puts off a scan of the organisation. Without the networks it would judge
+    /// each rule by itself, and might page for one that lets nothing in.
+    fn waits_for_networks(&mut self, scope: &Scope, now: &Now) -> bool {
+        if self.mode == Mode::Once || *scope != Scope::Organization || self.networks.is_settled() {
+            return false;
+        }
+        let due = *self.networks_due.get_or_insert(now.instant + STATE_TIMEOUT);
+        if now.instant < due {
+            self.requests.push_back(Request { job: Job::Scan(scope.clone()), at: due });
+        }
+        now.instant < due
     }
 
     /// Brings what the history keeps of a scope up to date, after a scan.
-    fn take_note(&mut self, scope: &Scope, interest: Interest, sources: &Sources) {
+    fn take_note(&mut self, scope: &Scope, states: &StatesView, sources: &Sources) {
         let Some(status) = self.all.get_mut(scope) else { return };
         let mut stored = StoredScope::clone(&status.stored);
         let declaring = sources.declaring_in(scope);
-        if !declaring.is_empty() || matches!(interest, Interest::Named | Interest::Discovered) {
+        if !declaring.is_empty()
+            || matches!(states.interest, Interest::Named | Interest::Discovered)
+        {
             stored.sources = declaring;
         }
-        if stored != *status.stored {
+        // A state that was not read may declare some of the rules, and call them sensitive.
+        if !states.has_unread_state() {
+            stored.baseline = status.baseline.clone();
+        }
+        if stored.sources != status.stored.sources
+            || !Arc::ptr_eq(&stored.baseline, &status.stored.baseline)
+        {
             status.stored = Arc::new(stored);
             self.notes.push(NoteChange::Put(Note::Scope(scope.clone(), status.stored.clone())));
         }
@@ -109,11 +198,13 @@ impl Scopes {
         sources: &Sources,
         now: &Now,
     ) -> StatesView {
-        if !is_on_shard(scope, sources.config.shard) {
+        let interest = self.interest(scope, sources);
+        if interest == Interest::Leaving && !is_on_shard(scope, sources.config.shard) {
             return StatesView::without_states();
         }
         let named = status.findings.named_states();
-        let mut view = StatesView::new(sources, scope, &named, self.other_states(status, now), now);
+        let mut view =
+            StatesView::new(sources, scope, interest, &named, self.other_states(status, now), now);
         view.is_emptied = view.interest == Interest::Leaving
             && status.stored.sources.iter().any(|source| sources.is_configured(source));
         view
@@ -149,12 +240,16 @@ impl Scopes {
         sources: &mut Sources,
         now: &Now,
     ) -> Option<Task> {
+        if self.waits_for_networks(scope, now) {
+            return None;
+        }
         let status = self.all.get(scope)?;
         let states = self.view(scope, status, sources, now);
         let inputs = ScanInputs {
             interest: states.interest,
             states: states.parts.clone(),
             has_unread_state: states.has_unread_state(),
+            other_networks: self.networks.bearing_on(scope, sources.config.shard.is_some()),
             hour: now.wall.as_second().div_euclid(3600),
         };
         self.waiting.remove(scope);
@@ -178,10 +273,15 @@ impl Scopes {
             earlier: status.findings.records().map(|it| it.description.clone()).collect(),
             previous: status.last_scan.clone(),
             // Live is never older than the states, but a first scan may use what was prefetched.
-            own_since: if status.reads == 0 { newest } else { now.instant },
+            own_since: if status.reads == 0 || self.mode == Mode::Once {
+                newest
+            } else {
+                now.instant
+            },
             others_since: recent.max(first_reads).map_or(newest, |since| since.max(newest)),
             networks_since: recent.unwrap_or(newest),
             earlier_declared: status.earlier_declared(),
+            baseline: status.baseline.clone(),
             project_number: scope.project().and_then(|it| sources.discovery.number_of(it)).cloned(),
             all_projects: all_projects.clone(),
             now: now.wall,
@@ -209,6 +309,8 @@ impl Scopes {
             status.running = None;
             self.scans += 1;
             self.changes.push(status.on_panic(gap, &sources.config, now));
+            let affected = self.networks.give_up_on(scope);
+            self.rescan(affected, sources, now);
         }
     }
 
@@ -230,10 +332,11 @@ impl Scopes {
                 .ledger
                 .account_for(scope, |url| accounted_for.iter().all(|it| it.contains(url)));
         }
-        if status.findings.is_empty() && !is_watched(scope, sources) {
-            self.remove(scope);
+        if status.findings.is_empty() && !self.is_watched(scope, sources) {
+            self.remove(scope, sources, now);
         } else {
-            self.take_note(scope, states.interest, sources);
+            self.share_networks(scope, &scan, sources, now);
+            self.take_note(scope, states, sources);
             self.arrange_second_read(scope, states, sources, now);
         }
     }
@@ -314,10 +417,6 @@ impl Scopes {
             }
         }
     }
-}
-
-pub(super) fn is_watched(scope: &Scope, sources: &Sources) -> bool {
-    is_on_shard(scope, sources.config.shard) && sources.interest(scope) != Interest::Leaving
 }
 
 /// The answer is the same in every process and release, so that shards agree without talking.

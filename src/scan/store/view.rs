@@ -41,12 +41,13 @@ impl StatesView {
     pub(super) fn new(
         sources: &Sources,
         scope: &Scope,
+        interest: Interest,
         named: &BTreeSet<&Arc<str>>,
         others: OtherStates,
         now: &Now,
     ) -> Self {
         let mut view = Self::without_states();
-        view.interest = sources.interest(scope);
+        view.interest = interest;
         view.any = sources.stacks.check_unplaced();
         for id in sources.stacks.in_scope(scope) {
             view.add_current(sources, scope, id, now);

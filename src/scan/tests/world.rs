@@ -192,7 +192,7 @@ impl Cloud for World {
         &self,
         _: &str,
         _: &str,
-        _: Option<&str>,
+        _: &str,
     ) -> Result<Vec<FirewallPolicy>, CloudError> {
         self.call_cloud("policies").await.map(|_| Vec::new())
     }

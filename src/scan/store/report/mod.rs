@@ -9,7 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::scope::ScopeStatus;
-use super::scopes::{Scopes, is_watched};
+use super::scopes::Scopes;
 use super::sources::Sources;
 use crate::lifecycle::Now;
 use crate::model::text::{counted, listed};
@@ -96,7 +96,7 @@ fn add_scopes(report: &mut Report, sources: &Sources, scopes: &Scopes, now: &Now
                 Some(_) => report.ignored.push(finding.clone()),
             }
         }
-        if !is_watched(scope, sources) {
+        if !scopes.is_watched(scope, sources) {
             continue;
         }
         match status.concluded_at {

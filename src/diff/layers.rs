@@ -1,0 +1,97 @@
+//! The policies that apply to a network, and what one scope's scan passes on to another's.
+
+use std::sync::Arc;
+
+use compact_str::CompactString;
+
+use super::snapshot::List;
+use crate::firewall::{Layer, Network};
+
+/// A network's firewall, apart from its classic rules. Ranks start at 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Layers {
+    /// In Google's order.
+    pub policies: Vec<AppliedPolicy>,
+    /// Where the classic rules come.
+    pub classic: Layer,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AppliedPolicy {
+    /// Its full name.
+    pub name: CompactString,
+    pub kind: PolicyKind,
+    pub layer: Layer,
+    /// Networks that were given the same rules share this.
+    pub rules: Arc<List>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PolicyKind {
+    /// It comes from a folder or the organisation.
+    Hierarchical,
+    /// Google made it, and nobody can edit it.
+    System,
+    /// It is the project's own, global or regional.
+    Network,
+}
+
+impl PartialEq for AppliedPolicy {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.layer == other.layer
+            && Arc::ptr_eq(&self.rules, &other.rules)
+    }
+}
+
+/// A network with declared clusters, as the scan of its project found it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct ScannedNetwork {
+    pub network: Network,
+    /// `None` if its policies could not be read.
+    pub layers: Option<Layers>,
+}
+
+impl ScannedNetwork {
+    /// Whether a hierarchical policy is known to apply to it.
+    pub(crate) fn inherits_policy(&self) -> bool {
+        self.layers.iter().any(|it| it.of_kind(PolicyKind::Hierarchical).next().is_some())
+    }
+
+    /// Whether it carries a declared cluster of another project.
+    pub(crate) fn is_shared(&self) -> bool {
+        let mut clusters = self.network.clusters.all().iter();
+        clusters.any(|cluster| !cluster.name.scope().has_network(&self.network.name))
+    }
+
+    pub(crate) fn may_inherit_policy(&self) -> bool {
+        self.layers.is_none() || self.inherits_policy()
+    }
+}
+
+impl Layers {
+    pub(super) fn of_kind(&self, kind: PolicyKind) -> impl Iterator<Item = &AppliedPolicy> {
+        self.policies.iter().filter(move |policy| policy.kind == kind)
+    }
+
+    pub(super) fn policy(&self, name: &str) -> Option<&AppliedPolicy> {
+        self.policies.iter().find(|policy| policy.name == name)
+    }
+}
+
+/// The networks of other scopes that bear on one scope. The organisation's policies apply to them,
+/// or a service project's clusters are on them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OtherNetworks {
+    /// The one that changed last comes last.
+    pub scanned: Arc<[Arc<ScannedNetwork>]>,
+    /// There may be more, in projects that have not been scanned or that another shard has.
+    pub is_partial: bool,
+}
+
+impl PartialEq for OtherNetworks {
+    fn eq(&self, other: &Self) -> bool {
+        let allocations = |it: &Self| it.scanned.iter().map(Arc::as_ptr).collect::<Vec<_>>();
+        self.is_partial == other.is_partial && allocations(self) == allocations(other)
+    }
+}
