@@ -62,6 +62,8 @@ pub(super) enum Unmanaged<'a> {
     AnotherTeamsRule(&'a Attributes),
     Rule {
         live: &'a Attributes,
+        /// It is on a Shared VPC whose own root was not given, and so may be declared there.
+        may_be_network_teams: bool,
         /// The `*_with_rules` resource that owns the rule's whole policy, and alone can adopt it.
         policy_owner: Option<&'a Declaration>,
     },

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::drift::{Detail, Drift};
+use super::drift::{Detail, Drift, Unmanaged};
+use super::firewall::service_of;
 use super::input::DiffInput;
 use super::redact::Visibility;
 use super::revert::admitted_by_revert;
 use crate::catalog::{self, Attribute};
 use crate::model::code::block_address;
 use crate::model::site::Names;
-use crate::model::{RemedyContext, WrittenList};
+use crate::model::{Keeper, RemedyContext, WrittenList};
 use crate::projection::Attributes;
 use crate::resolve::{Declaration, StatePart};
 
@@ -21,7 +22,7 @@ pub(super) fn context(
     visibility: Visibility,
     input: &DiffInput<'_>,
 ) -> RemedyContext {
-    let mut context = RemedyContext::default();
+    let mut context = RemedyContext { keeper: keeper(drift), ..RemedyContext::default() };
     if let Some(owner) = drift.adopter() {
         context.sites = owner.code.latest().map(|code| code.sites.clone());
         if let Some(state) = input.declared.current_state(&owner.state) {
@@ -38,6 +39,19 @@ pub(super) fn context(
         context.revert_admits = admitted_by_revert(drift, visibility);
     }
     context
+}
+
+fn keeper(drift: &Drift<'_>) -> Option<Keeper> {
+    match drift.detail {
+        Detail::Unmanaged(Unmanaged::GkeRule(live) | Unmanaged::RuleOfUnseenCluster(live)) => {
+            Some(Keeper::Gke(service_of(live)))
+        }
+        Detail::Lifted(_)
+        | Detail::Unmanaged(
+            Unmanaged::AnotherTeamsRule(_) | Unmanaged::Rule { may_be_network_teams: true, .. },
+        ) => Some(Keeper::AnotherTeam),
+        _ => None,
+    }
 }
 
 fn add_lists(drift: &Drift<'_>, context: &mut RemedyContext) {

@@ -26,7 +26,7 @@ pub(crate) use finding::{
 };
 pub(crate) use name::{ESCAPED_SLASH, InvalidName, ResourceName, relative_link};
 pub(crate) use ranges::Ranges;
-pub(crate) use remedy_context::{PublicAccess, RemedyContext, WrittenList};
+pub(crate) use remedy_context::{Keeper, PublicAccess, RemedyContext, WrittenList};
 pub(crate) use report::{
     ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
     RepositoryCoverage, Resource, RootCoverage, RootKind, RootState, RootStatus, SourceStatus,

@@ -31,6 +31,16 @@ pub(crate) struct RemedyContext {
     pub live_lists: BTreeMap<&'static str, WrittenList>,
     /// The public addresses that undoing the change would let in.
     pub revert_admits: Option<PublicAccess>,
+    /// Set for an undeclared resource that is not the reader's to delete or import.
+    pub keeper: Option<Keeper>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Keeper {
+    /// GKE, for the Service of this name if one is known.
+    Gke(Option<String>),
+    /// The team that has the Shared VPC, or the hierarchical policy.
+    AnotherTeam,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ mod command;
 mod edit;
 mod gcloud;
 mod hcl;
+mod kept;
 mod orphaned;
 mod written;
 
@@ -18,6 +19,9 @@ use crate::resolve::DEFAULT_POOL;
 
 /// The context hides what the finding hides, so a remedy shows no sensitive value.
 pub(crate) fn for_finding(finding: &Finding, context: &RemedyContext) -> Remedy {
+    if let Some(keeper) = &context.keeper {
+        return kept::remedy(keeper);
+    }
     let remedy = with_terraform(&written::respelt(finding, context), context);
     if !context.is_of_unit {
         return remedy;

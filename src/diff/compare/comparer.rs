@@ -13,7 +13,7 @@ use crate::diff::input::DiffInput;
 use crate::diff::snapshot::ReadError;
 use crate::model::{ClusterInfo, DeclaredBy, Resource, ResourceName, ResourceType, Standing};
 use crate::projection::{Attributes, LiveCluster};
-use crate::resolve::{Availability, CodeReading, Declaration, InstanceStatus, Owners};
+use crate::resolve::{Availability, CodeReading, Declaration, InstanceStatus, Owners, ScopePart};
 
 /// What comparing a scope showed.
 #[derive(Default)]
@@ -36,6 +36,8 @@ pub(super) struct Comparer<'a> {
     pub with_standalone_pools: HashSet<&'a str>,
     /// The `*_with_rules` resources, by the name of their policy.
     pub policy_owners: HashMap<&'a str, &'a Declaration>,
+    /// The project hosts a Shared VPC, and every state with something in it is a guest's.
+    pub lacks_network_root: bool,
     pub found: Compared<'a>,
 }
 
@@ -45,7 +47,10 @@ impl<'a> Comparer<'a> {
         let standalone = pools.filter(|pool| !pool.is_inline());
         let rules = input.declared.of_type(ResourceType::PolicyRule);
         let inline = rules.filter(|rule| rule.is_inline());
+        let mut parts = input.declared.states.iter().filter_map(|it| it.declarations.as_deref());
+        let is_guests = |part: &ScopePart| !part.service_clusters.is_empty();
         Self {
+            lacks_network_root: !input.declared.service_clusters.is_empty() && parts.all(is_guests),
             input,
             networks,
             with_standalone_pools: standalone.filter_map(|pool| pool.name.parent()).collect(),

@@ -8,7 +8,7 @@ use crate::diff::snapshot::Sighting;
 use crate::firewall::{Action, Rule};
 use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::{self, Attributes, LiveResource};
-use crate::resolve::{InstanceStatus, Owners};
+use crate::resolve::{Collection, InstanceStatus, Owners};
 
 /// Whether a rule is open to public addresses, in no state, and in code that does not say whom it
 /// admits. Nothing then vouches for the opening, so the rule counts as undeclared.
@@ -35,11 +35,12 @@ pub(super) fn add<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'
 }
 
 fn add_firewall<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'a Attributes) {
+    let may_be_network_teams = comparer.lacks_network_root;
     match comparer.networks.maker(name) {
         Maker::Gke => add_rule_of_gke(comparer, name, live),
         Maker::GkeForUnseenCluster => add_rule_of_unseen_cluster(comparer, name, live),
         Maker::Other => {
-            comparer.unmanaged(name, Unmanaged::Rule { live, policy_owner: None }, live)
+            comparer.unmanaged(name, Unmanaged::Rule { live, may_be_network_teams, policy_owner: None }, live)
         }
     }
 }
@@ -59,7 +60,7 @@ fn add_rule_of_unseen_cluster<'a>(
     let may_be_leftover =
         tenants.is_some_and(|it| it.has_declared_rules && it.has_live_clusters() && !it.is_shared);
     let what = if may_be_leftover && is_unshared(comparer, network) {
-        Unmanaged::Rule { live, policy_owner: None }
+        Unmanaged::Rule { live, may_be_network_teams: false, policy_owner: None }
     } else {
         Unmanaged::RuleOfUnseenCluster(live)
     };
@@ -90,8 +91,10 @@ fn add_policy_rule<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &
     let what = if comparer.input.is_another_teams(name) {
         Unmanaged::AnotherTeamsRule(live)
     } else {
+        let is_in_declared_policy = comparer.input.needs.reports_unmanaged(&Collection::of(name));
+        let may_be_network_teams = comparer.lacks_network_root && !is_in_declared_policy;
         let policy_owner = name.parent().and_then(|it| comparer.policy_owners.get(it).copied());
-        Unmanaged::Rule { live, policy_owner }
+        Unmanaged::Rule { live, may_be_network_teams, policy_owner }
     };
     comparer.unmanaged(name, what, live);
 }

@@ -8,6 +8,7 @@ use super::rule::effect;
 use super::wording::Wording;
 use crate::catalog;
 use crate::diff::drift::Unmanaged;
+use crate::diff::firewall::service_of;
 use crate::diff::redact::Visibility;
 use crate::firewall::Rule;
 use crate::model::ResourceName;
@@ -56,11 +57,16 @@ pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wordi
             subject(name)
         )),
         Unmanaged::GkeRule(live) => {
-            let summary = format!("GKE made {}, and it {}", name.short(), effect(&Rule::of(live)));
+            let service = service_of(live).map(|it| format!(" for the Service {it}")).unwrap_or_default();
+            let effect = effect(&Rule::of(live));
+            let summary = format!("GKE made {}{service}, and it {effect}", name.short());
             Wording { live: live.render_all(), ..Wording::summary(summary) }
         }
         Unmanaged::AnotherTeamsRule(live) => {
             with_effect(&format!("{} is in a policy that no state declares", subject(name)), live)
+        }
+        Unmanaged::Rule { live, may_be_network_teams: true, .. } => {
+            with_effect(&format!("{} is in none of the states given", subject(name)), live)
         }
         Unmanaged::RuleOfUnseenCluster(live) | Unmanaged::Rule { live, .. } => {
             with_effect(&in_no_state, live)

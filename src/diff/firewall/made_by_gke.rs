@@ -1,15 +1,17 @@
 //! Tells the rules that GKE makes by itself from those that only borrow their names.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::networks::Tenants;
+use super::nodes::pod_ranges;
 use crate::catalog::keys;
-use crate::firewall::{Rule, Target};
-use crate::model::AddressSet;
-use crate::projection::Attributes;
+use crate::firewall::{Action, CLOSED_ON_PURPOSE, Rule, Target};
+use crate::model::{AddressSet, Traffic};
+use crate::projection::{Attributes, LiveCluster};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Maker {
@@ -24,10 +26,13 @@ pub(crate) enum Maker {
 /// What GKE makes a rule for, as its name tells.
 #[derive(Clone, Copy)]
 enum GkeRuleType {
-    /// Traffic between a cluster's control plane, nodes and pods.
-    Internal,
-    /// The same over IPv6, where a subnet's range may be public.
+    FromPods,
+    FromNodes,
+    FromControlPlane,
+    /// Traffic inside a cluster over IPv6, where a subnet's range may be public.
     InternalIpv6,
+    /// Opens the kubelet's read-only port inside the cluster, or closes it to all others.
+    Kubelet,
     /// A legacy public control plane's way to its nodes.
     Ssh,
     /// A Service of type LoadBalancer, which admits whoever its owner chooses.
@@ -38,18 +43,22 @@ enum GkeRuleType {
     LoadBalancer,
 }
 
-/// The names that GKE gives its rules. A pattern's group, where it has one,
-/// is the hash of the cluster.
+/// The names that GKE gives its rules. A pattern's group, where it has one, is the hash of the
+/// cluster. The first that fits counts.
 static NAMES: LazyLock<Vec<(Regex, GkeRuleType)>> = LazyLock::new(|| {
     let names = [
-        ("gke-.+-([0-9a-f]{8})-(?:all|vms|master|inkubelet|exkubelet)", GkeRuleType::Internal),
         ("gke-([0-9a-f]{8})-ipv6-all", GkeRuleType::InternalIpv6),
+        ("gke-.+-([0-9a-f]{8})-all", GkeRuleType::FromPods),
+        ("gke-.+-([0-9a-f]{8})-vms", GkeRuleType::FromNodes),
+        ("gke-.+-([0-9a-f]{8})-master", GkeRuleType::FromControlPlane),
+        ("gke-.+-([0-9a-f]{8})-(?:in|ex)kubelet", GkeRuleType::Kubelet),
         ("gke-.+-([0-9a-f]{8})-ssh", GkeRuleType::Ssh),
         ("gke-.+-([0-9a-f]{8})-mcsd", GkeRuleType::LoadBalancer),
+        ("gke-csm-thc-([0-9a-f]{8})", GkeRuleType::LoadBalancer),
         ("k8s2-[a-z0-9]{8}-.+", GkeRuleType::Service),
         ("k8s-fw-a[0-9a-f]{31}(?:-.+)?", GkeRuleType::LegacyService),
         ("k8s-fw-l7-.*|(?:k8s-.+|a[0-9a-f]{31})-hc", GkeRuleType::LoadBalancer),
-        ("(?:gkegw1|gkemcg1)-(?:.+-)?l7-.+|mci-.+-default-l7", GkeRuleType::LoadBalancer),
+        ("(?:gkegw1|gkemcg1)-(?:.+-)?l7-.+|mci-.+-l7", GkeRuleType::LoadBalancer),
     ];
     let whole =
         |name: &str| Regex::new(&format!("^(?:{name})$")).expect("constant patterns are valid");
@@ -64,6 +73,7 @@ static LOAD_BALANCERS: LazyLock<AddressSet> = LazyLock::new(|| {
         "209.85.152.0/22",
         "209.85.204.0/22",
         "108.170.220.0/23",
+        "2600:2d00:1:1::/64",
         "2600:2d00:1:b029::/64",
         "2600:1901:8001::/48",
     ];
@@ -95,8 +105,8 @@ pub(super) fn maker(
         // A gateway's rule may name no node tag.
         None => !hashes.is_empty() || name.contains("-l7"),
     };
-    let has_fitting_sources = !rule.is_open_to_public() || would_admit(rule_type, attributes, rule);
-    if !has_fitting_targets || !has_fitting_sources {
+    let cluster = hash_in_name.zip(network).and_then(|(hash, it)| it.live.get(hash.as_str()));
+    if !has_fitting_targets || !would_make(rule_type, attributes, rule, cluster.copied()) {
         return Maker::Other;
     }
     let is_for_live_cluster = network.is_some_and(|network| match hashes[..] {
@@ -120,22 +130,72 @@ pub(crate) fn admits_only_google(rule: &Rule) -> bool {
     rule.is_open_to_public() && !rule.has_unlisted_peers && IAP.covers(&outside_sources(rule))
 }
 
-/// Whether GKE would let a rule of this type admit the public addresses that this one does.
-fn would_admit(rule_type: GkeRuleType, attributes: &Attributes, rule: &Rule) -> bool {
-    let all_sized = |prefixes: RangeInclusive<u8>| {
-        outside_sources(rule).ranges().all(|range| prefixes.contains(&range.prefix_len()))
+/// The Service that a rule's description names, as `namespace/name`.
+pub(crate) fn service_of(attributes: &Attributes) -> Option<String> {
+    let description = attributes.get_or_zero(&keys::firewall::DESCRIPTION).as_text();
+    let fields: BTreeMap<String, serde_json::Value> = serde_json::from_str(description).ok()?;
+    let (_, name) = fields.iter().find(|(key, _)| key.ends_with("/service-name"))?;
+    name.as_str().map(str::to_owned)
+}
+
+/// Whether a rule does no more than GKE would make one of its type do. `cluster` is the one that
+/// its name points to, if that is live.
+fn would_make(
+    rule_type: GkeRuleType,
+    attributes: &Attributes,
+    rule: &Rule,
+    cluster: Option<&LiveCluster>,
+) -> bool {
+    let is_on = |ports: &[&str]| {
+        Traffic::parse("tcp", ports).is_ok_and(|ports| rule.traffic.without(&ports).is_empty())
     };
-    match rule_type {
-        GkeRuleType::Service => true,
-        GkeRuleType::LegacyService => {
-            let description = attributes.get_or_zero(&keys::firewall::DESCRIPTION).as_text();
-            !rule.peers.has_whole_internet() || description.contains("service-name")
-        }
-        GkeRuleType::LoadBalancer => outside_sources(rule).is_empty(),
-        // A legacy control plane has a few single addresses, which may lie side by side.
-        GkeRuleType::Ssh => all_sized(30..=32),
-        // A cluster can use public ranges privately, in the sizes that subnets have.
-        GkeRuleType::Internal => all_sized(9..=28),
-        GkeRuleType::InternalIpv6 => all_sized(64..=112),
+    if !rule.is_ingress() {
+        return false;
     }
+    if rule.action == Action::Deny {
+        return match rule_type {
+            GkeRuleType::Kubelet => rule.traffic == *CLOSED_ON_PURPOSE,
+            // The twin of a Service's rule shuts everything else out of the load balancer.
+            GkeRuleType::Service | GkeRuleType::LegacyService => !rule.local.is_empty(),
+            _ => false,
+        };
+    }
+    let names_protocols = rule.traffic != Traffic::everything();
+    match rule_type {
+        GkeRuleType::Service => names_protocols,
+        GkeRuleType::LegacyService => {
+            names_protocols && (!rule.peers.has_whole_internet() || service_of(attributes).is_some())
+        }
+        GkeRuleType::LoadBalancer => names_protocols && outside_sources(rule).is_empty(),
+        // A legacy control plane has a few single addresses, which may lie side by side.
+        GkeRuleType::Ssh => is_on(&["22"]) && are_sized(&rule.peers, 30..=32),
+        GkeRuleType::InternalIpv6 => are_sized(&rule.peers, 64..=112),
+        GkeRuleType::FromControlPlane => {
+            let is_own = match cluster.and_then(|cluster| cluster.master_range.as_ref()) {
+                Some(range) => range.covers(&rule.peers),
+                None => are_sized(&rule.peers, 28..=32),
+            };
+            is_own && is_on(&["443", "10250"])
+        }
+        GkeRuleType::Kubelet => rule.traffic == *CLOSED_ON_PURPOSE && is_inside(rule, cluster),
+        GkeRuleType::FromPods => {
+            let pods = cluster.map(pod_ranges).filter(|pods| !pods.is_empty());
+            is_inside(rule, cluster) && pods.is_none_or(|pods| pods.covers(&rule.peers.public()))
+        }
+        GkeRuleType::FromNodes => is_inside(rule, cluster),
+    }
+}
+
+/// Whether a rule's sources can be a cluster's subnets and pod ranges. GKE does not say what the
+/// range of the nodes is, so a public one counts where the cluster is known to use such privately.
+fn is_inside(rule: &Rule, cluster: Option<&LiveCluster>) -> bool {
+    let uses_public = |cluster: &LiveCluster| {
+        let endpoint = cluster.private_endpoint.as_ref();
+        pod_ranges(cluster).has_public() || endpoint.is_some_and(|it| rule.peers.public().covers(it))
+    };
+    are_sized(&rule.peers, 9..=29) && (!rule.peers.has_public() || cluster.is_none_or(uses_public))
+}
+
+fn are_sized(addresses: &AddressSet, prefixes: RangeInclusive<u8>) -> bool {
+    addresses.ranges().all(|range| prefixes.contains(&range.prefix_len()))
 }

@@ -15,6 +15,6 @@ mod rule_edits;
 pub(super) use self::blocker::blocker;
 pub(super) use self::change::RuleChange;
 pub(super) use self::effect::{DriftEffect, Effect, Effects};
-pub(super) use self::made_by_gke::{Maker, admits_only_google, outside_sources};
+pub(super) use self::made_by_gke::{Maker, admits_only_google, outside_sources, service_of};
 pub(super) use self::networks::Networks;
 pub(super) use self::nodes::{node_groups, node_tag};

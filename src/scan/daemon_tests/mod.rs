@@ -2,6 +2,7 @@
 
 mod doubt;
 mod faults;
+mod layers;
 mod lifecycle;
 mod settling;
 mod upgrade;

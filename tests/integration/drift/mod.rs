@@ -6,6 +6,7 @@ mod clusters;
 mod control_plane;
 mod gaps;
 mod intent;
+mod layers;
 mod locks;
 mod modules;
 mod networks;

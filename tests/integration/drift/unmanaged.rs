@@ -123,5 +123,59 @@ fn a_shared_vpc_host_is_found_from_its_guest() {
         }
     });
     // Only the second reaches the cluster's nodes, and the network has no declared rules.
-    scenario.finds(&[], &["warning unmanaged gke-web-webhooks", "info unmanaged allow-ssh"]);
+    let expected = ["warning unmanaged gke-web-webhooks", "info unmanaged allow-ssh"];
+    for finding in scenario.finds(&[], &expected)["findings"].as_array().unwrap() {
+        assert!(finding["summary"].as_str().unwrap().contains("in none of the states given"));
+        assert_eq!(finding["remedy"]["revert"]["snippet"], Value::Null, "{finding:#}");
+    }
+}
+
+#[test]
+fn a_rule_is_gkes_only_while_it_does_what_gke_would_make_it_do() {
+    let tag = Scenario::new().node_tag();
+    let named = |end| tag.replace("-node", end);
+    let tcp = |ports: &[&str]| json!([{"IPProtocol": "tcp", "ports": ports}]);
+    let all = json!([{"IPProtocol": "all"}]);
+    let mesh = format!("gke-csm-thc-{}", tag.split('-').nth(2).unwrap());
+    let cases = [
+        (mesh.clone(), "35.191.0.0/16", json!({"allowed": tcp(&["7877"])}), true),
+        (mesh, "35.0.0.0/8", json!({"allowed": tcp(&["7877"])}), false),
+        (named("-master"), "172.16.0.0/28", json!({"allowed": tcp(&["443", "10250"])}), true),
+        (named("-master"), "172.16.0.0/28", json!({"allowed": tcp(&["22"])}), false),
+        (named("-master"), "172.16.0.0/24", json!({"allowed": tcp(&["443"])}), false),
+        (named("-all"), "93.184.0.0/16", json!({}), false),
+        (named("-all"), "10.0.0.0/8", json!({}), false),
+        (named("-vms"), "93.184.0.0/16", json!({}), false),
+        (
+            named("-exkubelet"),
+            "0.0.0.0/0",
+            json!({"allowed": null, "denied": tcp(&["10255"])}),
+            true,
+        ),
+        (named("-exkubelet"), "0.0.0.0/0", json!({"allowed": null, "denied": tcp(&["81"])}), false),
+        (
+            "k8s2-0a1b2c3d-web-front-9z8y7x6w".to_owned(),
+            "0.0.0.0/0",
+            json!({"allowed": all}),
+            false,
+        ),
+    ];
+    for (name, source, mut fields, is_gkes) in cases {
+        let scenario = Scenario::new();
+        fields["sourceRanges"] = json!([source]);
+        fields["targetTags"] = json!([tag]);
+        scenario.add_rule(&name, fields);
+        let findings = scenario.check(&[]).report()["findings"].to_string();
+        assert_eq!(!findings.contains("in no Terraform state"), is_gkes, "{name} from {source}");
+    }
+}
+
+#[test]
+fn a_services_rule_names_the_service_and_is_not_to_be_deleted() {
+    let scenario = Scenario::new();
+    scenario.add_rule(SERVICE_RULE, service_rule(&scenario.node_tag()));
+    let report = scenario.finds(&[], &[&format!("info unmanaged {SERVICE_RULE}")]);
+    let finding = &report["findings"][0];
+    assert!(finding["summary"].as_str().unwrap().contains("for the Service a/b"), "{finding:#}");
+    assert_eq!(finding["remedy"]["revert"]["snippet"], Value::Null);
 }

@@ -1,0 +1,29 @@
+//! The remedy for an undeclared rule that somebody else looks after. It has no command, since
+//! deleting or importing the rule would break what that other owner relies on.
+
+use super::fix;
+use crate::model::{Keeper, Remedy};
+
+pub(super) fn remedy(keeper: &Keeper) -> Remedy {
+    let (adopt, revert) = match keeper {
+        Keeper::Gke(Some(service)) => (
+            "Nothing needs doing: GKE keeps this rule in step with its Service.".to_owned(),
+            format!(
+                "Narrow loadBalancerSourceRanges on the Service {service}, or delete that Service. \
+                 GKE undoes an edit to the rule itself."
+            ),
+        ),
+        Keeper::Gke(None) => (
+            "Nothing needs doing: GKE keeps this rule for a cluster.".to_owned(),
+            "Find the cluster whose node tag it targets. Delete the rule only if that is gone."
+                .to_owned(),
+        ),
+        Keeper::AnotherTeam => (
+            "If another Terraform root declares it, give gke-drift that root too. Otherwise add \
+             an ignore rule."
+                .to_owned(),
+            "Ask the team that looks after the network or the policy.".to_owned(),
+        ),
+    };
+    Remedy { adopt: Some(fix(adopt, None)), revert: Some(fix(revert, None)), warning: None }
+}
