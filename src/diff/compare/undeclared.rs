@@ -39,9 +39,11 @@ fn add_firewall<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &'a 
     match comparer.networks.maker(name) {
         Maker::Gke => add_rule_of_gke(comparer, name, live),
         Maker::GkeForUnseenCluster => add_rule_of_unseen_cluster(comparer, name, live),
-        Maker::Other => {
-            comparer.unmanaged(name, Unmanaged::Rule { live, may_be_network_teams, policy_owner: None }, live)
-        }
+        Maker::Other => comparer.unmanaged(
+            name,
+            Unmanaged::Rule { live, may_be_network_teams, policy_owner: None },
+            live,
+        ),
     }
 }
 

@@ -57,7 +57,8 @@ pub(super) fn unmanaged(name: &ResourceName, unmanaged: &Unmanaged<'_>) -> Wordi
             subject(name)
         )),
         Unmanaged::GkeRule(live) => {
-            let service = service_of(live).map(|it| format!(" for the Service {it}")).unwrap_or_default();
+            let service =
+                service_of(live).map(|it| format!(" for the Service {it}")).unwrap_or_default();
             let effect = effect(&Rule::of(live));
             let summary = format!("GKE made {}{service}, and it {effect}", name.short());
             Wording { live: live.render_all(), ..Wording::summary(summary) }

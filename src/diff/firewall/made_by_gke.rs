@@ -164,7 +164,8 @@ fn would_make(
     match rule_type {
         GkeRuleType::Service => names_protocols,
         GkeRuleType::LegacyService => {
-            names_protocols && (!rule.peers.has_whole_internet() || service_of(attributes).is_some())
+            names_protocols
+                && (!rule.peers.has_whole_internet() || service_of(attributes).is_some())
         }
         GkeRuleType::LoadBalancer => names_protocols && outside_sources(rule).is_empty(),
         // A legacy control plane has a few single addresses, which may lie side by side.
@@ -191,7 +192,8 @@ fn would_make(
 fn is_inside(rule: &Rule, cluster: Option<&LiveCluster>) -> bool {
     let uses_public = |cluster: &LiveCluster| {
         let endpoint = cluster.private_endpoint.as_ref();
-        pod_ranges(cluster).has_public() || endpoint.is_some_and(|it| rule.peers.public().covers(it))
+        pod_ranges(cluster).has_public()
+            || endpoint.is_some_and(|it| rule.peers.public().covers(it))
     };
     are_sized(&rule.peers, 9..=29) && (!rule.peers.has_public() || cluster.is_none_or(uses_public))
 }

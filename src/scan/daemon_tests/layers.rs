@@ -39,7 +39,8 @@ fn declare(scenario: &Scenario, policy: &str, priority: u32, action: &str, sourc
     let kind = if policy == INHERITED { "" } else { "network_" };
     let ssh = json!([{"ip_protocol": "tcp", "ports": ["22"]}]);
     let matching = json!([{"src_ip_ranges": [source], "layer4_configs": ssh}]);
-    let attributes = json!({"id": policy, "priority": priority, "action": action, "match": matching});
+    let attributes =
+        json!({"id": policy, "priority": priority, "action": action, "match": matching});
     let resource = json!({
         "mode": "managed",
         "type": format!("google_compute_{kind}firewall_policy_rule"),
@@ -151,7 +152,11 @@ fn one_of_the_shards_pages_for_an_organisations_rule_whichever_has_the_cluster()
         let has_project = |it: &&Watcher| it.reports.borrow().coverage.projects > 0;
         let with_cluster = watchers.iter().find(has_project).unwrap();
         with_cluster.after_scans(12);
-        attach(&scenario, INHERITED, &[rule(100, "deny", "93.0.0.0/8"), rule(1, "goto_next", INTERNET)]);
+        attach(
+            &scenario,
+            INHERITED,
+            &[rule(100, "deny", "93.0.0.0/8"), rule(1, "goto_next", INTERNET)],
+        );
         assert_eq!(page(with_cluster).resource.leaf(), "1");
     }
 }
@@ -173,7 +178,8 @@ fn an_old_undeclared_rule_pages_only_while_it_admits_more_than_at_first() {
 fn a_rule_that_is_made_while_the_daemon_is_down_pages() {
     let scenario = Scenario::new();
     let folder = tempfile::tempdir().unwrap();
-    let start = || Watcher::resume(config(&scenario), Runtime::default(), History::open(folder.path()));
+    let start =
+        || Watcher::resume(config(&scenario), Runtime::default(), History::open(folder.path()));
     scenario.add_rule("old", json!({"sourceRanges": ["93.0.0.0/8"], "targetTags": null}));
     start().after_scans(8);
     scenario.add_rule("new", json!({"sourceRanges": ["94.0.0.0/8"], "targetTags": null}));
@@ -228,7 +234,8 @@ fn a_pool_on_a_shared_vpc_pages_when_it_gains_a_tag_that_the_host_lets_the_inter
     scenario.live(&ssh, patch(json!({"sourceRanges": [INTERNET]})));
     scenario.declared(&ssh, patch(json!({"source_ranges": [INTERNET]})));
     let watcher = watch(&scenario, &[]);
-    scenario.live(POOL, |pool| pool["config"]["tags"].as_array_mut().unwrap().push("bastion".into()));
+    scenario
+        .live(POOL, |pool| pool["config"]["tags"].as_array_mut().unwrap().push("bastion".into()));
     let finding = page(&watcher);
     let words = "this opens the nodes of web to the whole internet on tcp:22";
     assert!(finding.summary.ends_with(words), "{}", finding.summary);

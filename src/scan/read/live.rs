@@ -81,7 +81,8 @@ impl LiveReader {
             DetailCalls::foretold(&Declared::new(scope, interest, states, &policy, now), &policy)
         };
         let details = async {
-            self.workers.run(foretell).await.make(&*self.cloud, &project, &mut replies).await;
+            let calls = self.workers.run(foretell).await;
+            self.ask_for_details(&calls, Some(&project), &mut replies).await;
         };
         let collections: Vec<_> = Needs::of_every_project(&project).collect();
         tokio::join!(join_all(collections.iter().map(|it| self.lists.fetch(it, began))), details);
