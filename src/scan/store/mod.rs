@@ -165,6 +165,8 @@ impl Store {
             Job::Read(id) => self.sources.read_task(id),
             Job::Recheck(id) => self.sources.recheck_task(id, now),
             Job::Discover(parent) => Some(Task::Discover(*parent)),
+            // Once the scans have begun, a prefetch would only repeat their calls.
+            Job::Prefetch(_) if !self.is_starting => None,
             Job::Prefetch(project) => self.scopes.prefetch(project, &self.sources, now),
             Job::Scan(scope) => self.scopes.begin(scope, &mut self.sources, now),
             Job::EndStartup => {
