@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::difference::Description;
 use super::input::DiffInput;
-use super::snapshot::{List, ReadError, Sighting};
+use super::list::{List, Sighting};
+use super::snapshot::ReadError;
 use crate::catalog::{self, Service};
 use crate::model::{Gap, Notice, NoticeKind, ResourceName};
 use crate::resolve::{Availability, Collection, Interest, Need};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 
-use super::snapshot::List;
+use super::list::List;
 use crate::firewall::{Layer, Network};
 
 /// A network's firewall, apart from its classic rules. Ranks start at 1.

@@ -10,7 +10,7 @@ use super::compare::{Compared, ResourceComparison, compared_owners, dependency, 
 use super::difference::{Dependency, Description, Values};
 use super::firewall::Networks;
 use super::input::DiffInput;
-use super::snapshot::Sighting;
+use super::list::Sighting;
 use crate::catalog::{self, Attribute, Special, keys};
 use crate::firewall::Rule;
 use crate::model::{DeclaredBy, FindingId, Kind, ResourceName, ResourceType, Standing, Value};

@@ -93,6 +93,9 @@ impl Worlds<'_> {
     ) -> Result<Closing, TooComplex> {
         let mut packets = packets.intersection(&Packets::with_peers(cluster.own_ranges.clone()));
         packets.traffic = packets.traffic.without(&CLOSED_ON_PURPOSE);
+        if !rule.rule.local.is_empty() {
+            packets.local = packets.local.intersection(&cluster.addresses);
+        }
         for group in cluster.groups.iter().filter(|it| rule.may_apply_to(&it.instance)) {
             let lost = self.loss(&group.instance, rule, packets.clone(), edit)?;
             if !lost.is_empty() {

@@ -16,7 +16,9 @@ use crate::model::{AddressSet, ResourceName};
 pub(crate) struct Cluster {
     pub name: ResourceName,
     pub groups: Vec<NodeGroup>,
-    /// The addresses of its control plane, nodes and pods, as far as they are known.
+    /// The addresses of its nodes and pods, as far as they are known.
+    pub addresses: AddressSet,
+    /// Those, and its control plane's.
     pub own_ranges: AddressSet,
 }
 

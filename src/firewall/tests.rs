@@ -177,7 +177,9 @@ fn ask<T>(
     let shared = |rule: &PlacedRule| declared.rules().iter().find(|it| ***it == *rule).cloned();
     let live = live.iter().map(|it| shared(it).unwrap_or_else(|| it.clone().into())).collect();
     let groups = vec![NodeGroup { pool: None, instance: nodes() }];
-    let cluster = Cluster { name: cluster_name(), groups, own_ranges: addresses("10.1.0.0/16") };
+    let own_ranges = addresses("10.1.0.0/16");
+    let cluster =
+        Cluster { name: cluster_name(), groups, addresses: own_ranges.clone(), own_ranges };
     question(Worlds {
         declared: &declared,
         live: &live,

@@ -21,16 +21,8 @@ pub(super) fn answer(world: &World, request: &Request, path: &[&str]) -> Option<
         ["projects", _, "global", "firewalls"] => {
             JsonReply::page(world, request, "items", world.below(&format!("{name}/")))
         }
-        ["projects", project, "global", "networks", network, "getEffectiveFirewalls"] => {
-            effective(world, project, network, None)
-        }
         ["projects", project, "regions", region, "firewallPolicies", "getEffectiveFirewalls"] => {
-            effective(
-                world,
-                project,
-                request.parameter("network")?.rsplit('/').next()?,
-                Some(region),
-            )
+            effective(world, project, request.parameter("network")?.rsplit('/').next()?, region)
         }
         // A network that was never described has Google's defaults.
         ["projects", _, "global", "networks", network] => JsonReply::json(
@@ -149,7 +141,7 @@ fn groups(world: &World, project: &str) -> Vec<(String, Value)> {
 
 /// A network's policies, from the organisation's down. VPC rules are left out, because the only
 /// caller's field mask excludes them.
-fn effective(world: &World, project: &str, network: &str, region: Option<&str>) -> JsonReply {
+fn effective(world: &World, project: &str, network: &str, region: &str) -> JsonReply {
     let project = format!("projects/{project}");
     let network = format!("{project}/global/networks/{network}");
     let names = |link: &Value, name: &str| link.as_str().is_some_and(|link| name_in(link) == name);
@@ -162,9 +154,8 @@ fn effective(world: &World, project: &str, network: &str, region: Option<&str>) 
         .collect();
     levels.reverse();
     levels.push(("NETWORK", format!("{project}/global/firewallPolicies/"), &network));
-    levels.extend(region.map(|region| {
-        ("NETWORK_REGIONAL", format!("{project}/regions/{region}/firewallPolicies/"), &network)
-    }));
+    let regional = format!("{project}/regions/{region}/firewallPolicies/");
+    levels.push(("NETWORK_REGIONAL", regional, &network));
     let mut policies = Vec::new();
     for (kind, prefix, target) in levels {
         for mut policy in world.parsed_below(&prefix) {

@@ -6,7 +6,7 @@ use crate::catalog::keys;
 use crate::diff::difference::Dependency;
 use crate::diff::drift::{Detail, Drift, Faults, Ineffective};
 use crate::diff::firewall::{blocker, node_groups};
-use crate::diff::snapshot::Sighting;
+use crate::diff::list::Sighting;
 use crate::firewall::{PlacedRule, Rule};
 use crate::model::AddressSet;
 use crate::projection::{Attributes, LiveCluster};

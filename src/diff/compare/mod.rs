@@ -11,7 +11,7 @@ pub(super) use self::comparer::{Compared, compared_owners, is_wanted};
 pub(super) use self::resource::{ResourceComparison, dependency};
 use super::firewall::Networks;
 use super::input::DiffInput;
-use super::snapshot::Sighting;
+use super::list::Sighting;
 use crate::model::{ResourceName, Standing};
 use crate::projection::LiveResource;
 

@@ -4,7 +4,7 @@ use super::comparer::Comparer;
 use crate::catalog::{self, Role, keys};
 use crate::diff::drift::{Detail, Unmanaged};
 use crate::diff::firewall::{Maker, outside_sources};
-use crate::diff::snapshot::Sighting;
+use crate::diff::list::Sighting;
 use crate::firewall::{Action, Rule};
 use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::{self, Attributes, LiveResource};

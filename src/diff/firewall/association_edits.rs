@@ -1,6 +1,7 @@
 //! The drifts that attach or detach a whole policy.
 
-use super::effect::{Effect, Effects};
+use super::effect::Effect;
+use super::effects::Effects;
 use crate::catalog::{self, Spelling, keys};
 use crate::diff::baseline::FirstSighting;
 use crate::firewall::{Edit, Opening, PlacedRule, Rule};

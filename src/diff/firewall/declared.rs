@@ -36,7 +36,8 @@ impl<'n> DeclaredRules<'n> {
                 Detail::Missing(owner) => {
                     versions.insert(name, owner.merged().into_owned());
                 }
-                Detail::Unmanaged(Unmanaged::Rule { .. }) => {
+                // A Service's public rule may go at any time, so it excuses no other rule.
+                Detail::Unmanaged(Unmanaged::Rule { .. } | Unmanaged::GkeRule(_)) => {
                     undeclared.insert(name);
                 }
                 _ => {}

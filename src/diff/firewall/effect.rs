@@ -1,11 +1,7 @@
 //! What a drift does to the packets that get through, on every network that it touches.
 
-use super::declared::DeclaredRules;
-use super::networks::{NetworkFirewall, Networks};
-use crate::diff::drift::{Detail, Drift, Unmanaged};
-use crate::diff::input::DiffInput;
-use crate::firewall::{Closing, Opening, Rule, TooComplex, Worlds};
-use crate::model::{ResourceName, ResourceType};
+use crate::firewall::{Closing, Opening};
+use crate::model::ResourceName;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Effect {
@@ -25,82 +21,6 @@ pub(crate) struct DriftEffect {
     pub total: Effect,
     /// For an undeclared rule that is not as it was first seen, what that change does.
     pub since_first_seen: Option<Effect>,
-}
-
-/// Answers for each drift of one scope. The files named `*_edits` put its questions.
-pub(crate) struct Effects<'n, 'a> {
-    pub(super) input: DiffInput<'a>,
-    pub(super) networks: &'n Networks<'a>,
-    pub(super) declared: DeclaredRules<'n>,
-}
-
-impl<'n, 'a> Effects<'n, 'a> {
-    pub(crate) fn new(
-        input: DiffInput<'a>,
-        networks: &'n Networks<'a>,
-        drifts: &[Drift<'a>],
-    ) -> Self {
-        Self { input, networks, declared: DeclaredRules::new(networks, drifts) }
-    }
-
-    /// `None` for a drift that has no bearing on any firewall.
-    pub(crate) fn of(&self, drift: &Drift<'_>) -> Option<DriftEffect> {
-        let name = &drift.resource;
-        let mut effect = DriftEffect::default();
-        let is_association = name.resource_type() == ResourceType::PolicyAssociation;
-        match &drift.detail {
-            Detail::Unmanaged(_) if is_association => {
-                effect.since_first_seen = self.is_new(name).then(|| self.of_attaching(name));
-            }
-            Detail::Missing(owner) if is_association => effect.total = self.of_detaching(owner),
-            Detail::Changed(_) if is_association => {
-                effect.total = self.of_attaching(name);
-                effect.total.opening.merge(self.of_detaching(drift.owner()?).opening);
-            }
-            Detail::Changed(changed) if changed.change.attribute.role.is_some() => {
-                effect.total = self.of_changed_rule(name, changed);
-            }
-            Detail::Missing(_) => effect.total = self.of_missing_rule(name)?,
-            Detail::Unmanaged(Unmanaged::Rule { live, .. }) => {
-                let live = Rule::named(name, live);
-                effect.total = self.of_undeclared_rule(name, &live);
-                effect.since_first_seen = self.since_first_seen(name, Some(&live));
-            }
-            Detail::Unmanaged(Unmanaged::AnotherTeamsRule(live)) => {
-                effect.since_first_seen =
-                    self.since_first_seen(name, Some(&Rule::named(name, live)));
-            }
-            Detail::Lifted(_) => effect.since_first_seen = self.since_first_seen(name, None),
-            _ => effect.total = self.of_nodes(drift)?,
-        }
-        Some(effect)
-    }
-
-    pub(super) fn worlds(&self, firewall: &'n NetworkFirewall) -> Worlds<'_> {
-        let network = &firewall.network;
-        Worlds {
-            declared: self.declared.on(firewall),
-            live: &network.rules,
-            clusters: &network.clusters,
-        }
-    }
-
-    /// Adds to an effect what was found on one network, and what is not known there.
-    pub(super) fn add(
-        &self,
-        effect: &mut Effect,
-        firewall: &NetworkFirewall,
-        opening: Result<Opening, TooComplex>,
-    ) {
-        let network = &firewall.network;
-        let has_lost_layers =
-            firewall.layers.is_none() && self.input.baseline.policies.contains_key(&network.name);
-        effect.is_lower_bound |= has_lost_layers || firewall.has_unread_cluster;
-        effect.is_sensitive |= firewall.has_sensitive_rule;
-        effect.is_unresolved |= !network.unread.is_empty();
-        effect.is_unresolved |= opening.as_ref().map_or(true, |opening| opening.is_uncertain);
-        effect.opening.merge(opening.unwrap_or_default());
-    }
 }
 
 impl DriftEffect {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::networks::Tenants;
 use super::nodes::pod_ranges;
+use super::tenants::Tenants;
 use crate::catalog::keys;
 use crate::firewall::{Action, CLOSED_ON_PURPOSE, Rule, Target};
 use crate::model::{AddressSet, Traffic};

@@ -4,18 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use itertools::Itertools;
 
 use super::made_by_gke::Maker;
-use super::nodes::hash_of;
-use super::placing::Placer;
+use super::tenants::Tenants;
 use crate::diff::baseline::Baseline;
-use crate::diff::input::DiffInput;
 use crate::diff::layers::{Layers, ScannedNetwork};
-use crate::diff::snapshot::Sighting;
 use crate::firewall::{Layer, Network, Owner, PlacedRule, Rule};
 use crate::model::{ResourceName, ResourceType};
-use crate::projection::LiveCluster;
 
 #[derive(Default)]
 pub(crate) struct Networks<'a> {
@@ -26,18 +21,6 @@ pub(crate) struct Networks<'a> {
     /// The undeclared classic rules that look like GKE's.
     pub(super) makers: HashMap<&'a ResourceName, Maker>,
     pub seen: Arc<Baseline>,
-}
-
-/// What is on one network, whatever its own project.
-#[derive(Default)]
-pub(crate) struct Tenants<'a> {
-    /// Every live cluster, declared or not, by its hash.
-    pub(super) live: HashMap<&'a str, &'a LiveCluster>,
-    /// The declared clusters. One that could not be read is `None`.
-    pub(super) declared: Vec<(&'a ResourceName, Option<&'a LiveCluster>)>,
-    pub has_declared_rules: bool,
-    /// It carries a cluster of another project.
-    pub is_shared: bool,
 }
 
 pub(super) struct NetworkFirewall {
@@ -52,42 +35,6 @@ pub(super) struct NetworkFirewall {
 }
 
 impl<'a> Networks<'a> {
-    pub(crate) fn new(input: &DiffInput<'a>) -> Self {
-        let mut networks = Self::default();
-        networks.add_tenants(input);
-        Placer::new(*input, &mut networks).place_all();
-        networks
-    }
-
-    fn add_tenants(&mut self, input: &DiffInput<'a>) {
-        let DiffInput { declared, live, .. } = *input;
-        for (name, cluster) in live.readable().flat_map(|(_, list)| list.clusters()) {
-            let tenants = self.entry(&cluster.network);
-            tenants.live.insert(hash_of(cluster), cluster);
-            tenants.is_shared |= name.scope() != declared.scope;
-        }
-        for owner in declared.clusters() {
-            match (live.cluster(&owner.name), owner.network()) {
-                (Sighting::Live(cluster), _) => {
-                    self.entry(&cluster.network).declared.push((&owner.name, Some(cluster)));
-                }
-                (Sighting::Unknown, Some(network)) => {
-                    self.entry(&network).declared.push((&owner.name, None));
-                }
-                (Sighting::Unknown, None) | (Sighting::Absent, _) => {}
-            }
-        }
-        let of_rules = declared.of_type(ResourceType::Firewall).filter_map(|rule| rule.network());
-        for network in of_rules.dedup() {
-            self.entry(&network).has_declared_rules = true;
-        }
-        self.tenants.retain(|network, _| declared.scope.has_network(network));
-    }
-
-    fn entry(&mut self, network: &str) -> &mut Tenants<'a> {
-        self.tenants.entry(network.into()).or_default()
-    }
-
     pub(crate) fn tenants(&self, network: &str) -> Option<&Tenants<'a>> {
         self.tenants.get(network)
     }
@@ -114,17 +61,6 @@ impl<'a> Networks<'a> {
         let scanned = firewalls
             .map(|it| ScannedNetwork { network: it.network.clone(), layers: it.layers.clone() });
         scanned.map(Arc::new).collect()
-    }
-}
-
-impl Tenants<'_> {
-    pub(crate) fn has_live_clusters(&self) -> bool {
-        !self.live.is_empty()
-    }
-
-    /// A declared cluster on it could not be read, so it is not known which tags its nodes have.
-    pub(crate) fn has_unread_cluster(&self) -> bool {
-        self.declared.iter().any(|(_, live)| live.is_none())
     }
 }
 

@@ -2,7 +2,8 @@
 
 use compact_str::CompactString;
 
-use super::effect::{Effect, Effects};
+use super::effect::Effect;
+use super::effects::Effects;
 use super::nodes::{TargetKeys, automatic_nodes, nodes_of_pool};
 use crate::catalog::Attribute;
 use crate::diff::drift::{Changed, Detail, Drift, Unmanaged};

@@ -3,7 +3,7 @@
 use compact_str::CompactString;
 
 use crate::catalog::{Attribute, keys};
-use crate::diff::snapshot::region_of;
+use crate::diff::list::region_of;
 use crate::firewall::{Cluster, Instance, NodeGroup, Target};
 use crate::model::{AddressSet, ResourceName, Value};
 use crate::projection::{Attributes, LiveCluster, LivePool};
@@ -101,19 +101,20 @@ fn instance<'a>(
 /// `node_range` is that of its subnet, where a rule of GKE's own shows it.
 pub(super) fn cluster(name: &ResourceName, live: &LiveCluster, node_range: &AddressSet) -> Cluster {
     let control_plane = [&live.master_range, &live.private_endpoint].into_iter().flatten();
-    let own_ranges =
-        control_plane.fold(pod_ranges(live).union(node_range), |all, it| all.union(it));
+    let addresses = pod_ranges(live).union(node_range);
+    let own_ranges = control_plane.fold(addresses.clone(), |all, it| all.union(it));
     let mut groups = node_groups(live);
     // A cluster that has no pool now still has its tag, for the nodes that it will have.
     if groups.is_empty() {
         groups.push(automatic_nodes(live));
     }
-    Cluster { name: name.clone(), groups, own_ranges }
+    Cluster { name: name.clone(), groups, addresses, own_ranges }
 }
 
 /// A cluster that could not be read. Only a rule with no targets is known to pick its nodes.
 pub(super) fn unread_cluster(name: &ResourceName) -> Cluster {
     let instance = Instance::new([], name.location().map(|it| region_of(it).into()));
     let groups = vec![NodeGroup { pool: None, instance }];
-    Cluster { name: name.clone(), groups, own_ranges: AddressSet::default() }
+    let none = AddressSet::default;
+    Cluster { name: name.clone(), groups, addresses: none(), own_ranges: none() }
 }

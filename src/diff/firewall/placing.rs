@@ -6,13 +6,14 @@ use std::sync::Arc;
 use compact_str::CompactString;
 
 use super::made_by_gke::{Maker, maker};
-use super::networks::{NetworkFirewall, Networks, Tenants};
+use super::networks::{NetworkFirewall, Networks};
 use super::nodes::{self, hash_of};
+use super::tenants::{self, Tenants};
 use crate::catalog;
 use crate::diff::baseline::{Baseline, Seen, SeenList};
 use crate::diff::input::DiffInput;
 use crate::diff::layers::{AppliedPolicy, PolicyKind, ScannedNetwork};
-use crate::diff::snapshot::List;
+use crate::diff::list::List;
 use crate::firewall::{Clusters, Network, Owner, PlacedRule, Rule, RuleIndex, Target};
 use crate::model::{AddressSet, ResourceName, ResourceType};
 use crate::projection::{self, Attributes};
@@ -24,20 +25,24 @@ struct LiveRule<'a> {
     rule: Rule,
 }
 
-pub(super) struct Placer<'n, 'a> {
+struct Placer<'a> {
     input: DiffInput<'a>,
-    networks: &'n mut Networks<'a>,
+    networks: Networks<'a>,
     /// The rules of each policy that this scope answers for.
     policies: HashMap<&'a str, Vec<LiveRule<'a>>>,
     seen: Baseline,
 }
 
-impl<'n, 'a> Placer<'n, 'a> {
-    pub(super) fn new(input: DiffInput<'a>, networks: &'n mut Networks<'a>) -> Self {
-        Self { input, networks, policies: HashMap::new(), seen: Baseline::default() }
+impl<'a> Networks<'a> {
+    pub(crate) fn new(input: &DiffInput<'a>) -> Self {
+        let networks = Self { tenants: tenants::by_network(input), ..Self::default() };
+        Placer { input: *input, networks, policies: HashMap::new(), seen: Baseline::default() }
+            .place_all()
     }
+}
 
-    pub(super) fn place_all(mut self) {
+impl<'a> Placer<'a> {
+    fn place_all(mut self) -> Networks<'a> {
         let mut classic: BTreeMap<CompactString, Vec<LiveRule<'a>>> = BTreeMap::new();
         for (parent, list) in self.input.live.rule_lists() {
             let rules = self.read(parent, list);
@@ -65,7 +70,7 @@ impl<'n, 'a> Placer<'n, 'a> {
             }
             self.networks.firewalls.insert(name, firewall);
         }
-        self.networks.seen = Arc::new(self.seen);
+        Networks { seen: Arc::new(self.seen), ..self.networks }
     }
 
     fn read(&mut self, parent: &str, list: &'a List) -> Vec<LiveRule<'a>> {

@@ -1,6 +1,7 @@
 //! Turns a drift of a rule into an edit on each network, and adds up what those do.
 
-use super::effect::{Effect, Effects};
+use super::effect::Effect;
+use super::effects::Effects;
 use super::networks::NetworkFirewall;
 use crate::catalog;
 use crate::diff::baseline::FirstSighting;

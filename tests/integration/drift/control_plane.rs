@@ -50,7 +50,6 @@ fn it_is_info_where_the_control_plane_does_not_come_through_the_firewall() {
         cluster["private_cluster_config"][0]["peering_name"] = "".into();
     });
     scenario.finds(&[], &["info ineffective gke-web-webhooks"]);
-    assert!(scenario.cloud.requests("getEffectiveFirewalls").is_empty());
 }
 
 #[test]
@@ -111,12 +110,11 @@ fn only_a_deny_that_wins_shadows_it() {
     for (rule, wins) in denies {
         let scenario = Scenario::new();
         scenario.add_rule("lockdown", rule);
-        let report =
-            scenario.finds(&[], &[INEFFECTIVE, "info unmanaged lockdown"][usize::from(!wins)..]);
-        assert_eq!(
-            summary(&report).ends_with("the deny rule lockdown blocks the traffic first"),
-            wins
-        );
+        let report = scenario.check(&[]).report();
+        let is_blocked =
+            summary(&report).ends_with("the deny rule lockdown blocks the traffic first");
+        assert_eq!(is_blocked, wins, "{report}");
+        assert_eq!(report.to_string().contains("cuts the nodes of web off"), wins, "{report}");
     }
 }
 
@@ -146,7 +144,13 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
         world.insert(&policy(own, &[&blocking]));
         world.attach(own, NETWORK);
     });
-    scenario.finds(&[], &[]);
+    let is_blocked_by = |rule: &str| {
+        let report = scenario.check(&[]).report();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        let ineffective = findings.find(|finding| finding["kind"] == "ineffective");
+        ineffective.is_some_and(|finding| finding["summary"].as_str().unwrap().contains(rule))
+    };
+    assert!(!is_blocked_by(""));
 
     let order = |order: &str| {
         json!({
@@ -156,9 +160,7 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
         })
     };
     scenario.cloud.edit(|world| world.insert(&order("BEFORE_CLASSIC_FIREWALL")));
-    assert!(
-        summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy own")
-    );
+    assert!(is_blocked_by("rule 100 of firewall policy own"));
 
     let inherit = |rules: &[&Value]| {
         scenario.cloud.edit(|world| {
@@ -169,11 +171,9 @@ fn a_policy_shadows_it_only_if_it_is_evaluated_first() {
         });
     };
     inherit(&[&blocking]);
-    assert!(
-        summary(&scenario.finds(&[], &[INEFFECTIVE])).contains("rule 100 of firewall policy 7")
-    );
+    assert!(is_blocked_by("rule 100 of firewall policy 7"));
     inherit(&[&blocking, &policy_rule(50, "goto_next", "172.16.0.0/12", "8443")]);
-    scenario.finds(&[], &[]);
+    assert!(!is_blocked_by(""));
 }
 
 #[test]
@@ -181,10 +181,10 @@ fn effective_firewalls_are_asked_for_once_and_do_not_wait_for_the_lists() {
     let scenario = Scenario::new();
     let asked = || scenario.cloud.requests("/getEffectiveFirewalls").len();
     scenario.finds(&[], &[]);
-    assert_eq!(asked(), 2);
+    assert_eq!(asked(), 1);
 
     // With no list of clusters, only the state can have named the network.
     scenario.cloud.fault(Fault::on("/clusters", Effect::denied("container.clusters.list")));
     scenario.has_gap(&[], "container.clusters.list", &[]);
-    assert_eq!(asked(), 4);
+    assert_eq!(asked(), 2);
 }

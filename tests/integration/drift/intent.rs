@@ -97,7 +97,7 @@ fn a_provider_that_is_picked_by_key_gives_no_guessed_project() {
         provider "google" {
           alias    = "by"
           for_each = toset(["shop-other"])
-          project  = each.key
+          project  = data.external.projects.result[each.key]
         }
         resource "google_compute_firewall" "new" {
           for_each = toset(["shop-other"])

@@ -18,9 +18,16 @@ fn public() -> Scenario {
     scenario
 }
 
-/// The SSH rule as a deny rule on both sides.
+/// The SSH rule as a deny rule on both sides, level with a declared allow that it holds back.
 fn denying() -> Scenario {
     let scenario = Scenario::new();
+    scenario.add_rule("behind", json!({}));
+    scenario.edit_state(|state| {
+        let resources = state["resources"].as_array_mut().unwrap();
+        let ssh = resources.iter().find(|entry| entry["name"] == "allow-ssh").unwrap();
+        let copy = ssh.to_string().replace("allow-ssh", "behind");
+        resources.push(serde_json::from_str(&copy).unwrap());
+    });
     scenario.live(SSH, patch(json!({"allowed": null, "denied": tcp(&["22"])})));
     scenario
         .declared(SSH, patch(json!({"allow": [], "deny": [{"protocol": "tcp", "ports": ["22"]}]})));
@@ -150,7 +157,7 @@ fn a_disabled_rule_pages_only_when_it_is_enabled() {
 }
 
 #[test]
-fn a_deleted_rule_pages_if_it_denied() {
+fn a_deleted_rule_pages_if_it_held_something_back() {
     for (scenario, expected) in
         [(Scenario::new(), "warning missing allow-ssh"), (denying(), "critical missing allow-ssh")]
     {
