@@ -102,6 +102,12 @@ impl StateSource {
         Some(Self { kind: SourceKind::Bucket(location.whole_bucket()), ..self.clone() })
     }
 
+    /// Sources of one group share their requests if they are listed at the same time.
+    pub(crate) fn listing_group(&self) -> Option<String> {
+        let SourceKind::Bucket(location) = &self.kind else { return None };
+        location.listing_group()
+    }
+
     /// A digest of what chooses its states and is left out of its name. Two sources hold the same
     /// states only if they agree in both.
     pub(crate) fn selector_digest(&self) -> u64 {

@@ -69,7 +69,7 @@ impl CustomerKey {
 }
 
 /// How far below a prefix a listing goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Depth {
     /// Only the objects whose names have no further slash.
     Children,

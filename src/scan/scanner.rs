@@ -211,8 +211,8 @@ impl Scanner {
             Some(Ok((job, outcome))) = self.running.join_next() => {
                 let now = self.now();
                 self.store.apply(outcome, &now);
-                let is_polled = self.store.is_polled(&job);
-                self.dispatch(Event::Finished { job, is_polled }, &now);
+                let poll = self.store.poll_of(&job);
+                self.dispatch(Event::Finished { job, poll }, &now);
             }
             () = sleep_until(due) => self.dispatch(Event::TimePassed, &self.now()),
         }
@@ -229,7 +229,7 @@ impl Scanner {
             for job in self.scheduler.on(event, now.instant) {
                 match self.store.begin(&job, now) {
                     Some(task) => self.spawn(job, task),
-                    None => events.push_back(Event::Finished { job, is_polled: false }),
+                    None => events.push_back(Event::Finished { job, poll: None }),
                 }
             }
         }

@@ -17,9 +17,17 @@ pub(super) enum Event<J> {
     /// A job has ended. One that is polled runs again at its next turn.
     Finished {
         job: J,
-        is_polled: bool,
+        poll: Option<Poll>,
     },
     TimePassed,
+}
+
+/// When in the interval a job has its turn.
+#[derive(Clone, Debug)]
+pub(super) enum Poll {
+    Alone,
+    /// At the same moment as the other jobs of this group.
+    InGroup(String),
 }
 
 enum Status {
@@ -48,12 +56,12 @@ impl<J: Clone + Ord + Hash> Scheduler<J> {
     pub(super) fn on(&mut self, event: Event<J>, now: Instant) -> Vec<J> {
         match event {
             Event::Requested { job, at } => self.request(job, at),
-            Event::Finished { job, is_polled } => {
+            Event::Finished { job, poll } => {
                 if let Some(Status::Running(Some(again))) = self.jobs.remove(&job) {
                     self.request(job.clone(), again);
                 }
-                if is_polled {
-                    let turn = self.next_turn(&job, now);
+                if let Some(poll) = poll {
+                    let turn = self.next_turn(&job, &poll, now);
                     self.request(job, turn);
                 }
             }
@@ -95,10 +103,14 @@ impl<J: Clone + Ord + Hash> Scheduler<J> {
     }
 
     /// The job's first turn after `now`. Turns that passed while it ran are not made up for.
-    fn next_turn(&self, job: &J, now: Instant) -> Instant {
+    fn next_turn(&self, job: &J, poll: &Poll, now: Instant) -> Instant {
         let interval = self.interval.as_millis().max(1) as u64;
         let elapsed = now.duration_since(self.epoch).as_millis() as u64;
-        let phase = self.phases.hash_one(job) % interval;
+        let hash = match poll {
+            Poll::Alone => self.phases.hash_one(job),
+            Poll::InGroup(group) => self.phases.hash_one(group),
+        };
+        let phase = hash % interval;
         self.epoch + Duration::from_millis(elapsed + interval - (elapsed + phase) % interval)
     }
 }
@@ -117,7 +129,7 @@ mod tests {
     fn requests_during_a_run_cost_one_more_run() {
         let now = Instant::now();
         let mut scheduler = Scheduler::new(INTERVAL, now);
-        let finished = Event::Finished { job: 1, is_polled: false };
+        let finished = Event::Finished { job: 1, poll: None };
         assert_eq!(scheduler.on(request(1, now), now), [1]);
         for _ in 0..300 {
             assert!(scheduler.on(request(1, now), now).is_empty());
@@ -141,12 +153,25 @@ mod tests {
     }
 
     #[test]
+    fn the_jobs_of_a_group_are_polled_together() {
+        let start = Instant::now();
+        let mut scheduler = Scheduler::new(INTERVAL, start);
+        for job in 0..3 {
+            scheduler.on(request(job, start), start);
+            let poll = Some(Poll::InGroup("bucket".into()));
+            scheduler.on(Event::Finished { job, poll }, start);
+        }
+        let due = scheduler.next_due().unwrap();
+        assert_eq!(scheduler.on(Event::TimePassed, due), [0, 1, 2]);
+    }
+
+    #[test]
     fn each_poll_comes_once_an_interval_and_they_are_spread_over_it() {
         let start = Instant::now();
         let mut scheduler = Scheduler::new(INTERVAL, start);
         for job in 0..2000 {
             scheduler.on(request(job, start), start);
-            scheduler.on(Event::Finished { job, is_polled: true }, start);
+            scheduler.on(Event::Finished { job, poll: Some(Poll::Alone) }, start);
         }
         let mut last_run = HashMap::new();
         let mut by_tenth = [0; 10];
@@ -156,7 +181,7 @@ mod tests {
                     Some(last) => assert_eq!(now - last, INTERVAL),
                     None => by_tenth[((now - start).as_millis() as usize - 1) / 6000] += 1,
                 }
-                scheduler.on(Event::Finished { job, is_polled: true }, now);
+                scheduler.on(Event::Finished { job, poll: Some(Poll::Alone) }, now);
             }
         }
         assert!(by_tenth.iter().all(|count| (100..300).contains(count)), "{by_tenth:?}");

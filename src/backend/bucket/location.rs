@@ -98,6 +98,13 @@ impl BucketLocation {
         matches!(self.objects, Objects::OfRoot(_))
     }
 
+    /// The bucket's URL, if other roots in it may need the same listings. On Cloud Storage each
+    /// root has a folder to itself.
+    pub(crate) fn listing_group(&self) -> Option<String> {
+        let may_share = self.is_of_root() && self.bucket.layout() != Layout::Gcs;
+        may_share.then(|| self.bucket.url_of(""))
+    }
+
     pub(crate) fn parse(
         service: StorageService,
         address: &SourceAddress<'_>,

@@ -9,6 +9,7 @@ mod client;
 mod connector;
 mod fallback;
 mod gcs;
+mod listings;
 mod location;
 mod s3;
 mod store;
@@ -137,15 +138,18 @@ async fn list_workspaces(
     store: &BucketStore,
     workspaces: &Workspaces,
 ) -> Result<Vec<StorageObject>, BackendError> {
-    let folder = &workspaces.default[..workspaces.default.rfind('/').map_or(0, |slash| slash + 1)];
-    let beside_default = store.list(folder, Depth::Children);
+    let Workspaces { default, before, after, .. } = workspaces;
+    let folder = &default[..default.rfind('/').map_or(0, |slash| slash + 1)];
+    let beside_default = store.list_shared(folder, Depth::Children);
     // Only on S3 does each workspace have a folder of its own.
-    if !workspaces.after.contains('/') {
-        return beside_default.await;
-    }
-    let (mut objects, others) =
-        try_join(beside_default, store.list(&workspaces.before, Depth::Any)).await?;
-    objects.extend(others);
+    let mut objects = if after.contains('/') {
+        let in_folders = store.list_shared(before, Depth::Any);
+        let (beside_default, in_folders) = try_join(beside_default, in_folders).await?;
+        [beside_default.starting_with(default), in_folders.starting_with(after)].concat()
+    } else {
+        let listing = beside_default.await?;
+        [listing.starting_with(default), listing.starting_with(before)].concat()
+    };
     objects.sort_by(|a, b| a.name.cmp(&b.name));
     objects.dedup_by(|a, b| a.name == b.name);
     Ok(objects)

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::azure;
 use super::client::ObjectStoreClient;
 use super::gcs::GcsBucket;
+use super::listings::{Listing, SharedListings};
 use super::location::Bucket;
 use crate::backend::entry::{Revision, StateEntry, StateHandle, StateStatus};
 use crate::backend::error::BackendError;
@@ -34,11 +35,12 @@ pub(super) enum LockPlace<'a> {
 pub(super) struct BucketStore {
     bucket: Bucket,
     client: BucketClient,
+    listings: SharedListings,
 }
 
 impl BucketStore {
     pub(super) fn new(bucket: Bucket, client: BucketClient) -> Self {
-        Self { bucket, client }
+        Self { bucket, client, listings: SharedListings::default() }
     }
 
     /// Makes the entry for a state that was found below the folder `root`.
@@ -77,6 +79,15 @@ impl BucketStore {
                 client.list(prefix, depth).await
             }
         }
+    }
+
+    /// The same, for a prefix that other roots may be listing too.
+    pub(super) async fn list_shared(
+        &self,
+        prefix: &str,
+        depth: Depth,
+    ) -> Result<Arc<Listing>, BackendError> {
+        self.listings.get(prefix, depth, self.list(prefix, depth)).await
     }
 
     /// Returns `None` if there is no such object.

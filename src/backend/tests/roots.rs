@@ -1,5 +1,6 @@
 //! From a backend's settings to the states of its workspaces, and the credentials that reach them.
 
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::{APPLY_LOCK, TestBackends};
@@ -248,6 +249,23 @@ fn s3_root(scenario: &Scenario, mut settings: Value) -> RootBackend {
     settings["key"] = "eu/gke".into();
     settings["bucket"] = settings.get("bucket").cloned().unwrap_or("states".into());
     root(scenario, "s3", settings)
+}
+
+#[tokio::test]
+async fn s3_roots_that_are_listed_together_share_their_listings() {
+    let scenario = with_s3();
+    let reader = TestBackends::new(&scenario);
+    let keys = ["eu/gke", "eu/vpc"].repeat(50).into_iter();
+    let settings = keys.map(|key| json!({"bucket": "states", "key": key}));
+    let roots: Vec<_> = settings.map(|settings| root(&scenario, "s3", settings)).collect();
+    let found = join_all(roots.iter().map(|root| reader.workspaces(root))).await;
+    assert_eq!(found, [["prod", "default"], ["dev", "default"]].repeat(50));
+    // The first root lists `eu/` and `env:/`, and the others share one more listing of each.
+    let requests = scenario.cloud.requests("list-type").len();
+    assert!(requests <= 4, "{requests}");
+
+    reader.workspaces(&roots[0]).await;
+    assert_eq!(scenario.cloud.requests("list-type").len(), requests + 2);
 }
 
 #[tokio::test]

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::modules::ModuleFetcher;
-use super::single_flight::SingleFlight;
 use super::spec::StackSpec;
 use crate::backend::{BackendError, Encryption, StateEntry};
 use crate::config::{Config, Environment};
+use crate::http::SingleFlight;
 use crate::model::Gap;
 use crate::projection::TerraformType;
 use crate::repository::Root;

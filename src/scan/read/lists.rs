@@ -9,9 +9,9 @@ use serde_json::value::RawValue;
 use tokio::time::Instant;
 
 use super::cloud::{Cloud, CloudError};
-use super::single_flight::SingleFlight;
 use crate::diff::{List, UnreadableItem};
 use crate::google::RawList;
+use crate::http::SingleFlight;
 use crate::projection::LiveResource;
 use crate::resolve::Collection;
 

@@ -15,7 +15,6 @@ mod replies;
 mod repositories;
 mod scan;
 mod shared_networks;
-mod single_flight;
 mod spec;
 mod states;
 mod storage;

@@ -12,10 +12,10 @@ use tokio::time::Instant;
 
 use super::limits::{SLOW_CALL, within};
 use super::parse::with_document;
-use super::single_flight::SingleFlight;
 use super::storage::Downloader;
 use crate::backend::{BackendError, Revision};
 use crate::config::Environment;
+use crate::http::SingleFlight;
 use crate::model::Gap;
 use crate::repository::terragrunt::{Outputs, OutputsByUnit};
 use crate::repository::{Dependency, Root, Survey};

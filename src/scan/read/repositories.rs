@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::modules::ModuleFetcher;
 use super::outputs::OutputCache;
-use super::single_flight::SingleFlight;
+use crate::http::SingleFlight;
 use crate::model::Gap;
 use crate::repository::{Checkout, CheckoutUpdate, FetchError, Survey, Surveyor};
 

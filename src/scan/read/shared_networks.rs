@@ -11,8 +11,8 @@ use tokio::time::Instant;
 
 use super::limits::Workers;
 use super::lists::Lists;
-use super::single_flight::SingleFlight;
 use crate::diff::List;
+use crate::http::SingleFlight;
 use crate::model::{ProjectId, ResourceType};
 use crate::resolve::Collection;
 

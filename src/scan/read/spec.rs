@@ -38,7 +38,7 @@ impl StackSpec {
     }
 
     /// `None` for a root whose backend is not known.
-    pub(super) fn source(&self) -> Option<&StateSource> {
+    pub(crate) fn source(&self) -> Option<&StateSource> {
         match self {
             Self::Configured { source, .. } => Some(source),
             Self::Discovered { root, .. } => root.source.as_deref(),

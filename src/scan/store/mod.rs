@@ -29,6 +29,7 @@ use self::scopes::Scopes;
 use self::sources::{Consequences, Sources};
 use super::job::{Job, Mode, Outcome, Request, StackId, Task};
 use super::read::{ConfiguredSources, Rechecked, SLOW_CALL, StackListing, Surveyed};
+use super::scheduler::Poll;
 use crate::config::Config;
 use crate::history::{Change, Note, NoteChange, SavedWork};
 use crate::lifecycle::Now;
@@ -289,8 +290,17 @@ impl Store {
         }
     }
 
-    /// Whether a job that has ended runs again at its turn in the interval.
-    pub(super) fn is_polled(&self, job: &Job) -> bool {
+    /// When in the interval a job that has ended runs again, if it does.
+    pub(super) fn poll_of(&self, job: &Job) -> Option<Poll> {
+        self.is_polled(job).then(|| self.listing_group(job).map_or(Poll::Alone, Poll::InGroup))
+    }
+
+    fn listing_group(&self, job: &Job) -> Option<String> {
+        let Job::List(id) = job else { return None };
+        self.sources.stacks.all.get(id)?.spec.source()?.listing_group()
+    }
+
+    fn is_polled(&self, job: &Job) -> bool {
         self.mode == Mode::Watch
             && match job {
                 Job::Survey(_) | Job::RefreshModules | Job::Discover(_) => true,

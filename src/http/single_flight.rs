@@ -6,7 +6,7 @@ use arc_swap::ArcSwapOption;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-pub(super) struct SingleFlight<T> {
+pub(crate) struct SingleFlight<T> {
     /// The value, and when its fetch began.
     latest: ArcSwapOption<(Instant, T)>,
     fetching: Mutex<()>,
@@ -19,18 +19,18 @@ impl<T> Default for SingleFlight<T> {
 }
 
 impl<T: Clone> SingleFlight<T> {
-    pub(super) fn latest(&self) -> Option<T> {
+    pub(crate) fn latest(&self) -> Option<T> {
         self.latest.load().as_ref().map(|latest| latest.1.clone())
     }
 
     /// When the fetch of the cached value began.
-    pub(super) fn fetched_at(&self) -> Option<Instant> {
+    pub(crate) fn fetched_at(&self) -> Option<Instant> {
         self.latest.load().as_ref().map(|latest| latest.0)
     }
 
     /// A value whose fetch began no earlier than `since`. If the cached one is that recent, this
     /// does not wait for a fetch that is under way.
-    pub(super) async fn since(&self, since: Instant, fetch: impl Future<Output = T>) -> T {
+    pub(crate) async fn since(&self, since: Instant, fetch: impl Future<Output = T>) -> T {
         let recent = || {
             self.latest
                 .load()
