@@ -4,9 +4,11 @@
 //! reads one holds a shared lock on its lease file, and only a folder that nobody holds is removed.
 //! A lock on the whole cache is taken for the moment in which a name is looked up or changed.
 
+mod quota;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -19,6 +21,7 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempDir};
 
+pub(super) use self::quota::Quota;
 use super::fetch_error::FetchError;
 use super::size::Size;
 
@@ -171,7 +174,7 @@ impl FolderCache {
 
     /// Removes folders that nobody holds, those longest unused first, until the rest take at most
     /// `max_bytes`. Returns what the rest take.
-    pub(super) fn trim_to(&self, max_bytes: u64) -> u64 {
+    fn trim_to(&self, max_bytes: u64) -> u64 {
         let mut folders = self.listed(FOLDERS);
         folders.sort_by_cached_key(|folder| last_used(folder));
         let mut total: u64 = folders.iter().map(|folder| bytes_on_disk(folder)).sum();
@@ -189,7 +192,7 @@ impl FolderCache {
     /// use within `max_idle`.
     pub(super) fn remove_replaced(&self, max_idle: Duration) {
         let recorded = self.listed(RECORDS);
-        let recorded: Vec<_> = recorded.iter().filter_map(|it| self.target_of(it)).collect();
+        let recorded: HashSet<_> = recorded.iter().filter_map(|it| self.target_of(it)).collect();
         for folder in self.listed(FOLDERS) {
             if !recorded.contains(&folder) || is_older(last_used(&folder), max_idle) {
                 self.remove_unless_held(&folder);

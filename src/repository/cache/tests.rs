@@ -70,3 +70,22 @@ fn processes_that_publish_and_trim_at_once_each_get_a_whole_folder() {
         }
     });
 }
+
+#[test]
+fn the_cache_is_measured_only_when_it_may_be_full() {
+    let top = TempDir::new().unwrap();
+    let cache = FolderCache::new(top.path());
+    publish(&cache, "first", "1");
+    let each = cache.trim_to(u64::MAX);
+    let quota = Quota::new(cache.clone(), 40 * each);
+    // Each measurement removes a record that leads nowhere, and so can be counted.
+    let leftover = cache.made(RECORDS).unwrap().join("leftover");
+    let mut measured_at = Vec::new();
+    for count in 2..=60 {
+        fs::write(&leftover, "").unwrap();
+        quota.admit(publish(&cache, &count.to_string(), "1")).unwrap();
+        measured_at.extend((!leftover.exists()).then_some(count));
+        assert!(cache.listed(FOLDERS).len() <= 40);
+    }
+    assert_eq!(measured_at, [2, 41, 52]);
+}

@@ -13,7 +13,7 @@ use super::version::Constraint;
 use crate::config::Environment;
 use crate::hosts::Service;
 use crate::http::Memo;
-use crate::repository::cache::{FolderCache, HeldFolder, blocking, name_for};
+use crate::repository::cache::{FolderCache, HeldFolder, Quota, blocking, name_for};
 use crate::repository::fetch_error::FetchError;
 use crate::repository::git::{Git, GitLimits, GitRef, GitUrl};
 use crate::repository::size::{Size, SizeBudget};
@@ -44,7 +44,7 @@ type Outcome = Result<Fetched, FetchError>;
 
 pub(super) struct Fetcher {
     cache: FolderCache,
-    max_cache_bytes: u64,
+    quota: Arc<Quota>,
     git: Git,
     registry: RegistryClient,
     versions: Memo<RegistryModule, Result<Arc<[Version]>, FetchError>>,
@@ -66,8 +66,8 @@ impl Fetched {
 impl Fetcher {
     pub(super) fn new(cache: FolderCache, max_cache_bytes: u64, environment: &Environment) -> Self {
         Self {
+            quota: Arc::new(Quota::new(cache.clone(), max_cache_bytes)),
             cache,
-            max_cache_bytes,
             git: Git::new(environment, GitLimits::default()),
             registry: RegistryClient::new(environment),
             versions: Memo::new(|_| SHARED_FOR),
@@ -95,6 +95,12 @@ impl Fetcher {
         self.versions.prune();
         self.releases.prune();
         self.commits.prune();
+    }
+
+    /// Has the next download count what other processes have put in the cache.
+    pub(super) async fn forget_cache_size(&self) {
+        let quota = self.quota.clone();
+        blocking(move || quota.forget_size()).await;
     }
 
     async fn recorded(&self, key: String) -> Option<Fetched> {
@@ -197,19 +203,8 @@ impl Fetcher {
         Ok(Fetched::whole(self.admit(files.await?).await?, false))
     }
 
-    /// Makes room for new files, or removes them again if the packages in use leave none.
     async fn admit(&self, files: Arc<HeldFolder>) -> Result<Arc<HeldFolder>, FetchError> {
-        let cache = self.cache.clone();
-        let max_bytes = self.max_cache_bytes;
-        blocking(move || {
-            if cache.trim_to(max_bytes) <= max_bytes {
-                return Ok(files);
-            }
-            drop(files);
-            cache.trim_to(max_bytes);
-            let cause = format!("the modules in use are past the limit of {} MiB", max_bytes >> 20);
-            Err(FetchError::past_limit(cause).or_else("exclude some roots"))
-        })
-        .await
+        let quota = self.quota.clone();
+        blocking(move || quota.admit(files)).await
     }
 }

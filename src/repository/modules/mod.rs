@@ -113,6 +113,7 @@ impl ModuleCache {
     /// Looks ranges and branches up again, and retries failures, where either is due.
     pub(crate) async fn refresh(&self) {
         self.fetcher.prune();
+        self.fetcher.forget_cache_size().await;
         let in_use = {
             let mut packages = self.packages();
             packages.retain(|_, entry| entry.last_used.elapsed() < MAX_IDLE);
