@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::root::Root;
-use super::terragrunt::{OutputsByUnit, SETTINGS, Unit, UnitSearch, Units, WantedOutputs};
+use super::terragrunt::{OutputsByUnit, SETTINGS, UnitSearch, Units, WantedOutputs};
 use super::tree::Tree;
-use crate::backend::StateSource;
+use crate::backend::{BackendError, StateSource};
 use crate::config::{Config, Environment};
 use crate::model::RootKind;
 use crate::terraform::code::{CodeError, ModuleLibrary, RootSpec, UnitInputs};
@@ -24,7 +24,8 @@ pub(crate) struct TerragruntUnit {
 #[derive(PartialEq)]
 pub(crate) struct Dependency {
     pub path: String,
-    pub source: StateSource,
+    /// Where its state is, or why that is not known.
+    pub source: Result<StateSource, BackendError>,
     /// Its code, which may hold the key to its state.
     pub spec: Option<RootSpec>,
     /// The environment that the variables of that code are read from.
@@ -85,15 +86,21 @@ fn dependencies<'a>(
     tree: &Tree,
     environment: &Environment,
 ) -> HashMap<&'a str, Arc<Dependency>> {
-    let dependency = |unit: &'a Unit| {
-        let wanted = units.wanted_outputs(&unit.path)?.clone();
-        let source = StateSource::of_backend(&unit.backend, environment).ok()?;
-        let spec = unit.root.as_ref().ok().cloned();
+    let dependency = |path: &'a str, source, spec: Option<&RootSpec>| {
+        let wanted = units.wanted_outputs(path)?.clone();
         let variables = tree.variables.clone();
-        let dependency = Dependency { path: unit.path.clone(), source, spec, variables, wanted };
-        Some((&*unit.path, Arc::new(dependency)))
+        let spec = spec.cloned();
+        Some((path, Arc::new(Dependency { path: path.into(), source, spec, variables, wanted })))
     };
-    units.units.iter().filter_map(dependency).collect()
+    let located = units.units.iter().filter_map(|unit| {
+        let source = StateSource::of_backend(&unit.backend, environment);
+        dependency(&unit.path, source, unit.root.as_ref().ok())
+    });
+    let broken = units.broken.iter().filter_map(|unit| {
+        let fix = "correct that, or `exclude` the units that depend on it";
+        dependency(&unit.path, Err(BackendError::new(&unit.error, fix)), None)
+    });
+    located.chain(broken).collect()
 }
 
 impl TerragruntUnit {

@@ -62,14 +62,14 @@ impl OutputCache {
         for reader in join_all(reads).await {
             let path = &reader.dependency.path;
             let reading = reader.reading();
-            // Outputs that were never read are only unknown. Those that were must not pass for
-            // current, and must not become unknown either, which would unmark the sensitive ones.
-            let Some(known) = reading.outputs else { continue };
+            // Unknown outputs would hide drift, and would unmark the sensitive ones. Those of an
+            // earlier reading must not pass for current.
             if let Some(Gap { reason, fix, .. }) = reading.failure {
-                let reason = format!("the outputs of {path} can no longer be read: {reason}");
+                let cannot = if reading.outputs.is_some() { "can no longer" } else { "cannot" };
+                let reason = format!("the outputs of {path} {cannot} be read: {reason}");
                 return Err(root.gap(&root.name, reason, &fix));
             }
-            outputs.insert(path.clone(), known);
+            outputs.extend(reading.outputs.map(|known| (path.clone(), known)));
         }
         Ok(outputs)
     }
@@ -120,7 +120,7 @@ impl OutputReader {
     }
 
     async fn read(&self, downloader: &Downloader) -> Result<Reading, BackendError> {
-        let source = &self.dependency.source;
+        let source = self.dependency.source.as_ref().map_err(Clone::clone)?;
         let entries = match downloader.storage.list(source).await {
             Err(error) if error.is_no_state() => Vec::new(),
             listed => listed?,

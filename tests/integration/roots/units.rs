@@ -148,6 +148,34 @@ fn an_excluded_dependency_that_fails_is_a_gap_and_its_outputs_stay_hidden() {
 }
 
 #[test]
+fn a_dependency_that_cannot_be_read_is_a_gap_even_if_it_is_excluded() {
+    let repo = Repo::with_units();
+    let cause = "the outputs of live/vpn cannot be read";
+    let excluding = ["--config", "drift.yaml"];
+    repo.write("drift.yaml", "repositories: [{source: repo, exclude: live/vpn}]\n");
+    repo.cloud.fault(Fault::on("vpn", Effect::denied("storage.objects.list")));
+    repo.has_gap(REPO, cause, &[]);
+    repo.has_gap(&excluding, cause, &[]);
+
+    repo.cloud.clear_faults();
+    for unit in [&ROOT_HCL.replace("\"states\"", "get_env(\"BUCKET\")"), "not { valid"] {
+        repo.file("live/vpn/terragrunt.hcl", unit);
+        repo.has_gap(&excluding, cause, &[]);
+    }
+}
+
+#[test]
+fn a_dependency_that_was_never_applied_is_only_a_notice() {
+    let repo = Repo::with_units();
+    repo.file(
+        "live/vpn/terragrunt.hcl",
+        &ROOT_HCL.replace("path_relative_to_include()", "\"new\""),
+    );
+    let notices = repo.finds(REPO, &[])["notices"].to_string();
+    assert!(notices.contains("no outputs were read from the state of live/vpn"), "{notices}");
+}
+
+#[test]
 fn a_variable_in_the_configured_environment_beats_an_input() {
     let repo = Repo::with_units();
     let environment = json!({"TF_VAR_admins": r#"["0.0.0.0/0"]"#});
@@ -234,7 +262,7 @@ fn the_outputs_of_an_encrypted_dependency_are_read() {
     succeeds(tofu.args(["apply", "-auto-approve"]));
     let state = fs::read(repo.folder().join("terraform.tfstate")).unwrap();
     repo.put_state("live/vpn/default", &serde_json::from_slice(&state).unwrap());
-    repo.finds(REPO, &[]);
+    repo.has_gap(REPO, "the outputs of live/vpn cannot be read", &[]);
 
     repo.file("root.hcl", &encrypting_root_hcl());
     repo.finds(REPO, &[ABSORBED]);
