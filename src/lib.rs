@@ -6,6 +6,7 @@
 #![cfg_attr(feature = "test-support", warn(unreachable_pub))]
 
 mod backend;
+mod bounds;
 mod catalog;
 mod cli;
 mod config;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::bounds::may_read;
+use crate::bounds::may_read;
 use crate::config::Environment;
 use crate::model::backend::Settings;
 use crate::model::identity::{GoogleIdentity, GoogleSecret};

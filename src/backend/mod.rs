@@ -1,7 +1,6 @@
 //! Finds and reads states, wherever Terraform keeps them. It never writes and never takes a lock.
 
 mod address;
-mod bounds;
 mod bucket;
 mod credentials;
 mod encryption;

@@ -5,10 +5,10 @@ use std::{fmt, fs};
 
 use super::entry;
 use super::search::tidy;
-use crate::backend::bounds::may_read;
 use crate::backend::entry::StateEntry;
 use crate::backend::error::{BackendError, is_missing};
 use crate::backend::workspaces::Workspaces;
+use crate::bounds::may_read;
 use crate::hcl::clean_path;
 use crate::model::backend::DEFAULT_WORKSPACE;
 

@@ -11,7 +11,7 @@ use crate::hcl::clean_path;
 use crate::http::{parse_web_url, parse_web_url_or_host};
 use crate::repository::fetch_error::FetchError;
 use crate::repository::git::{GitRef, GitUrl};
-use crate::terraform::code::ModuleRequest;
+use crate::terraform::code::{ModuleRequest, SourceParts, escapes};
 
 /// On these hosts `HOST/OWNER/REPOSITORY` is short for an https address.
 const GIT_HOSTS: [&str; 2] = ["github.com", "bitbucket.org"];
@@ -58,7 +58,8 @@ pub(super) struct RegistryModule {
 
 impl ModuleSource {
     pub(super) fn of(request: &ModuleRequest) -> Result<Self, FetchError> {
-        let (address, folder) = split_folder(request.source.trim());
+        let parts = SourceParts::of(request.source.trim());
+        let address = parts.with_query(parts.package);
         let Some(module) = RegistryModule::parse(&address, request.is_tofu) else {
             let (location, folder) = Location::parse(&request.source)?;
             if matches!(&location, Location::Web(url) if url.scheme() != "https") {
@@ -67,7 +68,8 @@ impl ModuleSource {
             return Ok(Self { package: Package::Direct(location), folder });
         };
         let constraint = Constraint::parse(request.version.as_deref().unwrap_or_default())?;
-        Ok(Self { package: Package::Registry(module, constraint), folder: inner_path(folder)? })
+        let folder = inner_path(parts.folder.unwrap_or_default())?;
+        Ok(Self { package: Package::Registry(module, constraint), folder })
     }
 }
 
@@ -123,31 +125,24 @@ impl fmt::Display for RegistryModule {
 impl Location {
     /// Parses any source but a registry's address. Returns the folder in the package too.
     pub(super) fn parse(source: &str) -> Result<(Self, String), FetchError> {
-        let (address, folder) = split_folder(source.trim());
-        let (getter, address) = match address.split_once("::") {
-            Some((getter, rest)) if getter.chars().all(char::is_alphanumeric) => (getter, rest),
-            _ => ("", address.as_str()),
-        };
-        let (bare, query) = address.split_once('?').unwrap_or((address, ""));
-        if let ("" | "git", Some((url, below))) = (getter, expand_shorthand(bare)) {
+        let parts = SourceParts::of(source.trim());
+        let folder = parts.folder.unwrap_or_default();
+        let (getter, address) = parts.getter_and_address();
+        if let ("" | "git", Some((url, below))) = (getter, expand_shorthand(address)) {
             let folder = inner_path(&format!("./{below}/{folder}"))?;
-            return Ok((Self::git(&url, query)?, folder));
+            return Ok((Self::git(&url, &parts)?, folder));
         }
         let location = match getter {
-            "git" => Self::git(bare, query)?,
-            "" if bare.starts_with("git@") => Self::git(bare, query)?,
-            "" | "http" | "https" => Self::web(address)?,
+            "git" => Self::git(address, &parts)?,
+            "" if address.starts_with("git@") => Self::git(address, &parts)?,
+            "" | "http" | "https" => Self::web(&parts.with_query(address))?,
             _ => return Err(unsupported()),
         };
         Ok((location, inner_path(folder)?))
     }
 
-    fn git(address: &str, query: &str) -> Result<Self, FetchError> {
-        let parameter = |wanted: &str| {
-            let mut pairs = url::form_urlencoded::parse(query.as_bytes());
-            pairs.find(|(name, value)| name == wanted && !value.is_empty()).map(|(_, value)| value)
-        };
-        let reference = parameter("ref").map(|name| GitRef::parse(&name)).transpose()?;
+    fn git(address: &str, parts: &SourceParts<'_>) -> Result<Self, FetchError> {
+        let reference = parts.parameter("ref").map(|name| GitRef::parse(&name)).transpose()?;
         let url = GitUrl::parse(&as_terraform_spells(address))?;
         Ok(Self::Git(url, reference.unwrap_or_default()))
     }
@@ -190,20 +185,10 @@ fn expand_shorthand(address: &str) -> Option<(String, &str)> {
     Some((format!("https://{host}/{owner}/{repository}.git"), parts.next().unwrap_or_default()))
 }
 
-/// Takes the folder after `//` out of a source, and leaves the query with the address.
-fn split_folder(source: &str) -> (String, &str) {
-    let (address, query) = source.split_at(source.find('?').unwrap_or(source.len()));
-    let start = address.find("://").map_or(0, |scheme_end| scheme_end + 3);
-    match address[start..].split_once("//") {
-        Some((package, folder)) => (format!("{}{package}{query}", &address[..start]), folder),
-        None => (source.to_owned(), ""),
-    }
-}
-
 /// Cleans a path, and refuses one that leads out of the package.
 pub(super) fn inner_path(path: &str) -> Result<String, FetchError> {
     let clean = clean_path(&format!("./{path}"));
-    if clean.split('/').next() == Some("..") {
+    if escapes(&clean) {
         let cause = "the folder after `//` in its source is outside the package";
         return Err(FetchError::new(cause, "correct the source"));
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::tree::join;
 use crate::config::Environment;
+use crate::terraform::code::SourceParts;
 
 /// The starts of the addresses that need no scheme.
 const SHORTHANDS: [&str; 5] =
@@ -21,21 +22,11 @@ pub(super) enum Address {
     Remote(String),
 }
 
-/// The package, and the folder after `//`. Neither has the query.
-fn split(source: &str) -> (&str, Option<&str>) {
-    let address = source.split('?').next().unwrap_or(source);
-    let start = address.find("://").map_or(0, |scheme| scheme + "://".len());
-    match address[start..].find("//") {
-        Some(at) => (&address[..start + at], Some(&address[start + at + "//".len()..])),
-        None => (address, None),
-    }
-}
-
 /// The same folder in another package. A package with no folder stands for one of its own name.
 fn moved_to(package: &str, source: &str) -> String {
-    let (old, folder) = split(source);
-    let own_name = || old.rsplit('/').next().unwrap_or(old).trim_end_matches(".git");
-    let folder = folder.unwrap_or_else(own_name);
+    let old = SourceParts::of(source);
+    let own_name = || old.package.rsplit('/').next().unwrap_or_default().trim_end_matches(".git");
+    let folder = old.folder.unwrap_or_else(own_name);
     match package.split_once('?') {
         Some((package, query)) => format!("{package}//{folder}?{query}"),
         None => format!("{}//{folder}", package.trim_end_matches('/')),
@@ -47,7 +38,7 @@ impl Source {
     pub(super) fn new(written: &str, base: &Path, environment: &Environment) -> Self {
         let mappings = environment.get("TG_SOURCE_MAP").unwrap_or_default().split(',');
         let mut mappings = mappings.filter_map(|mapping| mapping.split_once('='));
-        match mappings.find(|(package, _)| *package == split(written).0) {
+        match mappings.find(|(package, _)| *package == SourceParts::of(written).package) {
             Some((_, package)) => Self::parse(&moved_to(package, written), base),
             None => Self::parse(written, base),
         }
@@ -56,7 +47,7 @@ impl Source {
     /// The same for `terraform.source`, which `TG_SOURCE` replaces.
     pub(super) fn of_module(written: &str, base: &Path, environment: &Environment) -> Self {
         match environment.get("TG_SOURCE") {
-            Some(whole) if split(whole).1.is_some() => Self::parse(whole, base),
+            Some(whole) if SourceParts::of(whole).folder.is_some() => Self::parse(whole, base),
             Some(package) => Self::parse(&moved_to(package, written), base),
             None => Self::new(written, base, environment),
         }
@@ -73,6 +64,6 @@ impl Source {
         } else {
             Address::Local(join(base, source.split('?').next().unwrap_or(source)))
         };
-        Self { address, subfolder: split(source).1.unwrap_or_default().to_owned() }
+        Self { address, subfolder: SourceParts::of(source).folder.unwrap_or_default().to_owned() }
     }
 }

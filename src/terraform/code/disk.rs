@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use super::bounds::Bounds;
 use super::limits;
+use crate::bounds::Bounds;
 use crate::model::text;
 
 /// How a file starts that a Git filter has not turned into its real contents.

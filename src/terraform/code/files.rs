@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::bounds::is_git_name;
 use super::disk::{Disk, ReadError, is_absent};
 use super::root::{Package, RootPath, SourceLayer, escapes};
+use crate::bounds::is_git_name;
 use crate::hcl::{EvalError, EvalResult, FileKind, FileSystem, clean_path};
 
 /// The names, in lower case, of the files in which tools leave credentials beside the code.

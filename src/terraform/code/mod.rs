@@ -8,7 +8,6 @@
 
 mod address;
 mod backend;
-mod bounds;
 mod builder;
 mod cli_args;
 mod discover;
@@ -32,6 +31,7 @@ mod module;
 mod root;
 mod settings;
 mod source;
+mod source_parts;
 mod spec;
 mod store;
 #[cfg(test)]
@@ -59,8 +59,9 @@ pub(crate) use self::library::ModuleLibrary;
 use self::loader::{CallTargets, TreeSources};
 use self::locate::Lookups;
 use self::module::CallTarget;
-pub(crate) use self::root::RootPath;
+pub(crate) use self::root::{RootPath, escapes};
 pub(crate) use self::source::package_name;
+pub(crate) use self::source_parts::SourceParts;
 pub(crate) use self::spec::{GeneratedFile, IfExists, RootSpec};
 pub(crate) use self::store::{FetchedModule, ModuleLookup, ModuleRequest, ModuleStore, NoModules};
 pub(crate) use self::top::git_top;

@@ -45,7 +45,7 @@ pub(super) enum Mount {
 }
 
 /// Whether a clean path leads out of the folder that it starts from.
-pub(super) fn escapes(path: &str) -> bool {
+pub(crate) fn escapes(path: &str) -> bool {
     path == ".." || path.starts_with("../") || Path::new(path).has_root()
 }
 

@@ -1,5 +1,7 @@
 //! A module call's `source` and `version`.
 
+use super::source_parts::SourceParts;
+
 /// A release as major, minor and patch.
 pub(super) type Release = [u64; 3];
 
@@ -128,27 +130,26 @@ impl RemoteSource {
     }
 
     pub(super) fn parse(source: &str) -> Self {
-        let (address, query) = source.split_once('?').unwrap_or((source, ""));
+        let mut parts = SourceParts::of(source);
         // The folder may also follow the query.
-        let (query, late_folder) = query.split_once("//").unwrap_or((query, ""));
-        let address = address.split_once("::").map_or(address, |(_getter, rest)| rest);
-        let address = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
-        let (package, folder) = address.split_once("//").unwrap_or((address, late_folder));
+        if let Some((query, folder)) = parts.query.split_once("//") {
+            parts.query = query;
+            parts.folder.get_or_insert(folder);
+        }
+        let folder = parts.folder.unwrap_or_default();
+        let (_, address) = parts.getter_and_address();
+        let package = address.split_once("://").map_or(address, |(_scheme, rest)| rest);
         // The user may be a token, and a password may hold an `@`.
         let package =
             package.rsplit('@').next().unwrap_or_default().to_lowercase().replace(':', "/");
-        let parameter = |name| {
-            let mut pairs = url::form_urlencoded::parse(query.as_bytes());
-            pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
-        };
         let package = package
             .trim_start_matches("registry.terraform.io/")
             .trim_start_matches("registry.opentofu.org/");
         Self {
             package: package.trim_end_matches('/').trim_end_matches(".git").into(),
             folder: folder.trim_start_matches("./").trim_matches('/').into(),
-            reference: parameter("ref"),
-            version: parameter("version"),
+            reference: parts.parameter("ref"),
+            version: parts.parameter("version"),
         }
     }
 }

@@ -10,7 +10,7 @@ const LONGEST_PATH: usize = 4096;
 
 /// The folders that may be read, less Git's own, which hold the checkout's credentials.
 #[derive(Default)]
-pub(super) struct Bounds {
+pub(crate) struct Bounds {
     /// These are real paths.
     allowed: HashSet<PathBuf>,
     /// The real path of each folder met so far, so that a file in it costs one system call.
@@ -18,34 +18,39 @@ pub(super) struct Bounds {
     git_folders: HashMap<PathBuf, bool>,
 }
 
-pub(super) fn is_git_name(name: &OsStr) -> bool {
+pub(crate) fn is_git_name(name: &OsStr) -> bool {
     name.eq_ignore_ascii_case(".git")
+}
+
+/// Whether a root's settings may name this path. Without a repository, they may name any.
+pub(crate) fn may_read(repository: Option<&Path>, path: &Path) -> bool {
+    repository.is_none_or(|top| Bounds::default().is_below(path, top))
 }
 
 impl Bounds {
     /// Returns the folder's real path.
-    pub(super) fn allow(&mut self, folder: &Path) -> io::Result<PathBuf> {
+    pub(crate) fn allow(&mut self, folder: &Path) -> io::Result<PathBuf> {
         let real = folder.canonicalize()?;
         self.real_folders.insert(folder.to_owned(), real.clone());
         self.allowed.insert(real.clone());
         Ok(real)
     }
 
-    pub(super) fn contain(&mut self, path: &Path) -> bool {
+    pub(crate) fn contain(&mut self, path: &Path) -> bool {
         let Some(real) = self.real_path(path) else { return false };
         let allowed = real.ancestors().find(|folder| self.allowed.contains(*folder));
         allowed.is_some_and(|top| !self.is_gits_own(path, &real, top))
     }
 
     /// Whether the path lies in this one folder, which need not be an allowed one.
-    pub(super) fn is_below(&mut self, path: &Path, top: &Path) -> bool {
+    pub(crate) fn is_below(&mut self, path: &Path, top: &Path) -> bool {
         let Some(top) = self.real_path(top) else { return false };
         let Some(real) = self.real_path(path) else { return false };
         real.starts_with(&top) && !self.is_gits_own(path, &real, &top)
     }
 
     /// Where the path leads, or would if it existed. A link that leads nowhere gives `None`.
-    pub(super) fn real_path(&mut self, path: &Path) -> Option<PathBuf> {
+    pub(crate) fn real_path(&mut self, path: &Path) -> Option<PathBuf> {
         if path.as_os_str().len() > LONGEST_PATH {
             return None;
         }
