@@ -5,7 +5,8 @@ use strum::VariantNames;
 
 use super::logging::LogFormat;
 use crate::config::{DaemonFlags, InputFlags};
-use crate::model::Severity;
+use crate::model::exposure::Question;
+use crate::model::{AddressSet, Severity, Traffic};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -13,6 +14,7 @@ Examples:
   gke-drift check                            the repository or root you are in
   gke-drift check --repo GIT-URL             every root of a remote repository
   gke-drift check --state gs://bucket/gke/   every state under a prefix
+  gke-drift exposure --port tcp:22           what the internet can reach over SSH
   gke-drift doctor --config gke-drift.yaml   what works, and how to fix the rest
   gke-drift serve --config gke-drift.yaml    metrics and pages on :9843";
 
@@ -29,6 +31,16 @@ Examples:
   gke-drift check --state states/ --code . --var-file 'env/{workspace}.tfvars'
   terraform state pull | gke-drift check --state - --code .
   gke-drift check --config gke-drift.yaml --output markdown > comment.md";
+
+const EXPOSURE_EXAMPLES: &str = "\
+Exit status:
+  0  everything was read, whatever reaches the clusters
+  1  something could not be read or answered, or any other error
+
+Examples:
+  gke-drift exposure
+  gke-drift exposure --port tcp:22
+  gke-drift exposure --from 10.8.0.0/16 --state gs://bucket/gke/ --output json";
 
 const SERVE_EXAMPLES: &str = "\
 SIGHUP, or a change to the configuration file, reloads it. SIGTERM ends.
@@ -72,6 +84,9 @@ pub(super) enum CliCommand {
     /// Compare once, print a report and exit
     #[command(after_help = CHECK_EXAMPLES)]
     Check(CheckArgs),
+    /// Show what reaches each cluster's nodes and control plane, and through which rule
+    #[command(after_help = EXPOSURE_EXAMPLES)]
+    Exposure(ExposureArgs),
     /// Keep comparing, and serve metrics, pages and a JSON API
     #[command(after_help = SERVE_EXAMPLES)]
     Serve(DaemonArgs),
@@ -111,6 +126,34 @@ pub(super) enum OutputFormat {
     Table,
     Json,
     Markdown,
+}
+
+#[derive(Debug, clap::Args)]
+pub(super) struct ExposureArgs {
+    /// The sources to ask about, in place of every public address; repeatable
+    #[arg(long, value_name = "RANGE", value_parser = explained(Question::parse_from))]
+    pub from: Vec<AddressSet>,
+    /// The traffic to ask about, such as tcp:22 or icmp, in place of all; repeatable
+    #[arg(long, value_name = "PROTOCOL:PORTS", value_parser = explained(Question::parse_port))]
+    pub port: Vec<Traffic>,
+    /// The form of the answer
+    #[arg(long, short, value_name = "FORMAT", default_value = "table", ignore_case = true)]
+    pub output: ExposureFormat,
+    #[command(flatten)]
+    pub inputs: InputFlags,
+}
+
+/// Makes a sentence of a parser's error, which says what the value must be.
+fn explained<T>(
+    parse: fn(&str) -> Result<T, &'static str>,
+) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| parse(text).map_err(|expected| format!("it must be {expected}"))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum ExposureFormat {
+    Table,
+    Json,
 }
 
 #[derive(Debug, clap::Args)]

@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod demo;
 mod doctor;
+mod exposure;
 mod logging;
 mod mistakes;
 mod render;
@@ -77,7 +78,7 @@ fn run(
     };
     logging::start(log_format, level, &environment);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if matches!(command, CliCommand::Check(_)) {
+    if matches!(command, CliCommand::Check(_) | CliCommand::Exposure(_)) {
         // Fewer threads use less memory, as each gets a heap of its own. A single scan serves no
         // requests, so it needs none spare.
         runtime.max_blocking_threads(
@@ -92,6 +93,7 @@ fn run(
         match command {
             CliCommand::Demo(arguments) => demo::run(arguments.listen).await,
             CliCommand::Check(arguments) => check::run(arguments, environment).await,
+            CliCommand::Exposure(arguments) => exposure::run(arguments, environment).await,
             CliCommand::Serve(arguments) => serve::run(arguments, environment).await,
             CliCommand::Doctor(arguments) => doctor::run(arguments, environment).await,
             CliCommand::Completions { shell } => completions(shell),

@@ -21,6 +21,7 @@ pub(super) type Discover = fn(&Path, &[String], &Environment) -> Result<Option<S
 pub(crate) enum LoadMode {
     /// The file's daemon settings are parsed but not used, so its token file need not exist.
     Check,
+    Exposure,
     Serve(DaemonFlags),
     Doctor(DaemonFlags),
 }
@@ -70,7 +71,7 @@ impl ConfigLoader {
         let mut repositories = self.repositories(std::mem::take(&mut file.repositories), problems);
         let stacks = self.stacks(std::mem::take(&mut file.stacks), &mut repositories, problems);
         let daemon = match mode {
-            LoadMode::Check => None,
+            LoadMode::Check | LoadMode::Exposure => None,
             LoadMode::Serve(flags) | LoadMode::Doctor(flags) => Some(flags),
         };
         let server = daemon
@@ -89,6 +90,7 @@ impl ConfigLoader {
             may_fetch: !inputs.no_fetch,
             cache_dir,
             lists_buckets: daemon.is_some(),
+            keeps_networks: matches!(mode, LoadMode::Exposure),
             module_checkouts: file.module_checkouts,
             projects: union(file.projects, "--project", &inputs.project, values::project, problems),
             parents: union(file.parents, "--parent", &inputs.parent, values::parent, problems),
@@ -171,7 +173,7 @@ impl ConfigLoader {
             ..stack
         }));
         match (stacks.iter().filter(|stack| stack.state == STANDARD_INPUT).count(), &self.mode) {
-            (0, _) | (1, LoadMode::Check | LoadMode::Doctor(_)) => {}
+            (0, _) | (1, LoadMode::Check | LoadMode::Exposure | LoadMode::Doctor(_)) => {}
             (_, LoadMode::Serve(_)) => problems
                 .add("state -", "the daemon reads states again and again; name a file or URL"),
             _ => problems.add(

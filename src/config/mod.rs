@@ -47,6 +47,8 @@ pub(crate) struct Config {
     /// Whether the roots' buckets are listed whole, to find the states that no root names. That can
     /// be slow and changes no verdict, so `check` does without.
     pub lists_buckets: bool,
+    /// Whether a single scan keeps every network's rules, as the daemon does, to be asked about.
+    pub keeps_networks: bool,
     /// A module's `source`, and the folder that holds a copy of it.
     pub module_checkouts: BTreeMap<String, PathBuf>,
     /// Projects asked for by name, besides those that the states mention. Sorted, without repeats.
@@ -79,6 +81,7 @@ impl Default for Config {
             may_fetch: false,
             cache_dir: Server::default().data_dir,
             lists_buckets: false,
+            keeps_networks: false,
             module_checkouts: BTreeMap::new(),
             projects: Vec::new(),
             parents: Vec::new(),

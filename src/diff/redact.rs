@@ -3,6 +3,7 @@
 use super::drift::{Detail, Drift};
 use crate::catalog::{self, Attribute, keys};
 use crate::firewall::Rule;
+use crate::model::AddressSet;
 use crate::resolve::{CodeReading, Declaration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,18 @@ pub(super) fn visibility(drift: &Drift<'_>) -> Visibility {
         }
         Detail::Version(..) | Detail::Missing(_) => Visibility::All,
     }
+}
+
+pub(crate) fn hides_authorized_networks(cluster: &Declaration) -> bool {
+    has_unread_code(cluster) || is_sensitive(cluster, &keys::cluster::AUTHORIZED_RANGES)
+}
+
+/// The ranges of a cluster's own that Terraform marks sensitive. Its rules repeat them.
+pub(crate) fn sensitive_ranges(cluster: &Declaration) -> AddressSet {
+    let ranges = [&keys::cluster::MASTER_RANGE, &keys::cluster::POD_RANGE].into_iter();
+    let marked = ranges.filter(|range| is_sensitive(cluster, range));
+    let values = marked.flat_map(|range| cluster.values(None).layers(range.attribute()));
+    values.filter_map(|(_, value)| value.as_text().parse().ok()).collect()
 }
 
 fn has_unread_code(declaration: &Declaration) -> bool {

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use compact_str::CompactString;
 use itertools::{Either, Itertools};
 
+use super::access::Access;
 use super::instance::{Instance, Target};
 use super::packets::Packets;
 use super::rule::Rule;
@@ -20,6 +21,8 @@ pub(crate) struct Cluster {
     pub addresses: AddressSet,
     /// Those, and its control plane's.
     pub own_ranges: AddressSet,
+    /// `None` if the cluster could not be read.
+    pub access: Option<Access>,
 }
 
 /// Nodes that a rule reaches all together or not at all.

@@ -159,8 +159,7 @@ fn matches(
         Peer::Outside if !rule.has_unlisted_peers => rule.listed_peers(),
         Peer::Outside | Peer::Unknown => rule.possible_peers(),
     };
-    let is_resolved = rule.picks(&query.instance.targets) && rule.context != Context::Vpc;
-    let certain = if is_resolved { rule.listed_peers() } else { AddressSet::default() };
+    let certain = rule.certain_peers(&query.instance.targets);
     let doubtful = possible.without(&certain);
     let map = |peers, verdict| {
         let packets = rule.packets_of(peers).intersection(&query.packets);

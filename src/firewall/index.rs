@@ -8,7 +8,7 @@ use compact_str::CompactString;
 use itertools::Itertools;
 
 use super::evaluation::{Evaluation, Query, evaluate};
-use super::instance::Target;
+use super::instance::{Instance, Target};
 use super::packet_map::TooComplex;
 use super::packets::Packets;
 use super::placed::PlacedRule;
@@ -66,10 +66,14 @@ impl RuleIndex {
 
     /// The rules with these actions that may match a packet of the query.
     pub(crate) fn bearing_on(&self, query: &Query<'_>, actions: &[Action]) -> Vec<&PlacedRule> {
-        let search = Search::new(query.direction, &query.packets, actions);
-        let aims = query.instance.targets.iter().cloned().map(Aim::At).chain([Aim::Untargeted]);
-        let found = aims.flat_map(|aim| self.search(&search, aim));
-        let found = found.filter(|rule| rule.may_apply_to(query.instance));
+        self.applying_to(query.instance, &Search::new(query.direction, &query.packets, actions))
+    }
+
+    /// The rules that may match a packet of the search on this instance.
+    pub(super) fn applying_to(&self, instance: &Instance, search: &Search<'_>) -> Vec<&PlacedRule> {
+        let aims = instance.targets.iter().cloned().map(Aim::At).chain([Aim::Untargeted]);
+        let found = aims.flat_map(|aim| self.search(search, aim));
+        let found = found.filter(|rule| rule.may_apply_to(instance));
         found.unique_by(|rule| std::ptr::from_ref(*rule)).collect()
     }
 

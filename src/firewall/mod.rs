@@ -4,9 +4,11 @@
 //! packet its verdict. The rest asks it questions: what an edit opens or closes, and what reaches a
 //! cluster. A [`RuleIndex`] keeps each question's cost to the rules that overlap it.
 
+mod access;
 mod closing;
 mod clusters;
 mod evaluation;
+mod exposure;
 mod gain;
 mod index;
 mod instance;
@@ -21,12 +23,14 @@ mod tests;
 mod tree;
 mod worlds;
 
+pub(crate) use self::access::Access;
 pub(crate) use self::closing::{CLOSED_ON_PURPOSE, Closing};
 pub(crate) use self::clusters::{Cluster, Clusters, NodeGroup};
 pub(crate) use self::evaluation::{Outcome, Peer, Query};
+pub(crate) use self::exposure::Declarations;
 pub(crate) use self::index::RuleIndex;
 pub(crate) use self::instance::{Instance, Target};
-pub(crate) use self::network::Network;
+pub(crate) use self::network::{Network, Unread};
 pub(crate) use self::opening::Opening;
 pub(crate) use self::packet_map::TooComplex;
 pub(crate) use self::packets::{Flow, Packets};

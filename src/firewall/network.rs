@@ -13,5 +13,13 @@ pub(crate) struct Network {
     pub rules: RuleIndex,
     pub clusters: Clusters,
     /// What could not be read, and so may be missing from the rules or the clusters.
-    pub unread: Vec<String>,
+    pub unread: Vec<Unread>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unread {
+    Rules,
+    Policies,
+    /// Some of its declared clusters.
+    Clusters,
 }

@@ -179,14 +179,24 @@ impl Rule {
         self.context.narrow(&self.peers)
     }
 
+    /// The peers that it certainly matches, on an instance with these targets.
+    pub(super) fn certain_peers(&self, targets: &[Target]) -> AddressSet {
+        let is_resolved = self.picks(targets) && self.context != Context::Vpc;
+        if is_resolved { self.listed_peers() } else { AddressSet::default() }
+    }
+
     /// Every address that one of its peers may have.
     pub(crate) fn possible_peers(&self) -> AddressSet {
-        let everything = AddressSet::everything();
-        self.context.narrow(&match (self.has_unlisted_peers, self.has_instance_peers) {
-            (true, _) => everything,
-            (false, true) => self.peers.union(&everything.private()),
-            (false, false) => return self.listed_peers(),
-        })
+        self.context.narrow(&self.written_peers())
+    }
+
+    /// The same, whatever its context.
+    pub(super) fn written_peers(&self) -> AddressSet {
+        match (self.has_unlisted_peers, self.has_instance_peers) {
+            (true, _) => AddressSet::everything(),
+            (false, true) => self.peers.union(&AddressSet::everything().private()),
+            (false, false) => self.peers.clone(),
+        }
     }
 
     /// The packets that it matches, if these are its peers.
@@ -212,7 +222,7 @@ impl Context {
         }
     }
 
-    fn narrow(self, peers: &AddressSet) -> AddressSet {
+    pub(super) fn narrow(self, peers: &AddressSet) -> AddressSet {
         match self {
             Self::Any => peers.clone(),
             Self::Internet => peers.public(),

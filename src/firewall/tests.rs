@@ -22,7 +22,7 @@ const RANGES: [&str; 8] = [
     "fd00::/8",
 ];
 /// One address from each piece that those ranges, and the public ones, cut the space into.
-const PEERS: [&str; 10] = [
+pub(super) const PEERS: [&str; 10] = [
     "93.1.1.1",
     "44.1.1.1",
     "9.1.1.1",
@@ -35,18 +35,18 @@ const PEERS: [&str; 10] = [
     "fd00::1",
 ];
 const ENTRIES: [&str; 5] = ["all", "tcp", "tcp:22", "tcp:1-1024", "udp:22"];
-const PORTS: [&str; 5] = ["tcp:22", "tcp:80", "tcp:5000", "udp:22", "udp:80"];
-const LOCALS: [&str; 2] = ["10.9.0.1", "10.8.0.1"];
+pub(super) const PORTS: [&str; 5] = ["tcp:22", "tcp:80", "tcp:5000", "udp:22", "udp:80"];
+pub(super) const LOCALS: [&str; 2] = ["10.9.0.1", "10.8.0.1"];
 const CLASSIC: u32 = 2;
 const REGIONAL: u32 = 4;
 
-type Packet = (&'static str, &'static str, &'static str);
+pub(super) type Packet = (&'static str, &'static str, &'static str);
 
-fn addresses(range: &str) -> AddressSet {
+pub(super) fn addresses(range: &str) -> AddressSet {
     range.parse().unwrap()
 }
 
-fn traffic(entry: &str) -> Traffic {
+pub(super) fn traffic(entry: &str) -> Traffic {
     entry.parse().unwrap()
 }
 
@@ -58,7 +58,7 @@ fn accounts() -> Vec<Target> {
     ["nodes@example.com", "db@example.com"].map(Target::account).into()
 }
 
-fn instances() -> Vec<Instance> {
+pub(super) fn instances() -> Vec<Instance> {
     let accounts = accounts().into_iter().map(Some).chain([None]);
     let choices =
         iproduct!(tags().into_iter().powerset(), accounts, [None, Some("us-east1".into())]);
@@ -115,13 +115,13 @@ prop_compose! {
     }
 }
 
-fn firewall() -> impl Strategy<Value = Vec<PlacedRule>> {
+pub(super) fn firewall() -> impl Strategy<Value = Vec<PlacedRule>> {
     (1..7i64).prop_flat_map(|count| (0..count).map(placed).collect::<Vec<_>>())
 }
 
 /// Whether one packet is allowed, and the rule that decides. It follows Google's description word
 /// for word.
-fn decide<'r>(
+pub(super) fn decide<'r>(
     rules: &'r [PlacedRule],
     instance: &Instance,
     direction: Direction,
@@ -159,7 +159,7 @@ fn packets() -> impl Iterator<Item = Packet> + Clone {
     iproduct!(PEERS, PORTS, LOCALS)
 }
 
-fn index(rules: &[PlacedRule]) -> RuleIndex {
+pub(super) fn index(rules: &[PlacedRule]) -> RuleIndex {
     rules.iter().cloned().map(Arc::new).collect()
 }
 
@@ -178,8 +178,13 @@ fn ask<T>(
     let live = live.iter().map(|it| shared(it).unwrap_or_else(|| it.clone().into())).collect();
     let groups = vec![NodeGroup { pool: None, instance: nodes() }];
     let own_ranges = addresses("10.1.0.0/16");
-    let cluster =
-        Cluster { name: cluster_name(), groups, addresses: own_ranges.clone(), own_ranges };
+    let cluster = Cluster {
+        name: cluster_name(),
+        groups,
+        addresses: own_ranges.clone(),
+        own_ranges,
+        access: None,
+    };
     question(Worlds {
         declared: &declared,
         live: &live,
@@ -306,7 +311,7 @@ proptest! {
     }
 }
 
-fn simple(number: i64, action: Action, peers: &str, entry: &str) -> PlacedRule {
+pub(super) fn simple(number: i64, action: Action, peers: &str, entry: &str) -> PlacedRule {
     let traffic = traffic(entry);
     let rule =
         Rule { action, priority: number, peers: addresses(peers), traffic, ..Rule::default() };

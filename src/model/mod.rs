@@ -3,6 +3,7 @@
 mod addresses;
 pub(crate) mod backend;
 pub(crate) mod code;
+pub(crate) mod exposure;
 mod finding;
 pub(crate) mod identity;
 mod name;
@@ -28,9 +29,9 @@ pub(crate) use name::{ESCAPED_SLASH, InvalidName, ResourceName, relative_link};
 pub(crate) use ranges::Ranges;
 pub(crate) use remedy_context::{Keeper, PublicAccess, RemedyContext, WrittenList};
 pub(crate) use report::{
-    ApiCalls, Basis, ClusterInfo, Coverage, Gap, Health, Inventory, Notice, NoticeKind, Report,
-    RepositoryCoverage, Resource, RootCoverage, RootKind, RootState, RootStatus, SourceStatus,
-    SourceType, Standing, StateCoverage, Unevaluated,
+    ApiCalls, Basis, ClusterInfo, Coverage, Exposure, Firewalls, Gap, Health, Inventory, Notice,
+    NoticeKind, Report, RepositoryCoverage, Resource, RootCoverage, RootKind, RootState,
+    RootStatus, SourceStatus, SourceType, Standing, StateCoverage, Unevaluated,
 };
 pub(crate) use resource_type::{NameForm, NameSegment, ResourceType};
 pub(crate) use scope::{ProjectId, Scope};

@@ -1,6 +1,7 @@
 //! The one immutable value that the exit code, table, JSON, metrics and pages all render.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -9,6 +10,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::code::CodeLocation;
+use super::exposure::{ClusterExposure, ExposureRow, Question, link_findings};
 use super::finding::vocabulary;
 use super::{Finding, ProjectId, ResourceName, Scope};
 
@@ -34,6 +36,46 @@ pub(crate) struct Report {
     pub inventory: Vec<Arc<Inventory>>,
     #[serde(skip)]
     pub health: Health,
+    #[serde(skip)]
+    pub firewalls: Option<Arc<dyn Firewalls>>,
+}
+
+/// The firewalls that the scans behind a report read. They are evaluated only when someone asks.
+pub(crate) trait Firewalls: Debug + Send + Sync {
+    fn exposure(&self, question: &Question) -> Exposure;
+}
+
+/// What reaches the declared clusters.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Exposure {
+    /// In order of name.
+    pub clusters: Vec<ClusterExposure>,
+    /// What could not be read or answered. Only without any do the rows say all.
+    pub gaps: Vec<Gap>,
+}
+
+impl Exposure {
+    /// The clusters that something reaches, then those in doubt, and the closed ones last.
+    pub(crate) fn open_first(&self) -> Vec<&ClusterExposure> {
+        let mut clusters = Vec::from_iter(&self.clusters);
+        clusters.sort_by_key(|it| (!it.is_reached(), it.rows.is_empty(), it.unknown.is_empty()));
+        clusters
+    }
+
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &ExposureRow> {
+        self.clusters.iter().flat_map(|cluster| &cluster.rows)
+    }
+}
+
+impl Report {
+    /// Answers a question, which takes a core for a while. The answer has the report's gaps too.
+    pub(crate) fn exposure(&self, question: &Question) -> Exposure {
+        let answer = self.firewalls.as_ref().map(|it| it.exposure(question));
+        let mut exposure = answer.unwrap_or_default();
+        link_findings(&mut exposure.clusters, &self.findings);
+        exposure.gaps.extend_from_slice(&self.gaps);
+        exposure
+    }
 }
 
 /// Something declared that could not be read.

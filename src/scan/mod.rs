@@ -8,6 +8,7 @@ mod authors;
 mod daemon;
 #[cfg(test)]
 mod daemon_tests;
+mod exposure;
 mod job;
 mod read;
 mod scanner;

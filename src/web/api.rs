@@ -16,10 +16,12 @@ use utoipa::{IntoParams, Modify, OpenApi, ToSchema};
 
 use super::App;
 use super::cursor::{CursorKey, PagedList};
+use super::exposure::{ExposureFilter, take_question};
 use super::params::{FindingFilter, Params, ResourceFilter, take_event_filter};
 use super::problem::Problem;
 use crate::history::{End, Event, EventType, Recorded};
-use crate::model::{Finding, Report, Resource};
+use crate::model::exposure::ExposureRow;
+use crate::model::{Finding, Gap, Report, Resource};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -27,6 +29,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/api/v1/findings", get(findings))
         .route("/api/v1/findings/{id}", get(finding))
         .route("/api/v1/resources", get(resources))
+        .route("/api/v1/exposure", get(exposure))
         .route("/api/v1/events", get(events))
         .route("/api/v1/openapi.json", get(async || Json(ApiDocument::openapi())))
         .route(
@@ -40,7 +43,7 @@ pub(super) fn routes() -> Router<App> {
 #[derive(OpenApi)]
 #[openapi(
     info(title = "gke-drift"),
-    paths(report, findings, finding, resources, events),
+    paths(report, findings, finding, resources, exposure, events),
     components(schemas(Problem)),
     modifiers(&CommonResponses),
     security((), ("bearer" = []), ("basic" = []))
@@ -260,6 +263,69 @@ async fn resources(State(app): State<App>, uri: Uri) -> Result<Json<ResourcePage
         next_cursor,
         ready: view.report.ready,
         complete: view.is_complete(),
+    }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ExposurePage {
+    exposure: Vec<ExposureRow>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+    /// How many rows pass the filters, on all pages.
+    total: usize,
+    /// What could not be read or answered, whatever the filters.
+    gaps: Vec<Gap>,
+    /// Every source has been tried at least once.
+    ready: bool,
+    /// Everything was read and answered. Only then does an empty list mean that nothing gets in.
+    complete: bool,
+}
+
+/// What reaches each declared cluster's nodes and control plane, by cluster, target and rule.
+#[utoipa::path(
+    get, path = "/api/v1/exposure", tag = "drift",
+    params(
+        (
+            "from" = Option<String>, Query, min_length = 1, example = "203.0.113.0/24",
+            description = "Addresses or CIDR ranges, with commas. By default, every public address."
+        ),
+        (
+            "port" = Option<String>, Query, min_length = 1, example = "tcp:22",
+            description = "Protocols with any ports, with commas. By default, all traffic."
+        ),
+        ExposureFilter,
+        Paging,
+        (
+            "cursor" = Option<String>, Query, description = "An earlier page's `next_cursor`.",
+            pattern = r"^x\.([A-Za-z0-9_-]{4}){3,}$"
+        ),
+    ),
+    responses((status = OK, description = "One page", body = ExposurePage))
+)]
+async fn exposure(State(app): State<App>, uri: Uri) -> Result<Json<ExposurePage>, Problem> {
+    let mut params = Params::of(&uri);
+    let question = take_question(&mut params)?;
+    let filter = ExposureFilter::take(&mut params)?;
+    let paging = Paging::take(&mut params)?;
+    let after = params.cursor(PagedList::EXPOSURE)?;
+    params.finish()?;
+
+    let view = app.view();
+    let answer = app.exposure(&view.report, question).await?;
+    let by_rule = answer.clusters.iter().flat_map(|it| it.rows.chunk_by(|a, b| a.rule == b.rule));
+    let numbered = by_rule.flat_map(|rows| rows.iter().enumerate());
+    let passing: Vec<_> = numbered.filter(|(_, row)| filter.passes(row)).collect();
+    let key = |&(position, row): &(usize, &ExposureRow)| CursorKey::of_exposure(row, position);
+    let start = passing.partition_point(|row| key(row) <= after);
+    let (rows, next_cursor) =
+        paging.page(passing[start..].iter().copied(), PagedList::EXPOSURE, key);
+    Ok(Json(ExposurePage {
+        exposure: rows.into_iter().map(|(_, row)| row.clone()).collect(),
+        next_cursor,
+        total: passing.len(),
+        gaps: answer.gaps.clone(),
+        ready: view.report.ready,
+        complete: view.is_complete() && answer.gaps.is_empty(),
     }))
 }
 

@@ -5,6 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::history::Event;
+use crate::model::exposure::ExposureRow;
 use crate::model::{Finding, Resource, Severity};
 
 /// The list that a cursor belongs to, as its prefix.
@@ -15,6 +16,7 @@ impl PagedList {
     pub(super) const FINDINGS: Self = Self("f.");
     pub(super) const RESOURCES: Self = Self("r.");
     pub(super) const EVENTS: Self = Self("e.");
+    pub(super) const EXPOSURE: Self = Self("x.");
 }
 
 /// Bytes that sort as the rows of a list do. The default comes before every row.
@@ -35,6 +37,13 @@ impl CursorKey {
 
     pub(super) fn of_resource(resource: &Resource) -> Self {
         Self([resource.name.scope_label(), "\0", resource.name.as_str()].concat().into())
+    }
+
+    /// `position` tells apart the rows of one cluster, target and rule.
+    pub(super) fn of_exposure(row: &ExposureRow, position: usize) -> Self {
+        let cluster = row.cluster.as_str().as_bytes();
+        let rule = row.rule.as_ref().map_or("", |rule| rule.as_str()).as_bytes();
+        Self([cluster, &[0, row.target as u8], rule, &[0], &position.to_be_bytes()].concat())
     }
 
     pub(super) fn of_event(event: &Event) -> Self {

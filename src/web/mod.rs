@@ -4,6 +4,7 @@
 mod api;
 mod connections;
 mod cursor;
+mod exposure;
 mod guard;
 mod index;
 mod pages;
@@ -33,6 +34,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 
 pub(crate) use connections::ConnectionLimits;
+use exposure::LastAnswer;
 use guard::Guard;
 use problem::Problem;
 use view::{Latest, View};
@@ -75,7 +77,13 @@ pub(crate) async fn serve(
         .route("/readyz", get(readiness))
         .merge(api::routes())
         .merge(pages::routes())
-        .with_state(App { latest, history, history_turn: Arc::default(), clock: options.clock })
+        .with_state(App {
+            latest,
+            history,
+            history_turn: Arc::default(),
+            last_exposure: Arc::default(),
+            clock: options.clock,
+        })
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(guard, guard::check))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
@@ -91,6 +99,7 @@ struct App {
     history: History,
     /// Queries take turns here, so a disk that hangs holds one thread and not one for each request.
     history_turn: Arc<Mutex<()>>,
+    last_exposure: Arc<Mutex<Option<LastAnswer>>>,
     clock: fn() -> Timestamp,
 }
 

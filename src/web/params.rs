@@ -74,7 +74,7 @@ impl Params {
 
     /// Refuses an empty value: it would match nothing, which a script would take for a clean
     /// result.
-    fn name(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
+    pub(super) fn name(&mut self, name: &'static str) -> Result<Option<String>, Problem> {
         self.parsed(
             name,
             |text| (!text.is_empty()).then(|| text.trim().to_ascii_lowercase()),
@@ -82,13 +82,23 @@ impl Params {
         )
     }
 
-    fn search(&mut self) -> Result<Search, Problem> {
+    pub(super) fn search(&mut self) -> Result<Search, Problem> {
         let words =
             |text: &str| Search(text.split_whitespace().map(str::to_ascii_lowercase).collect());
         let parse = |text: &str| (text.chars().count() <= MAX_SEARCH_LENGTH).then(|| words(text));
         Ok(self
             .parsed("q", parse, || format!("at most {MAX_SEARCH_LENGTH} characters"))?
             .unwrap_or_default())
+    }
+
+    /// For a parser whose error says what the value must be.
+    pub(super) fn checked<T>(
+        &mut self,
+        name: &'static str,
+        parse: fn(&str) -> Result<T, &'static str>,
+    ) -> Result<Option<T>, Problem> {
+        let fault = |expected| Problem::parameter(name, format!("must be {expected}"));
+        self.text(name)?.map(|text| parse(&text).map_err(fault)).transpose()
     }
 
     fn parsed<T>(

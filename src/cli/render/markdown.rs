@@ -104,7 +104,11 @@ fn gap(gap: &Gap) -> String {
 fn title(finding: &Finding) -> String {
     let noun = finding.resource.resource_type().noun();
     let name = code(&finding.resource.short());
-    format!("{noun} {name} in {}: {}", code(&wording::place(finding)), wording::standing(finding))
+    format!(
+        "{noun} {name} in {}: {}",
+        code(&wording::place(&finding.resource)),
+        wording::standing(finding)
+    )
 }
 
 fn finding(finding: &Finding) -> String {

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use super::wording::{self, Side};
 use super::{BAD, CAUTION, GOOD, QUIET, STRONG, TerminalPage};
 use crate::model::text::counted;
-use crate::model::{Finding, Report, Severity};
+use crate::model::{Finding, Gap, Notice, Report, Severity};
 
 /// How many brief entries of one sort are listed before the rest are only counted.
 const BRIEF_LIMIT: usize = 10;
@@ -39,14 +39,9 @@ pub(crate) fn table(report: &Report, detail: Detail, width: usize) -> String {
             in_full(&mut page, finding, detail);
         }
     }
-    briefly(&mut page, &report.notices, limit, "notice", |page, notice| {
-        page.entry(QUIET, "notice", Style::new(), &format!("{}: {}", notice.scope, notice.message));
-    });
+    briefly(&mut page, &report.notices, limit, "notice", add_notice);
     for gap in &report.gaps {
-        page.space();
-        page.entry(BAD, "NOT READ", STRONG, &gap.scope);
-        page.text(&gap.reason);
-        page.fix(&gap.fix);
+        add_gap(&mut page, gap);
     }
     page.space();
     let worst = report
@@ -60,6 +55,17 @@ pub(crate) fn table(report: &Report, detail: Detail, width: usize) -> String {
     );
     page.paragraph(QUIET, &wording::coverage(report));
     page.finish()
+}
+
+pub(super) fn add_notice(page: &mut TerminalPage, notice: &Notice) {
+    page.entry(QUIET, "notice", Style::new(), &format!("{}: {}", notice.scope, notice.message));
+}
+
+pub(super) fn add_gap(page: &mut TerminalPage, gap: &Gap) {
+    page.space();
+    page.entry(BAD, "NOT READ", STRONG, &gap.scope);
+    page.text(&gap.reason);
+    page.fix(&gap.fix);
 }
 
 fn colour(severity: Severity) -> Style {
@@ -78,8 +84,11 @@ fn heading(page: &mut TerminalPage, finding: &Finding) {
     };
     let noun = finding.resource.resource_type().noun();
     let name = finding.resource.short();
-    let title =
-        format!("{noun} {name} in {}: {}", wording::place(finding), wording::standing(finding));
+    let title = format!(
+        "{noun} {name} in {}: {}",
+        wording::place(&finding.resource),
+        wording::standing(finding)
+    );
     page.entry(style, &label, STRONG, &title);
     page.text(&finding.summary);
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 use crate::model::code::CodeLocation;
 use crate::model::{
-    DeclaredBy, Finding, Fix, Gap, Kind, Notice, NoticeKind, Remedy, ResourceName, Severity,
+    DeclaredBy, Finding, Fix, Gap, Kind, Notice, NoticeKind, Remedy, Report, ResourceName, Severity,
 };
 
 const USUAL: Detail = Detail::From(Severity::Warning);

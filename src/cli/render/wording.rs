@@ -4,7 +4,9 @@ use serde_json::Value as Json;
 
 use super::sanitize;
 use crate::model::text::counted;
-use crate::model::{Attribution, Finding, Fix, Kind, Origin, Remedy, Report, Severity};
+use crate::model::{
+    Attribution, Finding, Fix, Kind, Origin, Remedy, Report, ResourceName, Severity,
+};
 
 /// A longer value is cut short; the JSON report has all of it.
 const VALUE_LIMIT: usize = 240;
@@ -64,10 +66,9 @@ pub(super) fn coverage(report: &Report) -> String {
 }
 
 /// `acme-prod/us-central1`, or just the project for what is global.
-pub(super) fn place(finding: &Finding) -> String {
-    let project = finding.resource.scope_label();
-    finding
-        .resource
+pub(super) fn place(resource: &ResourceName) -> String {
+    let project = resource.scope_label();
+    resource
         .location()
         .map_or_else(|| project.to_owned(), |location| format!("{project}/{location}"))
 }

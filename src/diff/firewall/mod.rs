@@ -1,5 +1,6 @@
 //! Sets a scope's rules and clusters before the evaluator, and asks it what each drift does.
 
+mod access;
 mod association_edits;
 mod blocker;
 mod change;
@@ -21,3 +22,4 @@ pub(super) use self::effects::Effects;
 pub(super) use self::made_by_gke::{Maker, admits_only_google, outside_sources, service_of};
 pub(super) use self::networks::Networks;
 pub(super) use self::nodes::{node_groups, node_tag};
+pub(crate) use self::placing::may_be_sensitive;

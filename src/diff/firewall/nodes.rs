@@ -2,6 +2,7 @@
 
 use compact_str::CompactString;
 
+use super::access::access;
 use crate::catalog::{Attribute, keys};
 use crate::diff::list::region_of;
 use crate::firewall::{Cluster, Instance, NodeGroup, Target};
@@ -108,7 +109,8 @@ pub(super) fn cluster(name: &ResourceName, live: &LiveCluster, node_range: &Addr
     if groups.is_empty() {
         groups.push(automatic_nodes(live));
     }
-    Cluster { name: name.clone(), groups, addresses, own_ranges }
+    let access = Some(access(live, &groups));
+    Cluster { name: name.clone(), groups, addresses, own_ranges, access }
 }
 
 /// A cluster that could not be read. Only a rule with no targets is known to pick its nodes.
@@ -116,5 +118,5 @@ pub(super) fn unread_cluster(name: &ResourceName) -> Cluster {
     let instance = Instance::new([], name.location().map(|it| region_of(it).into()));
     let groups = vec![NodeGroup { pool: None, instance }];
     let none = AddressSet::default;
-    Cluster { name: name.clone(), groups, addresses: none(), own_ranges: none() }
+    Cluster { name: name.clone(), groups, addresses: none(), own_ranges: none(), access: None }
 }

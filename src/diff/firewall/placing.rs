@@ -14,7 +14,7 @@ use crate::diff::baseline::{Baseline, Seen, SeenList};
 use crate::diff::input::DiffInput;
 use crate::diff::layers::{AppliedPolicy, PolicyKind, ScannedNetwork};
 use crate::diff::list::List;
-use crate::firewall::{Clusters, Network, Owner, PlacedRule, Rule, RuleIndex, Target};
+use crate::firewall::{Clusters, Network, Owner, PlacedRule, Rule, RuleIndex, Target, Unread};
 use crate::model::{AddressSet, ResourceName, ResourceType};
 use crate::projection::{self, Attributes};
 use crate::resolve::{CodeReading, Collection, Owners};
@@ -203,7 +203,7 @@ impl<'a> Placer<'a> {
         rules.collect()
     }
 
-    fn unread(&self, network: &str, tenants: &Tenants<'_>) -> Vec<String> {
+    fn unread(&self, network: &str, tenants: &Tenants<'_>) -> Vec<Unread> {
         let live = self.input.live;
         let project = self.input.declared.scope.label();
         let classic = live.lists.get(&Collection::in_project(ResourceType::Firewall, project));
@@ -211,13 +211,14 @@ impl<'a> Placer<'a> {
         let layers = live.details.layers.get(network).and_then(|layers| layers.as_ref().ok());
         let mut unread = Vec::new();
         if !classic.is_some_and(|list| list.as_deref().is_ok_and(is_whole)) {
-            unread.push("the network's firewall rules".to_owned());
+            unread.push(Unread::Rules);
         }
         if !layers.is_some_and(|it| it.policies.iter().all(|policy| is_whole(&policy.rules))) {
-            unread.push("the network's firewall policies".to_owned());
+            unread.push(Unread::Policies);
         }
-        let clusters = tenants.declared.iter().filter(|(_, live)| live.is_none());
-        unread.extend(clusters.map(|(name, _)| format!("the cluster {}", name.short())));
+        if tenants.has_unread_cluster() {
+            unread.push(Unread::Clusters);
+        }
         unread
     }
 }
@@ -258,7 +259,7 @@ fn sighting(owner: Owner, rule: &Rule) -> Seen {
 }
 
 /// Code that cannot be read may mark any part of the rule sensitive.
-fn may_be_sensitive(owners: &Owners) -> bool {
+pub(crate) fn may_be_sensitive(owners: &Owners) -> bool {
     owners.all.iter().any(|owner| {
         let attributes = catalog::attributes(owner.name.resource_type()).iter();
         let mut with_roles = attributes.filter(|attribute| attribute.role.is_some());

@@ -37,6 +37,7 @@ pub(crate) struct LiveReader {
     prefetched: PrefetchedDetails,
     layers: LayerReader,
     is_daemon: bool,
+    keeps_networks: bool,
     scans: ConcurrencyLimit,
     /// How long a scan waits for other projects.
     others_timeout: Duration,
@@ -57,6 +58,7 @@ impl LiveReader {
             identities: ScopeIdentities::new(cloud.clone()),
             layers: LayerReader::new(cloud.clone()),
             is_daemon,
+            keeps_networks: config.keeps_networks,
             lists,
             cloud,
             policy: config.policy.clone(),
@@ -200,6 +202,8 @@ impl LiveReader {
         if !self.is_daemon {
             // A single scan has no later one to keep these for.
             diff.rules_seen = Arc::default();
+        }
+        if !self.is_daemon && !self.keeps_networks {
             diff.networks.retain(|it| it.may_inherit_policy() || it.is_shared());
         }
         let own_clusters = read.task.scope.project().and_then(|project| {

@@ -104,6 +104,7 @@ impl Page {
         let report = &self.view.report;
         let tabs = [
             ("", "Findings", report.findings.len()),
+            ("exposure", "Exposure", 0),
             ("fleet", "Fleet", 0),
             ("history", "History", 0),
             ("coverage", "Coverage", report.gaps.len()),

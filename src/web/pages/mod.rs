@@ -8,6 +8,7 @@ mod assets;
 mod chart;
 mod coverage;
 mod diff;
+mod exposure;
 mod finding;
 mod fleet;
 mod history;
@@ -36,6 +37,10 @@ pub(super) fn routes() -> Router<App> {
             get(async |id, page: Page| finding::page(&page, id).await.or_explain(&page)),
         )
         .route("/fleet", get(async |mut page: Page| fleet::page(&mut page).or_explain(&page)))
+        .route(
+            "/exposure",
+            get(async |mut page: Page| exposure::page(&mut page).await.or_explain(&page)),
+        )
         .route(
             "/history",
             get(async |mut page: Page| history::page(&mut page).await.or_explain(&page)),

@@ -11,7 +11,7 @@ fn column<'a>(page: &'a Json, list: &str, field: &str) -> Vec<&'a str> {
 }
 
 /// The last part of one field of every row, following the cursors to the end.
-async fn walk(site: &Site, list: &str, query: &str, field: &str) -> Vec<String> {
+pub(super) async fn walk(site: &Site, list: &str, query: &str, field: &str) -> Vec<String> {
     let mut rows = Vec::new();
     let mut cursor = String::new();
     loop {
@@ -26,7 +26,7 @@ async fn walk(site: &Site, list: &str, query: &str, field: &str) -> Vec<String> 
 async fn nothing_reads_as_clean_before_the_first_scan() {
     let site = Site::of(Report::default()).await;
     assert_eq!((site.get("/healthz").await.0, site.get("/readyz").await.0), (200, 503));
-    for path in ["/api/v1/report", "/api/v1/findings", "/api/v1/resources"] {
+    for path in ["/api/v1/report", "/api/v1/findings", "/api/v1/resources", "/api/v1/exposure"] {
         assert_eq!(site.json(path).await["complete"], false, "{path}");
     }
     assert!(site.text("/metrics").await.contains("\ngke_drift_complete 0\n"));
@@ -125,7 +125,7 @@ async fn a_bad_parameter_is_named() {
 async fn the_document_lists_exactly_the_parameters_that_are_taken() {
     let site = Site::of(report([])).await;
     let document = site.json("/api/v1/openapi.json").await;
-    for list in ["findings", "resources", "events"] {
+    for list in ["findings", "resources", "exposure", "events"] {
         let mut documented =
             column(&document["paths"][format!("/api/v1/{list}")]["get"], "parameters", "name");
         let refusal: Json =

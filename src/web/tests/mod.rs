@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod browser;
+mod exposure;
 mod pages;
 
 use std::net::SocketAddr;
@@ -190,6 +191,7 @@ pub(super) async fn hostile_site() -> (Site, FindingId) {
         notices: vec![Notice { kind: NoticeKind::Configuration, scope: text(), message: text() }],
         sources: vec![source],
         coverage,
+        firewalls: exposure::answering(vec![exposure::exposed(&name, &[&name], HOSTILE)], vec![]),
         inventory: vec![
             Inventory {
                 scope: Scope::Project(name.as_str().into()),

@@ -6,8 +6,10 @@ use super::*;
 async fn outside_text_stays_text() {
     let (site, id) = hostile_site().await;
     let typed: String = url::form_urlencoded::byte_serialize(HOSTILE.as_bytes()).collect();
-    let paths =
-        ["/", "/fleet", "/history", "/coverage", "/ignored"].map(String::from).into_iter().chain([
+    let paths = ["/", "/exposure", "/fleet", "/history", "/coverage", "/ignored"]
+        .map(String::from)
+        .into_iter()
+        .chain([
             format!("/findings/{id}"),
             format!("/?q={typed}&project={typed}"),
             format!("/fleet?version={typed}&channel={typed}"),

@@ -52,11 +52,12 @@ fn version_help_and_completions_succeed() {
         outcome.stdout
     };
     assert_eq!(printed(&["--version"]), concat!("gke-drift ", env!("CARGO_PKG_VERSION"), "\n"));
-    for command in ["check", "serve", "doctor", "completions"] {
+    for command in ["check", "exposure", "serve", "doctor", "completions"] {
         assert!(printed(&[command, "--help"]).contains("Examples:"), "{command}");
     }
     for shell in ["bash", "zsh", "fish"] {
-        assert!(printed(&["completions", shell]).contains("fail-on"), "{shell}");
+        let script = printed(&["completions", shell]);
+        assert!(script.contains("fail-on") && script.contains("exposure"), "{shell}");
     }
 }
 
@@ -66,7 +67,7 @@ fn every_flag_is_in_the_manual() {
         [include_str!("../../../docs/cli.md"), include_str!("../../../docs/configuration.md")]
             .concat();
     let scenario = Scenario::empty();
-    let help = ["check", "serve", "demo"]
+    let help = ["check", "exposure", "serve", "demo"]
         .map(|command| scenario.run(&[command, "--help"]).stdout)
         .concat();
     let flags: Vec<_> =

@@ -15,7 +15,7 @@ fn marked(scenario: &Scenario, name: &str, path: &str) -> Value {
     entry
 }
 
-fn mark(scenario: &Scenario, name: &str, path: &str) {
+pub fn mark(scenario: &Scenario, name: &str, path: &str) {
     let entry = marked(scenario, name, path);
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(entry));
 }

@@ -14,6 +14,7 @@ use super::sources::Sources;
 use crate::lifecycle::Now;
 use crate::model::text::{counted, listed};
 use crate::model::{Gap, Health, Notice, Report, Scope, SourceStatus, SourceType};
+use crate::scan::exposure::LatestScans;
 
 const WAIT: &str = "wait for the first scan";
 
@@ -89,6 +90,7 @@ fn add_discovery(report: &mut Report, sources: &Sources) {
 
 fn add_scopes(report: &mut Report, sources: &Sources, scopes: &Scopes, now: &Now) {
     let mut unscanned = Vec::new();
+    let mut scans = Vec::new();
     for (scope, status) in &scopes.all {
         for finding in status.findings.shown() {
             match finding.ignored_because {
@@ -99,11 +101,13 @@ fn add_scopes(report: &mut Report, sources: &Sources, scopes: &Scopes, now: &Now
         if !scopes.is_watched(scope, sources) {
             continue;
         }
+        scans.extend(status.last_scan.clone());
         match status.concluded_at {
             Some(_) => add_scope(report, scope, status),
             None => unscanned.push(scope.label()),
         }
     }
+    report.firewalls = Some(Arc::new(LatestScans(scans)));
     if report.inventory.is_empty() {
         report.scanned_at = now.wall;
     }
