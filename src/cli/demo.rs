@@ -11,11 +11,11 @@ use super::render::{self, Detail, QUIET, STRONG, TerminalPage};
 use super::serve::{self, StopSignals};
 use super::{CommandError, Exit, terminal};
 use crate::history::History;
-use crate::model::{Report, Severity};
+use crate::model::{Attribution, Report, Severity};
 use crate::simulator::demo::Demo;
 use crate::web;
 
-/// How long the table waits for the audit log to name who made the critical change.
+/// How long the table waits for the audit log to name who made a critical change.
 const AUTHOR_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(super) async fn run(listen: SocketAddr) -> Result<Exit, CommandError> {
@@ -45,8 +45,10 @@ async fn introduce(
     if reports.wait_for(|report| report.ready).await.is_err() {
         return Ok(());
     }
-    let names_an_author =
-        |report: &Arc<Report>| report.findings.first().is_some_and(|worst| worst.author.is_some());
+    let names_an_author = |report: &Arc<Report>| {
+        let mut critical = report.findings.iter().filter(|it| it.severity == Severity::Critical);
+        critical.any(|it| matches!(it.author, Some(Attribution::Found(_))))
+    };
     _ = tokio::time::timeout(AUTHOR_TIMEOUT, reports.wait_for(names_an_author)).await;
     let table =
         render::table(&reports.borrow(), Detail::From(Severity::Warning), terminal::width());

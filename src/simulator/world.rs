@@ -85,6 +85,11 @@ impl World {
         found
     }
 
+    /// Puts `projects/ID` or `folders/N` under `folders/N` or `organizations/N`.
+    pub fn set_parent(&mut self, child: &str, parent: &str) {
+        self.parents.insert(child.to_owned(), parent.to_owned());
+    }
+
     /// Writes a new generation of an object, making the bucket if need be.
     pub fn put_object(&mut self, bucket: &str, name: &str, content: impl Into<Bytes>) {
         self.put_encrypted_object(bucket, name, content, None);
@@ -166,11 +171,6 @@ impl World {
             associations.push(json!({"name": name, "attachmentTarget": target}));
             policy["associations"] = associations.into();
         })
-    }
-
-    /// Puts `projects/ID` or `folders/N` under `folders/N` or `organizations/N`.
-    pub fn set_parent(&mut self, child: &str, parent: &str) {
-        self.parents.insert(child.to_owned(), parent.to_owned());
     }
 
     pub fn remove_object(&mut self, bucket: &str, name: &str) -> bool {

@@ -44,11 +44,24 @@ async function copyFirstFix() {
   return copied;
 }
 
+/** Asks what reaches the clusters, and then about one port. */
+async function askAboutExposure() {
+  await page.getByRole("link", { name: "Exposure" }).click();
+  const open = page.locator("#exposure tr", { has: page.getByText("Open", { exact: true }) });
+  assert.match(await open.textContent(), /preview.*tcp:30000-32767 from 0\.0\.0\.0\/0.*node-ports.*declared/);
+  await page.getByLabel("Port").fill("tcp:22");
+  await page.keyboard.press("Enter");
+  await page.waitForURL((current) => current.searchParams.get("port") === "tcp:22");
+  assert.match(await page.locator(".lead").textContent(), /on tcp:22/);
+  assert.equal(await open.count(), 0);
+}
+
 /** Every page, on a phone and in the dark. */
 async function tour(check) {
   await page.setViewportSize({ width: 375, height: 700 });
   await page.emulateMedia({ colorScheme: "dark" });
-  for (const address of [page.url(), ...["", "fleet", "history", "coverage", "ignored"].map((path) => url + path)]) {
+  const paths = ["", "exposure", "fleet", "history", "coverage", "ignored"];
+  for (const address of [page.url(), ...paths.map((path) => url + path)]) {
     assert.equal((await page.goto(address)).status(), 200, address);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${address} is too wide`);
     const background = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -80,6 +93,9 @@ const scenarios = {
     await openFirstFinding();
     assert.ok((await page.locator(".diff ins").count()) > 0 && (await page.locator(".events li").count()) > 0);
     await copyFirstFix();
+    const finding = page.url();
+    await askAboutExposure();
+    await page.goto(finding);
     await tour(async (address) => assert.equal(await page.locator("main .empty").count(), 0, `${address} is empty`));
     assert.deepEqual(complaints, []);
 

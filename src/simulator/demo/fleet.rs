@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use super::organization::NODE_PORTS;
 use crate::simulator::sample::{LOCATION, Project, Sample, VERSION};
 
 pub(super) const SHOP: &str = "acme-shop";
@@ -86,11 +87,17 @@ fn data(project: Project) -> Project {
     project
 }
 
+/// A rule opens the node ports to everyone, which only the organisation's policy makes harmless.
 fn staging(project: Project) -> Project {
     let mut project = project
         .cluster("preview", &["general"])
         .cluster("loadtest", &["workers"])
-        .rule("allow-ssh");
+        .rule("allow-ssh")
+        .rule("node-ports");
+    rewrite(&mut project, "node-ports", r#""10.8.0.0/16","192.168.40.0/24""#, r#""0.0.0.0/0""#);
+    rewrite(&mut project, "node-ports", r#"["22"]"#, &format!(r#"["{NODE_PORTS}"]"#));
+    rewrite(&mut project, "node-ports", "bastion", "gke-preview");
+    rewrite(&mut project, "node-ports", "SSH from the VPN and the office", "Preview apps");
     set_channel(&mut project, "preview", RAPID);
     rewrite(&mut project, "loadtest", LOCATION, "us-east1");
     project

@@ -4,6 +4,7 @@
 //! scans of them.
 
 mod fleet;
+mod organization;
 mod story;
 
 use std::collections::BTreeMap;
@@ -40,7 +41,7 @@ pub(crate) struct Demo {
     now: Timestamp,
 }
 
-/// What Terraform has for one project.
+/// What Terraform has for one project, or for the organisation.
 struct Terraform {
     resources: Vec<Value>,
     /// `None` where only the state is watched.
@@ -82,15 +83,17 @@ impl Demo {
         let folder = tempfile::Builder::new().prefix("acme-").tempdir()?;
         let mut world = World::default();
         let mut terraform = BTreeMap::new();
-        let mut stacks = Vec::new();
         for (id, project) in fleet::projects(&Sample::default()) {
             project.add_to(&mut world);
             let code = Some(project.code).filter(|code| !code.is_empty());
-            if code.is_none() {
-                stacks.push(Stack { state: format!("gs://{BUCKET}/{id}/"), ..Stack::default() });
-            }
             terraform.insert(id, Terraform { resources: project.resources, code });
         }
+        let resources =
+            organization::add_to(&mut world, &Vec::from_iter(terraform.keys().copied()));
+        terraform.insert(organization::STATE, Terraform { resources, code: None });
+        let without_code = terraform.iter().filter(|(_, it)| it.code.is_none());
+        let stack = |id| Stack { state: format!("gs://{BUCKET}/{id}/"), ..Stack::default() };
+        let stacks = without_code.map(|(id, _)| stack(id)).collect();
         let cloud = Simulator::start(world)?;
         let repository = RepositoryConfig {
             source: REPOSITORY.to_owned(),

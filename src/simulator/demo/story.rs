@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Demo;
 use super::fleet::{self, RETIRED, SANDBOX, SHOP, STAGING};
+use super::organization::{POLICY, node_port_rule};
 use crate::resolve::{IgnoreRule, Policy};
 use crate::simulator::AuditEvent;
 
@@ -86,6 +87,11 @@ pub(super) fn just_now(demo: &mut Demo) {
     scale(demo, SEARCH_POOL, 16);
     record_search_limit(demo, 16);
     admit(demo, CONTRACTOR, SHOP_SSH, "0.0.0.0/0");
+    // This allows nothing by itself. It skips the deny, and so a project's own rule takes effect.
+    let skip_the_deny = |policy: &mut Value| {
+        policy["rules"] = json!([node_port_rule(900, "goto_next"), policy["rules"][0]]);
+    };
+    demo.cloud.edit(|world| world.update(POLICY, skip_the_deny));
 }
 
 /// The changes made while the demo runs. They end where they began, so they can repeat.

@@ -39,6 +39,7 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     );
     let report = demo.json("/api/v1/report");
     insta::assert_snapshot!(each(&report["findings"]).map(brief).collect::<Vec<_>>().join("\n"), @r"
+    critical 900 unmanaged firewall_ranges -
     critical allow-ssh changed firewall_ranges code
     warning gke-pipelines-webhooks missing inventory code
     warning analytics changed global_access code
@@ -52,6 +53,13 @@ fn it_shows_what_it_promises_and_touches_nothing_of_the_users() {
     let merged: Vec<_> = each(&report["findings"]).filter(|it| it["origin"] == "code").collect();
     assert_eq!(merged.len(), 1);
     assert!(merged[0]["summary"].as_str().unwrap().ends_with("merged, not applied"));
+
+    // Only the layers together show what the `goto_next` does.
+    let skipping = report["findings"][0]["summary"].as_str().unwrap();
+    assert!(skipping.contains("opens the nodes of preview to the whole internet"), "{skipping}");
+    let exposure = demo.json("/api/v1/exposure?target=nodes");
+    let open: Vec<_> = each(&exposure["exposure"]).map(|row| &row["summary"]).collect();
+    assert_eq!(open, ["tcp:30000-32767 from 0.0.0.0/0"]);
 
     let events = demo.json("/api/v1/events?limit=100");
     let endings: BTreeSet<_> =
