@@ -15,9 +15,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use wait4::Wait4;
 
-use crate::tree;
+use crate::{shared_vpc, tree};
 
 pub const FINDINGS_PER_UNIT: usize = 5;
+/// The exit status of `check` and of a plan that find something.
+const DRIFT: i32 = 2;
 const LATENCY: Duration = Duration::from_millis(50);
 pub const MIB: f64 = (1 << 20) as f64;
 
@@ -150,13 +152,34 @@ impl Fleet {
         Self { units, largest_state_mib: 0.0, inputs, cloud, folder }.warmed_up(tree::FINDINGS)
     }
 
+    /// A unit is one service project.
+    pub fn of_shared_vpc(units: usize) -> Self {
+        let sample = Sample::default();
+        let folder = TempDir::new().unwrap();
+        let mut world = World::default();
+        for number in 0..units {
+            let mut state = StateFile::create(&folder, &format!("unit-{number:04}"));
+            state.add(&shared_vpc::add_project(&mut world, &sample, number));
+            state.finish();
+        }
+        let cloud = Simulator::start(world).unwrap();
+        let inputs = ["--state", "states"];
+        let fleet = Self { units, largest_state_mib: 0.0, inputs, cloud, folder };
+        fleet.warmed_up(units * shared_vpc::FINDINGS_PER_PROJECT)
+    }
+
     /// The simulator shares the machine, so it encodes its replies before the clock starts.
     fn warmed_up(self, findings: usize) -> Self {
         self.check(&["--output", "json"]);
-        let report: Value = serde_json::from_slice(&fs::read(self.output()).unwrap()).unwrap();
-        assert_eq!(report["findings"].as_array().unwrap().len(), findings);
+        assert_eq!(self.printed("findings"), findings);
         self.cloud.set_latency(LATENCY);
         self
+    }
+
+    /// The length of a list in the last command's JSON.
+    fn printed(&self, list: &str) -> usize {
+        let json: Value = serde_json::from_slice(&fs::read(self.output()).unwrap()).unwrap();
+        json[list].as_array().unwrap().len()
     }
 
     fn output(&self) -> PathBuf {
@@ -194,26 +217,34 @@ impl Fleet {
         command
     }
 
-    /// The median of three runs.
     pub fn time_check(&self, arguments: &[&str]) -> Cost {
-        let mut runs = [(); 3].map(|()| self.check(arguments));
-        runs.sort_by(|a, b| a.wall.total_cmp(&b.wall));
-        runs[1]
+        median_of_three(|| self.check(arguments))
+    }
+
+    pub fn time_exposure(&self, rows: usize) -> Cost {
+        let run = || self.time_own(self.command("exposure").args(["--output", "json"]), 0);
+        let cost = median_of_three(run);
+        assert_eq!(self.printed("exposure"), rows);
+        cost
     }
 
     fn check(&self, arguments: &[&str]) -> Cost {
+        self.time_own(self.command("check").args(arguments), DRIFT)
+    }
+
+    fn time_own(&self, command: &mut Command, status: i32) -> Cost {
         // A child's `maxrss` starts from its parent's, which holds the whole simulated world.
-        let (cost, own_peak_mib) = self.time(self.command("check").args(arguments));
+        let (cost, own_peak_mib) = self.time(command, status);
         Cost { peak_mib: own_peak_mib, ..cost }
     }
 
     /// A peer's memory is that of the largest process that it runs, which is the provider.
     pub fn time_peer(&self, command: &mut Command) -> Cost {
-        self.time(command).0
+        self.time(command, DRIFT).0
     }
 
     /// The cost of a command with all that it starts, and the peak MiB of its own process.
-    fn time(&self, command: &mut Command) -> (Cost, f64) {
+    fn time(&self, command: &mut Command, status: i32) -> (Cost, f64) {
         let errors = self.folder.path().join("errors");
         command.stdout(File::create(self.output()).unwrap()).stderr(File::create(&errors).unwrap());
         let requests = self.cloud.request_count();
@@ -223,7 +254,7 @@ impl Fleet {
         let ended = child.wait4().unwrap();
         let wall = began.elapsed().as_secs_f64();
         let errors = fs::read_to_string(errors).unwrap();
-        assert_eq!(ended.status.code(), Some(2), "it should finish and find drift: {errors}");
+        assert_eq!(ended.status.code(), Some(status), "{errors}");
         let cost = Cost {
             wall,
             cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
@@ -232,4 +263,10 @@ impl Fleet {
         };
         (cost, peak.join().unwrap())
     }
+}
+
+fn median_of_three(run: impl Fn() -> Cost) -> Cost {
+    let mut runs = [(); 3].map(|()| run());
+    runs.sort_by(|a, b| a.wall.total_cmp(&b.wall));
+    runs[1]
 }

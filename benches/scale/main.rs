@@ -3,11 +3,12 @@
 //!
 //! `cargo bench --bench scale [-- SUITE...]`. It needs Linux, for `/proc`. `BENCH_BINARY` names
 //! another build to measure in place of this one, and `BENCH_SCALE` shrinks or grows the fleets of
-//! the suites `repository`, `terraform` and `terragrunt`.
+//! the suites `repository`, `shared-vpc`, `terraform` and `terragrunt`.
 
 mod daemon;
 mod fleet;
 mod peers;
+mod shared_vpc;
 mod suites;
 mod tree;
 
@@ -22,9 +23,10 @@ const PEERS: [(&str, Suite); 2] =
     [("terraform", peers::terraform), ("terragrunt", peers::terragrunt)];
 const PEERS_VARIABLE: &str = "TERRAFORM_PREFIX";
 
-const SUITES: [(&str, Suite); 6] = [
+const SUITES: [(&str, Suite); 7] = [
     ("cold", suites::cold),
     ("repository", suites::repository),
+    ("shared-vpc", suites::shared_vpc),
     ("formats", suites::formats),
     ("rescan", suites::rescan),
     ("http", suites::http),

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::Goals;
 use crate::daemon::{Daemon, wait_until};
 use crate::fleet::{Cost, Fleet, Layout, scaled};
+use crate::shared_vpc::CLUSTERS_PER_PROJECT;
 
 /// 10,000 clusters, 30,000 pools, 100,000 rules and 10,000 findings.
 const FULL: usize = 2000;
@@ -56,6 +57,21 @@ pub fn repository(goals: &mut Goals) {
     goals.at_most("growth in time", full.wall / tenth.wall, 12.0);
     goals.at_most("growth in CPU", full.cpu / tenth.cpu, 12.0);
     goals.at_most("growth in memory", full.peak_mib / tenth.peak_mib, 12.0);
+}
+
+pub fn shared_vpc(goals: &mut Goals) {
+    let [tenth, full] = [30, 300].map(|projects| {
+        let fleet = Fleet::of_shared_vpc(scaled(projects));
+        let clusters = fleet.units * CLUSTERS_PER_PROJECT;
+        let size = format!("{clusters} clusters and {} rules", 10 * clusters);
+        let check = fleet.time_check(&["--output", "json"]);
+        print(&format!("{size}, check"), check);
+        let exposure = fleet.time_exposure(clusters);
+        print(&format!("{size}, exposure"), exposure);
+        (check, exposure)
+    });
+    goals.at_most("check, growth in CPU", full.0.cpu / tenth.0.cpu, 12.0);
+    goals.at_most("exposure, growth in CPU", full.1.cpu / tenth.1.cpu, 12.0);
 }
 
 pub fn formats(_: &mut Goals) {
