@@ -98,22 +98,27 @@ impl Traffic {
         if *self == Self::everything() {
             return vec!["all".to_owned()];
         }
-        let mut entries = Vec::new();
-        for range in self.0.iter() {
-            for protocol in range.start() >> 16..=range.end() >> 16 {
+        let entries = self.spans().map(|(protocol, first, last)| {
+            let named = NAMED.iter().find(|(_, number)| *number == protocol);
+            let name = named.map_or_else(|| protocol.to_string(), |(name, _)| (*name).to_owned());
+            match (first, last) {
+                (0, LAST_PORT) => name,
+                _ if first == last => format!("{name}:{first}"),
+                _ => format!("{name}:{first}-{last}"),
+            }
+        });
+        entries.collect()
+    }
+
+    /// Each run of ports, as its protocol, its first port and its last.
+    fn spans(&self) -> impl Iterator<Item = (u128, u128, u128)> {
+        self.0.iter().flat_map(|range| {
+            (range.start() >> 16..=range.end() >> 16).map(move |protocol| {
                 let first = point(protocol, 0).max(*range.start()) & LAST_PORT;
                 let last = point(protocol, LAST_PORT).min(*range.end()) & LAST_PORT;
-                let named = NAMED.iter().find(|(_, number)| *number == protocol);
-                let name =
-                    named.map_or_else(|| protocol.to_string(), |(name, _)| (*name).to_owned());
-                entries.push(match (first, last) {
-                    (0, LAST_PORT) => name,
-                    _ if first == last => format!("{name}:{first}"),
-                    _ => format!("{name}:{first}-{last}"),
-                });
-            }
-        }
-        entries
+                (protocol, first, last)
+            })
+        })
     }
 
     /// The set as one block for each protocol, such as `tcp:22,443`.
@@ -181,12 +186,15 @@ pub(crate) fn blocks_by_protocol<'a>(entries: impl Iterator<Item = &'a str>) -> 
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = self.entries();
-        match Self::everything().without(self).entries() {
-            others if others.is_empty() => f.write_str("every port"),
-            others if others.len() * 2 < entries.len() => {
-                write!(f, "everything but {}", listed(others))
-            }
-            _ => f.write_str(&listed(entries)),
+        let others = Self::everything().without(self);
+        if others.is_empty() {
+            return f.write_str("every port");
+        }
+        // A few ports leave hundreds of protocols, which are not spelt out.
+        if others.spans().take(entries.len()).count() * 2 < entries.len() {
+            write!(f, "everything but {}", listed(others.entries()))
+        } else {
+            f.write_str(&listed(entries))
         }
     }
 }
