@@ -36,7 +36,7 @@ pub fn add_project(world: &mut World, sample: &Sample, number: usize) -> Vec<Val
     for deny_number in number * DENIES_PER_PROJECT..(number + 1) * DENIES_PER_PROJECT {
         let (mut live, entry) = deny(sample, deny_number);
         if deny_number % DENIES_PER_PROJECT == 0 {
-            live["logConfig"] = json!({"enable": true, "metadata": "INCLUDE_ALL_METADATA"});
+            live["disabled"] = true.into();
         }
         world.insert(&live);
         entries.extend((deny_number % 4 < 2).then_some(entry));

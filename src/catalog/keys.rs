@@ -97,6 +97,7 @@ keys! {
         OLD_BINARY_AUTHORIZATION = "enable_binary_authorization",
         OLD_WORKLOAD_POOL = "workload_identity_config.identity_namespace",
         POD_RANGE = "cluster_ipv4_cidr",
+        STACK_TYPE = "ip_allocation_policy.stack_type",
         PRIVATE_CLUSTER = "private_cluster_config",
         PRIVATE_ENDPOINT_ENFORCEMENT =
             "master_authorized_networks_config.private_endpoint_enforcement_enabled",

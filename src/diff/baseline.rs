@@ -9,7 +9,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
-use crate::firewall::Rule;
+use crate::firewall::{Action, Rule};
 use crate::model::ResourceName;
 use crate::resolve::Collection;
 
@@ -37,8 +37,19 @@ pub(super) enum Seen {
     Attached,
     Googles(Box<Rule>),
     Undeclared(Box<Rule>),
-    /// It is remembered after it has gone, since lifting a deny can open a hole.
     AnotherTeams(Box<Rule>),
+}
+
+impl Seen {
+    /// The rule, if it matters after it has gone. Lifting a deny can open a hole, and another
+    /// team's policy is weighed against all that it had.
+    fn remembered(&self) -> Option<&Rule> {
+        match self {
+            Self::AnotherTeams(rule) => Some(rule),
+            Self::Undeclared(rule) if rule.action != Action::Allow => Some(rule),
+            Self::Undeclared(_) | Self::Present | Self::Attached | Self::Googles(_) => None,
+        }
+    }
 }
 
 /// What a rule was at first.
@@ -72,6 +83,13 @@ impl Baseline {
             Seen::AnotherTeams(rule) => Some((name, &**rule)),
             _ => None,
         })
+    }
+
+    /// The undeclared rules that kept something out at first.
+    pub(super) fn barriers(&self) -> impl Iterator<Item = (&ResourceName, &Rule)> {
+        let all = self.lists.values().flat_map(|list| list.iter());
+        let remembered = all.filter_map(|(name, seen)| Some((name, seen.remembered()?)));
+        remembered.filter(|(_, rule)| rule.action != Action::Allow)
     }
 
     pub(crate) fn has_other_teams_rules(&self) -> bool {
@@ -111,7 +129,7 @@ impl Baseline {
 /// stays out if it is new.
 fn updated(kept: &SeenList, now: &SeenList) -> SeenList {
     let gone = kept.iter().filter(|(name, _)| !now.contains_key(name));
-    let remembered = gone.filter(|(_, seen)| matches!(seen, Seen::AnotherTeams(_)));
+    let remembered = gone.filter(|(_, seen)| seen.remembered().is_some());
     let present = now.iter().filter_map(|(name, seen)| match (kept.get(name), seen) {
         (Some(Seen::Present), _) | (_, Seen::Present | Seen::Googles(_)) => Some((name, seen)),
         (first, _) => Some((name, first?)),

@@ -17,6 +17,8 @@ pub(crate) struct DiffInput<'a> {
     pub baseline: &'a Baseline,
     /// Some state that was not read may declare more here, so nothing is certainly unmanaged.
     pub has_unread_state: bool,
+    /// A state may call one of the organisation's rules sensitive.
+    pub has_sensitive_policy: bool,
     pub needs: &'a Needs,
     pub live: &'a Snapshot,
     pub policy: &'a Policy,

@@ -55,7 +55,7 @@ pub(crate) struct ScannedNetwork {
 impl ScannedNetwork {
     /// Whether a hierarchical policy is known to apply to it.
     pub(crate) fn inherits_policy(&self) -> bool {
-        self.layers.iter().any(|it| it.of_kind(PolicyKind::Hierarchical).next().is_some())
+        self.layers.iter().any(Layers::has_hierarchical_policy)
     }
 
     /// Whether it carries a declared cluster of another project.
@@ -72,6 +72,10 @@ impl ScannedNetwork {
 impl Layers {
     pub(super) fn of_kind(&self, kind: PolicyKind) -> impl Iterator<Item = &AppliedPolicy> {
         self.policies.iter().filter(move |policy| policy.kind == kind)
+    }
+
+    pub(super) fn has_hierarchical_policy(&self) -> bool {
+        self.of_kind(PolicyKind::Hierarchical).next().is_some()
     }
 
     pub(super) fn policy(&self, name: &str) -> Option<&AppliedPolicy> {

@@ -38,7 +38,6 @@ pub(crate) use self::baseline::Baseline;
 pub(crate) use self::difference::Severities;
 pub(crate) use self::difference::{Dependency, Description, Difference, RemedySource, Values};
 use self::drift::{Detail, Weighed};
-pub(crate) use self::firewall::may_be_sensitive;
 use self::firewall::{Effects, Networks};
 pub(crate) use self::gaps::Shortfall;
 pub(crate) use self::input::DiffInput;
@@ -119,7 +118,7 @@ pub(crate) fn diff(input: &DiffInput<'_>, earlier: &[Arc<Description>]) -> Scope
     }
 }
 
-/// Some drifts matter only for what they open: a rule that another team has lifted, and any drift
+/// Some drifts matter only for what they open: an undeclared rule that was lifted, and any drift
 /// of the organisation's that another shard reports, which cannot see this shard's clusters.
 fn is_reported(weighed: &Weighed<'_>, input: &DiffInput<'_>) -> bool {
     let is_conditional =

@@ -96,9 +96,9 @@ impl Snapshot {
         !self.other_networks.is_partial && self.layers().all(|layers| layers.is_some())
     }
 
-    /// A policy's rule, from the policy's own list or else from the networks that it applies to.
+    /// A rule from its own list, or else from the networks that its policy applies to.
     pub(super) fn undeclared_rule(&self, name: &ResourceName) -> Sighting<&Attributes> {
-        if self.lists.contains_key(&Collection::of(name)) {
+        if name.parent().is_none() || self.lists.contains_key(&Collection::of(name)) {
             return self.attributes(name);
         }
         match name.parent().and_then(|policy| self.applied.get(policy)) {

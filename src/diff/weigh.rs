@@ -22,7 +22,7 @@ pub(super) fn weigh<'a>(drift: Drift<'a>, effects: &Effects<'_, '_>) -> Weighed<
         Detail::Missing(owner) => departure(missing_severity(owner, &found.total)),
         Detail::MissingMirror => Severities::always(Info),
         Detail::Unmanaged(unmanaged) => unmanaged_severities(unmanaged, found),
-        Detail::Lifted(_) => another_teams(found),
+        Detail::Lifted(_) => if_it_opens_nodes(found),
         Detail::Ineffective(it) => {
             Severities::always(if it.cluster.peering { Warning } else { Info })
         }
@@ -99,7 +99,7 @@ fn unmanaged_severities(unmanaged: &Unmanaged<'_>, effect: &DriftEffect) -> Seve
         Unmanaged::AnotherTeamsRule(live) if admits_only_google(&Rule::of(live)) => {
             Severities::always(Info)
         }
-        Unmanaged::AnotherTeamsRule(_) => another_teams(effect),
+        Unmanaged::AnotherTeamsRule(_) => if_it_opens_nodes(effect),
         Unmanaged::Plain => {
             let latest = effect.since_first_seen.as_ref();
             Severities { if_live_moved: latest.map_or(Info, undeclared_severity), otherwise: Info }
@@ -124,7 +124,8 @@ fn undeclared_rule(rule: &Rule, effect: &DriftEffect) -> Severities {
 }
 
 fn undeclared_severity(effect: &Effect) -> Severity {
-    if effect.cluster().is_some() || effect.opening.overridden.is_some() {
+    let opening = &effect.opening;
+    if effect.cluster().is_some() || opening.may_reach_nodes || opening.overridden.is_some() {
         Critical
     } else if !effect.opening.public.is_empty() || effect.closing.overridden.is_some() {
         Warning
@@ -133,8 +134,9 @@ fn undeclared_severity(effect: &Effect) -> Severity {
     }
 }
 
-/// Another team's policy is no drift, until a change to it opens a declared cluster's nodes.
-fn another_teams(effect: &DriftEffect) -> Severities {
+/// Another team's policy is no drift, and nor is an undeclared rule that has gone, until such a
+/// change opens a declared cluster's nodes.
+fn if_it_opens_nodes(effect: &DriftEffect) -> Severities {
     let latest = effect.since_first_seen.as_ref();
     let opens_nodes = latest.is_some_and(|it| !it.opening.clusters.is_empty());
     Severities { if_live_moved: if opens_nodes { Critical } else { Info }, otherwise: Info }

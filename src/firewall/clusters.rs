@@ -19,7 +19,9 @@ pub(crate) struct Cluster {
     pub groups: Vec<NodeGroup>,
     /// The addresses of its nodes and pods, as far as they are known.
     pub addresses: AddressSet,
-    /// Those, and its control plane's.
+    /// The range of its nodes is among them.
+    pub are_addresses_known: bool,
+    /// Those addresses, and its control plane's.
     pub own_ranges: AddressSet,
     /// `None` if the cluster could not be read.
     pub access: Option<Access>,
@@ -44,6 +46,15 @@ pub(crate) struct Clusters {
 struct Index {
     by_target: HashMap<Target, Vec<usize>>,
     by_range: BoundsTree,
+}
+
+impl Cluster {
+    /// Whether a packet to one of these may reach a node. A public one may be a load balancer's.
+    pub(super) fn may_receive(&self, destinations: &AddressSet) -> bool {
+        !self.are_addresses_known
+            || destinations.has_public()
+            || destinations.overlaps(&self.addresses)
+    }
 }
 
 impl Clusters {

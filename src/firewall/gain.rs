@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use super::evaluation::{Evaluation, Outcome};
+use super::evaluation::{Evaluation, Outcome, Verdict};
 use super::packet_map::{PacketMap, TooComplex};
 use super::packets::Flow;
 use super::placed::{Owner, PlacedRule};
-use super::rule::Action;
+use super::rule::{Action, Rule};
 use super::worlds::Edit;
 use crate::model::ResourceName;
 
@@ -18,7 +18,7 @@ pub(super) struct Gain {
     pub flows: Vec<Flow>,
     /// A declared deny that stopped some of them.
     pub overridden: Option<ResourceName>,
-    /// Some packets are undetermined in both worlds, so there may be more.
+    /// Some packets are undetermined in both worlds, and the edit may matter to them.
     pub is_uncertain: bool,
 }
 
@@ -30,32 +30,36 @@ pub(super) struct Surroundings<'r> {
 
 impl<'r> Surroundings<'r> {
     /// `evaluate` answers the query for some rules together with one version of what was edited.
+    /// The query is about the packets of `rule`.
     pub(super) fn gain<V>(
         &self,
         edit: &'r Edit<V>,
+        rule: &Rule,
         evaluate: impl Fn(&[&'r PlacedRule], &'r V) -> Result<Evaluation<'r>, TooComplex>,
     ) -> Result<Gain, TooComplex> {
         let declared = evaluate(&self.declared, &edit.before)?;
         let live = evaluate(&self.live, &edit.after)?;
-        let is_undetermined = |outcome| outcome == Some(Outcome::Undetermined);
-        let uncertain = declared.verdicts.combine(&live.verdicts, |declared, live| {
-            is_undetermined(declared.outcome()) && is_undetermined(live.outcome())
-        })?;
-        let is_uncertain = uncertain != PacketMap::Uniform(false);
-        let stopped = declared.stops_more_than(&live)?;
+        let is_uncertain = is_uncertain(rule, &declared, &live)?;
+        let mut stopped = declared.stops_more_than(&live)?;
+        for version in &edit.accepted {
+            let too = evaluate(&self.declared, version)?.stops_more_than(&live)?;
+            stopped = stopped.combine(&too, |by, too| too.and(by))?;
+        }
         if stopped == PacketMap::Uniform(None) {
             return Ok(Gain { is_uncertain, ..Gain::default() });
         }
 
-        let mut is_to_blame = PacketMap::Uniform(false);
-        for setting in self.settings() {
-            for (without, with) in &edit.steps {
-                let let_by =
-                    evaluate(&setting, without)?.stops_more_than(&evaluate(&setting, with)?)?;
-                is_to_blame = is_to_blame.combine(&let_by, |is, by| is || by.is_some())?;
+        let mut unexplained = stopped.clone();
+        for (setting, (without, with)) in iproduct!(self.settings(), &edit.steps) {
+            let let_by =
+                evaluate(&setting, without)?.stops_more_than(&evaluate(&setting, with)?)?;
+            unexplained =
+                unexplained.combine(&let_by, |by, let_by| by.filter(|_| let_by.is_none()))?;
+            if unexplained == PacketMap::Uniform(None) {
+                break;
             }
         }
-        let gained = stopped.combine(&is_to_blame, |by, is| by.filter(|_| is))?;
+        let gained = stopped.combine(&unexplained, |by, rest| by.filter(|_| rest.is_none()))?;
         let declared_deny = |by| declared.rule(by).filter(|it| it.owner == Owner::Terraform);
         Ok(Gain {
             flows: gained.flows(|by| by.is_some()),
@@ -75,4 +79,27 @@ impl<'r> Surroundings<'r> {
         });
         [self.live.clone(), without_new_allows, self.declared.clone()].into_iter().dedup()
     }
+}
+
+/// Whether some packets are undetermined in both worlds, and may fare better through this rule. An
+/// allow or a deny that is resolved does that only by changing which rules may decide.
+fn is_uncertain(
+    rule: &Rule,
+    declared: &Evaluation<'_>,
+    live: &Evaluation<'_>,
+) -> Result<bool, TooComplex> {
+    let is_undetermined = |verdict: Verdict| verdict.outcome() == Some(Outcome::Undetermined);
+    let differ = |before, after| declared.rule(before) != live.rule(after);
+    let may_matter = |before: Verdict, after: Verdict| match rule.action {
+        _ if !rule.is_resolved() => true,
+        Action::Pass => true,
+        Action::Deny => differ(before.allowed_by, after.allowed_by),
+        Action::Allow => {
+            differ(before.allowed_by, after.allowed_by) || differ(before.denied_by, after.denied_by)
+        }
+    };
+    let uncertain = declared.verdicts.combine(&live.verdicts, |before, after| {
+        is_undetermined(before) && is_undetermined(after) && may_matter(before, after)
+    })?;
+    Ok(uncertain != PacketMap::Uniform(false))
 }

@@ -34,6 +34,11 @@ impl Target {
             account.is_empty() || account.ends_with("-compute@developer.gserviceaccount.com");
         Self::Account(if is_default { "default" } else { account }.into())
     }
+
+    /// One project's default account picks that project's instances, and may be any pool's.
+    pub(super) fn of_rules_account(account: &str) -> impl Iterator<Item = Self> {
+        [Self::account(account), Self::Account(account.into())].into_iter().dedup()
+    }
 }
 
 impl Instance {

@@ -17,8 +17,11 @@ use crate::model::{AddressSet, ResourceName};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Opening {
-    /// The declared clusters to whose nodes public addresses gain a way.
+    /// The declared clusters to whose nodes public addresses gain a way. The search stops at
+    /// [`Self::MOST_CLUSTERS`].
     pub clusters: BTreeSet<ResourceName>,
+    /// They gain a way to targets that cannot be resolved, which may be a declared cluster's nodes.
+    pub may_reach_nodes: bool,
     /// What they gain there, or else on some other instance.
     pub public: Vec<Flow>,
     /// A declared deny that stopped something which now gets through.
@@ -28,6 +31,10 @@ pub(crate) struct Opening {
 }
 
 impl Opening {
+    /// Each cluster can take an evaluation of its own, and this many say enough.
+    pub(crate) const MOST_CLUSTERS: usize = 20;
+    const MOST_FLOWS: usize = 16;
+
     /// Whether public addresses gain anything, or anything gets past a declared deny.
     pub(crate) fn is_any(&self) -> bool {
         !self.public.is_empty() || self.overridden.is_some()
@@ -35,12 +42,25 @@ impl Opening {
 
     /// Adds what the same edit opens somewhere else.
     pub(crate) fn merge(&mut self, other: Self) {
-        if self.public.is_empty() || (self.clusters.is_empty() && !other.clusters.is_empty()) {
-            self.public = other.public;
+        match (self.clusters.is_empty(), other.clusters.is_empty()) {
+            (true, false) => self.public = other.public,
+            (false, true) => {}
+            (true, true) | (false, false) => self.add_flows(other.public),
         }
         self.clusters.extend(other.clusters);
+        self.may_reach_nodes |= other.may_reach_nodes;
         self.overridden = self.overridden.take().or(other.overridden);
         self.is_uncertain |= other.is_uncertain;
+    }
+
+    /// Past the limit, the flows from the whole internet are kept.
+    fn add_flows(&mut self, mut flows: Vec<Flow>) {
+        flows.retain(|flow| !self.public.contains(flow));
+        self.public.extend(flows);
+        if self.public.len() > Self::MOST_FLOWS {
+            self.public.sort_by_cached_key(|flow| !flow.peers.has_whole_internet());
+            self.public.truncate(Self::MOST_FLOWS);
+        }
     }
 
     /// `cluster` is the one whose nodes gain this, if any.
@@ -49,6 +69,7 @@ impl Opening {
         let public: Vec<Flow> = ingress.filter_map(Flow::public).collect();
         Self {
             clusters: cluster.filter(|_| !public.is_empty()).into_iter().cloned().collect(),
+            may_reach_nodes: false,
             public,
             overridden: gain.overridden.clone(),
             is_uncertain: gain.is_uncertain,
@@ -70,42 +91,43 @@ impl Worlds<'_> {
         Ok(opening)
     }
 
-    /// What a change to the tags or the account of a cluster's nodes opens to public addresses.
+    /// What a change to the tags or the account of a cluster's nodes opens.
     pub(crate) fn opening_of_nodes(
         &self,
         cluster: &ResourceName,
         edit: &Edit<Instance>,
     ) -> Result<Opening, TooComplex> {
-        let Edit { before, after, .. } = edit;
-        let public = Packets::with_peers(AddressSet::everything().public());
-        let aimed_at = |ours: &Instance, theirs: &Instance, action| {
+        let Edit { before, after, accepted, .. } = edit;
+        let everything = Packets::with_peers(AddressSet::everything());
+        let mut rules = BTreeMap::new();
+        let changes = [(after, before, Action::Allow), (before, after, Action::Deny)];
+        for ((ours, theirs, action), direction) in
+            iproduct!(changes, [Direction::Ingress, Direction::Egress])
+        {
             let actions = [action, Action::Pass];
-            let search = Search::new(Direction::Ingress, &public, &actions);
+            let search = Search::new(direction, &everything, &actions);
             let targets = ours.targets.iter().filter(|it| !theirs.targets.contains(it));
-            let rules = targets.flat_map(|it| self.live.search(&search, Aim::At(it.clone())));
-            rules.map(|it| (&it.name, it)).collect::<Vec<_>>()
-        };
-        let rules = [aimed_at(after, before, Action::Allow), aimed_at(before, after, Action::Deny)];
-        let rules: BTreeMap<_, _> = rules.into_iter().flatten().collect();
-        let either = Instance {
-            targets: [&before.targets[..], &after.targets].concat(),
-            region: after.region.clone(),
-        };
+            let found = targets.flat_map(|it| self.live.search(&search, Aim::At(it.clone())));
+            rules.extend(found.map(|it| (&it.name, &it.rule)));
+        }
+        let targets = accepted.iter().chain([before, after]).flat_map(|it| &it.targets);
+        let any = Instance::new(targets.cloned(), after.region.clone());
         let mut opening = Opening::default();
         for rule in rules.into_values() {
             let query = |instance| Query {
                 instance,
-                direction: Direction::Ingress,
-                packets: rule.rule.possible_packets().intersection(&public),
+                direction: rule.direction,
+                packets: rule.possible_packets(),
                 peer: Peer::Unknown,
             };
             let surroundings = Surroundings {
-                declared: self.declared.bearing_on(&query(&either), EVERY_ACTION),
-                live: self.live.bearing_on(&query(&either), EVERY_ACTION),
+                declared: self.declared.bearing_on(&query(&any), EVERY_ACTION),
+                live: self.live.bearing_on(&query(&any), EVERY_ACTION),
             };
-            let gain = surroundings
-                .gain(edit, |rules, instance| evaluate(rules.iter().copied(), &query(instance)))?;
-            opening.merge(Opening::of(&gain, Direction::Ingress, Some(cluster)));
+            let gain = surroundings.gain(edit, rule, |rules, instance| {
+                evaluate(rules.iter().copied(), &query(instance))
+            })?;
+            opening.merge(Opening::of(&gain, rule.direction, Some(cluster)));
         }
         Ok(opening)
     }
@@ -120,19 +142,26 @@ struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    fn opening(&self) -> Result<Opening, TooComplex> {
+    fn opening(mut self) -> Result<Opening, TooComplex> {
         let mut opening = Opening::default();
-        if !self.is_public() && !self.meets_declared_deny() {
-            return Ok(opening);
+        let may_override = self.meets_declared_deny();
+        if !may_override {
+            if !self.is_public() {
+                return Ok(opening);
+            }
+            self.packets.peers = self.packets.peers.public();
         }
         for instance in self.telling_instances() {
             opening.merge(Opening::of(&self.gain(&instance)?, self.rule.rule.direction, None));
-            if opening.overridden.is_some() && !(self.is_public() && opening.public.is_empty()) {
+            let has_public = !opening.public.is_empty();
+            if opening.overridden.is_some() == may_override && has_public == self.is_public() {
                 break;
             }
         }
         if !opening.public.is_empty() {
             self.add_clusters(&mut opening)?;
+            opening.may_reach_nodes =
+                self.rule.rule.has_unlisted_targets && !self.worlds.clusters.all().is_empty();
         }
         Ok(opening)
     }
@@ -193,7 +222,11 @@ impl<'a> Probe<'a> {
     fn add_clusters(&self, opening: &mut Opening) -> Result<(), TooComplex> {
         // Nodes that differ only in targets which no rule here names share one answer.
         let mut gains: HashMap<Instance, Gain> = HashMap::new();
-        for cluster in self.worlds.clusters.picked_by(&self.rule.rule) {
+        let picked = self.worlds.clusters.picked_by(&self.rule.rule);
+        for cluster in picked.filter(|cluster| cluster.may_receive(&self.packets.local)) {
+            if opening.clusters.len() >= Opening::MOST_CLUSTERS {
+                break;
+            }
             for group in &cluster.groups {
                 let named = group.instance.targets.iter().filter(|it| self.is_named(it));
                 let instance = Instance::new(named.cloned(), group.instance.region.clone());
@@ -218,18 +251,28 @@ impl<'a> Probe<'a> {
     }
 
     fn gain(&self, instance: &Instance) -> Result<Gain, TooComplex> {
-        let query = Query {
+        let Worlds { declared, live, .. } = self.worlds;
+        let rule = &self.rule.rule;
+        let mut query = Query {
             instance,
-            direction: self.rule.rule.direction,
+            direction: rule.direction,
             packets: self.packets.clone(),
             peer: Peer::Unknown,
         };
+        // Ingress gets in only through an allow, so the other packets of a wide deny are left out.
+        if rule.is_ingress() && rule.action != Action::Allow {
+            let allows = live.bearing_on(&query, &[Action::Allow]).into_iter();
+            let edited = self.edit.after.iter().filter(|it| it.rule.action == Action::Allow);
+            let allowed = allows.chain(edited).map(|it| it.rule.possible_packets()).collect();
+            query.packets = query.packets.intersection(&allowed);
+        }
         let surroundings = Surroundings {
-            declared: self.edit.others(self.worlds.declared.bearing_on(&query, EVERY_ACTION)),
-            live: self.edit.others(self.worlds.live.bearing_on(&query, EVERY_ACTION)),
+            declared: self.edit.others(declared.bearing_on(&query, EVERY_ACTION)),
+            live: self.edit.others(live.bearing_on(&query, EVERY_ACTION)),
         };
-        surroundings
-            .gain(self.edit, |rules, edited| evaluate(rules.iter().copied().chain(edited), &query))
+        surroundings.gain(self.edit, rule, |rules, edited| {
+            evaluate(rules.iter().copied().chain(edited), &query)
+        })
     }
 }
 

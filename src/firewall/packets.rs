@@ -34,6 +34,19 @@ impl Packets {
     }
 }
 
+/// The smallest such set that holds them all.
+impl FromIterator<Self> for Packets {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        let parts = sets.into_iter().map(|set| (set.peers, set.traffic, set.local));
+        let (peers, traffic, local): (Vec<_>, Vec<_>, Vec<_>) = parts.collect();
+        Self {
+            peers: peers.into_iter().collect(),
+            traffic: traffic.into_iter().collect(),
+            local: local.into_iter().collect(),
+        }
+    }
+}
+
 impl Flow {
     /// The part of the flow whose peers are public, if there is one.
     pub(crate) fn public(&self) -> Option<Self> {

@@ -123,7 +123,9 @@ impl Rule {
                 self.has_unlisted_peers |= is_of_peers;
             }
             Role::TargetTags => self.targets.extend(members().map(Target::tag)),
-            Role::TargetAccounts => self.targets.extend(members().map(Target::account)),
+            Role::TargetAccounts => {
+                self.targets.extend(members().flat_map(Target::of_rules_account))
+            }
             Role::OtherTargets => self.has_unlisted_targets = true,
             Role::TargetType => self.is_for_proxies = true,
             // A classic rule has one network, and a policy's rule a set of them.
@@ -142,6 +144,13 @@ impl Rule {
     /// Whether it applies to any instance at all.
     pub(crate) fn is_in_force(&self) -> bool {
         !self.is_disabled && !self.is_for_proxies
+    }
+
+    /// Whether a packet's addresses and an instance's targets always tell if it matches.
+    pub(super) fn is_resolved(&self) -> bool {
+        let has_other_peers =
+            self.has_instance_peers || self.has_unlisted_peers || self.context == Context::Vpc;
+        !has_other_peers && !self.has_unlisted_targets
     }
 
     pub(crate) fn lets_in(&self) -> bool {

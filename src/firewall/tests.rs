@@ -74,7 +74,9 @@ prop_compose! {
         peers in subsequence(&RANGES[..], 1..3),
         entries in subsequence(&ENTRIES[..], 1..3),
         local in select(vec![None, None, None, Some("10.9.0.0/16")]),
-        context in select(vec![Context::Any, Context::Any, Context::Internet, Context::NonInternet]),
+        context in select(vec![
+            Context::Any, Context::Any, Context::Internet, Context::NonInternet,
+        ]),
         is_egress in prop::bool::weighted(0.15),
         is_disabled in prop::bool::weighted(0.1),
     ) -> Rule {
@@ -96,7 +98,9 @@ prop_compose! {
         rank in select(vec![0, 1, CLASSIC, CLASSIC, CLASSIC, 3, REGIONAL]),
         action in select(vec![Action::Allow, Action::Allow, Action::Deny, Action::Pass]),
         priority in 0..3i64,
-        targets in prop_oneof![Just(Vec::new()), subsequence(tags(), 1..3), subsequence(accounts(), 1)],
+        targets in prop_oneof![
+            Just(Vec::new()), subsequence(tags(), 1..3), subsequence(accounts(), 1),
+        ],
     ) -> PlacedRule {
         let is_classic = rank == CLASSIC;
         let may_aim = |target: &Target| is_classic || matches!(target, Target::Account(_));
@@ -182,6 +186,7 @@ fn ask<T>(
         name: cluster_name(),
         groups,
         addresses: own_ranges.clone(),
+        are_addresses_known: false,
         own_ranges,
         access: None,
     };
@@ -247,7 +252,8 @@ proptest! {
                     Outcome::Undetermined => false,
                 });
                 let holds_it = |flow: &Flow| {
-                    flow.peers.covers(&addresses(peer)) && traffic(port).without(&flow.traffic).is_empty()
+                    flow.peers.covers(&addresses(peer))
+                        && traffic(port).without(&flow.traffic).is_empty()
                 };
                 prop_assert!(flows.iter().any(holds_it), "{peer} {port} {local}");
             }
@@ -260,7 +266,8 @@ proptest! {
         rule in prop::option::weighted(0.8, placed(1)),
     ) {
         let after = edited(before.clone(), 1, rule);
-        let opening = edits(&before, &after).pop().map(|edit| ask(&before, &after, |it| it.opening(&edit).unwrap()));
+        let edit = edits(&before, &after).pop();
+        let opening = edit.map(|edit| ask(&before, &after, |it| it.opening(&edit).unwrap()));
         let opening = opening.unwrap_or_default();
         prop_assert_eq!(!opening.clusters.is_empty(), is_public_gain(&before, &after, &nodes()));
         let is_gain = |instance: &Instance| is_public_gain(&before, &after, instance);
@@ -277,7 +284,8 @@ proptest! {
         let after = edited(before.clone(), 0, rules.0);
         let after = edited(edited(after, 1, rules.1), 7, Some(rules.2));
         let opening = |edit| ask(&before, &after, |it| it.opening(&edit).unwrap());
-        let has_culprit = edits(&before, &after).into_iter().any(|it| !opening(it).clusters.is_empty());
+        let has_culprit =
+            edits(&before, &after).into_iter().any(|it| !opening(it).clusters.is_empty());
         prop_assert_eq!(has_culprit, is_public_gain(&before, &after, &nodes()));
     }
 
@@ -291,7 +299,8 @@ proptest! {
         let mut public = packets().filter(|packet| addresses(packet.0).has_public());
         let is_gain = public.any(|it| is_allowed(&after, it) && !is_allowed(&before, it));
         let edit = Edit::whole(before.clone(), after.clone());
-        let opening = ask(&rules, &rules, |it| it.opening_of_nodes(&cluster_name(), &edit).unwrap());
+        let opening =
+            ask(&rules, &rules, |it| it.opening_of_nodes(&cluster_name(), &edit).unwrap());
         prop_assert_eq!(!opening.clusters.is_empty(), is_gain);
     }
 

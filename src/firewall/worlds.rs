@@ -23,20 +23,27 @@ pub(crate) struct Edit<V> {
     pub after: V,
     /// The part of it that is to be judged, as pairs that differ in that part alone.
     pub(super) steps: Vec<(V, V)>,
+    /// Other versions that are as good as `before`. What one of them lets through is nothing new.
+    pub(super) accepted: Vec<V>,
 }
 
 pub(crate) type RuleEdit = Edit<Vec<PlacedRule>>;
 
-impl<V: Clone> Edit<V> {
+impl<V: Clone + PartialEq> Edit<V> {
     pub(crate) fn whole(before: V, after: V) -> Self {
-        Self { steps: vec![(before.clone(), after.clone())], before, after }
+        Self { steps: vec![(before.clone(), after.clone())], before, after, accepted: Vec::new() }
     }
 
     /// One of several changes that lead from `before` to `after`. It counts if it does something
     /// when it is made first, which gives `with_it_alone`, or last, from `without_it`.
     pub(crate) fn part(before: V, with_it_alone: V, without_it: V, after: V) -> Self {
-        let steps = vec![(before.clone(), with_it_alone), (without_it, after.clone())];
-        Self { before, after, steps }
+        let mut steps = vec![(before.clone(), with_it_alone), (without_it, after.clone())];
+        steps.dedup();
+        Self { before, after, steps, accepted: Vec::new() }
+    }
+
+    pub(crate) fn accepting(self, versions: impl IntoIterator<Item = V>) -> Self {
+        Self { accepted: versions.into_iter().collect(), ..self }
     }
 }
 

@@ -130,8 +130,8 @@ impl Google {
             .await
     }
 
-    /// Lists the policies of every kind that apply in one region to a network, which is given by its
-    /// bare name.
+    /// Lists the policies of every kind that apply in one region to a network, which is given by
+    /// its bare name.
     pub(crate) async fn effective_policies(
         &self,
         project: &str,

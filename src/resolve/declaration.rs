@@ -126,6 +126,14 @@ impl Declaration {
         Some(format!("projects/{}/global/networks/{name}", self.name.project()?).into())
     }
 
+    /// Whether any part of what a rule does may be sensitive. Code that cannot be read may mark it.
+    pub(crate) fn may_be_sensitive_rule(&self) -> bool {
+        let values = self.values(None);
+        let attributes = crate::catalog::attributes(self.name.resource_type()).iter();
+        let mut with_roles = attributes.filter(|attribute| attribute.role.is_some());
+        matches!(self.code, CodeReading::Unreadable) || with_roles.any(|it| values.is_sensitive(it))
+    }
+
     /// The Shared VPC host project, if this is a cluster on another project's network.
     pub(crate) fn host_project(&self) -> Option<ProjectId> {
         self.cluster.as_ref()?;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
@@ -24,8 +24,17 @@ pub(crate) struct ScopePart {
     pub service_clusters: Vec<Arc<Declaration>>,
     /// The state has a resource here that could not be read.
     pub has_unreadable: bool,
+    /// Caches [`Self::has_sensitive_rule`], which every project's scan asks of the organisation.
+    pub sensitivity: OnceLock<bool>,
     /// The accounts that the providers in the state's code name.
     pub identities: Arc<[ProviderIdentity]>,
+}
+
+impl ScopePart {
+    pub(crate) fn has_sensitive_rule(&self) -> bool {
+        let find = || self.resources.iter().any(|it| it.may_be_sensitive_rule());
+        *self.sensitivity.get_or_init(find)
+    }
 }
 
 /// Whether a state's declarations are current, best first.
@@ -101,6 +110,10 @@ pub(crate) struct Owners {
 }
 
 impl Owners {
+    pub(crate) fn may_be_sensitive_rule(&self) -> bool {
+        self.all.iter().any(|owner| owner.may_be_sensitive_rule())
+    }
+
     pub(crate) fn first(&self) -> &Declaration {
         &self.all[0]
     }

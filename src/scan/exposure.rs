@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::read::Scan;
-use crate::diff::{hides_authorized_networks, may_be_sensitive, sensitive_ranges};
+use crate::diff::{hides_authorized_networks, sensitive_ranges};
 use crate::firewall::{Declarations, Owner, PlacedRule};
 use crate::model::exposure::{ClusterExposure, Question, RuleOwner};
 use crate::model::{
@@ -134,7 +134,7 @@ impl Declarations for ScanDeclarations<'_> {
         let repeats_a_secret = !peers.is_empty() && self.hidden_ranges.covers(peers);
         // A state that was not read may declare the rule, and call it sensitive.
         repeats_a_secret
-            || owners.is_some_and(may_be_sensitive)
+            || owners.is_some_and(|it| it.may_be_sensitive_rule())
             || self.owner(rule) == RuleOwner::Unknown
     }
 

@@ -62,6 +62,7 @@ pub(super) fn compare_ignoring(
         earlier_declared: &[],
         baseline: &Default::default(),
         has_unread_state: false,
+        has_sensitive_policy: false,
         needs: &needs,
         live: &snapshot(&name, live.clone(), &needs),
         policy: &policy,

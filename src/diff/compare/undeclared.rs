@@ -5,7 +5,7 @@ use crate::catalog::{self, Role, keys};
 use crate::diff::drift::{Detail, Unmanaged};
 use crate::diff::firewall::{Maker, outside_sources};
 use crate::diff::list::Sighting;
-use crate::firewall::{Action, Rule};
+use crate::firewall::Rule;
 use crate::model::{ResourceName, ResourceType, Standing};
 use crate::projection::{self, Attributes, LiveResource};
 use crate::resolve::{Collection, InstanceStatus, Owners};
@@ -101,12 +101,12 @@ fn add_policy_rule<'a>(comparer: &mut Comparer<'a>, name: &ResourceName, live: &
     comparer.unmanaged(name, what, live);
 }
 
-/// Adds the rules of other teams' policies that once kept something out, and apply no more.
+/// Adds the undeclared rules that once kept something out, and apply no more.
 pub(super) fn add_lifted_rules(comparer: &mut Comparer<'_>) {
     let input = comparer.input;
-    for (name, rule) in input.baseline.other_teams_rules() {
+    for (name, rule) in input.baseline.barriers() {
         let is_gone = matches!(input.live.undeclared_rule(name), Sighting::Absent);
-        if is_gone && rule.action != Action::Allow && input.is_another_teams(name) {
+        if is_gone && input.declared.owner(name).is_none() {
             comparer.add(name, None, Detail::Lifted(rule));
         }
     }

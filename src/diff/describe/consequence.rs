@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::rule::addresses;
 use crate::catalog::Role;
 use crate::diff::drift::{Detail, Draft, Drift};
 use crate::diff::firewall::{Effect, RuleChange};
 use crate::diff::redact::Visibility;
-use crate::firewall::{Closing, Flow, Rule};
+use crate::firewall::{Closing, Flow, Opening, Rule};
 use crate::model::text::listed;
 use crate::model::{AddressSet, Kind, ResourceName, Traffic};
 
@@ -28,7 +30,12 @@ pub(super) fn consequence(draft: &Draft<'_>, visibility: Visibility) -> Option<S
     let other_deny = opening.overridden.as_ref().filter(|deny| **deny != drift.resource);
     Some(if !opening.clusters.is_empty() {
         let to_whom = if is_plain { String::new() } else { to_whom() };
-        format!("this opens the nodes of {}{to_whom}", names(&opening.clusters))
+        format!(
+            "this opens the nodes of {}{to_whom}",
+            names(&opening.clusters, Opening::MOST_CLUSTERS)
+        )
+    } else if opening.may_reach_nodes {
+        "its targets cannot be resolved, and may be a cluster's nodes".to_owned()
     } else if !closing.clusters.is_empty() {
         cut(closing, may_quote)
     } else if let Some(deny) = other_deny {
@@ -72,27 +79,38 @@ fn is_without_effect(draft: &Draft<'_>, effect: &Effect) -> bool {
     looks_dangerous && !effect.is_unresolved && !effect.opening.is_any()
 }
 
+/// The cluster's ranges are left out, since they may be sensitive.
 fn cut(closing: &Closing, may_quote: bool) -> String {
-    let may_be_more = closing.clusters.len() >= Closing::MOST_CLUSTERS;
-    let others = if may_be_more { ", among others," } else { "" };
-    let (peers, traffic) = joined(&closing.lost);
-    let from =
-        if may_quote { format!("{peers} on {traffic}") } else { "their own ranges".to_owned() };
-    format!("this cuts the nodes of {}{others} off from {from}", names(&closing.clusters))
+    let clusters = names(&closing.clusters, Closing::MOST_CLUSTERS);
+    let traffic: Traffic = closing.lost.iter().map(|flow| flow.traffic.clone()).collect();
+    let ports = if may_quote { format!(" on {traffic}") } else { String::new() };
+    format!("this cuts the nodes of {clusters} off from their control plane, nodes or pods{ports}")
 }
 
+/// The widest of the flows, and whether there are more.
 fn public(flows: &[Flow]) -> String {
-    let (peers, traffic) = joined(flows);
+    let peers_on = |traffic: &Traffic| -> AddressSet {
+        let covering = flows.iter().filter(|flow| traffic.without(&flow.traffic).is_empty());
+        covering.map(|flow| flow.peers.clone()).collect()
+    };
+    let choices: Vec<_> = flows.iter().map(|it| (peers_on(&it.traffic), &it.traffic)).collect();
+    let widest = choices.iter().find(|(peers, _)| peers.has_whole_internet()).or(choices.first());
+    let peers = widest.map(|(peers, _)| peers.clone()).unwrap_or_default();
+    let covering = choices.iter().filter(|(theirs, _)| theirs.covers(&peers));
+    let traffic: Traffic = covering.map(|(_, traffic)| (*traffic).clone()).collect();
+    let is_named = |it: &Flow| peers.covers(&it.peers) && it.traffic.without(&traffic).is_empty();
+    let more = if flows.iter().all(is_named) { "" } else { ", and more" };
     let is_long = !peers.has_whole_internet() && peers.ranges().count() > MOST_RANGES;
     let peers = if is_long { "public addresses".to_owned() } else { addresses(&peers) };
-    format!("{peers} on {traffic}")
+    format!("{peers} on {traffic}{more}")
 }
 
-fn joined(flows: &[Flow]) -> (AddressSet, Traffic) {
-    let peers = flows.iter().map(|flow| flow.peers.clone()).collect();
-    (peers, flows.iter().map(|flow| flow.traffic.clone()).collect())
-}
-
-fn names(clusters: &BTreeSet<ResourceName>) -> String {
-    listed(clusters.iter().map(ResourceName::short))
+/// The search for clusters stopped if it found `most`.
+fn names(clusters: &BTreeSet<ResourceName>, most: usize) -> String {
+    let names = clusters.iter().map(ResourceName::short);
+    if clusters.len() < most {
+        listed(names)
+    } else {
+        format!("{} and others", names.take(3).join(", "))
+    }
 }

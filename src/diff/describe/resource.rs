@@ -83,7 +83,7 @@ fn with_effect(opening: &str, live: &Attributes) -> Wording {
 
 pub(super) fn lifted(name: &ResourceName, rule: &Rule) -> Wording {
     Wording::summary(format!(
-        "{}, in a policy that no state declares, no longer applies; as first seen it {}",
+        "{}, which no state declares, no longer applies; as first seen it {}",
         subject(name),
         effect(rule)
     ))

@@ -67,7 +67,13 @@ fn verb(rule: &Rule) -> Verb {
 }
 
 pub(super) fn addresses(set: &AddressSet) -> String {
-    if set.has_whole_internet() { "the whole internet".to_owned() } else { set.to_string() }
+    if !set.has_whole_internet() {
+        set.to_string()
+    } else if set.intersection(&AddressSet::any_ipv4()).has_whole_internet() {
+        "the whole internet".to_owned()
+    } else {
+        "the whole IPv6 internet".to_owned()
+    }
 }
 
 /// `None` where the plain "has this; declared that" says it best.

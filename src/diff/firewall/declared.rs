@@ -10,17 +10,24 @@ use crate::diff::drift::{Detail, Drift, Unmanaged};
 use crate::firewall::{Owner, Rule, RuleIndex};
 use crate::model::ResourceName;
 use crate::projection::Attributes;
+use crate::resolve::{Declared, Owners};
 
 pub(super) struct DeclaredRules<'n> {
     /// Each rule that has changed or is missing, as it is declared.
     versions: BTreeMap<ResourceName, Attributes>,
     undeclared: HashSet<ResourceName>,
+    /// One of the changed or missing rules may be sensitive.
+    pub has_sensitive_rule: bool,
     /// Put together when first needed.
     by_network: HashMap<&'n str, OnceCell<RuleIndex>>,
 }
 
 impl<'n> DeclaredRules<'n> {
-    pub(super) fn new(networks: &'n Networks<'_>, drifts: &[Drift<'_>]) -> Self {
+    pub(super) fn new(
+        declared: &Declared,
+        networks: &'n Networks<'_>,
+        drifts: &[Drift<'_>],
+    ) -> Self {
         let mut versions = BTreeMap::new();
         let mut undeclared = HashSet::new();
         for drift in drifts {
@@ -45,7 +52,11 @@ impl<'n> DeclaredRules<'n> {
         }
         let names = networks.firewalls.keys();
         let by_network = names.map(|name| (name.as_str(), OnceCell::new())).collect();
-        Self { versions, undeclared, by_network }
+        let has_sensitive_rule = versions
+            .keys()
+            .filter_map(|name| declared.resources.get(name))
+            .any(Owners::may_be_sensitive_rule);
+        Self { versions, undeclared, has_sensitive_rule, by_network }
     }
 
     pub(super) fn version(&self, name: &ResourceName) -> Option<&Attributes> {

@@ -2,9 +2,11 @@
 
 use super::declared::DeclaredRules;
 use super::effect::{DriftEffect, Effect};
+use super::first_seen::FirstSeen;
 use super::networks::{NetworkFirewall, Networks};
 use crate::diff::drift::{Detail, Drift, Unmanaged};
 use crate::diff::input::DiffInput;
+use crate::diff::layers::Layers;
 use crate::firewall::{Opening, Rule, TooComplex, Worlds};
 use crate::model::ResourceType;
 
@@ -13,6 +15,7 @@ pub(crate) struct Effects<'n, 'a> {
     pub(super) input: DiffInput<'a>,
     pub(super) networks: &'n Networks<'a>,
     pub(super) declared: DeclaredRules<'n>,
+    pub(super) first_seen: FirstSeen<'n, 'a>,
 }
 
 impl<'n, 'a> Effects<'n, 'a> {
@@ -21,7 +24,12 @@ impl<'n, 'a> Effects<'n, 'a> {
         networks: &'n Networks<'a>,
         drifts: &[Drift<'a>],
     ) -> Self {
-        Self { input, networks, declared: DeclaredRules::new(networks, drifts) }
+        Self {
+            input,
+            networks,
+            declared: DeclaredRules::new(input.declared, networks, drifts),
+            first_seen: FirstSeen::new(input, networks),
+        }
     }
 
     /// `None` for a drift that has no bearing on any firewall.
@@ -77,7 +85,10 @@ impl<'n, 'a> Effects<'n, 'a> {
         let has_lost_layers =
             firewall.layers.is_none() && self.input.baseline.policies.contains_key(&network.name);
         effect.is_lower_bound |= has_lost_layers || firewall.has_unread_cluster;
-        effect.is_sensitive |= firewall.has_sensitive_rule;
+        let may_inherit_secret = self.input.has_sensitive_policy || self.input.has_unread_state;
+        let inherits = firewall.layers.iter().any(Layers::has_hierarchical_policy);
+        effect.is_sensitive |= firewall.has_sensitive_rule || self.declared.has_sensitive_rule;
+        effect.is_sensitive |= inherits && may_inherit_secret;
         effect.is_unresolved |= !network.unread.is_empty();
         effect.is_unresolved |= opening.as_ref().map_or(true, |opening| opening.is_uncertain);
         effect.opening.merge(opening.unwrap_or_default());

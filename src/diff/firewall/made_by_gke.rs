@@ -169,8 +169,17 @@ fn would_make(
         }
         GkeRuleType::LoadBalancer => names_protocols && outside_sources(rule).is_empty(),
         // A legacy control plane has a few single addresses, which may lie side by side.
-        GkeRuleType::Ssh => is_on(&["22"]) && are_sized(&rule.peers, 30..=32),
-        GkeRuleType::InternalIpv6 => are_sized(&rule.peers, 64..=112),
+        GkeRuleType::Ssh => {
+            let is_legacy =
+                |it: &LiveCluster| it.master_range.is_none() && it.private_endpoint.is_none();
+            cluster.is_none_or(is_legacy) && is_on(&["22"]) && are_sized(&rule.peers, 30..=32)
+        }
+        GkeRuleType::InternalIpv6 => {
+            let has_ipv6 = |it: &LiveCluster| {
+                it.attributes.get_or_zero(&keys::cluster::STACK_TYPE).as_text().contains("IPV6")
+            };
+            cluster.is_none_or(has_ipv6) && are_sized(&rule.peers, 64..=112)
+        }
         GkeRuleType::FromControlPlane => {
             let is_own = match cluster.and_then(|cluster| cluster.master_range.as_ref()) {
                 Some(range) => range.covers(&rule.peers),

@@ -1,10 +1,11 @@
 //! The drifts that change which rules pick a cluster's nodes: a tag, an account or a new pool.
 
 use compact_str::CompactString;
+use itertools::Itertools;
 
 use super::effect::Effect;
 use super::effects::Effects;
-use super::nodes::{TargetKeys, automatic_nodes, nodes_of_pool};
+use super::nodes::{TargetKeys, automatic_nodes, bare_node, nodes_of_pool};
 use crate::catalog::Attribute;
 use crate::diff::drift::{Changed, Detail, Drift, Unmanaged};
 use crate::firewall::{Edit, Instance};
@@ -50,23 +51,26 @@ impl<'a> Effects<'_, 'a> {
             };
         let edit = match (&drift.detail, keys) {
             (Detail::Changed(changed), Some(keys)) => retargeting(nodes, keys, changed),
-            _ => Edit::whole(self.declared_nodes(&cluster_name, cluster), nodes),
+            _ => {
+                let mut declared = self.declared_nodes(&cluster_name, cluster);
+                let first = declared.pop().unwrap_or_else(|| bare_node(cluster));
+                Edit::whole(first, nodes).accepting(declared)
+            }
         };
         Some(NodeEdit { cluster: cluster_name, network: &cluster.network, edit })
     }
 
-    /// An instance that every rule picks which picks one of the cluster's declared pools. What
-    /// reaches that is nothing new.
-    fn declared_nodes(&self, name: &ResourceName, cluster: &LiveCluster) -> Instance {
+    /// The kinds of node that the cluster is declared to have. What reaches one is nothing new.
+    fn declared_nodes(&self, name: &ResourceName, cluster: &LiveCluster) -> Vec<Instance> {
         let is_declared = |pool: &str| {
             let pool = ResourceName::node_pool(name, pool).ok();
             let owner = pool.and_then(|pool| self.input.declared.owner(&pool));
             owner.is_some_and(|it| !it.is_inline_pool() || it.is_written_in_code())
         };
         let pools = cluster.pools.iter().filter(|pool| is_declared(&pool.name));
-        let automatic = automatic_nodes(cluster).instance;
-        let targets = pools.flat_map(|pool| nodes_of_pool(cluster, pool).instance.targets);
-        Instance::new(targets.chain(automatic.targets), automatic.region)
+        let automatic = cluster.makes_nodes_itself().then(|| automatic_nodes(cluster));
+        let groups = pools.map(|pool| nodes_of_pool(cluster, pool)).chain(automatic);
+        groups.map(|group| group.instance).unique().collect()
     }
 }
 

@@ -89,6 +89,12 @@ pub(super) fn nodes_of_pool(cluster: &LiveCluster, pool: &LivePool) -> NodeGroup
     NodeGroup { pool: Some(pool.name.clone()), instance }
 }
 
+/// A node that has nothing but the cluster's own tag.
+pub(super) fn bare_node(cluster: &LiveCluster) -> Instance {
+    let region = region_of(&cluster.location).into();
+    Instance::new([Target::NodesOf(hash_of(cluster).into())], Some(region))
+}
+
 fn instance<'a>(
     cluster: &LiveCluster,
     tags: impl IntoIterator<Item = &'a CompactString>,
@@ -110,7 +116,14 @@ pub(super) fn cluster(name: &ResourceName, live: &LiveCluster, node_range: &Addr
         groups.push(automatic_nodes(live));
     }
     let access = Some(access(live, &groups));
-    Cluster { name: name.clone(), groups, addresses, own_ranges, access }
+    Cluster {
+        name: name.clone(),
+        groups,
+        addresses,
+        are_addresses_known: !node_range.is_empty(),
+        own_ranges,
+        access,
+    }
 }
 
 /// A cluster that could not be read. Only a rule with no targets is known to pick its nodes.
@@ -118,5 +131,12 @@ pub(super) fn unread_cluster(name: &ResourceName) -> Cluster {
     let instance = Instance::new([], name.location().map(|it| region_of(it).into()));
     let groups = vec![NodeGroup { pool: None, instance }];
     let none = AddressSet::default;
-    Cluster { name: name.clone(), groups, addresses: none(), own_ranges: none(), access: None }
+    Cluster {
+        name: name.clone(),
+        groups,
+        addresses: none(),
+        are_addresses_known: false,
+        own_ranges: none(),
+        access: None,
+    }
 }

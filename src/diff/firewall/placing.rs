@@ -17,7 +17,7 @@ use crate::diff::list::List;
 use crate::firewall::{Clusters, Network, Owner, PlacedRule, Rule, RuleIndex, Target, Unread};
 use crate::model::{AddressSet, ResourceName, ResourceType};
 use crate::projection::{self, Attributes};
-use crate::resolve::{CodeReading, Collection, Owners};
+use crate::resolve::{Collection, Owners};
 
 struct LiveRule<'a> {
     name: &'a ResourceName,
@@ -86,7 +86,7 @@ impl<'a> Placer<'a> {
                 continue;
             }
             let mut rule = Rule::named(name, live.attributes());
-            rule.is_sensitive = owners.is_some_and(may_be_sensitive);
+            rule.is_sensitive = owners.is_some_and(Owners::may_be_sensitive_rule);
             let owner = match owners {
                 Some(_) => Owner::Terraform,
                 None => self.undeclared_owner(name, live.attributes(), &rule),
@@ -256,14 +256,4 @@ fn sighting(owner: Owner, rule: &Rule) -> Seen {
         Owner::AnotherTeam => Seen::AnotherTeams(rule()),
         Owner::Nobody => Seen::Undeclared(rule()),
     }
-}
-
-/// Code that cannot be read may mark any part of the rule sensitive.
-pub(crate) fn may_be_sensitive(owners: &Owners) -> bool {
-    owners.all.iter().any(|owner| {
-        let attributes = catalog::attributes(owner.name.resource_type()).iter();
-        let mut with_roles = attributes.filter(|attribute| attribute.role.is_some());
-        matches!(owner.code, CodeReading::Unreadable)
-            || with_roles.any(|attribute| owner.values(None).is_sensitive(attribute))
-    })
 }

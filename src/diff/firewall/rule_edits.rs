@@ -4,7 +4,6 @@ use super::effect::Effect;
 use super::effects::Effects;
 use super::networks::NetworkFirewall;
 use crate::catalog;
-use crate::diff::baseline::FirstSighting;
 use crate::diff::drift::Changed;
 use crate::firewall::{
     Clusters, Edit, Layer, Opening, Owner, PlacedRule, Rule, RuleEdit, RuleIndex, Worlds,
@@ -64,29 +63,17 @@ impl<'n> Effects<'n, '_> {
         name: &ResourceName,
         live: Option<&Rule>,
     ) -> Option<Effect> {
-        let baseline = self.input.baseline;
-        let first = match baseline.first_sighting(name) {
-            FirstSighting::Now => live,
-            FirstSighting::Absent => None,
-            FirstSighting::As(rule) => Some(rule),
-        };
+        let first = self.first_seen.rule(name, live);
+        // Without its own undeclared rules, a firewall is as it is declared.
+        let as_declared = (!self.input.is_another_teams(name)).then(Vec::new);
         let edits = self.edits(|firewall| {
-            let place = |rule| firewall.placed(name, Owner::Nobody, rule);
-            let after = live.map(place).unwrap_or_default();
-            let policy = name.parent().filter(|_| firewall.layers.is_some());
-            let did_apply = policy.and_then(|it| baseline.did_apply(it, &firewall.network.name));
-            let before = match (first, did_apply) {
-                (None, _) | (_, Some(false)) => Vec::new(),
-                // Nothing tells where a policy lay that has been detached, so it goes first.
-                (Some(first), Some(true)) if firewall.layer_of(name).is_none() => {
-                    Vec::from_iter(firewall.place(name, Layer::default(), Owner::Nobody, first))
-                }
-                (Some(first), _) => place(first),
-            };
+            let place_first = |rule| self.first_seen.placed(firewall, name, Owner::Nobody, rule);
+            let before = Vec::from_iter(first.and_then(place_first));
+            let after = live.map(|it| firewall.placed(name, Owner::Nobody, it)).unwrap_or_default();
             if before == after {
                 Edit::whole(Vec::new(), Vec::new())
             } else {
-                Edit::whole(before, after)
+                Edit::whole(before, after).accepting(as_declared.clone())
             }
         });
         (first != live || !edits.is_empty()).then(|| self.of_undeclared(name, first, live, &edits))
@@ -106,7 +93,11 @@ impl<'n> Effects<'n, '_> {
         let is_unresolved = edits.is_empty() || self.may_apply_elsewhere(name, versions);
         let mut effect = Effect { is_unresolved, ..Effect::default() };
         for (firewall, edit) in edits {
-            self.add(&mut effect, firewall, self.worlds(firewall).opening(edit));
+            let mut worlds = self.worlds(firewall);
+            if self.input.is_another_teams(name) {
+                worlds.declared = self.first_seen.world(firewall, worlds.declared);
+            }
+            self.add(&mut effect, firewall, worlds.opening(edit));
         }
         effect
     }
@@ -130,7 +121,10 @@ impl<'n> Effects<'n, '_> {
             name.parent().is_some() && self.input.needs.reports_unmanaged(&Collection::of(name));
         let is_beside_declared_rules =
             is_in_declared_policy || edits.iter().any(|(firewall, _)| firewall.has_declared_rule);
-        if effect.opening.clusters.is_empty() && !is_beside_declared_rules {
+        if effect.opening.clusters.is_empty()
+            && !effect.opening.may_reach_nodes
+            && !is_beside_declared_rules
+        {
             effect.opening.public.clear();
         }
         effect
@@ -155,8 +149,8 @@ impl<'n> Effects<'n, '_> {
     }
 }
 
-/// What an edit would open with no other rule around it. What cannot be resolved excuses nothing, so
-/// this stands in there. `versions` are the rule before and after.
+/// What an edit would open with no other rule around it. What cannot be resolved excuses nothing,
+/// so this stands in there. `versions` are the rule before and after.
 fn opening_alone(name: &ResourceName, versions: [Option<&Rule>; 2], edits: &Edits<'_>) -> Opening {
     let no_rules = RuleIndex::default();
     let alone = |clusters: &Clusters, edit: &RuleEdit| {

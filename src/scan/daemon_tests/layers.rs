@@ -26,11 +26,15 @@ fn attach(scenario: &Scenario, policy: &str, rules: &[Value]) {
     let target = if policy == INHERITED { FOLDER } else { NETWORK };
     let associations = json!([{"name": "on", "attachmentTarget": target}]);
     let name = policy.rsplit('/').next();
+    let policy = json!({
+        "name": name,
+        "selfLink": policy,
+        "rules": rules,
+        "associations": associations,
+    });
     scenario.cloud.edit(|world| {
         world.set_parent(&format!("projects/{PROJECT}"), FOLDER);
-        world.insert(
-            &json!({"name": name, "selfLink": policy, "rules": rules, "associations": associations}),
-        );
+        world.insert(&policy);
     });
 }
 
@@ -239,4 +243,86 @@ fn a_pool_on_a_shared_vpc_pages_when_it_gains_a_tag_that_the_host_lets_the_inter
     let finding = page(&watcher);
     let words = "this opens the nodes of web to the whole internet on tcp:22";
     assert!(finding.summary.ends_with(words), "{}", finding.summary);
+}
+
+fn ssh_deny(priority: u32) -> Value {
+    let denied = json!([{"IPProtocol": "tcp", "ports": ["22"]}]);
+    json!({
+        "priority": priority,
+        "allowed": null,
+        "denied": denied,
+        "sourceRanges": [INTERNET],
+        "targetTags": null,
+    })
+}
+
+#[test]
+fn two_changes_to_another_teams_policy_do_not_excuse_each_other() {
+    let scenario = Scenario::new();
+    let old = |priority| rule(priority, "allow", "93.0.0.0/8");
+    attach(&scenario, INHERITED, &[old(100)]);
+    let watcher = watch(&scenario, &["info unmanaged 100"]);
+    attach(&scenario, INHERITED, &[old(110)]);
+    watcher.shows(&["info unmanaged 110"]);
+    let new = |priority| rule(priority, "allow", INTERNET);
+    attach(&scenario, INHERITED, &[new(1), new(2), old(110)]);
+    watcher.shows(&["critical unmanaged 1", "critical unmanaged 2", "info unmanaged 110"]);
+}
+
+#[test]
+fn deleting_a_hand_made_deny_pages_only_for_what_is_not_declared() {
+    let shield = SSH.replace("allow-ssh", "shield");
+    let scenario = Scenario::new();
+    scenario.add_rule("shield", ssh_deny(1));
+    scenario.add_rule("old", json!({"sourceRanges": ["93.0.0.0/8"], "targetTags": null}));
+    let watcher = watch(&scenario, &["warning unmanaged shield", "info unmanaged old"]);
+    scenario.delete(&shield);
+    watcher.shows(&["critical missing shield", "warning unmanaged old"]);
+    scenario.delete(&SSH.replace("allow-ssh", "old"));
+    watcher.shows(&[]);
+
+    let scenario = open_for(&["gke-web"]);
+    scenario.add_rule("shield", ssh_deny(1));
+    let watcher = watch(&scenario, &["warning unmanaged shield"]);
+    scenario.delete(&shield);
+    watcher.shows(&[]);
+}
+
+#[test]
+fn a_new_rule_that_opens_secure_tags_pages() {
+    let scenario = Scenario::new();
+    let watcher = watch(&scenario, &[]);
+    let mut allow = rule(1, "allow", INTERNET);
+    allow["targetSecureTags"] = json!([{"name": "tagValues/1"}]);
+    attach(&scenario, OWN, &[allow]);
+    watcher.shows(&["critical unmanaged 1"]);
+}
+
+#[test]
+fn a_new_pool_pages_only_for_what_reaches_no_declared_pool() {
+    let scenario = Scenario::new();
+    let account = "123-compute@developer.gserviceaccount.com";
+    scenario.live(
+        SSH,
+        patch(json!({
+            "sourceRanges": [INTERNET],
+            "targetTags": null,
+            "targetServiceAccounts": [account],
+        })),
+    );
+    scenario.declared(
+        SSH,
+        patch(json!({
+            "source_ranges": [INTERNET],
+            "target_tags": [],
+            "target_service_accounts": [account],
+        })),
+    );
+    let watcher = watch(&scenario, &[]);
+    scenario.add_pool("twin", json!({}));
+    watcher.shows(&["warning unmanaged twin"]);
+    scenario.add_pool("open", json!({}));
+    let open = POOL.replace("general", "open");
+    scenario.live(&open, |pool| pool["config"]["serviceAccount"] = "default".into());
+    assert_eq!(page(&watcher).resource.leaf(), "open");
 }

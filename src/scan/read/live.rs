@@ -257,6 +257,7 @@ impl Comparable {
             earlier_declared: &self.task.earlier_declared,
             baseline: &self.task.baseline,
             has_unread_state: self.task.inputs.has_unread_state,
+            has_sensitive_policy: self.task.inputs.has_sensitive_policy,
             needs: &self.needs,
             live: &live,
             policy: &self.policy,

@@ -17,6 +17,8 @@ pub(crate) struct ScanInputs {
     pub states: Vec<StatePart>,
     /// Some state that was not read may declare more here.
     pub has_unread_state: bool,
+    /// A state may call one of the organisation's rules sensitive.
+    pub has_sensitive_policy: bool,
     pub other_networks: OtherNetworks,
     /// The hours since 1970. Ignore rules and maintenance exclusions run out with time.
     pub hour: i64,

@@ -249,6 +249,7 @@ impl Scopes {
             interest: states.interest,
             states: states.parts.clone(),
             has_unread_state: states.has_unread_state(),
+            has_sensitive_policy: sources.has_sensitive_policy(),
             other_networks: self.networks.bearing_on(scope, sources.config.shard.is_some()),
             hour: now.wall.as_second().div_euclid(3600),
         };

@@ -102,6 +102,14 @@ impl Sources {
         stacks.map(|stack| stack.ledger_key.clone()).collect()
     }
 
+    /// Whether a state may call one of the organisation's rules sensitive.
+    pub(super) fn has_sensitive_policy(&self) -> bool {
+        let scope = Scope::Organization;
+        let ids = self.stacks.in_scope(&scope).into_iter();
+        let contents = ids.filter_map(|id| self.stacks.get(&id)?.1.contents.latest());
+        contents.filter_map(|it| it.scopes.get(&scope)).any(|part| part.has_sensitive_rule())
+    }
+
     pub(super) fn are_tried(&self) -> bool {
         self.stacks.are_tried() && self.discovery.is_tried()
     }

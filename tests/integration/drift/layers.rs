@@ -87,3 +87,93 @@ fn the_words_name_the_cluster_and_keep_another_rules_sensitive_ranges_out() {
     scenario.edit_state(|state| state["resources"].as_array_mut().unwrap().push(entry));
     assert!(!scenario.finds(&[], &expected).to_string().contains("93.7.7"));
 }
+
+/// Adds a copy of the SSH rule to both sides, with these fields changed on each.
+fn declare_rule(scenario: &Scenario, name: &str, live: Value, declared: Value) -> String {
+    scenario.add_rule(name, live);
+    scenario.edit_state(|state| {
+        let resources = state["resources"].as_array_mut().unwrap();
+        let ssh = resources.iter().find(|entry| entry["name"] == "allow-ssh").unwrap();
+        let copy = ssh.to_string().replace("allow-ssh", name);
+        resources.push(serde_json::from_str(&copy).unwrap());
+    });
+    let id = SSH.replace("allow-ssh", name);
+    scenario.declared(&id, patch(declared));
+    id
+}
+
+/// Declares a rule that denies SSH from one range to every instance.
+fn declare_deny(scenario: &Scenario, priority: u32, source: &str) -> String {
+    let live = json!({
+        "priority": priority,
+        "sourceRanges": [source],
+        "targetTags": null,
+        "allowed": null,
+        "denied": [{"IPProtocol": "tcp", "ports": ["22"]}],
+    });
+    let declared = json!({
+        "priority": priority,
+        "source_ranges": [source],
+        "target_tags": [],
+        "allow": [],
+        "deny": [{"protocol": "tcp", "ports": ["22"]}],
+    });
+    declare_rule(scenario, "no-ssh", live, declared)
+}
+
+#[test]
+fn a_source_tag_does_not_make_an_idle_deny_matter() {
+    let scenario = Scenario::new();
+    let live = json!({"sourceRanges": null, "sourceTags": ["app"]});
+    declare_rule(&scenario, "app", live, json!({"source_ranges": [], "source_tags": ["app"]}));
+    scenario.delete(&declare_deny(&scenario, 65000, "0.0.0.0/0"));
+    scenario.finds(&[], &["warning missing no-ssh"]);
+}
+
+#[test]
+fn a_deleted_rule_that_is_sensitive_is_not_outlined_by_another_finding() {
+    let scenario = Scenario::new();
+    scenario.delete(&declare_deny(&scenario, 1, "93.184.216.0/24"));
+    scenario.edit_state(|state| {
+        let deny = state["resources"].as_array_mut().unwrap().last_mut().unwrap();
+        let path = json!([[{"type": "get_attr", "value": "source_ranges"}]]);
+        deny["instances"][0]["sensitive_attributes"] = path;
+    });
+    scenario.live(SSH, patch(json!({"sourceRanges": ["0.0.0.0/0"], "priority": 0})));
+    scenario.declared(SSH, patch(json!({"source_ranges": ["0.0.0.0/0"]})));
+    let report = scenario.check(&[]).report().to_string();
+    assert!(report.contains("to public addresses") && !report.contains("93.184"), "{report}");
+}
+
+#[test]
+fn another_projects_default_account_is_another_target() {
+    let scenario = Scenario::new();
+    let [ours, theirs] = [111, 222].map(|it| format!("{it}-compute@developer.gserviceaccount.com"));
+    let live = json!({
+        "sourceRanges": ["0.0.0.0/0"],
+        "targetTags": null,
+        "targetServiceAccounts": [ours, theirs],
+    });
+    let declared = json!({
+        "source_ranges": ["0.0.0.0/0"],
+        "target_tags": [],
+        "target_service_accounts": [ours],
+    });
+    declare_rule(&scenario, "open", live, declared);
+    scenario.finds(&[], &["critical changed open target_service_accounts"]);
+}
+
+#[test]
+fn the_words_name_the_widest_opening_and_no_more_than_is_open() {
+    let scenario = Scenario::new();
+    for (name, source, port) in [("office", "93.0.0.0/8", "22"), ("web", "0.0.0.0/0", "443")] {
+        let allowed = json!([{"IPProtocol": "tcp", "ports": [port]}]);
+        let live = json!({"sourceRanges": [source], "allowed": allowed});
+        let allow = json!([{"protocol": "tcp", "ports": [port]}]);
+        declare_rule(&scenario, name, live, json!({"source_ranges": [source], "allow": allow}));
+    }
+    scenario
+        .live(POOL, |pool| pool["config"]["tags"].as_array_mut().unwrap().push("bastion".into()));
+    let report = scenario.check(&[]).report();
+    assert!(summary(&report).ends_with("to the whole internet on tcp:443, and more"), "{report}");
+}
