@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 pub const CLUSTERS_PER_PROJECT: usize = 10;
 const DENIES_PER_PROJECT: usize = 8 * CLUSTERS_PER_PROJECT;
-/// Each Service's rule and each undeclared deny is a finding, and so is one deny that now logs.
+/// Each Service's rule and each undeclared deny is a finding, and so is one deny that is disabled.
 pub const FINDINGS_PER_PROJECT: usize = CLUSTERS_PER_PROJECT + DENIES_PER_PROJECT / 2 + 1;
 const HOST: &str = "network-host";
 
