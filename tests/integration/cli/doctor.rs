@@ -14,13 +14,7 @@ fn expect(scenario: &Scenario, arguments: &[&str], status: i32, phrases: &[&str]
 #[test]
 fn drift_is_no_failure_and_nothing_is_written() {
     let scenario = Scenario::with_ssh_open();
-    let working = [
-        "ok credentials",
-        "ok project shop-prod",
-        "ok audit log",
-        "ok instance groups",
-        "ok effective firewalls",
-    ];
+    let working = ["ok credentials", "ok project shop-prod", "ok audit log", "ok instance groups"];
     expect(
         &scenario,
         &[],
@@ -60,6 +54,14 @@ fn a_missing_permission_or_api_fails_with_its_command() {
         1,
         &[&commands[..], &["lacks container.clusters.list", "2 failures"]].concat(),
     );
+}
+
+#[test]
+fn policies_that_cannot_be_read_are_a_limitation_that_names_the_permission() {
+    let scenario = Scenario::new();
+    let permission = "compute.networks.getRegionEffectiveFirewalls";
+    scenario.cloud.fault(Fault::on("getEffectiveFirewalls", Effect::denied(permission)));
+    expect(&scenario, &[], 0, &["limited", permission]);
 }
 
 #[test]
